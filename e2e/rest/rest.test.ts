@@ -133,6 +133,24 @@ describe("consuming", () => {
     await queueShows("three", { waiting: 1, inFlight: 0, consumers: 0 });
   });
 
+  const FIREFOX = { "user-agent": "Mozilla/5.0 (X11; Linux x86_64; rv:140.0) Gecko/20100101 Firefox/140.0" };
+  const CHROME = {
+    "user-agent": "Mozilla/5.0 (X11) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0 Safari/537.36",
+  };
+
+  test.each([
+    ["GET", FIREFOX, 403],
+    ["GET", CHROME, 403],
+    ["GET", { ...CHROME, "sec-fetch-site": "none", "sec-purpose": "prefetch;prerender" }, 403],
+    ["GET", { ...CHROME, "sec-fetch-site": "none" }, 204],
+    ["GET", { ...CHROME, host: "localhost:8161", referer: "http://localhost:8161/" }, 204],
+    ["DELETE", CHROME, 204],
+    ["GET", { "user-agent": "curl/8.5.0" }, 204],
+    ["GET", { "user-agent": "Mozilla/5.0 (Windows NT; Windows NT 10.0; en-US) WindowsPowerShell/5.1" }, 204],
+  ])("a browser must show that it means to consume: %s with %j gets %i", async (method, headers, status) => {
+    expect((await take("unmeant", { method, headers })).status).toBe(status);
+  });
+
   test("it waits for a message, and answers 204 if none comes", async () => {
     expect((await rest("awaited?type=queue&readTimeout=10")).status).toBe(204);
     await queueShows("awaited", { consumers: 0 });

@@ -9,6 +9,7 @@ import {
   type Outcome,
   RefusalError,
 } from "@ferrymq/commands";
+import { refuseUnintendedGet } from "./browsers.ts";
 import { type Exchange, HttpError, type HttpResponse, REST_PATH, statusFor } from "./exchange.ts";
 import { toMessage } from "./inbound.ts";
 import { messageResponse, textResponse } from "./outbound.ts";
@@ -60,6 +61,7 @@ export class RestAdapter {
     let isKept = false;
     try {
       if (!METHODS.includes(exchange.method)) throw new HttpError(405, "POST sends a message; GET or DELETE takes one");
+      refuseUnintendedGet(exchange);
       client = new RequestClient(this.#context.gateway(), "rest", exchange.peer);
       await client.logIn(credentialsOf(exchange));
       const request = readRequest(exchange, await this.#readBody(exchange));
