@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import net from "node:net";
+import rhea from "rhea";
 import { beforeAll, describe, expect, test, vi } from "vitest";
 import { adminClient, beginRequest, type HttpOptions, request } from "../support/admin.ts";
 import { connectAmqp } from "../support/amqp.ts";
@@ -56,13 +57,19 @@ describe("sending", () => {
 
   test("the default is a topic, a slash separates levels, and parameters become headers and properties", async () => {
     const messages = await stomp.subscribe("/topic/a.b");
-    const query = "JMSCorrelationID=c1&JMSType=t&JMSReplyTo=queue://r&JMSTimeToLive=600000&colour=red";
+    const query = "JMSCorrelationID=c1&JMSType=t&JMSReplyTo=r&JMSTimeToLive=600000&clientId=shop";
     await rest(`a/b?${query}`, { body: "body=x&size=2", headers: FORM });
     const { headers } = await messages.next();
     expect(headers).toMatchObject({ "correlation-id": "c1", type: "t", "reply-to": "/queue/r" });
-    expect(headers).toMatchObject({ colour: "red", size: "2", priority: "5", persistent: "true" });
+    expect(headers).toMatchObject({ clientId: "shop", size: "2", priority: "5", persistent: "true" });
     expect(Number(headers.expires) - Number(headers.timestamp)).toBe(600_000);
     expect(headers).not.toHaveProperty("body");
+  });
+
+  test("action=unsubscribe with no clientId is a message's property, even beside a cookie", async () => {
+    const headers = { ...FORM, cookie: "ferrymq-rest=earlier" };
+    await rest("mailing?type=queue", { body: "action=unsubscribe&body=ann", headers });
+    expect(await take("mailing")).toMatchObject({ text: "ann", headers: { action: "unsubscribe" } });
   });
 
   test.each([
@@ -175,6 +182,17 @@ describe("consuming", () => {
     await (await connectAmqp(broker.ports.amqp)).send("kinds", { body: { a: 1 } });
     expect((await take("kinds")).body).toEqual(Buffer.from([0, 255]));
     expect(await take("kinds")).toMatchObject({ text: '{"a":1}', headers: { "content-type": "application/json" } });
+  });
+
+  test("a binary correlation id survives a responder's echo, and a null property is left out", async () => {
+    const amqp = await connectAmqp(broker.ports.amqp);
+    const correlation_id = Buffer.of(0xff, 0);
+    const asked = { body: "?", correlation_id: rhea.types.wrap_binary(correlation_id) };
+    await amqp.send("asked", { ...asked, application_properties: { gone: null } });
+    const { headers } = await take("asked");
+    expect(headers).not.toHaveProperty("gone");
+    await rest(`answered?type=queue&JMSCorrelationID=${headers.jmscorrelationid}`, { body: "!" });
+    expect((await (await amqp.receiver("answered")).next()).message).toMatchObject({ correlation_id });
   });
 
   test("a message cannot set HTTP's own headers, split the response or become a page", async () => {

@@ -65,9 +65,10 @@ export class RestAdapter {
       client = new RequestClient(this.#context.gateway(), "rest", exchange.peer);
       await client.logIn(credentialsOf(exchange));
       const request = readRequest(exchange, await this.#readBody(exchange));
-      if (request.parameters.get("action") === "unsubscribe") await this.#unsubscribe(exchange, request);
-      else if (exchange.method === "POST") await this.#send(exchange, request, client);
-      else isKept = await this.#receive(exchange, request, client);
+      const leaver = unsubscribingClientOf(request);
+      if (exchange.method !== "POST") isKept = await this.#receive(exchange, request, client);
+      else if (leaver === undefined) await this.#send(exchange, request, client);
+      else await this.#unsubscribe(exchange, leaver);
     } catch (error) {
       await respond(exchange, this.#refusal(error as Error));
     } finally {
@@ -155,10 +156,8 @@ export class RestAdapter {
     }
   }
 
-  async #unsubscribe(exchange: Exchange, request: RestRequest): Promise<void> {
-    const name = clientNameOf(exchange, request);
-    if (name === undefined) throw new HttpError(400, "action=unsubscribe needs a clientId");
-    this.#subscribers.closeAllOf(ownerOf(exchange, name));
+  async #unsubscribe(exchange: Exchange, clientName: string): Promise<void> {
+    this.#subscribers.closeAllOf(ownerOf(exchange, clientName));
     await respond(exchange, textResponse(200, "Unsubscribed"));
   }
 
@@ -181,6 +180,11 @@ export class RestAdapter {
 
 function respond(exchange: Exchange, response: HttpResponse): Promise<boolean> {
   return exchange.respond({ ...response, headers: [...SAFETY_HEADERS, ...response.headers] });
+}
+
+/** As in ActiveMQ, `action=unsubscribe` without a `clientId` is a message's property like any other. */
+function unsubscribingClientOf({ parameters }: RestRequest): string | undefined {
+  return parameters.get("action") === "unsubscribe" ? parameters.get("clientId") : undefined;
 }
 
 function clientNameOf(exchange: Exchange, { parameters }: RestRequest): string | undefined {

@@ -1,6 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import {
   type Body,
+  binaryIdFromText,
   Destination,
   encodeContent,
   isTextContentType,
@@ -19,7 +20,7 @@ const CHARSET = /;\s*charset="?([^";\s]+)"?/i;
 
 /** Every other parameter becomes a property. */
 const OWN_PARAMETERS = new Set([
-  ...["destination", "type", "body", "clientId", "ActiveMQ.Retain"],
+  ...["destination", "type", "body", "ActiveMQ.Retain"],
   ...["JMSDeliveryMode", "JMSPriority", "JMSTimeToLive", "JMSExpiration", "JMSCorrelationID", "JMSReplyTo", "JMSType"],
   ...["JMSXGroupID", "JMSXGroupSeq", "JMSXUserID"],
   ...["AMQ_SCHEDULED_DELAY", "AMQ_SCHEDULED_PERIOD", "AMQ_SCHEDULED_REPEAT", "AMQ_SCHEDULED_CRON"],
@@ -28,11 +29,12 @@ const OWN_PARAMETERS = new Set([
 export function toMessage(request: RestRequest, destination: Destination, now: number): Message {
   const { parameters } = request;
   const { body, contentType } = contentOf(request);
+  const correlationId = parameters.get("JMSCorrelationID");
   const replyTo = parameters.get("JMSReplyTo");
   const timeToLive = wholeParameter(request, "JMSTimeToLive");
   const headers = {
-    correlationId: parameters.get("JMSCorrelationID"),
-    replyTo: replyTo ? Destination.parse(replyTo, "topic") : undefined,
+    correlationId: correlationId && (binaryIdFromText(correlationId) ?? correlationId),
+    replyTo: replyTo ? Destination.parse(replyTo) : undefined,
     type: parameters.get("JMSType"),
     contentType,
     properties: new Map([...parameters].filter(([name]) => !OWN_PARAMETERS.has(name))),

@@ -1,4 +1,4 @@
-import { type Body, bodyToBytes, type Deliver, valueToText } from "@ferrymq/commands";
+import { type Body, bodyToBytes, correlationIdToText, type Deliver, valueToText } from "@ferrymq/commands";
 import type { HttpResponse } from "./exchange.ts";
 import { flagParameter, type RestRequest } from "./request.ts";
 
@@ -31,7 +31,7 @@ export function messageResponse(delivery: Deliver, request: RestRequest): HttpRe
     destination: message.destination.key,
     id: message.id,
     "message-content-type": contentType,
-    JMSCorrelationID: correlationId?.toString(),
+    JMSCorrelationID: correlationId && correlationIdToText(correlationId),
     JMSReplyTo: replyTo?.key,
     JMSType: type,
     JMSRedelivered: redelivered ? "true" : undefined,
@@ -40,12 +40,13 @@ export function messageResponse(delivery: Deliver, request: RestRequest): HttpRe
     "ActiveMQ.Retained": retained ? "true" : undefined,
     dlqDeliveryFailureCause: deadLetterCause,
   };
-  const headers: Header[] = [
-    ...Object.entries(known).flatMap(([name, value]) =>
-      value === undefined ? [] : [[name, headerValue(value)] as const],
-    ),
-    ...[...properties].map(([name, value]) => [headerName(name), headerValue(valueToText(value))] as const),
-  ];
+  const headers: Header[] = [];
+  for (const [name, value] of Object.entries(known)) {
+    if (value !== undefined) headers.push([name, headerValue(value)]);
+  }
+  for (const [name, value] of properties) {
+    if (value !== null) headers.push([headerName(name), headerValue(valueToText(value))]);
+  }
   return {
     status: 200,
     headers: [["Content-Type", responseType(request, body, contentType)], ...withinLimit(headers)],
@@ -59,7 +60,7 @@ export function textResponse(status: number, text: string, headers: readonly Hea
 
 /** Never the sender's own words: a browser must not take a message for a page or a script. */
 function responseType(request: RestRequest, { kind }: Body, contentType = ""): string {
-  if (flagParameter(request, "xml")) return "text/xml; charset=utf-8";
+  if (flagParameter(request, "xml")) return "application/xml; charset=utf-8";
   const isJson = kind === "map" || kind === "list" || /^application\/([^;]*\+)?json\s*(;|$)/i.test(contentType);
   if (isJson || flagParameter(request, "json")) return "application/json";
   return kind === "text" || kind === "none" ? "text/plain; charset=utf-8" : "application/octet-stream";
