@@ -19,3 +19,7 @@ export function correlationIdToText(id: string | Buffer): string {
   if (typeof id === "string") return id;
   return isUtf8(id) && !/\p{Cc}/u.test(id.toString()) ? id.toString() : binaryIdToText(id);
 }
+
+export function correlationIdFromText(text: string): string | Buffer {
+  return binaryIdFromText(text) ?? text;
+}

@@ -1,5 +1,6 @@
 import type { Destination } from "./destination.ts";
 import type { Message, Qos } from "./message.ts";
+import type { Refusal } from "./refusal.ts";
 import type { Credentials } from "./security.ts";
 
 /**
@@ -57,6 +58,13 @@ export interface Disconnect {
   readonly discardWill?: boolean;
   readonly keepSessionForMs?: number;
 }
+
+/** How long an adapter waits for a disconnect behind sends that a full destination holds. */
+export const DISCONNECT_DEADLINE_MS = 30_000;
+export const DISCONNECT_OVERDUE: Refusal = {
+  reason: "no-space",
+  message: "Some messages found no room before the disconnect, and stay unconfirmed",
+};
 
 /** Optional: sends need no producer. It checks the destinations early and raises the producer advisory. */
 export interface OpenProducer {
@@ -135,6 +143,8 @@ export type CreditMode = "window" | "count" | "connection";
 /** Which deliveries are consumed as they are handed to the adapter. Those take no place in a window, but a window of 0 stops them too. */
 export type Presettle = "none" | "all" | "qos0";
 
+export const MAX_CONSUMER_PRIORITY = 127;
+
 /**
  * Opens a consumer on queues, or on topics; one list cannot mix the two. Its confirmation carries a `Subscribed`.
  * Deliveries start as soon as it has credit, which may be before the confirmation.
@@ -153,7 +163,7 @@ export interface Subscribe {
   /** Without it, a window is the prefetch of the destination's policy, and a count is 0. */
   readonly credit?: number;
   readonly presettle?: Presettle;
-  /** 0 to 127. The highest gets everything while it has credit. */
+  /** From 0 to `MAX_CONSUMER_PRIORITY`. The highest gets everything while it has credit. */
   readonly priority?: number;
   readonly exclusive?: boolean;
   /** Copies of what the queues hold now, then `endOfBrowse`. Settling a copy only frees its place in the window. */

@@ -23,6 +23,9 @@ export type Body =
 
 export type BodyKind = Body["kind"];
 
+/** The content type of an opaque body that is a serialized Java object. */
+export const JAVA_OBJECT_TYPE = "application/x-java-serialized-object";
+
 export const NO_BYTES: Buffer = Buffer.alloc(0);
 export const NO_HEADERS: Headers = { properties: new Map() };
 

@@ -12,9 +12,9 @@ export const ALL_LEVELS: unique symbol = Symbol("all levels");
 export type Level = string | typeof ONE_LEVEL | typeof ALL_LEVELS;
 
 /** The longest name, in UTF-16 units. MQTT allows no more. */
-export const MAX_NAME_LENGTH = 65_535;
+const MAX_NAME_LENGTH = 65_535;
 export const MAX_LEVELS = 256;
-export const MAX_DESTINATIONS_IN_LIST = 1024;
+const MAX_DESTINATIONS_IN_LIST = 1024;
 
 const KINDS: readonly DestinationKind[] = ["queue", "topic", "temp-queue", "temp-topic"];
 

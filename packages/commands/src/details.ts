@@ -9,6 +9,11 @@ export interface Schedule {
   readonly cron?: string;
 }
 
+/** Undefined if the sender gave no part of one. */
+export function scheduleIfAny(parts: Schedule): Schedule | undefined {
+  return Object.values(parts).some((part) => part !== undefined) ? parts : undefined;
+}
+
 /** By broker id: how many clients had moved to that broker. */
 export type Moves = Readonly<Record<string, number>>;
 

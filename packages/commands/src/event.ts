@@ -20,6 +20,11 @@ export interface Deliver {
   readonly retained: boolean;
 }
 
+/** For a protocol whose only sign of a redelivery is a count above zero. */
+export function redeliveryCountOf({ failures, redelivered }: Deliver): number {
+  return Math.max(failures, redelivered ? 1 : 0);
+}
+
 export interface Connected {
   readonly kind: "connected";
   readonly sessionResumed: boolean;

@@ -3,6 +3,7 @@ import {
   type Client,
   type Connected,
   type Deliver,
+  DISCONNECT_DEADLINE_MS,
   type Event,
   MAX_FRAME_BYTES_BEFORE_LOGIN,
   NO_REF,
@@ -30,9 +31,6 @@ import { malformed, type Problem, ProtocolError, violation } from "./wire/protoc
 type State = "awaiting-connect" | "connecting" | "open" | "disconnecting" | "closed";
 
 const PINGRESP = Buffer.of(0xd0, 0);
-
-/** How long a DISCONNECT waits for messages that the client sent before it to a full destination. */
-const DISCONNECT_DEADLINE_MS = 30_000;
 
 /** One client's connection: its life cycle, and which part handles each packet and each event. */
 export class MqttConnection implements PipeHandler, Client {

@@ -1,7 +1,6 @@
+import { MAX_CONSUMER_PRIORITY } from "@ferrymq/commands";
 import type { DestinationPolicy } from "../settings.ts";
 import type { Attachment } from "./attachment.ts";
-
-const HIGHEST_PRIORITY = 127;
 
 /** Consumers of equal standing, who take turns. */
 export interface Tier {
@@ -43,7 +42,7 @@ export class Rota {
     const { exclusive, isLink, priority } = attachment.consumer;
     if (isLink || (!exclusive && !policy.allConsumersExclusiveByDefault)) return;
     // As in ActiveMQ, the highest priority takes over even from an equal.
-    const takesOver = priority === HIGHEST_PRIORITY || priority > (this.exclusive?.consumer.priority ?? -Infinity);
+    const takesOver = priority === MAX_CONSUMER_PRIORITY || priority > (this.exclusive?.consumer.priority ?? -Infinity);
     if (takesOver) this.exclusive = attachment;
   }
 
