@@ -8,7 +8,10 @@ const REMEMBERED_MESSAGES = 16_384;
 /** Holds what is remembered, while the ActiveMQ is away. */
 export const BRIDGE_SESSION: SessionRequest = { resume: true, keepForMs: 7 * 24 * 3_600_000 };
 
-export function logBridge(log: Log, { brokerName, duplex }: Wire<"brokerInfo">, { address }: Peer): void {
+/** What an ActiveMQ's network connector says of itself before it logs in. */
+export type RemoteBroker = Pick<Wire<"brokerInfo">, "brokerName" | "duplex">;
+
+export function logBridge(log: Log, { brokerName, duplex }: RemoteBroker, { address }: Peer): void {
   log.info({ brokerName, address }, "An ActiveMQ forwards to this broker");
   if (duplex) log.warn({ brokerName, address }, "An ActiveMQ asks for a duplex bridge, but nothing is sent back to it");
 }

@@ -1,10 +1,15 @@
 import type { Gateway } from "@ferrymq/commands";
 import type { Transaction } from "./transactions.ts";
 
+export interface Holder {
+  /** The client's own name for its connection, which stays the same over a failover. */
+  readonly connectionId: string | null;
+}
+
 /** What the OpenWire connections of one broker know together, whichever listener they came through. */
 export interface BrokerState {
-  /** The OpenWire connection id that holds each client id. */
-  readonly holders: Map<string, { readonly connectionId: string | null }>;
+  /** By client id. */
+  readonly holders: Map<string, Holder>;
   readonly globalTransactions: Map<string, Transaction>;
 }
 

@@ -1,21 +1,20 @@
 import {
   type AdapterContext,
   type Client,
-  type Credentials,
   type Event,
   MAX_FRAME_BYTES_BEFORE_LOGIN,
   type Peer,
   type PipeHandler,
   type Refusal,
-  type Result,
   type Timer,
 } from "@ferrymq/commands";
-import { BRIDGE_SESSION, Bridge, logBridge } from "./bridge.ts";
-import { type BrokerState, brokerStateOf } from "./broker-state.ts";
+import type { Bridge, RemoteBroker } from "./bridge.ts";
+import { brokerStateOf } from "./broker-state.ts";
 import { Conversation } from "./conversation.ts";
 import { Exchange, type FramePipe } from "./exchange.ts";
-import { required } from "./names.ts";
-import { agree, preferredTerms, type Terms, wireFormatInfo } from "./negotiation.ts";
+import { watchForSilence } from "./inactivity.ts";
+import { Login } from "./login.ts";
+import { agree, preferredTerms, wireFormatInfo } from "./negotiation.ts";
 import type { OpenWireOptions } from "./options.ts";
 import { WireError } from "./wire/bytes.ts";
 import { FrameDecoder } from "./wire/decoder.ts";
@@ -26,9 +25,6 @@ export const LOGIN_DEADLINE_MS = 5 * 60_000;
 /** A failover client reconnects as soon as it is cut off, so a refused one is kept waiting this long. */
 export const REFUSAL_LINGER_MS = 1000;
 const GOODBYE_LINGER_MS = 10_000;
-/** The client looks for its own silence only now and then, so its keep-alives come unevenly. */
-const SILENCE_GRACE = 1.5;
-const KEEP_ALIVES_PER_PERIOD = 3;
 
 /**
  * negotiating: waiting for the client's WireFormatInfo.
@@ -39,23 +35,20 @@ const KEEP_ALIVES_PER_PERIOD = 3;
  */
 type State = "negotiating" | "anonymous" | "waiting" | "open" | "leaving" | "closed";
 
-/** One client's connection: negotiation, login, liveness and the end. */
+/** One client's connection: which state it is in, when it is read, and how it ends. */
 export class OpenWireConnection implements PipeHandler, Client {
   readonly protocol = "openwire";
   readonly peer: Peer;
   readonly #pipe: FramePipe;
   readonly #context: AdapterContext;
   readonly #options: OpenWireOptions;
-  readonly #broker: BrokerState;
   readonly #exchange: Exchange;
   readonly #conversation: Conversation;
   readonly #decoder: FrameDecoder;
-  readonly #onLogin: (() => void) | undefined;
+  readonly #onDatagramLogin: (() => void) | undefined;
   #state: State;
-  #identity: { readonly clientId: string; readonly connectionId: string | null } | undefined;
-  /** Set if the client is an ActiveMQ's network connector. */
-  #remoteBroker: Wire<"brokerInfo"> | undefined;
-  #leaveCluster: (() => void) | undefined;
+  #login: Login | undefined;
+  #remoteBroker: RemoteBroker | undefined;
   #deadline: Timer | undefined;
   #initialDelay: Timer | undefined;
   #throttled = false;
@@ -69,10 +62,9 @@ export class OpenWireConnection implements PipeHandler, Client {
     this.#pipe = pipe;
     this.#context = context;
     this.#options = options;
-    this.#onLogin = onDatagramLogin;
-    this.#broker = brokerStateOf(context.gateway);
+    this.#onDatagramLogin = onDatagramLogin;
     this.#exchange = new Exchange(pipe, context.clock, () => this.#close());
-    this.#conversation = new Conversation(this.#exchange, this.#broker.globalTransactions);
+    this.#conversation = new Conversation(this.#exchange, brokerStateOf(context.gateway).globalTransactions);
     this.#decoder = new FrameDecoder(Math.min(MAX_FRAME_BYTES_BEFORE_LOGIN, context.listener.maxFrameBytes));
     this.#state = onDatagramLogin === undefined ? "negotiating" : "anonymous";
     if (options.greetsFirst) this.#greet();
@@ -86,7 +78,7 @@ export class OpenWireConnection implements PipeHandler, Client {
 
   onCongestion(congested: boolean): void {
     this.#congested = congested;
-    if (this.#identity !== undefined) this.#exchange.submit({ kind: "setCongested", congested });
+    if (this.#login?.isAdmitted) this.#exchange.submit({ kind: "setCongested", congested });
   }
 
   onSilence(): void {
@@ -195,14 +187,14 @@ export class OpenWireConnection implements PipeHandler, Client {
       if (this.#state !== "anonymous" || this.#options.admitBridge === undefined) {
         throw new WireError("No network bridge from ActiveMQ can start here");
       }
-      this.#remoteBroker = command;
+      this.#remoteBroker = { brokerName: command.brokerName, duplex: command.duplex };
     } else if (command.kind === "brokerSubscriptionInfo" && this.#remoteBroker !== undefined) {
       // An ActiveMQ's durable subscriptions would matter only to messages that went back to it.
       this.#exchange.answer(command);
     } else if (this.#state === "anonymous") {
       if (command.kind !== "connectionInfo") throw new WireError(`A ${command.kind} came before the login`);
       this.#logIn(command);
-    } else if (command.kind === "connectionInfo" && command.connectionId?.value === this.#identity?.connectionId) {
+    } else if (command.kind === "connectionInfo" && command.connectionId?.value === this.#login?.connectionId) {
       this.#exchange.answer(command);
     } else if (command.kind === "removeInfo" && command.objectId?.kind === "connectionId") {
       this.#sayGoodbye(command);
@@ -222,7 +214,7 @@ export class OpenWireConnection implements PipeHandler, Client {
     this.#exchange.useFormat(terms, terms.maxFrameBytes);
     this.#enter("anonymous");
     this.#introduceBroker();
-    this.#watchForSilence(terms);
+    this.#initialDelay = watchForSilence(this.#pipe, this.#context.clock, terms, () => this.onIdle());
     this.#deadline = this.#context.clock.after(LOGIN_DEADLINE_MS, () => {
       this.fail(`The connection was not used within ${LOGIN_DEADLINE_MS / 1000} seconds of being opened`);
     });
@@ -239,75 +231,25 @@ export class OpenWireConnection implements PipeHandler, Client {
     });
   }
 
-  #watchForSilence({ inactivityMs, initialDelayMs, sendsKeepAlives }: Terms): void {
-    const silenceMs = inactivityMs * SILENCE_GRACE;
-    const idleMs = sendsKeepAlives ? inactivityMs / KEEP_ALIVES_PER_PERIOD : 0;
-    const isDelayed = inactivityMs > 0 && initialDelayMs > 0;
-    this.#pipe.setIdleLimits(isDelayed ? silenceMs + initialDelayMs : silenceMs, idleMs);
-    if (isDelayed) {
-      this.#initialDelay = this.#context.clock.after(initialDelayMs, () => {
-        // New limits restart the wait for our own next keep-alive.
-        if (sendsKeepAlives) this.onIdle();
-        this.#pipe.setIdleLimits(silenceMs, idleMs);
-      });
-    }
-  }
-
   #logIn(info: Wire<"connectionInfo">): void {
-    const connectionId = required(info.connectionId, "connection id").value;
+    this.#login = new Login(this.#exchange, this.#context, this.#options, {
+      info,
+      remoteBroker: this.#remoteBroker,
+      client: this,
+      admitted: (bridge) => this.#open(info, bridge),
+      refused: (refusal) => this.#refuse(info, refusal),
+    });
     this.#exchange.faultTolerant = info.faultTolerant;
     this.#enter("waiting");
-    const credentials = { userName: info.userName || undefined, password: info.password ?? undefined };
-    const proceed = (): void => this.#submitLogin(info, connectionId, credentials);
-    if (this.#remoteBroker === undefined) proceed();
-    else this.#options.admitBridge?.(credentials, this.peer).then(proceed, (refusal) => this.#refuse(info, refusal));
+    this.#login.start();
   }
 
-  #submitLogin(info: Wire<"connectionInfo">, connectionId: string | null, credentials: Credentials): void {
-    if (this.#state === "closed") return;
-    this.#exchange.attachCore(this.#context.gateway.open(this));
-    const ref = this.#exchange.expect((refusal) => {
-      if (refusal === undefined) this.#connect(info, connectionId);
-      else this.#refuse(info, refusal);
-    });
-    this.#exchange.submit({ kind: "login", ref, credentials });
-  }
-
-  #connect(info: Wire<"connectionInfo">, connectionId: string | null): void {
-    const identity = { clientId: info.clientId || connectionId || "", connectionId };
-    const { holders } = this.#broker;
-    // A client that lost its socket may be back before we have noticed, and it replaces only itself.
-    const isBack = holders.get(identity.clientId)?.connectionId === connectionId;
-    const ref = this.#exchange.expect((refusal, result) => {
-      if (refusal !== undefined) {
-        this.#refuse(info, refusal);
-        return;
-      }
-      this.#identity = identity;
-      holders.set(identity.clientId, identity);
-      this.#joinNetwork(info, result);
-      this.#open(info);
-    });
-    const takeOver = isBack || this.#context.listener.allowLinkStealing;
-    const session = this.#remoteBroker && BRIDGE_SESSION;
-    this.#exchange.submit({ kind: "connect", ref, clientId: identity.clientId || undefined, takeOver, session });
-  }
-
-  #joinNetwork(info: Wire<"connectionInfo">, connected: Result | undefined): void {
-    if (this.#remoteBroker !== undefined && connected?.kind === "connected") {
-      this.#conversation.forwardThrough(new Bridge(this.#exchange, connected.records));
-      logBridge(this.#context.log, this.#remoteBroker, this.peer);
-    } else if (info.faultTolerant) {
-      const { clusterClients } = this.#options;
-      this.#leaveCluster = clusterClients?.add((control) => this.#exchange.write(control), info.failoverReconnect);
-    }
-  }
-
-  #open(info: Wire<"connectionInfo">): void {
+  #open(info: Wire<"connectionInfo">, bridge: Bridge | undefined): void {
+    if (bridge !== undefined) this.#conversation.forwardThrough(bridge);
     this.#deadline?.cancel();
     this.#decoder.maxFrameBytes = this.#context.listener.maxFrameBytes;
-    if (this.#onLogin !== undefined) {
-      this.#onLogin();
+    if (this.#onDatagramLogin !== undefined) {
+      this.#onDatagramLogin();
       this.#introduceBroker();
     }
     this.#exchange.answer(info);
@@ -348,12 +290,9 @@ export class OpenWireConnection implements PipeHandler, Client {
 
   #release(): void {
     this.#deadline?.cancel();
-    this.#leaveCluster?.();
+    this.#login?.end();
     this.#exchange.closeCore();
     this.#conversation.end();
-    const identity = this.#identity;
-    const { holders } = this.#broker;
-    if (identity !== undefined && holders.get(identity.clientId) === identity) holders.delete(identity.clientId);
   }
 
   #log(reason: string): void {

@@ -13,8 +13,8 @@ import {
 import { LAYOUT_BY_CODE, type Structure } from "./structures.ts";
 
 export const SIZE_BYTES = 4;
-export const MAX_STRUCTURE_DEPTH = 16;
-export const MAX_STRUCTURES_PER_FRAME = 65_536;
+const MAX_STRUCTURE_DEPTH = 16;
+const MAX_STRUCTURES_PER_FRAME = 65_536;
 /** XA allows 64 bytes for each part of a transaction id. */
 const MAX_CACHED_BYTES = 1024;
 
