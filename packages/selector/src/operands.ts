@@ -16,12 +16,12 @@ const MAX_JOINED_LENGTH = 65_536;
 const INTEGER_TEXT = /^[+-]?\d+$/;
 const DECIMAL_TEXT = /^[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?$/i;
 
-export function isNumeric(operand: Operand): operand is Numeric {
+function isNumeric(operand: Operand): operand is Numeric {
   return typeof operand === "bigint" || typeof operand === "number";
 }
 
 /** The number that a string spells. Any other operand comes back as it is. */
-export function asNumber(operand: Operand): Operand {
+function asNumber(operand: Operand): Operand {
   if (typeof operand !== "string" || operand.length > MAX_NUMBER_TEXT_LENGTH) return operand;
   const text = operand.trim();
   if (INTEGER_TEXT.test(text)) return BigInt(text);

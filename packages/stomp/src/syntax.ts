@@ -3,7 +3,7 @@ export const LF = 0x0a;
 export const CR = 0x0d;
 export const SPACE = 0x20;
 export const DASH = 0x2d;
-export const ZERO = 0x30;
+const ZERO = 0x30;
 export const COLON = 0x3a;
 export const BACKSLASH = 0x5c;
 
@@ -44,7 +44,7 @@ export function unescapeValue(text: string, version: Version): string {
   });
 }
 
-export function headerLine(name: string, value: string | number, version: Version): string {
+function headerLine(name: string, value: string | number, version: Version): string {
   const safeName = escapeValue(name, version).replaceAll(":", ESCAPES[":"]);
   return `${safeName}:${escapeValue(String(value), version)}\n`;
 }

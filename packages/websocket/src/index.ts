@@ -3,8 +3,6 @@ import type { WebSocketSettings } from "./settings.ts";
 import { listenWithUws } from "./uws-listener.ts";
 import { listenWithWs } from "./ws-listener.ts";
 
-export type { WebSocketSettings } from "./settings.ts";
-
 /** Opens a `ws://` or `wss://` listener. Rejects with a `ListenError`. */
 export function listenWebSocket(settings: WebSocketSettings): Promise<Listener> {
   return settings.engine === "uws" ? listenWithUws(settings) : listenWithWs(settings);

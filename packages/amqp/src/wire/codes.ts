@@ -99,7 +99,7 @@ export const Descriptor = {
   selectorFilter: 0x468c_0000_0004,
 } as const;
 
-export const UNKNOWN_DESCRIPTOR = -1;
+const UNKNOWN_DESCRIPTOR = -1;
 
 const BY_NAME = new Map<string, number>(Object.entries(Descriptor));
 

@@ -17,7 +17,7 @@ export interface DeliveryState {
 }
 
 export const ACCEPTED: Outcome = { kind: "accepted" };
-export const RELEASED: Outcome = { kind: "released" };
+const RELEASED: Outcome = { kind: "released" };
 export const FAILED: Outcome = { kind: "modified", deliveryFailed: true, undeliverableHere: false };
 
 const NO_STATE: DeliveryState = { outcome: undefined, transactionId: undefined };
