@@ -60,9 +60,7 @@ export class LoginMemory {
 }
 
 /** For a broker with no users: everyone gets in, whatever credentials they send. */
-export function anonymousAuthenticator(
-  identity: Identity = { name: "anonymous", groups: ["anonymous"] },
-): Authenticator {
+export function anonymousAuthenticator(identity: Identity): Authenticator {
   const principal = anonymousPrincipal(identity);
   return { authenticate: () => principal, refresh: () => principal };
 }
@@ -97,7 +95,8 @@ export class UserAuthenticator implements Authenticator {
     try {
       const judged = this.#judge(credentials, peer);
       const principal = judged instanceof Promise ? await judged : judged;
-      brake.succeeded(peer.address, name);
+      // A certificate proves nothing about the name that came with it.
+      if (this.#memory.proofs.get(principal)?.kind !== "certificate") brake.succeeded(peer.address, name);
       return principal;
     } catch (error) {
       const isWrong = error instanceof RefusalError && error.reason === "bad-credentials";
@@ -109,11 +108,7 @@ export class UserAuthenticator implements Authenticator {
   refresh(principal: Principal): Principal | undefined {
     if (principal.anonymous) return this.#anonymous;
     const proof = this.#memory.proofs.get(principal);
-    if (proof === undefined) {
-      // The owner of a stored session, read back after a restart.
-      const groups = this.#users.named(principal.name)?.groups;
-      return groups && { ...principal, groups };
-    }
+    if (proof === undefined) return this.#refreshStoredOwner(principal);
     if (proof.kind === "hook") return principal;
     if (proof.kind === "certificate") {
       const renewed = this.#byCertificate(proof.certificate);
@@ -121,6 +116,14 @@ export class UserAuthenticator implements Authenticator {
     }
     const user = this.#users.withPassword(principal.name);
     return user !== undefined && user.password === proof.stored ? this.#admitUser(user) : undefined;
+  }
+
+  /** The owner of a session or subscription, known only by name. It is gone only if that name can no longer log in. */
+  #refreshStoredOwner(owner: Principal): Principal | undefined {
+    const { hook, commonNameGroups } = this.#rules;
+    const unlistedGroups = hook === undefined ? commonNameGroups : owner.groups;
+    const groups = this.#users.named(owner.name)?.groups ?? unlistedGroups;
+    return groups && { ...owner, groups };
   }
 
   /** Synchronous where it can be, so that a burst of guesses is counted one by one. */

@@ -38,9 +38,8 @@ export class RuleAuthorizer implements Authorizer {
   constructor(rules: AccessRules) {
     this.#rules = rules;
     for (const entry of rules.entries) {
-      for (const key of PERMISSIONS.flatMap((permission) =>
-        entry[permission].map((group) => keyOf(permission, group)),
-      )) {
+      const keys = PERMISSIONS.flatMap((permission) => entry[permission].map((group) => keyOf(permission, group)));
+      for (const key of keys) {
         const patterns = this.#patterns.get(key) ?? [];
         patterns.push(...entry.patterns);
         this.#patterns.set(key, patterns);

@@ -175,3 +175,41 @@ test("a reload updates a login's groups, and ends it if its user, password or ce
   expect(reload({ users: [{ ...gate, certificate: "CN=other" }] }).refresh(device)).toBeUndefined();
   expect(reload({ anonymous: undefined }).refresh(visitor)).toBeUndefined();
 });
+
+test("after a restart, a session's owner is gone only if that name can no longer log in", () => {
+  const { reload } = setUp();
+  const owner = { name: "sensor-7", groups: ["old"], anonymous: false };
+
+  expect(reload({}).refresh(owner)).toBeUndefined();
+  expect(reload({ commonNameGroups: ["devices"] }).refresh(owner)).toEqual({ ...owner, groups: ["devices"] });
+  expect(reload({ hook: () => false }).refresh(owner)).toEqual(owner);
+});
+
+test("a login by certificate does not clear the failures of the name that it claims", async () => {
+  const { login } = setUp({ commonNameGroups: ["devices"] });
+  for (let count = 0; count < 2; count++) await login("app", "wrong");
+  expect(await login("app", "", withCertificate("CN=gate", "gate"))).toBe("gate");
+  await login("app", "wrong");
+
+  expect(await resultOrWaiting(login("app", "wrong"))).toBe("waiting");
+});
+
+test("failures are forgotten after ten minutes, or once 100,000 newer ones are remembered", async () => {
+  const { clock, memory } = setUp();
+  const { brake } = memory;
+  const failThrice = () => Promise.all([1, 2, 3].map(() => brake.failed(HERE.address, "app")));
+  const isSlowed = () => brake.turn(HERE.address, "app") !== undefined;
+
+  await failThrice();
+  clock.advance(599_999);
+  expect(isSlowed()).toBe(true);
+  clock.advance(1);
+  expect(isSlowed()).toBe(false);
+
+  await failThrice();
+  // Each failure is remembered twice: for its name, and for its address.
+  for (let count = 1; count < 50_000; count++) void brake.failed(`host-${count}`, "app");
+  expect(isSlowed()).toBe(true);
+  void brake.failed("one-more", "app");
+  expect(isSlowed()).toBe(false);
+});
