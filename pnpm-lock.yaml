@@ -240,6 +240,9 @@ importers:
       '@ferrymq/commands':
         specifier: workspace:*
         version: link:../commands
+      '@ferrymq/network':
+        specifier: workspace:*
+        version: link:../network
       '@ferrymq/selector':
         specifier: workspace:*
         version: link:../selector

@@ -1,8 +1,7 @@
-import { isIPv6 } from "node:net";
 import { join } from "node:path";
 import { AdminServer, type BrokerParts, isConsolePage } from "@ferrymq/admin";
 import { type Gateway, RefusalError } from "@ferrymq/commands";
-import { type AdminConfig, type Config, withoutSecrets } from "@ferrymq/config";
+import { type AdminConfig, addressUrl, type Config, withoutSecrets } from "@ferrymq/config";
 import { RestAdapter } from "@ferrymq/rest";
 import { ListenError, type Listener, listenHttp, systemClock, type TlsSettings } from "@ferrymq/transport";
 import { siteRules, withRest } from "./http.ts";
@@ -86,7 +85,7 @@ export async function openAdminPort(admin: AdminConfig, host: AdminPortHost): Pr
 }
 
 export function adminUrl({ https, host, port }: AdminConfig): string {
-  return `${https ? "https" : "http"}://${isIPv6(host) ? `[${host}]` : host}:${port}`;
+  return addressUrl(https ? "https" : "http", host, port);
 }
 
 export function readAdminTls({ https }: AdminConfig, config: Config): TlsSettings | undefined {

@@ -21,7 +21,7 @@ export interface Broker {
   readonly stopped: Promise<void>;
   /** A client that needs no socket. Logins and permissions apply to it as to any other. */
   connect(options?: ConnectOptions): Promise<Client>;
-  /** Replaces the configuration, but for listeners and the store. If this throws, nothing has changed. */
+  /** Replaces the configuration, but for the name, listeners and the store. If this throws, nothing has changed. */
   reconfigure(options: ConfigInput): void;
   /** Closes every connection, port and file. May be called twice. */
   stop(): Promise<void>;

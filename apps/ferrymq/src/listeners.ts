@@ -1,7 +1,6 @@
 import fs from "node:fs";
-import { isIPv6 } from "node:net";
 import type { AdapterContext, Gateway, Log } from "@ferrymq/commands";
-import type { Config, ListenerConfig, SslContextConfig } from "@ferrymq/config";
+import { addressUrl, type Config, type ListenerConfig, type SslContextConfig } from "@ferrymq/config";
 import { openwireUdpProtocol } from "@ferrymq/openwire";
 import { RestAdapter } from "@ferrymq/rest";
 import {
@@ -40,8 +39,7 @@ export interface OpenListener {
 const CLIENT_CERTIFICATE = { need: "required", want: "optional", none: "none" } as const;
 
 export function urlOf(connector: ListenerConfig, port = connector.port): string {
-  const host = isIPv6(connector.host) ? `[${connector.host}]` : connector.host;
-  return `${connector.scheme}://${host}:${port}`;
+  return addressUrl(connector.scheme, connector.host, port);
 }
 
 /** Opens the transport that a connector's scheme names, with that scheme's adapters behind it. */

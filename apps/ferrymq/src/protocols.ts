@@ -1,6 +1,6 @@
 import { amqpCodec, amqpProtocol } from "@ferrymq/amqp";
 import { type Protocol, registerCodec } from "@ferrymq/commands";
-import type { ListenerConfig, ListenerProtocol } from "@ferrymq/config";
+import { type ListenerConfig, type ListenerProtocol, takesLinks } from "@ferrymq/config";
 import { mqttCodec, mqttProtocol } from "@ferrymq/mqtt";
 import { type OpenWireOptions, openwireCodec, openwireProtocolWith } from "@ferrymq/openwire";
 import { stompCodec, stompProtocol } from "@ferrymq/stomp";
@@ -22,11 +22,6 @@ const PROTOCOLS: Record<ListenerProtocol, readonly Protocol[]> = {
   websocket: [stompProtocol, mqttProtocol, amqpProtocol],
   auto: [stompProtocol, mqttProtocol, amqpProtocol],
 };
-
-/** Whether Java clients and other brokers can connect to this listener. */
-export function takesLinks({ protocol, transport }: ListenerConfig): boolean {
-  return (protocol === "openwire" || protocol === "auto") && transport !== "udp";
-}
 
 export interface BrokerProtocols {
   /** What other brokers speak. They are told from OpenWire by their first bytes. */

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Log, Timer } from "@ferrymq/commands";
-import { type Config, describeProblem, loadConfig, Sources } from "@ferrymq/config";
+import { type Config, describeProblem, type LoadedConfig, loadConfig, Sources } from "@ferrymq/config";
 import { systemClock } from "@ferrymq/transport";
 import type { Logs } from "./logs.ts";
 import { type Overrides, withOverrides } from "./overrides.ts";
@@ -29,7 +29,7 @@ export class Reloader {
   readonly #file: string;
   readonly #overrides: Overrides;
   #sources = new Sources(process.env);
-  #loaded: ReturnType<typeof loadConfig>;
+  #loaded: LoadedConfig;
   #running: { readonly broker: RunningBroker; readonly logs: Logs } | undefined;
   #timer: Timer | undefined;
 
@@ -65,7 +65,7 @@ export class Reloader {
     try {
       const loaded = loadConfig(this.#file, this.#sources);
       const config = withOverrides(loaded.config, this.#overrides);
-      broker.reconfigure({ ...config, brokerName: this.initialConfig.brokerName });
+      broker.reconfigure(config);
       this.#loaded = loaded;
       this.logFindings(logs.log);
       const keys = keysThatNeedRestart(this.initialConfig, config);

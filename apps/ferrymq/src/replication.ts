@@ -1,9 +1,8 @@
 import fs from "node:fs";
-import { isIPv6 } from "node:net";
 import os from "node:os";
 import { isLoopback } from "@ferrymq/auth";
 import type { Log, Protocol } from "@ferrymq/commands";
-import type { Config, ReplicationConfig } from "@ferrymq/config";
+import { type Config, peerUrl, type ReplicationConfig, takesLinks } from "@ferrymq/config";
 import { type Candidate, EtcdCandidate, EtcdClient, PairCandidate, SocketNetwork, withHost } from "@ferrymq/ha";
 import type { FileStoreOptions } from "@ferrymq/store";
 import { systemClock, type TlsSettings } from "@ferrymq/transport";
@@ -105,10 +104,10 @@ function slaveProtocol(candidate: PairCandidate, keys: ReplicationConfig, setup:
 }
 
 function portOf(keys: ReplicationConfig, config: Config): { host: string; bind: string; isSecure: boolean } {
-  const model = config.transportConnectors.find(({ protocol }) => protocol === "openwire");
+  const model = config.transportConnectors.find(takesLinks);
   const host = keys.host ?? model?.host ?? "127.0.0.1";
   const isSecure = keys.tls ?? model?.transport === "tls";
-  return { host, isSecure, bind: `${isSecure ? "ssl" : "tcp"}://${isIPv6(host) ? `[${host}]` : host}:${keys.port}` };
+  return { host, isSecure, bind: peerUrl(isSecure, host, keys.port) };
 }
 
 function read(file: string | undefined): Buffer | undefined {

@@ -99,8 +99,8 @@ export class RunningBroker {
   }
 
   /**
-   * Applies policies, limits, users, permissions, certificates, links and the log level. Listeners and the store stay as they
-   * started. If this throws, nothing has changed.
+   * Applies policies, limits, users, permissions, certificates, links and the log level. The name, listeners and the
+   * store stay as they started. If this throws, nothing has changed.
    */
   reconfigure(config: Config): void {
     // The ports that are really open decide whether logins are needed, whatever the new configuration lists.
@@ -110,7 +110,8 @@ export class RunningBroker {
     });
     const opened = this.#setup.config.admin;
     const admin = opened && { ...(config.admin ?? opened), host: opened.host, port: opened.port, https: opened.https };
-    const setup = this.#setupFor({ ...config, transportConnectors, admin });
+    const { brokerName, persistent } = this.#setup.config;
+    const setup = this.#setupFor({ ...config, brokerName, persistent, transportConnectors, admin });
     const adminTls = admin && readAdminTls(admin, config);
     // Before the core, which asks again about the logins of its connections.
     this.#operators.configure(setup.config);

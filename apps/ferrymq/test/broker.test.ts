@@ -121,3 +121,13 @@ test("the program's own logger gets the log", async () => {
   await start({ logger: { debug: record, info: record, warn: record, error: record } });
   expect(messages).toContain("FerryMQ is ready");
 });
+
+test("a new configuration leaves the broker its name", async () => {
+  const broker = await start({ brokerName: "harbour", admin: { port: 0 } });
+
+  broker.reconfigure({});
+
+  const network = await (await fetch(`${broker.urls.admin}/api/v1/network`)).json();
+  const bundle = await (await fetch(`${broker.urls.admin}/api/v1/diagnostics`)).json();
+  expect([network.brokers[0].name, bundle.configuration.brokerName]).toEqual(["harbour", "harbour"]);
+});

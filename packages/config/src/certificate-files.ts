@@ -1,11 +1,11 @@
 import { ConfigError, type Whereabouts } from "./problems.ts";
-import type { SslContextConfig } from "./schema/listener.ts";
 import type { Sources } from "./sources.ts";
 
 /** The first bytes of JKS and of JCEKS. */
 const JAVA_STORE_MAGIC = ["feedfeed", "cececece"];
 
 const FILE_KEYS = ["certificate", "key", "keyStore", "trustStore", "crlPath"] as const;
+type FileKey = (typeof FILE_KEYS)[number];
 
 export function isPem(bytes: Buffer): boolean {
   return bytes.includes("-----BEGIN ");
@@ -13,19 +13,19 @@ export function isPem(bytes: Buffer): boolean {
 
 /** Checks that each file is there and in a format that Node reads; if not, gives the command that converts it. */
 export function checkCertificateFiles(
-  context: SslContextConfig,
+  files: Partial<Record<FileKey, string>>,
   sources: Sources,
   locate: (key: string) => Whereabouts,
 ): void {
   const problems = FILE_KEYS.flatMap((key) => {
-    const file = context[key];
+    const file = files[key];
     const message = file && formatProblem(key, file, sources.bytes(file, locate(key)));
     return message ? [{ ...locate(key), message }] : [];
   });
   if (problems.length > 0) throw new ConfigError(problems);
 }
 
-function formatProblem(key: (typeof FILE_KEYS)[number], file: string, bytes: Buffer): string | undefined {
+function formatProblem(key: FileKey, file: string, bytes: Buffer): string | undefined {
   const isJavaStore = JAVA_STORE_MAGIC.includes(bytes.toString("hex", 0, 4));
   const stem = file.replace(/\.\w+$/, "");
   const [source, pkcs12, pem] = [file, `${stem}-converted.p12`, `${stem}-converted.pem`].map(quoteForShell);

@@ -58,3 +58,12 @@ export function parseListenerUri(uri: string): ListenerAddress {
   const options = [...new URLSearchParams(match[5])].map(([name, value]) => [name.trim(), value.trim()] as const);
   return { ...meaning, scheme, host: match[2] ?? match[3], port: Number(match[4]), uriOptions: new Map(options) };
 }
+
+/** Whether Java clients and other brokers can connect to such a listener. */
+export function takesLinks({ protocol, transport }: Scheme): boolean {
+  return (protocol === "openwire" || protocol === "auto") && transport !== "udp";
+}
+
+export function addressUrl(scheme: string, host: string, port: number): string {
+  return `${scheme}://${host.includes(":") ? `[${host}]` : host}:${port}`;
+}

@@ -1,38 +1,9 @@
 import { isIPv4 } from "node:net";
-import { ListenerUriError, parseListenerUri } from "./listener-uri.ts";
+import type { BackOff, Discovery, MulticastGroup, PeerAddress } from "@ferrymq/network";
+import { addressUrl, ListenerUriError, parseListenerUri, takesLinks } from "./listener-uri.ts";
 import { decimal, flag, integer, text, type Value } from "./schema/values.ts";
 import { suggestion } from "./suggest.ts";
-import { isJvmOption } from "./uri-options.ts";
-
-export interface PeerAddressConfig {
-  /** Scheme, host and port, with no options. */
-  readonly url: string;
-  readonly host: string;
-  readonly port: number;
-  readonly isSecure: boolean;
-  readonly verifyHostName: boolean;
-}
-
-export interface MulticastConfig {
-  readonly address: string;
-  readonly port: number;
-  readonly group: string;
-  readonly networkInterface: string | undefined;
-  readonly timeToLive: number;
-  readonly keepAliveInterval: number;
-}
-
-export interface BackOffConfig {
-  readonly initialReconnectDelay: number;
-  readonly maxReconnectDelay: number;
-  readonly useExponentialBackOff: boolean;
-  readonly backOffMultiplier: number;
-}
-
-/** A target with several addresses is a master and its slaves. */
-export type DiscoveryConfig =
-  | { readonly kind: "static"; readonly targets: readonly (readonly PeerAddressConfig[])[] }
-  | { readonly kind: "multicast"; readonly group: MulticastConfig };
+import { isJvmOption, readOption } from "./uri-options.ts";
 
 const DEFAULT_MULTICAST = { address: "239.255.2.3", port: 6155 };
 const FORMS = "static:(tcp://a:61616,tcp://b:61616), masterslave:(tcp://a:61616,tcp://b:61616) or multicast://default";
@@ -55,10 +26,7 @@ class Options {
 
   read<Output>(name: string, kind: Value<Output, unknown>): Output | undefined {
     this.#asked.push(name);
-    if (!this.#given.has(name)) return undefined;
-    const result = kind.safeParse(this.#given.get(name));
-    if (!result.success) throw new ListenerUriError(`option ${name}: ${result.error.issues[0].message}`);
-    return result.data;
+    return readOption(name, this.#given.get(name), kind);
   }
 
   refuseTheRest(): void {
@@ -70,7 +38,7 @@ class Options {
 }
 
 /** A `networkConnector`'s URI. Throws a `ListenerUriError`. */
-export function parseConnectorUri(uri: string): { discovery: DiscoveryConfig; backOff: BackOffConfig } {
+export function parseConnectorUri(uri: string): { discovery: Discovery; backOff: BackOff } {
   if (/^\s*multicast:/i.test(uri)) {
     const { group, backOff } = parseMulticastUri(uri);
     return { discovery: { kind: "multicast", group }, backOff };
@@ -84,7 +52,7 @@ export function parseConnectorUri(uri: string): { discovery: DiscoveryConfig; ba
 }
 
 /** Throws a `ListenerUriError`. */
-export function parseMulticastUri(uri: string): { group: MulticastConfig; backOff: BackOffConfig } {
+export function parseMulticastUri(uri: string): { group: MulticastGroup; backOff: BackOff } {
   const [, host = "", port, query] = /^multicast:\/\/([^:/?]+)(?::(\d{1,5}))?\/?(?:\?(.*))?$/is.exec(uri.trim()) ?? [];
   const address = host === "default" ? DEFAULT_MULTICAST.address : host;
   if (!isIPv4(address) || !/^2(2[4-9]|3\d)\./.test(address) || Number(port) > 65_535) {
@@ -108,9 +76,10 @@ export function parseMulticastUri(uri: string): { group: MulticastConfig; backOf
 }
 
 /** Where another broker takes links. Throws a `ListenerUriError`. */
-export function parsePeerAddress(uri: string): PeerAddressConfig {
-  const { protocol, transport, host, port, uriOptions } = parseListenerUri(uri);
-  if ((protocol !== "openwire" && protocol !== "auto") || transport === "udp" || port === 0) {
+export function parsePeerAddress(uri: string): PeerAddress {
+  const address = parseListenerUri(uri);
+  const { transport, host, port, uriOptions } = address;
+  if (!takesLinks(address) || port === 0) {
     throw new ListenerUriError(`brokers link through a tcp:// or ssl:// port, which "${uri.split("?")[0]}" is not`);
   }
   const isKnown = (name: string): boolean =>
@@ -127,16 +96,16 @@ export function parsePeerAddress(uri: string): PeerAddressConfig {
 
 /** The one spelling of an address at which OpenWire clients and other brokers connect. */
 export function peerUrl(isSecure: boolean, host: string, port: number): string {
-  return `${isSecure ? "ssl" : "tcp"}://${host.includes(":") ? `[${host}]` : host}:${port}`;
+  return addressUrl(isSecure ? "ssl" : "tcp", host, port);
 }
 
 /** `static:(failover:(a,b))` is the older way to write `masterslave:(a,b)`. */
-function parseTarget(uri: string): PeerAddressConfig[] {
+function parseTarget(uri: string): PeerAddress[] {
   if (!/^(failover|masterslave):/i.test(uri)) return [parsePeerAddress(uri)];
   return splitComposite(uri).parts.map(parsePeerAddress);
 }
 
-function readBackOff(options: Options): BackOffConfig {
+function readBackOff(options: Options): BackOff {
   return {
     initialReconnectDelay: options.read("initialReconnectDelay", integer(1)) ?? 1000,
     maxReconnectDelay: options.read("maxReconnectDelay", integer(1)) ?? 30_000,

@@ -21,9 +21,6 @@ const ADAPTER_OPTIONS = new Map<string, Value<unknown, unknown>>([
   ["wireFormat.tightEncodingEnabled", flag],
   ["wireFormat.cacheEnabled", flag],
   ["wireFormat.cacheSize", integer(0)],
-  ["wireFormat.sizePrefixDisabled", flag],
-  ["wireFormat.stackTraceEnabled", flag],
-  ["wireFormat.tcpNoDelayEnabled", flag],
   ["wireFormat.version", integer(1)],
   ["wireFormat.maxAmqpFrameSize", integer(512)],
   ["wireFormat.idleTimeout", integer(0)],
@@ -68,6 +65,9 @@ const JVM_OPTIONS = new Set([
   "minmumWireFormatVersion",
   "maxConnectionThreadPoolSize",
   "protocolDetectionTimeOut",
+  "wireFormat.sizePrefixDisabled",
+  "wireFormat.stackTraceEnabled",
+  "wireFormat.tcpNoDelayEnabled",
 ]);
 
 /** ActiveMQ takes most options with or without this prefix. */
@@ -89,16 +89,23 @@ export function unknownOptionMessage(name: string): string {
   return `there is no option "${name}"${suggestion(bareOptionName(name), known)}`;
 }
 
+export function readOption<Output>(
+  name: string,
+  given: string | undefined,
+  kind: Value<Output, unknown>,
+): Output | undefined {
+  if (given === undefined) return undefined;
+  const result = kind.safeParse(given);
+  if (!result.success) throw new ListenerUriError(`option ${name}: ${result.error.issues[0].message}`);
+  return result.data;
+}
+
 export function readUriOptions(options: ReadonlyMap<string, string>): ListenerUriSettings {
   const unknown = [...options.keys()].find((name) => !isKnownOption(name));
   if (unknown !== undefined) throw new ListenerUriError(unknownOptionMessage(unknown));
 
   function read<Output>(name: string, kind: Value<Output, unknown>): Output | undefined {
-    const given = options.get(`transport.${name}`) ?? options.get(name);
-    if (given === undefined) return undefined;
-    const result = kind.safeParse(given);
-    if (!result.success) throw new ListenerUriError(`option ${name}: ${result.error.issues[0].message}`);
-    return result.data;
+    return readOption(name, options.get(`transport.${name}`) ?? options.get(name), kind);
   }
 
   const adapterOptions = new Map<string, string>();

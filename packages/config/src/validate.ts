@@ -33,7 +33,7 @@ export function parseConfig(input: unknown, origin: Origin): Config {
   if (!result.success) throw errorFor(result.error.issues.flatMap(explain), origin);
 
   const config = { ...result.data, dataDirectory: result.data.dataDirectory ?? resolve("data") };
-  const problems = [...listenerProblems(config), ...replicationProblems(config), ...networkProblems(config)];
+  const problems = [...listenerProblems(config), ...storeProblems(config), ...networkProblems(config)];
   if (problems.length > 0) throw errorFor(problems, origin);
   return { ...config, transportConnectors: withDistinctNames(config.transportConnectors) };
 }
@@ -79,10 +79,13 @@ function whereItBelongs(key: string): string {
   return home === undefined ? "" : `; it belongs under ${home[0]}`;
 }
 
-function* replicationProblems({ replication, persistent, persistenceAdapter }: Config): Iterable<KeyProblem> {
+function* storeProblems({ replication, persistent, persistenceAdapter }: Config): Iterable<KeyProblem> {
   const usesJournal = persistent && persistenceAdapter.database === undefined;
   if (replication !== undefined && !usesJournal) {
     yield { path: ["replication"], message: "copies the journal, and this broker has none" };
+  }
+  if (!persistent && persistenceAdapter.database !== undefined) {
+    yield { path: ["persistenceAdapter", "database"], message: "would hold nothing, because persistent is false" };
   }
 }
 
@@ -90,7 +93,19 @@ function* listenerProblems(config: Config): Iterable<KeyProblem> {
   for (const [index, listener] of config.transportConnectors.entries()) {
     const message = listenerProblem(listener, config.transportConnectors.slice(0, index), config);
     if (message !== undefined) yield { path: ["transportConnectors", index], message };
+    for (const key of keysWithoutEffect(listener)) {
+      yield { path: ["transportConnectors", index, key], message: `has no effect on ${listener.scheme}://` };
+    }
   }
+}
+
+/** Whoever set one of these would believe in a protection that the listener does not give. */
+function* keysWithoutEffect(listener: ListenerConfig): Iterable<keyof ListenerConfig> {
+  const { protocol, transport } = listener;
+  if (listener.sslContext !== undefined && transport !== "tls") yield "sslContext";
+  if (listener.webSocket !== undefined && protocol !== "websocket") yield "webSocket";
+  if (listener.proxyProtocol && transport === "udp") yield "proxyProtocol";
+  if (listener.maxInactivity > 0 && (transport === "udp" || protocol === "rest")) yield "maxInactivity";
 }
 
 function listenerProblem(listener: ListenerConfig, earlier: ListenerConfig[], config: Config): string | undefined {

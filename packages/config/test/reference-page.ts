@@ -39,7 +39,6 @@ function kindOf(node: SchemaNode): string {
 }
 
 function defaultOf(node: SchemaNode): string {
-  return node.default === undefined || node.default === "" || typeof node.default === "object"
-    ? ""
-    : `\`${node.default}\``;
+  const values = [node.default ?? []].flat().filter((value) => value !== "" && typeof value !== "object");
+  return values.map((value) => `\`${value}\``).join(", ");
 }

@@ -57,3 +57,19 @@ test.each([
 ])("%j is refused", (input, message) => {
   expect(() => configFromObject(input)).toThrow(message);
 });
+
+test("encrypted secrets and logins of replication are opened", () => {
+  const tideTable = "ENC(CEActBsWH7Ny19dIztt++sV/GkaSHyra)";
+  const login = { userName: tideTable, password: tideTable };
+  const opened = { userName: "tide-table", password: "tide-table" };
+  const read = (replication) => configFromObject({ replication, encryption: { password: "harbour-key" } }).replication;
+
+  expect(read({ etcd: { endpoints: "http://one:2379", ...login } }).etcd).toMatchObject(opened);
+  expect(read({ masterConnector: { remoteURI: "one", ...login } }).masterConnector).toMatchObject(opened);
+  expect(() => read({ secret: tideTable })).toThrow("replication.secret: expected at least 16 characters");
+});
+
+test("a certificate for etcd that cannot be read is a mistake of the configuration", () => {
+  const etcd = { endpoints: "https://one:2379", trustStore: "/no/such.pem" };
+  expect(() => configFromObject({ replication: { etcd } })).toThrow("replication.etcd.trustStore: cannot read");
+});

@@ -7,6 +7,9 @@ import { errorOf, load, writeFolder } from "./folder.ts";
 const yaml = (text: string | Buffer) => ({ "broker.yaml": text });
 const user = (password: string) => yaml(`authentication:\n  users:\n    - username: a\n      password: ${password}\n`);
 
+const listener = (scheme: string, key: string) => `transportConnectors:\n  - uri: ${scheme}://localhost:1\n    ${key}`;
+const deadLetters = (keys: string) => `destinationPolicy:\n  - queue: a\n    deadLetterStrategy: { ${keys} }`;
+
 test("a file that sets nothing means the standard ports on loopback", () => {
   const config = load(yaml("# nothing yet\n"));
   expect(config).toEqual(configFromObject());
@@ -73,6 +76,26 @@ test.each([
   ["authorization:\n  entries:\n    - topic: d/{user}/x\n      read: a", "a whole level, with dots around it"],
   ["authorization:\n  entries:\n    - topic: a\n      read: *", "put quotes around a value"],
   ["persistenceAdapter:\n  journal:\n    journalMaxFileLength: 2gb", "from 64kb to 1gb"],
+  [
+    listener("mqtt", "sslContext: { certificate: a, key: b }"),
+    ":3: transportConnectors[0].sslContext: has no effect on mqtt://",
+  ],
+  [listener("auto", "webSocket: { allowedOrigins: a }"), "webSocket: has no effect on auto://"],
+  [listener("udp", "proxyProtocol: true"), "proxyProtocol: has no effect on udp://"],
+  [listener("http", "maxInactivity: 1m"), "maxInactivity: has no effect on http://"],
+  [listener("mqtt", "loginTimeout: 0"), "loginTimeout: expected more than 0"],
+  [listener("mqtt", "maxFrameSize: 2gb"), "from 1kb to 1gb"],
+  [deadLetters("queuePrefix: failed."), "deadLetterStrategy.queuePrefix: needs strategy: individual"],
+  [deadLetters("strategy: individual, deadLetterQueue: failed"), "deadLetterQueue: needs strategy: shared"],
+  [deadLetters("deadLetterQueue: a.*"), "with no wildcard"],
+  [
+    "persistent: false\npersistenceAdapter:\n  database: { url: 'mysql://db/mq' }",
+    ":3: persistenceAdapter.database: would hold nothing",
+  ],
+  [
+    "admin:\n  users:\n    - { username: ada, password: a, certificate: CN=ada }",
+    "admin.users[0].certificate: there is no such key",
+  ],
   ["\n", "broker.yaml: is empty"],
   ["log:\n  level:\u00a0warn\n  format: json", "broker.yaml:2: has a no-break space"],
   ["dataDirectory: ${activemq.data}/x", "the environment variable activemq.data is not set"],

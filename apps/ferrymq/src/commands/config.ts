@@ -15,8 +15,9 @@ import {
 } from "@ferrymq/config";
 import { describeAddress } from "@ferrymq/store-sql";
 import { Command } from "commander";
-import { adminUrl } from "../admin-port.ts";
+import { adminUrl, readAdminTls } from "../admin-port.ts";
 import { readTlsSettings, urlOf } from "../listeners.ts";
+import { readDialTls } from "../network/connector-settings.ts";
 import { adminExposureProblem } from "../operator-access.ts";
 import { describeReplication, replicationProblem } from "../replication.ts";
 import { exposureProblem } from "../security.ts";
@@ -79,13 +80,20 @@ function examine(file: string): { config?: Config; findings: Finding[] } {
     const reading = readConfigFile(file, sources);
     findings.push(...reading.findings);
     const config = completeConfig(reading.input, reading, sources);
-    for (const listener of config.transportConnectors) readTlsSettings(listener, config);
+    checkCertificates(config);
     return { config, findings };
   } catch (error) {
     if (!(error instanceof ConfigError || error instanceof StartError)) throw error;
     const problems = error instanceof ConfigError ? error.problems : [{ message: error.message }];
     return { findings: [...findings, ...problems.map((problem) => ({ ...problem, verdict: "blocks" as const }))] };
   }
+}
+
+/** Throws a `StartError` if a key does not fit its certificate, or a password does not open its store. */
+function checkCertificates(config: Config): void {
+  for (const listener of config.transportConnectors) readTlsSettings(listener, config);
+  for (const connector of config.networkConnectors) readDialTls(connector, config);
+  if (config.admin !== undefined) readAdminTls(config.admin, config);
 }
 
 function summaryOf(config: Config): string[] {

@@ -9,7 +9,7 @@ import { StartError } from "../start-error.ts";
 export function connectorSettings(config: Config, log: Log): ConnectorSettings[] {
   return config.networkConnectors.map((connector) => {
     const { name, discovery, backOff, link, userName, password } = connector;
-    const dialler = new SocketDialler(tlsOf(connector, config), log);
+    const dialler = new SocketDialler(readDialTls(connector, config), log);
     const common = { name, discovery, backOff, link, dialler };
     if (discovery.kind === "static") return { ...common, credentials: { userName, password }, allowAnonymous: false };
     if (userName !== undefined) {
@@ -22,7 +22,7 @@ export function connectorSettings(config: Config, log: Log): ConnectorSettings[]
   });
 }
 
-function tlsOf({ name, discovery, sslContext }: NetworkConnectorConfig, config: Config): DialTls {
+export function readDialTls({ name, discovery, sslContext }: NetworkConnectorConfig, config: Config): DialTls {
   const mayDialTls = discovery.kind === "multicast" || discovery.targets.flat().some(({ isSecure }) => isSecure);
   if (!mayDialTls) return {};
   try {

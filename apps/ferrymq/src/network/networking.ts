@@ -1,13 +1,12 @@
 import { hostname } from "node:os";
 import { isLoopback } from "@ferrymq/auth";
 import type { Federation, NetworkInsight, Protocol } from "@ferrymq/commands";
-import { type ListenerConfig, parsePeerAddress, peerUrl } from "@ferrymq/config";
+import { type ListenerConfig, parsePeerAddress, peerUrl, takesLinks } from "@ferrymq/config";
 import { Connectors, Network, type PeerAddress } from "@ferrymq/network";
 import { ClusterClients, type OpenWireOptions } from "@ferrymq/openwire";
 import { openMulticast, systemClock } from "@ferrymq/transport";
 import type { OpenListener } from "../listeners.ts";
 import type { Logs } from "../logs.ts";
-import { takesLinks } from "../protocols.ts";
 import type { Setup } from "../service.ts";
 import { BrokerGuard } from "./broker-guard.ts";
 

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { user } from "./security.ts";
+import { operator, type UserConfig } from "./security.ts";
 import { flag, integer, names, path, text } from "./values.ts";
 
 export const admin = z.strictObject({
@@ -7,7 +7,7 @@ export const admin = z.strictObject({
   port: integer(0, 65_535).prefault(8161).describe("`--admin-port` overrides it."),
   https: flag.prefault(false).describe("Serve HTTPS, with the certificate of `sslContext`."),
   users: z
-    .array(user)
+    .array(operator)
     .prefault([])
     .describe("The operators. With none here or in the files below, the users of `authentication` log in."),
   realmFile: path.optional().describe("ActiveMQ's `jetty-realm.properties`, with lines of `user: password, role`."),
@@ -26,4 +26,4 @@ export const http = z.strictObject({
 
 export const DEFAULT_ADMIN: AdminConfig = admin.parse({});
 
-export type AdminConfig = z.output<typeof admin>;
+export type AdminConfig = Omit<z.output<typeof admin>, "users"> & { users: UserConfig[] };

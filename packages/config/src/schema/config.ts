@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { admin, http } from "./admin.ts";
+import { type AdminConfig, admin, http } from "./admin.ts";
 import { database } from "./database.ts";
 import { sslContext, transportConnector, webSocket } from "./listener.ts";
 import { networkConnector } from "./network.ts";
@@ -125,4 +125,7 @@ export const configSchema = z.strictObject({
 export type ConfigInput = z.input<typeof configSchema>;
 
 /** Validated, with defaults filled in. Sizes are bytes, durations are milliseconds, and paths are absolute. */
-export type Config = Omit<z.output<typeof configSchema>, "dataDirectory"> & { dataDirectory: string };
+export type Config = Omit<z.output<typeof configSchema>, "dataDirectory" | "admin"> & {
+  dataDirectory: string;
+  admin?: AdminConfig;
+};

@@ -1,6 +1,7 @@
+import type { MulticastGroup } from "@ferrymq/network";
 import { z } from "zod";
 import { type ListenerAddress, ListenerUriError, parseListenerUri } from "../listener-uri.ts";
-import { type MulticastConfig, parseMulticastUri } from "../network-uri.ts";
+import { parseMulticastUri } from "../network-uri.ts";
 import { readUriOptions } from "../uri-options.ts";
 import { duration, flag, integer, names, oneOf, path, secret, sizeBetween, splitNames, text, value } from "./values.ts";
 
@@ -53,10 +54,13 @@ const connectorKeys = z.strictObject({
   name: text.optional().describe("For logs and `--port NAME=PORT`. Unset, it is the scheme."),
   uri: text.describe("Scheme, address, port and ActiveMQ's options, such as `mqtt://0.0.0.0:1883`."),
   maximumConnections: integer(1).optional().describe("More are refused. Unset, it is the URI's, or 100000."),
-  maxFrameSize: sizeBetween("1kb")
+  maxFrameSize: sizeBetween("1kb", "1gb")
     .optional()
     .describe("The largest frame or message, up to 1gb. Unset, it is the URI's `wireFormat.maxFrameSize`, or 100mb."),
-  loginTimeout: duration.optional().describe("How long a new connection has to log in. Unset, it is 30s."),
+  loginTimeout: duration
+    .refine((ms) => ms > 0, { error: "expected more than 0, since a login always has a deadline" })
+    .optional()
+    .describe("How long a new connection has to log in. Unset, it is 30s."),
   maxInactivity: duration
     .prefault(0)
     .describe("Close a client that agreed on no heart-beat after this much silence; 0 is never."),
@@ -85,7 +89,7 @@ const connectorKeys = z.strictObject({
 });
 
 export type SslContextConfig = z.output<typeof sslContext>;
-export type WebSocketConfig = z.output<typeof webSocket>;
+type WebSocketConfig = z.output<typeof webSocket>;
 
 /** A transport connector, with its URI taken apart and its keys laid over the URI's options. */
 export interface ListenerConfig extends ListenerAddress {
@@ -97,7 +101,7 @@ export interface ListenerConfig extends ListenerAddress {
   readonly allowLinkStealing: boolean;
   readonly clientAuth: "need" | "want" | "none";
   readonly proxyProtocol: boolean;
-  readonly discovery: MulticastConfig | undefined;
+  readonly discovery: MulticastGroup | undefined;
   readonly publishedHost: string | undefined;
   readonly updateClusterClients: boolean;
   readonly updateClusterClientsOnRemove: boolean;
@@ -109,7 +113,7 @@ export interface ListenerConfig extends ListenerAddress {
   readonly webSocket: WebSocketConfig | undefined;
 }
 
-function toListener(keys: z.output<typeof connectorKeys>, discovery: MulticastConfig | undefined): ListenerConfig {
+function toListener(keys: z.output<typeof connectorKeys>, discovery: MulticastGroup | undefined): ListenerConfig {
   const address = parseListenerUri(keys.uri);
   const options = readUriOptions(address.uriOptions);
   const wanted = (keys.wantClientAuth ?? options.wantClientAuth) ? "want" : "none";

@@ -12,7 +12,7 @@ import {
   textOrEmpty,
 } from "./values.ts";
 
-const deadLetterStrategy = z.strictObject({
+const deadLetterKeys = z.strictObject({
   strategy: oneOf("shared", "individual", "discard")
     .prefault("shared")
     .describe("One queue for all dead letters, one for each destination, or none: they are only counted."),
@@ -29,6 +29,24 @@ const deadLetterStrategy = z.strictObject({
     .optional()
     .describe("Dead-letter messages that are not persistent. Unset: those that fail, but not those that expire."),
   expiration: duration.prefault(0).describe("How long a dead letter lives; 0 is for ever."),
+});
+
+const DEAD_LETTER_DEFAULTS = deadLetterKeys.parse({});
+const STRATEGY_OF_KEY = [
+  ["deadLetterQueue", "shared"],
+  ["queuePrefix", "individual"],
+  ["queueSuffix", "individual"],
+  ["topicPrefix", "individual"],
+  ["topicSuffix", "individual"],
+  ["destinationPerDurableSubscriber", "individual"],
+] as const;
+
+/** With a name for another strategy, dead letters would gather where nobody looks for them. */
+const deadLetterStrategy = deadLetterKeys.check(({ value: keys, issues }) => {
+  for (const [key, strategy] of STRATEGY_OF_KEY) {
+    if (keys.strategy === strategy || String(keys[key]) === String(DEAD_LETTER_DEFAULTS[key])) continue;
+    issues.push({ code: "custom", message: `needs strategy: ${strategy}`, input: keys, path: [key] });
+  }
 });
 
 const redeliveryPolicy = z.strictObject({

@@ -2,7 +2,6 @@ import { z } from "zod";
 import { duration, flag, integer, names, oneOf, path, secret, text, value } from "./values.ts";
 
 export const REPLICATION_PORT = 62_626;
-const SHORTEST_SECRET = 16;
 
 /** Comes out as `tcp://host:port` or `ssl://host:port`, without ActiveMQ's options. */
 function brokerAddress(defaultPort: number): z.ZodType<string, string> {
@@ -45,9 +44,13 @@ const masterConnector = z.strictObject({
 
 export const replication = z
   .strictObject({
-    host: text.optional().describe("Where the other brokers connect. Unset, the host of the first OpenWire listener."),
+    host: text
+      .optional()
+      .describe("Where the other brokers connect. Unset, the host of the first `tcp`, `ssl` or `auto` listener."),
     port: integer(0, 65_535).prefault(REPLICATION_PORT).describe("The replication port."),
-    tls: flag.optional().describe("Serve it with `sslContext`. Unset, it is as for the first OpenWire listener."),
+    tls: flag
+      .optional()
+      .describe("Serve it with `sslContext`. Unset, it is as for the first `tcp`, `ssl` or `auto` listener."),
     advertise: brokerAddress(REPLICATION_PORT)
       .optional()
       .describe(
@@ -68,9 +71,6 @@ export const replication = z
     const complain = (key: string, message: string): void => {
       issues.push({ code: "custom", message, input: keys, path: [key] });
     };
-    if (keys.secret !== undefined && keys.secret.length < SHORTEST_SECRET) {
-      complain("secret", `expected at least ${SHORTEST_SECRET} characters, such as from "openssl rand -hex 16"`);
-    }
     for (const key of ["initialRole", "peer", "masterConnector"] as const) {
       if (keys.etcd !== undefined && keys[key] !== undefined)
         complain(key, "is for a pair; here etcd finds the master");

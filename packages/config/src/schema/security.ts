@@ -1,10 +1,12 @@
 import { z } from "zod";
 import { exactlyOneOf, flag, integer, names, path, patterns, secret, text } from "./values.ts";
 
-export const user = z
+const PASSWORD_FORMS = "A hash from `ferrymq passwd`, a Jasypt `ENC(...)` value, or plain text.";
+
+const user = z
   .strictObject({
     username: text.describe("The login name."),
-    password: secret.optional().describe("A hash from `ferrymq passwd`, a Jasypt `ENC(...)` value, or plain text."),
+    password: secret.optional().describe(PASSWORD_FORMS),
     certificate: text
       .optional()
       .describe("The subject of a client certificate that logs in as this user, such as `CN=billing,O=Example`."),
@@ -13,6 +15,13 @@ export const user = z
   .refine((entry) => entry.password !== undefined || entry.certificate !== undefined, {
     error: "expected a password or a certificate",
   });
+
+/** The admin port asks for no client certificate. */
+export const operator = z.strictObject({
+  username: user.shape.username,
+  password: secret.describe(PASSWORD_FORMS),
+  groups: names.prefault([]).describe("One of `adminGroups` or `viewerGroups` gives the role."),
+});
 
 export const authentication = z.strictObject({
   required: flag.prefault(false).describe("Ask for a login even while there are no users, so that nobody gets in."),
@@ -91,5 +100,4 @@ function problemWithPlaceholders(levels: readonly string[], clientIdsAreTied: bo
 }
 
 export type UserConfig = z.output<typeof user>;
-export type AuthenticationConfig = z.output<typeof authentication>;
 export type AuthorizationConfig = z.output<typeof authorization>;

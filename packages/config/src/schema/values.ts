@@ -33,7 +33,7 @@ export function value<Output, Input>(kind: ValueKind<Output>, jsonSchema: object
 const SIZE_UNITS = "kmgt";
 
 /** As in ActiveMQ, a kilobyte is 1024 bytes. */
-export function readSize(text: string): number | undefined {
+function readSize(text: string): number | undefined {
   const match = /^(\d+(?:\.\d+)?)\s*(?:([kmgt])(?:i?b)?|b|bytes)?$/.exec(text.trim().toLowerCase());
   if (match === null || (match[2] === undefined && match[1].includes("."))) return undefined;
   const power = match[2] === undefined ? 0 : SIZE_UNITS.indexOf(match[2]) + 1;

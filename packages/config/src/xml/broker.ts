@@ -1,5 +1,5 @@
 import type { Draft, Element } from "./element.ts";
-import { unlessNegative } from "./policy-entry.ts";
+import { unlessNegative } from "./unset.ts";
 
 const JVM_ONLY =
   `start useJmx managementContext shutdownHooks useShutdownHook brokerId brokerObjectName dedicatedTaskRunner

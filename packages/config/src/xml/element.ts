@@ -41,8 +41,6 @@ export class Element {
   readonly place: Place;
   readonly attributes = new Map<string, Attribute>();
   readonly children: Element[] = [];
-  /** Its own text, as in `<value>`. */
-  content = "";
   /** A top-level bean that the broker uses must be understood; one that nothing uses need not be. */
   isReferenced = false;
   readonly #scope: ElementScope;

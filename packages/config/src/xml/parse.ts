@@ -77,7 +77,6 @@ class Converter {
         element.attributes.set(nameOf(child), { text: value, place: this.#placeAt(child.start) });
       else if (localName(child.name) !== "description") element.children.push(this.convert(child));
     }
-    if (element.children.length === 0) element.content = node.text.trim();
     return element;
   }
 

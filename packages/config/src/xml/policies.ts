@@ -1,7 +1,8 @@
 import { ALL_LEVELS, Destination, type Level, ONE_LEVEL } from "@ferrymq/commands";
 import { patterns } from "../schema/values.ts";
 import type { Draft, Element } from "./element.ts";
-import { readPolicy, unlessNegative } from "./policy-entry.ts";
+import { readPolicy } from "./policy-entry.ts";
+import { unlessNegative } from "./unset.ts";
 
 interface Rule {
   readonly pattern: Destination;

@@ -1,5 +1,6 @@
 import type { Draft, Element } from "./element.ts";
 import { physicalName } from "./routing.ts";
+import { unlessNegative, unlessZero } from "./unset.ts";
 
 const SAME_NAME = `queuePrefetch queueBrowserPrefetch topicPrefetch durableTopicPrefetch prioritizedMessages
   useConsumerPriority strictOrderDispatch allConsumersExclusiveByDefault sendFailIfNoSpace expireMessagesPeriod
@@ -12,10 +13,6 @@ const TUNING = `advancedMessageStatisticsEnabled advancedNetworkStatisticsEnable
   messageGroupMapFactoryType minimumMessageSize optimizeMessageStoreInFlightLimit
   optimizedDispatch pendingDurableSubscriberPolicy pendingSubscriberPolicy persistJMSRedelivered reduceMemoryFootprint
   sendDuplicateFromStoreToDLQ useCache usePrefetchExtension useTopicSubscriptionInflightStats`.split(/\s+/);
-
-/** ActiveMQ writes "not set" as 0 or -1. */
-export const unlessZero = (text: string): string | undefined => (/^\s*(0|-1)\s*$/.test(text) ? undefined : text);
-export const unlessNegative = (text: string): string | undefined => (text.trim().startsWith("-") ? undefined : text);
 
 /** All of a `<policyEntry>` but its destination. */
 export function readPolicy(entry: Element): Draft {

@@ -2,7 +2,7 @@ import type { Beans } from "./beans.ts";
 import type { Draft, Element, Sourced } from "./element.ts";
 import { readEncryption } from "./encryption.ts";
 import { addJaasDomain, type Logins } from "./jaas.ts";
-import { unlessNegative } from "./policy-entry.ts";
+import { unlessNegative } from "./unset.ts";
 
 export function readSecurity(broker: Element, beans: Beans): Draft {
   const logins = readLogins(broker, beans);
