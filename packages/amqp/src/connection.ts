@@ -1,15 +1,17 @@
-import type { AdapterContext, Credentials, Pipe, PipeHandler, Refusal, Timer } from "@ferrymq/commands";
+import {
+  type AdapterContext,
+  type Credentials,
+  DISCONNECT_DEADLINE_MS,
+  DISCONNECT_OVERDUE,
+  type Pipe,
+  type PipeHandler,
+  type Refusal,
+  type Timer,
+} from "@ferrymq/commands";
 import frames from "rhea/lib/frames.js";
 import { type ConnectionEvents, CoreClient } from "./core-client.ts";
 import { AmqpError, errorFor, peerError } from "./errors.ts";
-import {
-  CLOSE_DEADLINE_MS,
-  FRAME_BYTES_BEFORE_OPEN,
-  limitsOf,
-  MAX_CHANNEL,
-  MIN_FRAME_BYTES,
-  MIN_PEER_IDLE_TIMEOUT_MS,
-} from "./limits.ts";
+import { FRAME_BYTES_BEFORE_OPEN, limitsOf, MAX_CHANNEL, MIN_FRAME_BYTES, MIN_PEER_IDLE_TIMEOUT_MS } from "./limits.ts";
 import { SaslServer } from "./sasl.ts";
 import type { Scope } from "./scope.ts";
 import { Session } from "./session.ts";
@@ -271,9 +273,7 @@ export class AmqpConnection implements PipeHandler, ConnectionEvents {
     const { core, clock } = this.#scope;
     this.#waitForCore("closing");
     // A paused pipe does not report a hang-up, so a peer that gave up waiting would keep its container id.
-    this.#closeDeadline = clock.after(CLOSE_DEADLINE_MS, () => {
-      this.#fail(new AmqpError("amqp:resource-limit-exceeded", "Some messages found no room before the close"));
-    });
+    this.#closeDeadline = clock.after(DISCONNECT_DEADLINE_MS, () => this.#fail(errorFor(DISCONNECT_OVERDUE)));
     for (const session of this.#sessions.values()) session.output.closeWindow();
     for (const session of this.#sessions.values()) session.abandonLinks();
     core.afterRequests(() => {

@@ -16,8 +16,6 @@ export const MAX_ELEMENTS = 1_000_000;
 export const MAX_PROPERTIES = 10_000;
 export const MAX_ANNOTATIONS = 1000;
 export const MAX_SECTIONS = 100_000;
-/** How long the answer to a close waits for sends that a full destination holds. */
-export const CLOSE_DEADLINE_MS = 30_000;
 export const MIN_PEER_IDLE_TIMEOUT_MS = 100;
 
 const DEFAULT_FRAME_BYTES = 128 * 1024;

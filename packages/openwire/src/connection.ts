@@ -1,6 +1,8 @@
 import {
   type AdapterContext,
   type Client,
+  DISCONNECT_DEADLINE_MS,
+  DISCONNECT_OVERDUE,
   type Event,
   MAX_FRAME_BYTES_BEFORE_LOGIN,
   type Peer,
@@ -25,6 +27,8 @@ export const LOGIN_DEADLINE_MS = 5 * 60_000;
 /** A failover client reconnects as soon as it is cut off, so a refused one is kept waiting this long. */
 export const REFUSAL_LINGER_MS = 1000;
 const GOODBYE_LINGER_MS = 10_000;
+/** In all frames together, since each may leave something in the cache. */
+const MAX_BYTES_BEFORE_LOGIN = 2 * MAX_FRAME_BYTES_BEFORE_LOGIN;
 
 /**
  * negotiating: waiting for the client's WireFormatInfo.
@@ -173,6 +177,9 @@ export class OpenWireConnection implements PipeHandler, Client {
   }
 
   #handle(command: Structure): void {
+    if (this.#login === undefined && this.#decoder.bytesRead > MAX_BYTES_BEFORE_LOGIN) {
+      throw new WireError(`A client may send at most ${MAX_BYTES_BEFORE_LOGIN} bytes before the login`);
+    }
     if (this.#state === "negotiating") {
       if (command.kind !== "wireFormatInfo") throw new WireError("This is not OpenWire");
       this.#negotiate(command);
@@ -265,12 +272,13 @@ export class OpenWireConnection implements PipeHandler, Client {
   #sayGoodbye(info: Wire<"removeInfo">): void {
     this.#enter("waiting");
     this.#conversation.closeMembers("connection", info.lastDeliveredSequence);
-    const ref = this.#exchange.expect((refusal) => {
+    const finish = (refusal: Refusal | undefined): void => {
       this.#exchange.answer(info, refusal);
       // The client hangs up next. If we did so first, it would report a failure or reconnect.
       this.#leave(GOODBYE_LINGER_MS);
-    });
-    this.#exchange.submit({ kind: "disconnect", ref });
+    };
+    this.#deadline = this.#context.clock.after(DISCONNECT_DEADLINE_MS, () => finish(DISCONNECT_OVERDUE));
+    this.#exchange.submit({ kind: "disconnect", ref: this.#exchange.expect(finish) });
   }
 
   #leave(lingerMs: number): void {

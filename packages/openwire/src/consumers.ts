@@ -1,4 +1,4 @@
-import { type ConsumerId, type Destination, NO_REF, type Refusal, RefusalError } from "@ferrymq/commands";
+import { type ConsumerId, type Destination, NO_REF, type Refusal } from "@ferrymq/commands";
 import { Consumer } from "./consumer.ts";
 import type { Exchange } from "./exchange.ts";
 import { destinationsOf, required } from "./names.ts";
@@ -108,10 +108,7 @@ export class Consumers {
   acknowledge(ack: Wire<"messageAck">): void {
     const consumer = this.#byWireId.get(required(ack.consumerId, "consumer id"))?.consumer;
     const consumes = ack.ackType === AckType.standard || ack.ackType === AckType.individual;
-    const transaction = consumes && ack.transactionId !== null ? this.#transactions.find(ack.transactionId) : undefined;
-    if (consumes && ack.transactionId !== null && transaction === undefined) {
-      throw new RefusalError("unknown-transaction", "The acknowledgement's transaction is not open");
-    }
+    const transaction = consumes ? this.#transactions.named(ack.transactionId) : undefined;
     if (consumer === undefined) transaction?.doom("It acknowledged messages of a consumer that is closed");
     if (consumer === undefined || transaction?.alreadyPrepared) this.#exchange.answer(ack);
     else consumer.acknowledge(ack, transaction);

@@ -4,7 +4,7 @@ import type { Exchange } from "./exchange.ts";
 import { toMessage } from "./inbound.ts";
 import { destinationsOf, producerName, required } from "./names.ts";
 import { type Scope, SessionTable } from "./session-table.ts";
-import type { Transactions } from "./transactions.ts";
+import type { Transaction, Transactions } from "./transactions.ts";
 import type { Wire, WireMessage } from "./wire/structures.ts";
 
 /** What the client charges its producer window for a message, beside its properties and content. */
@@ -61,31 +61,28 @@ export class Producers {
 
   send(wire: WireMessage): void {
     const ref = this.#refFor(wire);
-    const transaction = wire.transactionId === null ? undefined : this.#transactions.find(wire.transactionId);
-    if (transaction?.alreadyPrepared) {
-      this.#exchange.onOutcome({ kind: "confirmed", ref, result: undefined });
-      return;
-    }
-    let send: Send;
+    let transaction: Transaction | undefined;
     try {
-      if (wire.transactionId !== null && transaction === undefined) {
-        throw new RefusalError("unknown-transaction", "The message's transaction is not open");
-      }
-      const destinations = destinationsOf(wire.destination);
-      send = {
-        kind: "send",
-        ref,
-        message: toMessage(wire, destinations[0], this.bridge !== undefined),
-        alsoTo: destinations.length > 1 ? destinations.slice(1) : undefined,
-        transactionId: transaction?.id,
-        deduplicate: this.#exchange.faultTolerant,
-      };
+      transaction = this.#transactions.named(wire.transactionId);
+      if (transaction?.alreadyPrepared) this.#exchange.onOutcome({ kind: "confirmed", ref, result: undefined });
+      else this.#submit(wire, ref, transaction);
     } catch (error) {
       if (!(error instanceof RefusalError)) throw error;
       transaction?.doom(error.message);
       this.#exchange.onOutcome({ kind: "refused", ref, refusal: error });
-      return;
     }
+  }
+
+  #submit(wire: WireMessage, ref: Ref, transaction: Transaction | undefined): void {
+    const destinations = destinationsOf(wire.destination);
+    const send: Send = {
+      kind: "send",
+      ref,
+      message: toMessage(wire, destinations[0], this.bridge !== undefined),
+      alsoTo: destinations.length > 1 ? destinations.slice(1) : undefined,
+      transactionId: transaction?.id,
+      deduplicate: this.#exchange.faultTolerant,
+    };
     if (this.bridge === undefined) this.#exchange.submit(send);
     else this.bridge.forward(send);
   }

@@ -5,11 +5,16 @@ import type { Held, HeldDeliveries } from "./held-deliveries.ts";
 import { required } from "./names.ts";
 import { WireError } from "./wire/bytes.ts";
 import { MAX_SIGNED_SHORT } from "./wire/encoder.ts";
-import { TransactionOperation, type Wire, type WireTransactionId } from "./wire/structures.ts";
+import {
+  MAX_XID_PART_BYTES,
+  TransactionOperation,
+  type Wire,
+  type WireTransactionId,
+  XID_TOO_LONG,
+} from "./wire/structures.ts";
 
 const XA_OK = 0;
 const XA_RDONLY = 3;
-const MAX_XID_PART_BYTES = 1024;
 
 /** A prepared transaction is stored under this id, so its spelling must never change. */
 const XA_ID = /^xa:(-?\d+):([\da-f]*):([\da-f]*)$/;
@@ -29,8 +34,9 @@ export class Transaction {
     this.id = id;
   }
 
+  /** What is prepared has promised to commit. */
   doom(fault: string): void {
-    this.fault ??= fault;
+    if (!this.alreadyPrepared) this.fault ??= fault;
   }
 
   enlist(owner: HeldDeliveries, held: Held): void {
@@ -59,9 +65,12 @@ export class Transactions {
     this.#global = global;
   }
 
-  /** An open transaction that this connection has begun or joined. */
-  find(wireId: WireTransactionId): Transaction | undefined {
-    return this.#joined.get(transactionIdOf(wireId));
+  /** The transaction, if any, that a message or an acknowledgement names. This connection must have begun or joined it. */
+  named(wireId: WireTransactionId | null): Transaction | undefined {
+    if (wireId === null) return undefined;
+    const transaction = this.#joined.get(transactionIdOf(wireId));
+    if (transaction === undefined) throw new RefusalError("unknown-transaction", "The transaction is not open");
+    return transaction;
   }
 
   handle(info: Wire<"transactionInfo">): void {
@@ -198,7 +207,7 @@ function transactionIdOf(id: WireTransactionId): string {
   if (id.kind === "localTransactionId") return `local:${id.value}`;
   const parts = [id.globalId, id.branchQualifier];
   if (parts.some((part) => part !== null && part.length > MAX_XID_PART_BYTES)) {
-    throw new RefusalError("limit-exceeded", `Each part of an XA id may have at most ${MAX_XID_PART_BYTES} bytes`);
+    throw new RefusalError("limit-exceeded", XID_TOO_LONG);
   }
   return `xa:${id.formatId}:${parts.map((part) => part?.toString("hex") ?? "").join(":")}`;
 }

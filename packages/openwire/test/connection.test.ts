@@ -1,8 +1,9 @@
 import { describe, expect, test } from "vitest";
 import { LOGIN_DEADLINE_MS, REFUSAL_LINGER_MS } from "../src/connection.ts";
+import { openwireProtocolWith } from "../src/index.ts";
 import { decodeMap } from "../src/wire/primitives.ts";
-import { TransactionOperation } from "../src/wire/structures.ts";
-import { Bench, CONNECTION_ID, frame, LOGIN, long, PRODUCER_ID, QUEUE, textMessage } from "./support.ts";
+import { AckType, TransactionOperation } from "../src/wire/structures.ts";
+import { Bench, CONNECTION_ID, CONSUMER_ID, frame, LOGIN, long, PRODUCER_ID, QUEUE, textMessage } from "./support.ts";
 
 const MONITORED = { MaxInactivityDuration: long(30_000), MaxInactivityDurationInitalDelay: long(10_000) };
 
@@ -58,6 +59,15 @@ describe("before the login", () => {
     bench.handler.onData(Buffer.from("7fffffff", "hex"), 0);
     expect(bench.heard()[0].exception.message).toContain("limit of 1000000");
     expect(bench.coreClosed).toBe(true);
+  });
+
+  test("frames cannot fill the cache, however small each is", () => {
+    const brokerInfo = { kind: "brokerInfo", brokerId: { kind: "brokerId", value: "x".repeat(60_000) } };
+    const protocol = openwireProtocolWith({ admitBridge: async () => {} });
+    const bench = new Bench({ protocol }).negotiate().say(...Array(8).fill(brokerInfo));
+    expect(bench.pipe.closed).toBe(false);
+    expect(bench.say(brokerInfo).heard().at(-1).exception.message).toContain("524288 bytes before the login");
+    expect(bench.pipe.closed).toBe(true);
   });
 
   test("a connection that is never used is closed at the deadline", () => {
@@ -146,11 +156,62 @@ describe("sending", () => {
     ]);
   });
 
+  test("a send that is refused for its XA id still gives its producer's window back", () => {
+    const transactionId = { kind: "xaTransactionId", globalId: Buffer.alloc(1025) };
+    const bench = Bench.loggedIn().say({ kind: "producerInfo", producerId: PRODUCER_ID, windowSize: 4096 });
+    expect(bench.say(textMessage({ transactionId })).heard()).toMatchObject([
+      { kind: "producerAck" },
+      { kind: "connectionError" },
+    ]);
+  });
+
+  test("a goodbye waits 30 seconds for sends that a full destination holds, and then says that it gave up", () => {
+    const goodbye = { kind: "removeInfo", commandId: 9, responseRequired: true, objectId: CONNECTION_ID };
+    const bench = Bench.loggedIn();
+    bench.refusals = { send: "later", disconnect: "later" };
+    bench.say(textMessage(), goodbye).clock.advance(29_999);
+    expect([bench.heard(), bench.coreClosed]).toEqual([[], false]);
+    bench.clock.advance(1);
+    expect([bench.heard(), bench.coreClosed]).toMatchObject([
+      [{ correlationId: 9, exception: { className: "javax.jms.ResourceAllocationException" } }],
+      true,
+    ]);
+    bench.clock.advance(10_000);
+    expect(bench.pipe.closed).toBe(true);
+  });
+
   test("a failover client's send is left unanswered by a broker that is stopping, so that it is repeated", () => {
     const bench = Bench.loggedIn({ faultTolerant: true });
     bench.refusals.send = "unavailable";
     expect(bench.say(textMessage({ responseRequired: true })).heard()).toEqual([]);
     expect(bench.pipe.closed).toBe(true);
+  });
+});
+
+describe("a prepared branch", () => {
+  const transactionId = { kind: "xaTransactionId", formatId: 1 };
+  const step = (operation) => ({ kind: "transactionInfo", transactionId, operation, responseRequired: true });
+
+  test("commits, whatever a failover client replays into it", () => {
+    const bench = Bench.loggedIn({ faultTolerant: true });
+    bench.refusals.begin = "duplicate-transaction";
+    bench.say(
+      step(TransactionOperation.begin),
+      textMessage({ transactionId }),
+      { kind: "messageAck", ackType: AckType.standard, consumerId: CONSUMER_ID, transactionId },
+      step(TransactionOperation.prepare),
+      step(TransactionOperation.commitTwoPhase),
+    );
+    expect(bench.commands.map(({ kind }) => kind)).toEqual(["begin", "commit"]);
+  });
+
+  test("is listed by recover, up to the 32,767 that an answer holds", () => {
+    const bench = Bench.loggedIn();
+    bench.refusals.recover = "later";
+    const [{ ref }] = bench.say(step(TransactionOperation.recover)).commands;
+    const transactionIds = Array.from({ length: 32_768 }, (_, formatId) => `xa:${formatId}:01:02`);
+    bench.client.onEvent({ kind: "confirmed", ref, result: { kind: "prepared-transactions", transactionIds } });
+    expect(bench.heard()[0].data).toHaveLength(32_767);
   });
 });
 

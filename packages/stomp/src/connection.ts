@@ -2,6 +2,8 @@ import {
   type AdapterContext,
   type Client,
   type Connection,
+  DISCONNECT_DEADLINE_MS,
+  DISCONNECT_OVERDUE,
   type Event,
   NO_REF,
   type Peer,
@@ -26,7 +28,7 @@ type State =
   | { readonly name: "opening"; readonly handshake: Handshake }
   | { readonly name: "open"; readonly session: Session }
   /** Earlier frames are being decided. Then `finish` writes the last frame. */
-  | { readonly name: "closing"; readonly finish: () => void; readonly deadline: Timer }
+  | { readonly name: "closing"; readonly finish: () => void; readonly deadlines: readonly Timer[] }
   | { readonly name: "closed" };
 
 const LOGIN_REF = 1;
@@ -190,20 +192,23 @@ export class StompConnection implements PipeHandler, Client {
       if (receiptId !== undefined) this.#receipts.write(receiptId);
       this.#close();
     };
-    // A held send may be waiting for the very room that this client's unacknowledged messages take.
-    const deadline = this.#context.clock.after(HOLD_WHILE_DISCONNECTING_MS, () => consumers.detachAll());
-    this.#closeAfterEarlierFrames(finish, deadline);
+    const { clock } = this.#context;
+    this.#closeAfterEarlierFrames(finish, [
+      // A held send may be waiting for the very room that this client's unacknowledged messages take.
+      clock.after(HOLD_WHILE_DISCONNECTING_MS, () => consumers.detachAll()),
+      clock.after(DISCONNECT_DEADLINE_MS, () => this.#fail(DISCONNECT_OVERDUE, receiptId)),
+    ]);
   }
 
   #rejectFrame(failure: Failure): void {
     const receiptId = rawReceiptId(this.#decoder.frame);
     const finish = (): void => this.#fail(failure, receiptId);
     if (this.#state.name !== "open" || this.#receipts.pendingCount === 0) finish();
-    else this.#closeAfterEarlierFrames(finish, this.#context.clock.after(RECEIPTS_BEFORE_ERROR_MS, finish));
+    else this.#closeAfterEarlierFrames(finish, [this.#context.clock.after(RECEIPTS_BEFORE_ERROR_MS, finish)]);
   }
 
-  #closeAfterEarlierFrames(finish: () => void, deadline: Timer): void {
-    this.#enter({ name: "closing", finish, deadline });
+  #closeAfterEarlierFrames(finish: () => void, deadlines: readonly Timer[]): void {
+    this.#enter({ name: "closing", finish, deadlines });
     // A client that has shut its side of the socket still gets its last receipts.
     this.#pipe.pause();
     // A delivery from now on would never be written, and yet count as a failed one.
@@ -234,7 +239,7 @@ export class StompConnection implements PipeHandler, Client {
     const state = this.#state;
     this.#state = next;
     if (state.name === "open") state.session.consumers.closeAll();
-    if (state.name === "closing") state.deadline.cancel();
+    if (state.name === "closing") for (const deadline of state.deadlines) deadline.cancel();
   }
 }
 

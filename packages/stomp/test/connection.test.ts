@@ -79,6 +79,27 @@ test.each([
   expect(after.lastMessage.body).toHaveLength(body.length);
 });
 
+/** Header lines of this many bytes in all, line ends included. */
+function linesOf(byteCount: number): string {
+  const line = (length: number) => `${"a:".padEnd(length - 1)}\n`;
+  return line(10_000).repeat(byteCount / 10_000) + line(byteCount % 10_000);
+}
+
+test.each([
+  ["CONNECT", "bytes in a line", 32 * 1024, (count) => `${"a:".padEnd(count)}\n`],
+  ["SEND", "bytes in a line", 128 * 1024, (count) => `destination:q\n${"a:".padEnd(count)}\n`],
+  ["CONNECT", "headers", 100, (count) => "a:b\n".repeat(count)],
+  ["SEND", "headers", 1000, (count) => "destination:q\n".repeat(count)],
+  ["CONNECT", "bytes before its body", 64 * 1024, (count) => linesOf(count - "CONNECT\n\n".length)],
+  ["SEND", "bytes before its body", 1024 * 1024, (count) => `destination:q\n${linesOf(count - 20)}`],
+])("%s may have so many %s: %i", async (command, _what, limit, lines) => {
+  for (const count of [limit, limit + 1]) {
+    const adapter = command === "CONNECT" ? new Adapter() : await Adapter.connected();
+    adapter.feed(`${command}\n${lines(count)}\n\0`);
+    expect(adapter.lastFrame.headers.message).toEqual(count > limit ? expect.stringContaining(`${limit}`) : undefined);
+  }
+});
+
 test("a refusal names the receipt of the frame that it answers", async () => {
   const adapter = await Adapter.connected();
   const [first, second] = ["één", "a\\cb"].map((receipt) => adapter.write("SEND", { ...SEND, receipt }));
@@ -128,6 +149,16 @@ test("DISCONNECT is answered only once the core has confirmed it", async () => {
   expect([adapter.pipe.frames, adapter.pipe.closed]).toEqual([[], false]);
   adapter.confirm();
   expect([adapter.lastFrame.headers["receipt-id"], adapter.closed, adapter.pipe.closed]).toEqual(["bye", true, true]);
+});
+
+test("DISCONNECT waits 30 seconds for sends that a full destination holds, and then gets ERROR", async () => {
+  const adapter = await Adapter.connected();
+  adapter.feed(frame("SEND", SEND) + frame("DISCONNECT", { receipt: "bye" }));
+  adapter.clock.advance(29_999);
+  expect([adapter.pipe.frames, adapter.closed]).toEqual([[], false]);
+  adapter.clock.advance(1);
+  expect(adapter.lastFrame).toMatchObject({ command: "ERROR", headers: { "receipt-id": "bye", reason: "no-space" } });
+  expect([adapter.closed, adapter.pipe.closed]).toEqual([true, true]);
 });
 
 test("the core's throttle pauses the socket, and the socket's congestion reaches the core", async () => {

@@ -10,18 +10,18 @@ import {
   type Throwable,
   type WireFormat,
 } from "./schema.ts";
-import { LAYOUT_BY_CODE, type Structure } from "./structures.ts";
+import { LAYOUT_BY_CODE, MAX_XID_PART_BYTES, type Structure, XID_TOO_LONG } from "./structures.ts";
 
 export const SIZE_BYTES = 4;
 const MAX_STRUCTURE_DEPTH = 16;
 const MAX_STRUCTURES_PER_FRAME = 65_536;
-/** XA allows 64 bytes for each part of a transaction id. */
-const MAX_CACHED_BYTES = 1024;
 
 /** Cuts a stream of bytes into frames, and reads the structure in each. */
 export class FrameDecoder {
   format: WireFormat = PLAIN_FORMAT;
   maxFrameBytes: number;
+  /** In the frames that `next` has returned. */
+  bytesRead = 0;
   readonly #input = new ByteQueue();
   readonly #cache: (AnyStructure | null)[] = [];
 
@@ -48,6 +48,7 @@ export class FrameDecoder {
     if (input.available < SIZE_BYTES + size) return undefined;
     const start = input.offset + SIZE_BYTES;
     input.offset = start + size;
+    this.bytesRead += SIZE_BYTES + size;
     return new StructureReader(new ByteReader(input.bytes, start, input.offset), this.format, this.#cache).frame();
   }
 }
@@ -223,7 +224,7 @@ function ownBytes(structure: AnyStructure | null): AnyStructure | null {
   if (structure?.kind !== "xaTransactionId") return structure;
   const entries = Object.entries(structure).map(([name, value]: [string, unknown]) => {
     if (!Buffer.isBuffer(value)) return [name, value];
-    if (value.length > MAX_CACHED_BYTES) throw new WireError("An XA transaction id is too long");
+    if (value.length > MAX_XID_PART_BYTES) throw new WireError(XID_TOO_LONG);
     return [name, Buffer.from(value)];
   });
   return Object.fromEntries(entries);

@@ -40,6 +40,10 @@ const messageId = layout(110, "messageId", {
   brokerSequence: LONG,
 });
 
+/** XA itself allows 64. */
+export const MAX_XID_PART_BYTES = 1024;
+export const XID_TOO_LONG = `Each part of an XA id may have at most ${MAX_XID_PART_BYTES} bytes`;
+
 const TRANSACTION_IDS = [
   layout(111, "localTransactionId", { value: LONG, connectionId: cached(connectionId) }),
   layout(112, "xaTransactionId", { formatId: INT, globalId: BYTES, branchQualifier: BYTES }),
