@@ -1,6 +1,6 @@
 import type { Peer } from "@ferrymq/commands";
-import { BasePipe, type PipeSettings, type RefusalLog } from "@ferrymq/transport";
-import { BINARY, forEachFrame, MessageWriter, PING } from "./framing.ts";
+import type { PipeSettings, RefusalLog } from "@ferrymq/transport";
+import { BINARY, forEachFrame, PING, totalLength } from "./framing.ts";
 import {
   CLOSE_NORMAL,
   CLOSE_TOO_BIG,
@@ -8,6 +8,7 @@ import {
   LARGEST_MESSAGE_BYTES_BEFORE_LOGIN,
   TOO_BIG_BEFORE_LOGIN,
 } from "./limits.ts";
+import { MessagePipe } from "./message-pipe.ts";
 import type { UwsSocket } from "./uws-module.ts";
 
 /** uWebSockets.js cannot stop reading a socket. Past this much input that we did not want yet, we close it. */
@@ -21,34 +22,27 @@ export interface UwsPipeSettings extends PipeSettings {
 }
 
 /** Messages are gathered as over any socket, and each batch is sent under one cork. */
-export class UwsPipe extends BasePipe {
+export class UwsPipe extends MessagePipe {
   /** Undefined once it is closed, since any call on it then throws. */
   #socket: UwsSocket | undefined;
-  readonly #writer: MessageWriter;
   readonly #refusals: RefusalLog;
   #unwantedBytes = 0;
 
   constructor(socket: UwsSocket, peer: Peer, prefersText: boolean, settings: UwsPipeSettings) {
-    super(peer, settings);
+    super(peer, prefersText, settings);
     this.#socket = socket;
-    this.#writer = new MessageWriter(this.output, prefersText);
     this.#refusals = settings.refusals;
   }
 
-  override get offset(): number {
-    return this.#writer.offset;
-  }
-
-  override reserve(byteCount: number): Buffer {
-    return this.#writer.reserve(byteCount);
-  }
-
-  override commit(endOffset: number): void {
-    this.#writer.commit(endOffset);
-  }
-
+  /** The engine takes a message in one piece. */
   override write(...parts: Uint8Array[]): void {
-    this.#writer.writeCopy(parts);
+    const buffer = this.reserve(totalLength(parts));
+    let end = this.offset;
+    for (const part of parts) {
+      buffer.set(part, end);
+      end += part.length;
+    }
+    this.commit(end);
   }
 
   override close(): void {
@@ -75,7 +69,7 @@ export class UwsPipe extends BasePipe {
   onMessage(message: ArrayBuffer): void {
     const { byteLength } = message;
     this.beginRead();
-    if (!this.isLoggedIn && !this.isPaused && byteLength > LARGEST_MESSAGE_BYTES_BEFORE_LOGIN) {
+    if (this.isTooBigBeforeLogin(byteLength)) {
       this.#refuse(CLOSE_TOO_BIG, TOO_BIG_BEFORE_LOGIN);
     } else if (this.#admit(byteLength, this.isBackedUp) && byteLength > 0) {
       // The engine takes its buffer back when this call returns.
@@ -103,14 +97,6 @@ export class UwsPipe extends BasePipe {
   onClose(): void {
     this.#socket = undefined;
     this.onSocketGone();
-  }
-
-  protected override get canProbe(): boolean {
-    return true;
-  }
-
-  protected override probe(): void {
-    this.#writer.ping();
   }
 
   protected setReading(reading: boolean): void {

@@ -1,86 +1,72 @@
-import { type Arrival, type PipeSettings, SocketPipe } from "@ferrymq/transport";
+import type { Socket } from "node:net";
+import type { Arrival, PipeSettings } from "@ferrymq/transport";
 import { WebSocket } from "ws";
-import { MessageWriter } from "./framing.ts";
+import { makeHeader, PONG } from "./framing.ts";
 import { CLOSE_NORMAL, CLOSE_TOO_BIG, LARGEST_MESSAGE_BYTES_BEFORE_LOGIN, TOO_BIG_BEFORE_LOGIN } from "./limits.ts";
+import { MessagePipe } from "./message-pipe.ts";
 
 /**
- * `ws` reads frames and does the closing handshake. Messages are framed here, straight into the output buffer,
+ * `ws` reads frames and does the closing handshake. Messages are framed by us, straight into the output buffer,
  * because `ws` would allocate for each one and write each by itself.
  */
-export class WsPipe extends SocketPipe {
+export class WsPipe extends MessagePipe {
   readonly #webSocket: WebSocket;
   readonly #arrival: Arrival;
-  readonly #writer: MessageWriter;
+  protected readonly socket: Socket;
+  readonly #onWritten = (): void => this.output.onProgress();
   /** Counted before login only. */
   #bytesSinceLastMessage = 0;
   /** `ws` answers a peer's close frame at once, and nothing may be sent after that. */
   #outputWasCut = false;
 
   constructor(webSocket: WebSocket, arrival: Arrival, prefersText: boolean, settings: PipeSettings) {
-    super(arrival.socket, arrival.peer, settings);
+    super(arrival.peer, prefersText, settings);
     this.#webSocket = webSocket;
     this.#arrival = arrival;
-    this.#writer = new MessageWriter(this.output, prefersText);
+    this.socket = arrival.socket;
 
     // These two run either side of the listener in which `ws` parses the chunk.
     this.socket.prependListener("data", () => this.beginRead());
     this.socket.on("data", (chunk: Buffer) => this.#afterChunk(chunk));
     webSocket.on("message", (message: Buffer) => {
       this.#bytesSinceLastMessage = 0;
-      if (!this.isLoggedIn && !this.isPaused && message.length > LARGEST_MESSAGE_BYTES_BEFORE_LOGIN) {
+      if (this.isTooBigBeforeLogin(message.length)) {
         this.#refuseTooBig();
       } else if (message.length > 0) {
         this.receive(message);
       }
     });
-    webSocket.on("ping", (payload) => this.#writer.pong(payload));
+    webSocket.on("ping", (payload) => this.output.writeUnseen([makeHeader(PONG, payload.length), payload]));
     // After an error, `ws` sends a close frame with the reason's code.
     webSocket.on("error", (error) => {
       arrival.logRefusal(error.message);
       this.onInputEnd();
     });
     this.socket.on("end", () => this.onInputEnd());
+    this.socket.on("close", () => this.onSocketGone());
   }
 
-  override get offset(): number {
-    return this.#writer.offset;
-  }
-
-  override reserve(byteCount: number): Buffer {
-    return this.#writer.reserve(byteCount);
-  }
-
-  override commit(endOffset: number): void {
-    this.#writer.commit(endOffset);
-  }
-
-  override write(...parts: Uint8Array[]): void {
-    this.#writer.write(parts);
-  }
-
-  override transmit(bytes: Uint8Array): void {
-    if (this.#webSocket.readyState === WebSocket.OPEN) super.transmit(bytes);
+  transmit(bytes: Uint8Array): void {
+    if (this.#webSocket.readyState === WebSocket.OPEN) this.socket.write(bytes, this.#onWritten);
     else this.#outputWasCut = true;
   }
 
-  override unsentBytes(): number {
-    return this.#outputWasCut ? Infinity : super.unsentBytes();
+  unsentBytes(): number {
+    const { errored, destroyed, writableLength } = this.socket;
+    // A write that failed leaves the queue just as one that succeeded does.
+    return this.#outputWasCut || errored !== null || destroyed ? Infinity : writableLength;
   }
 
-  protected override get canProbe(): boolean {
-    return true;
+  destroy(): void {
+    this.socket.destroy();
   }
 
-  protected override probe(): void {
-    this.#writer.ping();
-  }
-
-  protected override setReading(reading: boolean): void {
+  protected setReading(reading: boolean): void {
     if (reading) this.#webSocket.resume();
     else this.#webSocket.pause();
   }
 
-  protected override endOutput(): void {
+  protected endOutput(): void {
     this.#webSocket.close(CLOSE_NORMAL);
   }
 
