@@ -1,7 +1,7 @@
-import { type ConsumerId, type Deliver, NO_REF, type Outcome, type Ref } from "@ferrymq/commands";
+import { type ConsumerId, type Deliver, NO_REF, type Outcome, type Ref, redeliveryCountOf } from "@ferrymq/commands";
 import type { Exchange } from "./exchange.ts";
 import { type Coverage, HeldDeliveries } from "./held-deliveries.ts";
-import { messageIdOf, redeliveryCountOf, toWireMessage } from "./outbound.ts";
+import { messageIdOf, toWireMessage } from "./outbound.ts";
 import type { Transaction } from "./transactions.ts";
 import { WireError } from "./wire/bytes.ts";
 import { AckType, type Wire, type WireDestination } from "./wire/structures.ts";

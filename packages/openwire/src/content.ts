@@ -6,6 +6,7 @@ import {
   type EncodedContent,
   Encoding,
   type Headers,
+  JAVA_OBJECT_TYPE,
   type Message,
   type MessageCodec,
   NO_BYTES,
@@ -23,7 +24,6 @@ import { BOOLEAN, BYTE, BYTES, layout, nested, type Of, STRING } from "./wire/sc
 import { DESTINATIONS, MESSAGES, type WireDestination, type WireMessage } from "./wire/structures.ts";
 
 export const MAX_INFLATED_BYTES = 100 * 1024 * 1024;
-export const JAVA_OBJECT_TYPE = "application/x-java-serialized-object";
 
 /** The properties in which ActiveMQ shows Java programs two headers that JMS lacks. */
 export const CONTENT_PROPERTIES = {

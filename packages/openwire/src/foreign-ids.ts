@@ -1,4 +1,4 @@
-import { binaryIdFromText } from "@ferrymq/commands";
+import { correlationIdFromText } from "@ferrymq/commands";
 
 // Ids from other protocols, spelt as ActiveMQ shows them to Java. A responder that copies one into its reply's
 // JMSCorrelationID gives the requester back exactly what it sent.
@@ -17,5 +17,5 @@ export function readCorrelationId(text: string | null): string | Buffer | undefi
   if (text === null) return undefined;
   if (text.startsWith(NO_PREFIX)) return text.slice(NO_PREFIX.length);
   const id = text.startsWith("ID:") && TYPED_ID.test(text.slice(3)) ? text.slice(3) : text;
-  return binaryIdFromText(id) ?? id;
+  return correlationIdFromText(id);
 }

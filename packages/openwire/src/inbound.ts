@@ -5,6 +5,7 @@ import {
   Persistence,
   RefusalError,
   type Schedule,
+  scheduleIfAny,
   type Value,
   valueToText,
 } from "@ferrymq/commands";
@@ -94,11 +95,10 @@ function takeSchedule(properties: Map<string, Value>): Schedule | undefined {
     if (/^[+-]?\d{1,15}$/.test(text)) return Number(text);
     throw new RefusalError("invalid-message", `${SCHEDULED}${suffix} must be a whole number of at most 15 digits`);
   };
-  const schedule = {
+  return scheduleIfAny({
     delay: takeNumber("DELAY"),
     period: takeNumber("PERIOD"),
     repeat: takeNumber("REPEAT"),
     cron: takeText("CRON") || undefined,
-  };
-  return Object.values(schedule).some((part) => part !== undefined) ? schedule : undefined;
+  });
 }

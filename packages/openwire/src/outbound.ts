@@ -5,11 +5,13 @@ import {
   type Deliver,
   Encoding,
   type Headers,
+  JAVA_OBJECT_TYPE,
   type Message,
+  redeliveryCountOf,
   type Value,
 } from "@ferrymq/commands";
 import { advisoryStructure } from "./advisories.ts";
-import { CONTENT_PROPERTIES, contentOf, JAVA_OBJECT_TYPE, messageKindOf, readHead } from "./content.ts";
+import { CONTENT_PROPERTIES, contentOf, messageKindOf, readHead } from "./content.ts";
 import { writeMessageId } from "./foreign-ids.ts";
 import { RETAINED } from "./inbound.ts";
 import { parseProducerName, toWireDestination, toWireDestinations } from "./names.ts";
@@ -49,11 +51,6 @@ function producerIdNamed(name: string): Wire<"producerId"> {
     producerIds.set(name, id);
   }
   return id;
-}
-
-/** The client's only sign of a redelivery is a count above zero. */
-export function redeliveryCountOf({ failures, redelivered }: Deliver): number {
-  return Math.max(failures, redelivered ? 1 : 0);
 }
 
 /** Throws if the message is another protocol's and cannot be read. */

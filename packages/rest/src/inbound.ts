@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import {
   type Body,
-  binaryIdFromText,
+  correlationIdFromText,
   Destination,
   encodeContent,
   isTextContentType,
@@ -10,6 +10,7 @@ import {
   NO_BYTES,
   Persistence,
   type Schedule,
+  scheduleIfAny,
 } from "@ferrymq/commands";
 import { HttpError } from "./exchange.ts";
 import { flagParameter, type RestRequest, wholeParameter } from "./request.ts";
@@ -33,7 +34,7 @@ export function toMessage(request: RestRequest, destination: Destination, now: n
   const replyTo = parameters.get("JMSReplyTo");
   const timeToLive = wholeParameter(request, "JMSTimeToLive");
   const headers = {
-    correlationId: correlationId && (binaryIdFromText(correlationId) ?? correlationId),
+    correlationId: correlationId && correlationIdFromText(correlationId),
     replyTo: replyTo ? Destination.parse(replyTo) : undefined,
     type: parameters.get("JMSType"),
     contentType,
@@ -83,11 +84,10 @@ function persistenceOf({ parameters }: RestRequest): Persistence {
 }
 
 function scheduleOf(request: RestRequest): Schedule | undefined {
-  const schedule = {
+  return scheduleIfAny({
     delay: wholeParameter(request, "AMQ_SCHEDULED_DELAY"),
     period: wholeParameter(request, "AMQ_SCHEDULED_PERIOD"),
     repeat: wholeParameter(request, "AMQ_SCHEDULED_REPEAT", -1),
     cron: request.parameters.get("AMQ_SCHEDULED_CRON") || undefined,
-  };
-  return Object.values(schedule).some((value) => value !== undefined) ? schedule : undefined;
+  });
 }

@@ -1,6 +1,6 @@
 import {
   type Body,
-  binaryIdFromText,
+  correlationIdFromText,
   correlationIdToText,
   type Destination,
   Encoding,
@@ -74,5 +74,5 @@ function readReplyTo(name: string | undefined): Destination | undefined {
 }
 
 function readCorrelationId(text: string | undefined): string | Buffer | undefined {
-  return text && (binaryIdFromText(text) ?? text);
+  return text && correlationIdFromText(text);
 }

@@ -1,4 +1,4 @@
-import { type ConsumerId, type Destination, NO_REF, type Subscribe } from "@ferrymq/commands";
+import { type ConsumerId, type Destination, MAX_CONSUMER_PRIORITY, NO_REF, type Subscribe } from "@ferrymq/commands";
 import { isTrue, ProtocolError, parseInteger, quoted } from "./syntax.ts";
 
 const ACK_MODES = ["auto", "client", "client-individual"] as const;
@@ -6,7 +6,6 @@ export type AckMode = (typeof ACK_MODES)[number];
 
 /** How many messages an `ack:auto` consumer may have between its backlog and the kernel. */
 const AUTO_ACK_WINDOW = 64;
-const MAX_CONSUMER_PRIORITY = 127;
 
 type HeaderMap = ReadonlyMap<string, string>;
 

@@ -1,4 +1,4 @@
-import type { Filter, Subscribe, SubscriptionRequest } from "@ferrymq/commands";
+import { type Filter, MAX_CONSUMER_PRIORITY, type Subscribe, type SubscriptionRequest } from "@ferrymq/commands";
 import { type Address, CAPABILITY_OF_KIND } from "../address.ts";
 import { AmqpError } from "../errors.ts";
 import type { Attach } from "../wire/performatives.ts";
@@ -9,7 +9,6 @@ import type { Source } from "../wire/terminus.ts";
 export type Interest = Pick<Subscribe, "filters" | "subscription" | "priority" | "exclusive" | "browse">;
 
 const UNSETTLED_STATE = 2;
-const MAX_CONSUMER_PRIORITY = 127;
 
 export function interestOf(linkName: string, source: Source, { destinations, options }: Address): Interest {
   const isOn = (name: string): boolean => options.get(`consumer.${name}`) === "true";

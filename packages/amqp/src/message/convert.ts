@@ -1,11 +1,11 @@
-import { type Body, type Headers, type Message, type Value, valueToJson } from "@ferrymq/commands";
+import { type Body, type Headers, JAVA_OBJECT_TYPE, type Message, type Value, valueToJson } from "@ferrymq/commands";
 import sections from "rhea/lib/message.js";
 import types, { type Typed } from "rhea/lib/types.js";
 import { Code, Descriptor } from "../wire/codes.ts";
 import { described, encodeTyped, symbolMap } from "../wire/typed.ts";
 import { type AnnotationsBuilder, typedKind } from "./annotations.ts";
 import { typedId } from "./ids.ts";
-import { Annotation, Carried, isCarriedAnnotation, Property, SERIALIZED_JAVA_OBJECT } from "./names.ts";
+import { Annotation, Carried, isCarriedAnnotation, Property } from "./names.ts";
 import { fromValue, fromValueMap } from "./values.ts";
 
 /** The numbers of `x-opt-jms-msg-type`, without which Qpid JMS takes a map or a list for an object. */
@@ -61,7 +61,7 @@ function propertiesSection(message: Message, headers: Headers, body: Body): Type
       subject: headers.type,
       reply_to: headers.replyTo?.key,
       correlation_id: headers.correlationId === undefined ? undefined : typedId(headers.correlationId),
-      content_type: body.kind === "opaque" ? SERIALIZED_JAVA_OBJECT : asSymbol(headers.contentType),
+      content_type: body.kind === "opaque" ? JAVA_OBJECT_TYPE : asSymbol(headers.contentType),
       content_encoding: asSymbol(headers.contentEncoding),
       absolute_expiry_time: asTimestamp(message.expiration),
       creation_time: asTimestamp(message.timestamp),

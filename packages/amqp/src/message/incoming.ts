@@ -7,6 +7,7 @@ import {
   type Details,
   Encoding,
   isTextContentType,
+  JAVA_OBJECT_TYPE,
   MAX_PRIORITY,
   Message,
   NO_BYTES,
@@ -21,14 +22,7 @@ import { MAX_ANNOTATIONS, MAX_PROPERTIES } from "../limits.ts";
 import { Code, Descriptor, isArray, isBinary, isList, isMap } from "../wire/codes.ts";
 import { Cursor } from "../wire/cursor.ts";
 import { AnnotationsBuilder, annotatedKind, typedKind } from "./annotations.ts";
-import {
-  Annotation,
-  BROKER_ANNOTATIONS,
-  INSTRUCTION_PREFIX,
-  INSTRUCTIONS,
-  Property,
-  SERIALIZED_JAVA_OBJECT,
-} from "./names.ts";
+import { Annotation, BROKER_ANNOTATIONS, INSTRUCTION_PREFIX, INSTRUCTIONS, Property } from "./names.ts";
 import { readSchedule } from "./schedule.ts";
 import { findSections, hasPlainBody, joinData, type Sections } from "./sections.ts";
 import { toValue } from "./values.ts";
@@ -164,7 +158,7 @@ export class IncomingMessage {
     const { bodyDescriptor, bodyCode } = this.#sections;
     const isPlain = hasPlainBody(this.#sections);
     if (bodyDescriptor === Descriptor.data) {
-      if (contentType === SERIALIZED_JAVA_OBJECT) return "opaque";
+      if (contentType === JAVA_OBJECT_TYPE) return "opaque";
       if (isEncoded || contentType === undefined || !isTextContentType(contentType)) return "bytes";
       return isUtf8(isPlain ? body : joinData(body)) ? "text" : "bytes";
     }

@@ -52,8 +52,6 @@ export const Carried = {
   footerPrefix: "JMS_AMQP_FT_",
 } as const;
 
-export const SERIALIZED_JAVA_OBJECT = "application/x-java-serialized-object";
-
 /** Whether an annotation is the application's own, and so travels to and from other protocols. */
 export function isCarriedAnnotation(name: string): boolean {
   const isConvention = name.startsWith("x-opt-jms-") || name.startsWith("x-opt-delivery-");

@@ -6,15 +6,15 @@ import {
   MAX_PRIORITY,
   type Message,
   NO_DETAILS,
+  redeliveryCountOf,
 } from "@ferrymq/commands";
 import sections from "rhea/lib/message.js";
 import types from "rhea/lib/types.js";
+import { MAX_UINT } from "../wire/codes.ts";
 import { encodeTyped } from "../wire/typed.ts";
 import { AnnotationsBuilder } from "./annotations.ts";
 import { convertMessage } from "./convert.ts";
 import { BrokerAnnotation } from "./names.ts";
-
-const MAX_UINT = 0xffff_ffff;
 
 /** The headers of first deliveries that never expire, by priority: nearly every delivery has one of these. */
 const DURABLE_HEADERS = commonHeaders(true);
@@ -57,10 +57,10 @@ function addDetails(annotations: AnnotationsBuilder, details: Details): void {
   if (deadLetterFailures) annotations.add(BrokerAnnotation.deadLetterFailures, types.wrap_int(deadLetterFailures));
 }
 
-/** §3.2.1. A client knows a redelivery only by its count, so one that was not charged still counts as 1. */
-function headerOf({ message, failures, redelivered }: Deliver, clock: Clock): Buffer {
-  const { persistent, priority, expiration } = message;
-  const deliveryCount = Math.max(failures, redelivered ? 1 : 0);
+/** §3.2.1. */
+function headerOf(delivery: Deliver, clock: Clock): Buffer {
+  const { persistent, priority, expiration } = delivery.message;
+  const deliveryCount = redeliveryCountOf(delivery);
   if (deliveryCount === 0 && expiration === 0) return (persistent ? DURABLE_HEADERS : TRANSIENT_HEADERS)[priority];
   // Clients take a ttl of 0 for none.
   const timeLeft = Math.max(1, Math.ceil(expiration - clock.now()));

@@ -1,4 +1,4 @@
-import { type Schedule, type ValueMap, valueToText } from "@ferrymq/commands";
+import { type Schedule, scheduleIfAny, type ValueMap, valueToText } from "@ferrymq/commands";
 import { AmqpError } from "../errors.ts";
 import { Annotation, Property } from "./names.ts";
 
@@ -24,13 +24,12 @@ export function readSchedule(instructions: ValueMap, now: number): Schedule | un
     if (delay !== undefined) throw invalid(`A message cannot have both ${Annotation.deliveryTime} and a delay`);
     delay = time - now;
   }
-  const schedule = {
+  return scheduleIfAny({
     delay,
     period: whole(Annotation.deliveryPeriod, Property.period),
     repeat: whole(Annotation.deliveryRepeat, Property.repeat),
     cron: text(Annotation.deliveryCron, Property.cron),
-  };
-  return Object.values(schedule).some((field) => field !== undefined) ? schedule : undefined;
+  });
 }
 
 function invalid(description: string): AmqpError {

@@ -39,6 +39,8 @@ export const Code = {
   array32: 0xf0,
 } as const;
 
+export const MAX_UINT = 0xffff_ffff;
+
 export function isBinary(code: number): boolean {
   return code === Code.binary8 || code === Code.binary32;
 }

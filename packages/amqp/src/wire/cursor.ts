@@ -1,7 +1,7 @@
 import { MAX_VALUE_DEPTH } from "@ferrymq/commands";
 import type { Typed } from "rhea/lib/types.js";
 import { type AmqpError, decodeError } from "../errors.ts";
-import { Code, descriptorNamed, isBinary, isList, isMap, isText } from "./codes.ts";
+import { Code, descriptorNamed, isBinary, isList, isMap, isText, MAX_UINT } from "./codes.ts";
 import { decodeAll } from "./typed.ts";
 
 /** §1.2: a constructor's upper four bits give the width of a fixed value, or of a variable one's size. */
@@ -69,7 +69,7 @@ export class Cursor {
   /** An unsigned number of up to 32 bits. */
   uint(): number | undefined {
     const value = this.ulong();
-    if (value !== undefined && value > 0xffff_ffff) throw decodeError("A field is too large for a uint");
+    if (value !== undefined && value > MAX_UINT) throw decodeError("A field is too large for a uint");
     return value;
   }
 

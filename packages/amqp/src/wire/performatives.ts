@@ -1,12 +1,10 @@
 import { decodeError } from "../errors.ts";
-import { Code, Descriptor } from "./codes.ts";
+import { Code, Descriptor, MAX_UINT } from "./codes.ts";
 import { type Cursor, mandatory } from "./cursor.ts";
 import { type DeliveryState, readDeliveryState } from "./delivery-state.ts";
 import { readSource, readTarget, type Source, type Target } from "./terminus.ts";
 
 // The performatives of AMQP 1.0 §2.7, with the fields that a broker acts on.
-
-const MAX_UINT = 0xffff_ffff;
 
 /** §2.8.1: on the wire, a receiver is `true`. */
 export type Role = "sender" | "receiver";
