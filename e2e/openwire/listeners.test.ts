@@ -18,7 +18,8 @@ let broker: BrokerProcess;
 beforeAll(async () => {
   const schemes = ["tcp", "auto", "udp", "stomp"];
   const transportConnectors = schemes.map((name) => ({ name, uri: `${name}://127.0.0.1:0` }));
-  broker = await startBroker({ config: { transportConnectors } });
+  const crowded = { name: "crowded", uri: "udp://127.0.0.1:0", loginTimeout: "5m" };
+  broker = await startBroker({ config: { transportConnectors: [...transportConnectors, crowded] } });
 });
 
 test.each([
@@ -63,4 +64,35 @@ test("the UDP listener ignores junk, and answers a login with a ping that is sma
   const [ping] = await once(socket, "message");
   expect(ping.subarray(0, 5)).toEqual(Buffer.of(0, 0, 0, 6, 10));
   expect(ping.length).toBeLessThan(login.length);
+});
+
+test("past 1024 UDP peers that have not logged in, the oldest is forgotten", async () => {
+  const login = captured("v9-loose")[1];
+  const open = async () => {
+    const socket = dgram.createSocket("udp4");
+    await once(socket.bind(0, "127.0.0.1"), "listening");
+    return socket;
+  };
+  /** Each connection pings with a random number of its own. */
+  const pingFor = async (socket) => {
+    socket.send(login, broker.ports.crowded, "127.0.0.1");
+    return (await once(socket, "message"))[0];
+  };
+  const oldest = await open();
+  onTestFinished(() => void oldest.close());
+  const usedPorts = new Set();
+  const addStrangersUpTo = async (count) => {
+    while (usedPorts.size < count) {
+      const socket = await open();
+      usedPorts.add(socket.address().port);
+      await pingFor(socket);
+      socket.close();
+    }
+  };
+
+  const ping = await pingFor(oldest);
+  await addStrangersUpTo(1023);
+  expect(await pingFor(oldest)).toEqual(ping);
+  await addStrangersUpTo(1024);
+  expect(await pingFor(oldest)).not.toEqual(ping);
 });

@@ -2,10 +2,13 @@ import { Encoding, Message } from "@ferrymq/commands";
 import fc from "fast-check";
 import rhea from "rhea";
 import { describe, expect, test } from "vitest";
+import { Session } from "../src/session.ts";
 import {
   AMQP_HEADER,
   attachReceiver,
   attachSender,
+  damage,
+  edits,
   encode,
   frame,
   Harness,
@@ -70,17 +73,24 @@ describe("a whole conversation", () => {
   });
 
   test("with any bytes changed ends in an answer or an AMQP error, never in a fault", async () => {
-    const telling = fc.constantFrom(0x00, 0x40, 0x41, 0x45, 0x53, 0x80, 0xa1, 0xb0, 0xc0, 0xd0, 0xd1, 0xe0, 0xf0, 0xff);
-    const edit = fc.tuple(fc.noBias(fc.nat(conversation.length - 1)), fc.oneof(telling, fc.nat(255)));
-    const property = fc.asyncProperty(fc.array(edit, { minLength: 1, maxLength: 3 }), async (edits) => {
-      const damaged = Buffer.from(conversation);
-      for (const [position, byte] of edits) damaged[position] = byte;
-      const harness = await play(damaged);
+    const property = fc.asyncProperty(edits, async (changes) => {
+      const harness = await play(damage(conversation, changes));
       expect(harness.errorsLogged).toEqual([]);
       expect(harness.isCoreClosed).toBe(harness.pipe.closed);
       harness.take();
     });
     await fc.assert(property, { numRuns: 1500 });
+  });
+
+  test("with any bytes changed gives the same commands and the same end, wherever it is split", async () => {
+    const outcome = (harness) => [harness.commands, harness.pipe.closed, harness.take().at(-1)?.error?.description];
+    const property = fc.asyncProperty(edits, fc.noBias(fc.nat(conversation.length)), async (changes, cut) => {
+      const damaged = damage(conversation, changes);
+      expect(outcome(await play(damaged.subarray(0, cut), damaged.subarray(cut)))).toEqual(
+        outcome(await play(damaged)),
+      );
+    });
+    await fc.assert(property, { numRuns: 200 });
   });
 });
 
@@ -269,6 +279,15 @@ describe("a receiver", () => {
     expect(harness.sent("settle")).toMatchObject([{ consumerId: second, outcome: "release" }]);
   });
 
+  test("has the cause of its rejection cut short", async () => {
+    const harness = await Harness.open();
+    await harness.feed(attachReceiver(0), flow({ handle: 0, link_credit: 1 }));
+    harness.deliver(harness.sent("subscribe")[0].consumerId, textMessage("x"));
+    const state = rhea.message.rejected({ error: { condition: "app:bad", description: "x".repeat(2000) } }).described();
+    await harness.feed(frame("disposition", { role: true, first: 0, settled: true, state }));
+    expect(harness.sent("settle")).toMatchObject([{ outcome: "reject", cause: "app:bad: ".padEnd(1024, "x") }]);
+  });
+
   test("that asks for transactional acquisition is told that there is none", async () => {
     const harness = await Harness.open();
     await harness.feed(
@@ -314,6 +333,31 @@ describe("the connection", () => {
       { kind: "open" },
       { kind: "close", error: { condition: "amqp:invalid-field" } },
     ]);
+  });
+
+  const withCapabilities = (capabilities) => attachReceiver(0, { capabilities });
+
+  test.each([
+    ["a channel", 32_767, (channel) => frame("begin", WINDOWS, undefined, channel)],
+    ["a count of capabilities", 64, (count) => withCapabilities(Array(count).fill("x"))],
+    ["a capability's length", 255, (length) => withCapabilities("x".repeat(length))],
+  ])("takes %s of %i, and closes past that", async (_what, limit, frameWith) => {
+    const [within, past] = [await Harness.open(), await Harness.open()];
+    await within.feed(frameWith(limit));
+    await past.feed(frameWith(limit + 1));
+    expect([within.pipe.closed, past.pipe.closed]).toEqual([false, true]);
+    expect(past.take().at(-1).error.description).toContain(`${limit}`);
+  });
+
+  test("takes 65,536 links over all its sessions, and has room again for each that ends", () => {
+    const scope = { writer: { frame() {} }, core: { nextId: () => 1 }, limits: {}, linkCount: 65_535 };
+    const session = new Session(scope, 0, { handleMax: 10 });
+    const attach = (handle) =>
+      session.onFrame({ kind: "attach", handle, role: "sender", name: "n", target: { capabilities: [] } });
+    attach(0);
+    session.onFrame({ kind: "detach", handle: 0, closed: true });
+    attach(1);
+    expect(() => attach(2)).toThrow("65536 links");
   });
 
   test("closes rather than send a frame larger than the peer takes", async () => {

@@ -1,5 +1,6 @@
 import { Destination, Message, NO_REF, Persistence, registerCodec } from "@ferrymq/commands";
 import { FakeClock, FakePipe, SILENT_LOG } from "@ferrymq/commands/testing";
+import fc from "fast-check";
 import rhea from "rhea";
 import frames from "rhea/lib/frames.js";
 import terminus from "rhea/lib/terminus.js";
@@ -15,9 +16,36 @@ export const WINDOWS = { incoming_window: 100_000, next_outgoing_id: 0, outgoing
 export const hex = (text: string) => Buffer.from(text.replace(/\s/g, ""), "hex");
 export const encode = (body, fields = {}) => rhea.message.encode({ body, ...fields });
 
-export function frame(name, fields = {}, payload?) {
+const constructors = fc.constantFrom(
+  0x00,
+  0x40,
+  0x41,
+  0x45,
+  0x53,
+  0x80,
+  0xa1,
+  0xb0,
+  0xc0,
+  0xd0,
+  0xd1,
+  0xe0,
+  0xf0,
+  0xff,
+);
+export const edits = fc.array(fc.tuple(fc.noBias(fc.nat()), fc.oneof(constructors, fc.nat(255))), {
+  minLength: 1,
+  maxLength: 3,
+});
+
+export function damage(bytes: Buffer, changes) {
+  const damaged = Buffer.from(bytes);
+  for (const [position, byte] of changes) damaged[position % bytes.length] = byte;
+  return damaged;
+}
+
+export function frame(name, fields = {}, payload?, channel = 0) {
   const type = name.startsWith("sasl") ? 1 : 0;
-  return frames.write_frame({ type, channel: 0, performative: frames[name](fields), payload });
+  return frames.write_frame({ type, channel, performative: frames[name](fields), payload });
 }
 
 export function attachSender(handle, address = "q") {

@@ -3,11 +3,12 @@ import { FakeClock } from "@ferrymq/commands/testing";
 import fc from "fast-check";
 import rhea from "rhea";
 import { describe, expect, test } from "vitest";
+import { AmqpError } from "../src/errors.ts";
 import { idToText, typedId } from "../src/message/ids.ts";
 import { IncomingMessage } from "../src/message/incoming.ts";
 import { encodeDelivery } from "../src/message/outgoing.ts";
 import { decodeAll, encodeTyped } from "../src/wire/typed.ts";
-import { encode, hex, QUEUE } from "./harness.ts";
+import { damage, edits, encode, hex, QUEUE } from "./harness.ts";
 
 const { types, message: sections } = rhea;
 const clock = new FakeClock(1_000_000);
@@ -101,6 +102,37 @@ test.each([
 ])("a message with %s is refused", (_name, encoded) => {
   expect(() => receive(hex(encoded))).toThrow(expect.objectContaining({ condition: "amqp:decode-error" }));
 });
+
+test("a damaged message is refused on arrival, or else reaches an AMQP receiver and gives others no fault", () => {
+  const fields = {
+    durable: true,
+    message_id: 7,
+    reply_to: "topic://r",
+    content_type: "text/plain",
+    message_annotations: { "x-opt-delivery-delay": 5, "x-opt-user": "root", "x-opt-trace": [1] },
+    application_properties: { "ActiveMQ.Retain": true, n: 1.5 },
+  };
+  const bodies = ["text", [1, { a: hex("00") }], sections.data_sections([hex("c3"), hex("a9")])];
+  const messages = fc.constantFrom(...bodies.map((body) => encode(body, fields)));
+  fc.assert(
+    fc.property(messages, edits, (whole, changes) => {
+      const message = unlessRefused(() => receive(damage(whole, changes)));
+      if (message === undefined) return;
+      deliver(message.with({ details: { deadLetterCause: "expired" } }));
+      unlessRefused(() => message.headers);
+      unlessRefused(() => message.readBody());
+    }),
+    { numRuns: 2000 },
+  );
+});
+
+function unlessRefused(read) {
+  try {
+    return read();
+  } catch (error) {
+    expect(error).toBeInstanceOf(AmqpError);
+  }
+}
 
 describe("fields", () => {
   test("that the core acts on are read on arrival", () => {
@@ -243,6 +275,20 @@ describe("another protocol's message", () => {
         expect(returned.headers).toMatchObject({ type: "t", correlationId: "c", replyTo: { key: "topic://r.s" } });
       }),
     );
+  });
+
+  test("whose expiry was Java's largest long can be delivered, as a dead letter too", () => {
+    const fields = { expiration: 2 ** 63, details: { originalExpiration: 2 ** 63 } };
+    const bytes = deliver(foreign({ properties: new Map() }, text("x"), fields));
+    expect(receive(bytes).expiration).toBe(Number.MAX_SAFE_INTEGER);
+    expect(bytes.includes(Buffer.concat([Buffer.from("x-opt-original-expiration"), hex("83 001fffffffffffff")]))).toBe(
+      true,
+    );
+  });
+
+  test("has a content type in ASCII", () => {
+    const message = foreign({ properties: new Map(), contentType: "text/é" }, text("x"));
+    expect(sections.decode(deliver(message)).content_type).toBe("text/?");
   });
 
   test("shows the broker's details and the count of its deliveries", () => {

@@ -2,7 +2,7 @@ import type { AdapterContext, Value, ValueMap } from "@ferrymq/commands";
 import { WireError } from "./wire/bytes.ts";
 import { SIZE_BYTES } from "./wire/decoder.ts";
 import { MAX_SIGNED_SHORT } from "./wire/encoder.ts";
-import { decodeMap, encodeMap } from "./wire/primitives.ts";
+import { decodeMap, encodeMap, longValue } from "./wire/primitives.ts";
 import { type Draft, MAGIC_BYTES, type WireFormat } from "./wire/schema.ts";
 import type { Wire } from "./wire/structures.ts";
 
@@ -57,7 +57,6 @@ export function preferredTerms({ listener }: AdapterContext): Terms {
 }
 
 export function wireFormatInfo(terms: Terms, productVersion: string): Draft<Wire<"wireFormatInfo">> {
-  const long = (value: number): Value => ({ type: "long", value: BigInt(Math.min(value, Number.MAX_SAFE_INTEGER)) });
   const options = new Map<string, Value>([
     ["TightEncodingEnabled", terms.tight],
     ["CacheEnabled", terms.cacheSize > 0],
@@ -65,10 +64,10 @@ export function wireFormatInfo(terms: Terms, productVersion: string): Draft<Wire
     ["StackTraceEnabled", terms.stackTraces],
     ["TcpNoDelayEnabled", true],
     ["SizePrefixDisabled", false],
-    ["MaxFrameSize", long(terms.maxFrameBytes)],
-    ["MaxInactivityDuration", long(terms.inactivityMs)],
+    ["MaxFrameSize", longValue(terms.maxFrameBytes)],
+    ["MaxInactivityDuration", longValue(terms.inactivityMs)],
     // The spelling is ActiveMQ's.
-    ["MaxInactivityDurationInitalDelay", long(terms.initialDelayMs)],
+    ["MaxInactivityDurationInitalDelay", longValue(terms.initialDelayMs)],
     ["ProviderName", "FerryMQ"],
     ["ProviderVersion", productVersion],
   ]);

@@ -16,7 +16,7 @@ import { writeMessageId } from "./foreign-ids.ts";
 import { RETAINED } from "./inbound.ts";
 import { parseProducerName, toWireDestination, toWireDestinations } from "./names.ts";
 import { standardToModifiedUtf8 } from "./wire/modified-utf8.ts";
-import { decodeMap, encodeMap, encodeStream } from "./wire/primitives.ts";
+import { decodeMap, encodeMap, encodeStream, longValue } from "./wire/primitives.ts";
 import type { Draft } from "./wire/schema.ts";
 import type { Wire, WireMessage } from "./wire/structures.ts";
 
@@ -91,9 +91,7 @@ function addedProperties({ message, retained }: Deliver): AddedProperties {
   const { deadLetterCause, originalExpiration, scheduledJobId } = message.details;
   const added: [string, Value][] = [];
   if (deadLetterCause !== undefined) added.push(["dlqDeliveryFailureCause", deadLetterCause]);
-  if (originalExpiration !== undefined) {
-    added.push(["originalExpiration", { type: "long", value: BigInt.asIntN(64, BigInt(originalExpiration)) }]);
-  }
+  if (originalExpiration !== undefined) added.push(["originalExpiration", longValue(originalExpiration)]);
   if (scheduledJobId !== undefined) added.push(["scheduledJobId", scheduledJobId]);
   if (retained) added.push([RETAINED, true]);
   return added;

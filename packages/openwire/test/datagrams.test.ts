@@ -8,14 +8,6 @@ const echoOf = (ping) => ({ kind: "keepAliveInfo", commandId: ping.commandId });
 const numbered = (commandId) => textMessage({ commandId, type: String(commandId) });
 const sentTypes = (bench) => bench.submitted("send").map(({ message }) => message.headers.type);
 
-async function loggedIn() {
-  const bench = udpBench().say(LOGIN);
-  bench.say(echoOf(bench.heard()[0])).heard();
-  // Reading goes on once the core has finished with the login.
-  await Promise.resolve();
-  return bench;
-}
-
 test("nothing reaches the core until the peer has echoed a ping", () => {
   const bench = udpBench().say(LOGIN);
   const [ping] = bench.heard();
@@ -55,7 +47,7 @@ test("commands are acted on once and in order, however their datagrams arrive", 
   const numbers = [2, 3, 4, 5, 6, 7, 8, 9];
   await fc.assert(
     fc.asyncProperty(fc.shuffledSubarray([...numbers, ...numbers], { minLength: 16 }), async (order) => {
-      const bench = await loggedIn();
+      const bench = await Bench.loggedInOverUdp();
       for (const number of order) bench.say(numbered(number));
       expect(sentTypes(bench)).toEqual(numbers.map(String));
     }),
@@ -63,7 +55,7 @@ test("commands are acted on once and in order, however their datagrams arrive", 
 });
 
 test("a gap that stays open is asked for", async () => {
-  const bench = (await loggedIn()).say(numbered(4));
+  const bench = (await Bench.loggedInOverUdp()).say(numbered(4));
   bench.clock.advance(250);
   expect(bench.heard()).toContainEqual(expect.objectContaining({ kind: "replayRequest", first: 2, last: 3 }));
 });
@@ -75,9 +67,22 @@ test("a client of a connection that is gone is reset, and not asked to repeat it
 
 test("fragments and waiting datagrams are bounded", async () => {
   const data = Buffer.alloc(50_000);
-  const endless = await loggedIn();
+  const endless = await Bench.loggedInOverUdp();
   for (let commandId = 2; commandId < 30; commandId++) endless.say({ kind: "fragment", commandId, data });
-  const gapped = await loggedIn();
+  const gapped = await Bench.loggedInOverUdp();
   for (let commandId = 3; commandId < 400; commandId++) gapped.say({ kind: "fragment", commandId, data });
   expect([endless.pipe.closed, gapped.pipe.closed]).toEqual([true, true]);
+});
+
+test("before the login, far less may wait", () => {
+  const opening = (commandId) => ({ kind: "replayRequest", commandId, first: 1 });
+  const unproved = udpBench();
+  for (let commandId = 1; commandId < 100; commandId++) unproved.say(opening(commandId));
+
+  const reachable = udpBench().say(opening(2));
+  reachable.say(echoOf(reachable.heard()[0]));
+  const data = Buffer.alloc(50_000);
+  for (let commandId = 3; commandId < 8; commandId++) reachable.say({ kind: "fragment", commandId, data });
+  expect([unproved.pipe.closed, reachable.pipe.closed]).toEqual([true, false]);
+  expect(reachable.say({ kind: "fragment", commandId: 8, data }).pipe.closed).toBe(true);
 });

@@ -54,6 +54,11 @@ describe("a message", () => {
     expect(Bench.loggedIn().say(wire).heard()[0].exception.className).toBe("javax.jms.MessageFormatException");
   });
 
+  test("that was never to expire does not show a time in the past as a dead letter", () => {
+    const letter = stored(textMessage()).with({ details: { originalExpiration: 2 ** 63 } });
+    expect(decodeMap(deliver(consuming(), letter).properties).get("originalExpiration")).toEqual(long(2n ** 63n - 1n));
+  });
+
   test("is never inflated past the limit", () => {
     const content = deflateSync(Buffer.alloc(MAX_INFLATED_BYTES + 1), { level: 1 });
     const message = stored(textMessage({ kind: "objectMessage", content, compressed: true }));
@@ -103,6 +108,14 @@ describe("an acknowledgement", () => {
   test("covers its range and nothing before it", () => {
     const { bench, ids } = holdingFour();
     expect(settled(bench.say(ack(ids[1], ids[3], 3)))).toEqual([2, 3, 4]);
+  });
+
+  test("that poisons a message has its cause cut short", () => {
+    const { bench, ids } = holdingFour();
+    bench.say(
+      ack(ids[0], ids[0], 1, { ackType: AckType.poison, poisonCause: { className: "E", message: "x".repeat(2001) } }),
+    );
+    expect(bench.submitted("settle")).toMatchObject([{ outcome: "dead-letter", cause: "x".repeat(2000) }]);
   });
 
   test("from an earlier connection settles the message that it names, not the one that now has its number", () => {

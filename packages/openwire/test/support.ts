@@ -1,6 +1,6 @@
 import { registerCodec } from "@ferrymq/commands";
 import { FakeClock, FakePipe, SILENT_LOG } from "@ferrymq/commands/testing";
-import { openwireCodec, openwireProtocol } from "../src/index.ts";
+import { openwireCodec, openwireProtocol, openwireUdpProtocol } from "../src/index.ts";
 import { FrameDecoder } from "../src/wire/decoder.ts";
 import { plainEncoder } from "../src/wire/encoder.ts";
 import { encodeMap } from "../src/wire/primitives.ts";
@@ -65,6 +65,14 @@ export class Bench {
     bench.negotiate(options).say({ ...LOGIN, ...login });
     bench.heard();
     bench.commands = [];
+    return bench;
+  }
+
+  static async loggedInOverUdp() {
+    const bench = new Bench({ protocol: openwireUdpProtocol }).say(LOGIN);
+    bench.say({ kind: "keepAliveInfo", commandId: bench.heard()[0].commandId }).heard();
+    // Reading goes on once the core has finished with the login.
+    await Promise.resolve();
     return bench;
   }
 

@@ -1,5 +1,8 @@
+import { deflateSync } from "node:zlib";
+import { Destination } from "@ferrymq/commands";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { toMessage } from "../src/inbound.ts";
 import { WireError } from "../src/wire/bytes.ts";
 import { FrameDecoder } from "../src/wire/decoder.ts";
 import { FrameEncoder } from "../src/wire/encoder.ts";
@@ -7,7 +10,7 @@ import { decodeModifiedUtf8, encodeModifiedUtf8 } from "../src/wire/modified-utf
 import { decodeMap, decodeStream, encodeMap, encodeStream, MAX_VALUES } from "../src/wire/primitives.ts";
 import { PLAIN_FORMAT } from "../src/wire/schema.ts";
 import { LAYOUT_BY_KIND, LAYOUTS } from "../src/wire/structures.ts";
-import { CONSUMER_ID, frame, QUEUE, textMessage } from "./support.ts";
+import { Bench, CONSUMER_ID, frame, QUEUE, textMessage } from "./support.ts";
 
 /** Any UTF-16, lone surrogates and NUL included. */
 const javaString = fc.oneof(
@@ -82,34 +85,57 @@ function decodeAll(format, bytes, chunkBytes = bytes.length) {
   return structures;
 }
 
-function throwsOnlyWireErrors(action) {
+/** What was read, or why it was refused. Any other error is a fault. */
+function readOrRefused(read) {
   try {
-    action();
+    return read();
   } catch (error) {
     expect(error).toBeInstanceOf(WireError);
+    return error.message;
   }
 }
+
+function damage(bytes, changes) {
+  const damaged = Buffer.from(bytes);
+  for (const [place, byte] of changes) damaged[place % bytes.length] = byte;
+  return damaged;
+}
+
+const edits = fc.array(fc.tuple(fc.nat(), fc.nat(255)), { minLength: 1, maxLength: 4 });
+const chunkSizes = fc.integer({ min: 1, max: 300 });
 
 describe("frames", () => {
   test("every structure survives every format, however its bytes are cut", () => {
     fc.assert(
-      fc.property(conversations, fc.integer({ min: 1, max: 300 }), ([format, structures], chunkBytes) => {
+      fc.property(conversations, chunkSizes, ([format, structures], chunkBytes) => {
         expect(decodeAll(format, encodeAll(format, structures), chunkBytes)).toEqual(structures);
       }),
       { numRuns: 400 },
     );
   });
 
-  test("damaged bytes are read or refused, and nothing else happens", () => {
-    const damage = fc.array(fc.tuple(fc.nat(), fc.nat(255)), { minLength: 1, maxLength: 4 });
+  test("damaged bytes are read or refused, in the same way however they are cut", () => {
     fc.assert(
-      fc.property(conversations, damage, ([format, structures], changes) => {
-        const bytes = encodeAll(format, structures);
-        for (const [place, byte] of changes) bytes[place % bytes.length] = byte;
-        throwsOnlyWireErrors(() => decodeAll(format, bytes));
+      fc.property(conversations, edits, chunkSizes, ([format, structures], changes, chunkBytes) => {
+        const bytes = damage(encodeAll(format, structures), changes);
+        const whole = readOrRefused(() => decodeAll(format, bytes));
+        expect(readOrRefused(() => decodeAll(format, bytes, chunkBytes))).toEqual(whole);
       }),
       { numRuns: 600 },
     );
+  });
+
+  test.each([
+    ["TCP", () => Bench.loggedIn()],
+    ["UDP", () => Bench.loggedInOverUdp()],
+  ])("over %s, no structure throws out of the adapter, and the core is let go with the pipe", async (_name, logIn) => {
+    const property = fc.asyncProperty(fc.array(anyStructure[12], { maxLength: 4 }), async (structures) => {
+      const bench = await logIn();
+      for (const [index, structure] of structures.entries()) bench.say({ ...structure, commandId: index + 2 });
+      bench.clock.advance(60_000);
+      expect(bench.coreClosed).toBe(bench.pipe.closed);
+    });
+    await fc.assert(property, { numRuns: 300 });
   });
 
   test.each([100, 500, 3000])("a tight frame with the flags of %i structures is read back", (count) => {
@@ -137,13 +163,23 @@ describe("frames", () => {
   });
 
   test("nesting, counts, cache slots and types are checked", () => {
-    const nested = Array.from({ length: 20 }).reduce((data) => ({ kind: "dataResponse", data }), null);
-    const many = { kind: "dataArrayResponse", data: new Array(30_000).fill(QUEUE) };
+    const nested = (length) => Array.from({ length }).reduce((data) => ({ kind: "dataResponse", data }), null);
+    const arrayOf = (...data) => ({ kind: "dataArrayResponse", data });
+    const queues = (count) => ({ ...arrayOf(), data: new Array(count).fill(QUEUE) });
+    const longXid = {
+      kind: "transactionInfo",
+      transactionId: { kind: "xaTransactionId", globalId: Buffer.alloc(1025) },
+    };
     const cachedFormat = { ...PLAIN_FORMAT, cacheSize: 16 };
     const sessionInfoIn = (slot) => Buffer.from(`00000009${"04"}${"0000000000"}00${slot}`, "hex");
 
-    expect(() => decodeAll(PLAIN_FORMAT, frame(nested))).toThrow("nested too deeply");
-    expect(() => decodeAll(PLAIN_FORMAT, frame({ ...many, data: [many, many, many] }))).toThrow("too many structures");
+    expect(decodeAll(PLAIN_FORMAT, frame(nested(16)))).toHaveLength(1);
+    expect(() => decodeAll(PLAIN_FORMAT, frame(nested(17)))).toThrow("nested too deeply");
+    expect(decodeAll(PLAIN_FORMAT, frame(arrayOf(queues(32_767), queues(32_766))))).toHaveLength(1);
+    expect(() => decodeAll(PLAIN_FORMAT, frame(arrayOf(queues(32_767), queues(32_767))))).toThrow(
+      "too many structures",
+    );
+    expect(() => decodeAll(cachedFormat, encodeAll(cachedFormat, [longXid]))).toThrow("at most 1024 bytes");
     expect(() => decodeAll(cachedFormat, sessionInfoIn("0003"))).toThrow("is empty");
     expect(() => decodeAll(cachedFormat, sessionInfoIn("0010"))).toThrow("outside the cache");
     expect(() => decodeAll(PLAIN_FORMAT, frame(textMessage({ destination: CONSUMER_ID })))).toThrow("cannot be a");
@@ -204,10 +240,25 @@ describe("values", () => {
     const tags = fc.uint8Array({ max: 14, maxLength: 60 }).map((bytes) => Buffer.from(bytes));
     fc.assert(
       fc.property(fc.oneof(buffer, tags), (bytes) => {
-        throwsOnlyWireErrors(() => decodeMap(bytes));
-        throwsOnlyWireErrors(() => decodeStream(bytes));
+        readOrRefused(() => decodeMap(bytes));
+        readOrRefused(() => decodeStream(bytes));
       }),
       { numRuns: 1000 },
+    );
+  });
+
+  test("a message's damaged properties and content, compressed or not, are read or refused", () => {
+    const kinds = fc.constantFrom("textMessage", "bytesMessage", "mapMessage", "streamMessage", "objectMessage");
+    fc.assert(
+      fc.property(kinds, map, fc.boolean(), edits, (kind, entries, compressed, changes) => {
+        const bytes = damage(encodeMap(entries), changes);
+        const content = compressed ? deflateSync(bytes) : bytes;
+        const [wire] = decodeAll(PLAIN_FORMAT, frame(textMessage({ kind, content, compressed, properties: bytes })));
+        const message = toMessage(wire, Destination.parse("q"));
+        readOrRefused(() => message.headers);
+        readOrRefused(() => message.readBody());
+      }),
+      { numRuns: 300 },
     );
   });
 

@@ -6,53 +6,59 @@ import type { Expression } from "./syntax.ts";
 
 type Node<Kind extends Expression["kind"]> = Expression & { readonly kind: Kind };
 
+/** What holds for the whole of one selector. */
+interface Settings {
+  readonly convertStrings: boolean;
+  readonly likeCount: number;
+}
+
 /** Anything but a boolean is unknown where a condition is needed. */
-export function compileCondition(expression: Expression, convertStrings: boolean): Evaluator<Truth> {
-  const evaluate = compile(expression, convertStrings);
+export function compileCondition(expression: Expression, settings: Settings): Evaluator<Truth> {
+  const evaluate = compile(expression, settings);
   return (message, failures) => {
     const value = evaluate(message, failures);
-    const truth = convertStrings ? asBoolean(value) : value;
+    const truth = settings.convertStrings ? asBoolean(value) : value;
     return typeof truth === "boolean" ? truth : null;
   };
 }
 
-function compile(expression: Expression, convertStrings: boolean): Evaluator {
+function compile(expression: Expression, settings: Settings): Evaluator {
   switch (expression.kind) {
     case "literal":
       return () => expression.value;
     case "identifier":
       return compileIdentifier(expression.name);
     case "arithmetic":
-      return compileArithmetic(expression, convertStrings);
+      return compileArithmetic(expression, settings);
     case "and":
     case "or": {
-      const operands = expression.operands.map((operand) => compileCondition(operand, convertStrings));
+      const operands = expression.operands.map((operand) => compileCondition(operand, settings));
       return firstDecisive(operands, expression.kind === "or");
     }
     case "not": {
-      const operand = compileCondition(expression.operand, convertStrings);
+      const operand = compileCondition(expression.operand, settings);
       return (message, failures) => {
         const truth = operand(message, failures);
         return truth === null ? null : !truth;
       };
     }
     case "is-null": {
-      const operand = compile(expression.operand, convertStrings);
+      const operand = compile(expression.operand, settings);
       return (message, failures) => operand(message, failures) === null;
     }
     case "comparison": {
-      const test = convertStrings ? compareConverting : compare;
-      const left = compile(expression.left, convertStrings);
-      const right = compile(expression.right, convertStrings);
+      const test = settings.convertStrings ? compareConverting : compare;
+      const left = compile(expression.left, settings);
+      const right = compile(expression.right, settings);
       return (message, failures) => test(expression.operator, left(message, failures), right(message, failures));
     }
     case "between":
-      return compileBetween(expression, convertStrings);
+      return compileBetween(expression, settings);
     case "in":
-      return compileIn(expression, convertStrings);
+      return compileIn(expression, settings);
     case "like": {
-      const operand = compile(expression.operand, convertStrings);
-      const matches = compileLike(expression.pattern, expression.escape);
+      const operand = compile(expression.operand, settings);
+      const matches = compileLike(expression.pattern, expression.escape, settings.likeCount);
       return (message, failures) => {
         const value = operand(message, failures);
         return value === null ? null : typeof value === "string" && matches(value);
@@ -76,10 +82,10 @@ function firstDecisive(operands: readonly Evaluator<Truth>[], decisive: boolean)
   };
 }
 
-function compileArithmetic(expression: Node<"arithmetic">, convertStrings: boolean): Evaluator {
-  const apply = convertStrings ? calculateConverting : calculate;
-  const first = compile(expression.first, convertStrings);
-  const steps = expression.steps.map((step) => ({ ...step, operand: compile(step.operand, convertStrings) }));
+function compileArithmetic(expression: Node<"arithmetic">, settings: Settings): Evaluator {
+  const apply = settings.convertStrings ? calculateConverting : calculate;
+  const first = compile(expression.first, settings);
+  const steps = expression.steps.map((step) => ({ ...step, operand: compile(step.operand, settings) }));
   return (message, failures) => {
     let result = first(message, failures);
     for (const { operator, operand } of steps) result = apply(operator, result, operand(message, failures));
@@ -88,12 +94,12 @@ function compileArithmetic(expression: Node<"arithmetic">, convertStrings: boole
 }
 
 /** JMS defines `BETWEEN` as `>= low AND <= high`, and `NOT BETWEEN` as `< low OR > high`. */
-function compileBetween(expression: Node<"between">, convertStrings: boolean): Evaluator {
+function compileBetween(expression: Node<"between">, settings: Settings): Evaluator {
   const { negated } = expression;
-  const test = convertStrings ? compareConverting : compare;
-  const operand = compile(expression.operand, convertStrings);
-  const low = compile(expression.low, convertStrings);
-  const high = compile(expression.high, convertStrings);
+  const test = settings.convertStrings ? compareConverting : compare;
+  const operand = compile(expression.operand, settings);
+  const low = compile(expression.low, settings);
+  const high = compile(expression.high, settings);
   return (message, failures) => {
     const value = operand(message, failures);
     const first = test(negated ? "<" : ">=", value, low(message, failures));
@@ -103,9 +109,9 @@ function compileBetween(expression: Node<"between">, convertStrings: boolean): E
   };
 }
 
-function compileIn(expression: Node<"in">, convertStrings: boolean): Evaluator {
-  const test = convertStrings ? compareConverting : compare;
-  const operand = compile(expression.operand, convertStrings);
+function compileIn(expression: Node<"in">, settings: Settings): Evaluator {
+  const test = settings.convertStrings ? compareConverting : compare;
+  const operand = compile(expression.operand, settings);
   const all = expression.values;
   const strings = new Set(all.filter((value) => typeof value === "string"));
   const others = all.filter((value) => typeof value !== "string");
@@ -113,7 +119,7 @@ function compileIn(expression: Node<"in">, convertStrings: boolean): Evaluator {
     const value = operand(message, failures);
     if (value === null) return null;
     if (typeof value === "string" && strings.has(value)) return true;
-    const candidates = convertStrings && typeof value !== "string" ? all : others;
+    const candidates = settings.convertStrings && typeof value !== "string" ? all : others;
     return candidates.some((candidate) => test("=", value, candidate));
   };
 }

@@ -1,4 +1,4 @@
-import type { Message, Value } from "@ferrymq/commands";
+import { correlationIdToText, type Message, type Value } from "@ferrymq/commands";
 import { type Operand, UNCOMPARABLE } from "./operands.ts";
 
 export type Evaluator<Result = Operand> = (message: Message, failures: number) => Result;
@@ -10,7 +10,10 @@ const HEADERS = new Map<string, Evaluator>([
   ["JMSMessageID", (message) => message.headers.messageId ?? message.id],
   ["JMSTimestamp", (message) => exact(message.timestamp)],
   ["JMSExpiration", (message) => exact(message.expiration)],
-  ["JMSCorrelationID", (message) => message.headers.correlationId?.toString() ?? null],
+  [
+    "JMSCorrelationID",
+    ({ headers: { correlationId } }) => (correlationId === undefined ? null : correlationIdToText(correlationId)),
+  ],
   ["JMSType", (message) => message.headers.type ?? null],
   ["JMSReplyTo", (message) => message.headers.replyTo?.key ?? null],
   ["JMSDestination", (message) => message.details.originalDestinations?.join(",") ?? message.destination.key],

@@ -7,7 +7,7 @@ import { tokenize } from "./tokens.ts";
 /** Never throws. `failures` is how many earlier deliveries were charged to the message. */
 export type Selector = (message: Message, failures: number) => boolean;
 
-export interface SelectorOptions {
+interface SelectorOptions {
   /** Read a string as a number or a boolean wherever one is needed. */
   readonly convertStrings?: boolean;
 }
@@ -26,7 +26,8 @@ export function compileSelector(text: string, options: SelectorOptions = {}): Se
   if (tokens[0].kind === "end") return () => true;
 
   const convertStrings = options.convertStrings === true || prefixes.includes(CONVERT_STRINGS);
-  const condition = compileCondition(parse(tokens), convertStrings);
+  const likeCount = tokens.filter((token) => token.kind === "symbol" && token.text === "LIKE").length;
+  const condition = compileCondition(parse(tokens), { convertStrings, likeCount });
   return (message, failures) => {
     try {
       return condition(message, failures) === true;

@@ -1,6 +1,6 @@
 import type { Truth } from "./operands.ts";
 
-/** The most characters that one search may compare. Past it the answer is unknown. */
+/** The most characters that one selector's searches may compare, in equal shares. Past its share, a search is unknown. */
 const MAX_COMPARISONS = 2 ** 28;
 
 /** The part of a pattern between two `%`: one regular expression atom for each character. */
@@ -10,7 +10,11 @@ type Run = string[];
  * Finds each run in turn, as far to the left as it occurs, and never goes back. A run has no repetition in it,
  * so the work is at most the text's length times the longest run's.
  */
-export function compileLike(pattern: string, escapeMark: string | undefined): (text: string) => Truth {
+export function compileLike(
+  pattern: string,
+  escapeMark: string | undefined,
+  likeCount: number,
+): (text: string) => Truth {
   const [first, ...inner] = splitIntoRuns(pattern, escapeMark);
   const last = inner.pop();
   if (last === undefined) {
@@ -23,7 +27,7 @@ export function compileLike(pattern: string, escapeMark: string | undefined): (t
   const suffix = new RegExp(`${last.join("")}$`, "sug");
   const longestSearch = Math.max(0, ...inner.map((run) => run.length));
   return (text) => {
-    if (text.length * longestSearch > MAX_COMPARISONS) return null;
+    if (text.length * longestSearch * likeCount > MAX_COMPARISONS) return null;
     let position = endOfMatch(prefix, text, 0);
     for (const search of searches) {
       if (position < 0) return false;

@@ -136,6 +136,11 @@ test("JMS identifiers read the message, its headers and what the broker added", 
   }
 });
 
+test("a correlation id that is bytes is spelt as a JMS consumer sees it", () => {
+  const message = messageWith({}, { correlationId: Buffer.of(0xff, 0) });
+  expect(truthOf("JMSCorrelationID = 'AMQP_BINARY:FF00'", message)).toBe(true);
+});
+
 test("a message whose headers cannot be decoded does not match", () => {
   const message = messageWith({}, {}, { encoding: Encoding.shared, head: Buffer.from("{") });
   expect(compileSelector("a IS NULL")(message, 0)).toBe(false);
@@ -187,6 +192,17 @@ describe("limits", () => {
   test("a LIKE that would make a backtracking matcher run for ever is answered", () => {
     expect(truthOf(`text LIKE '${"%a_".repeat(1000)}%b'`, message)).toBe(false);
     expect(truthOf(`text LIKE '%${"_".repeat(4000)}b%'`, message)).toBe(null);
+  });
+
+  test("the LIKEs of one selector share the comparisons that it may make", () => {
+    const like = `text LIKE '%${"a".repeat(2000)}%'`;
+    expect(truthOf(like, message)).toBe(true);
+    expect(truthOf(`${like} AND ${like}`, message)).toBe(null);
+  });
+
+  test("a string that + makes may have 65,536 characters", () => {
+    const halves = messageWith({ half: "a".repeat(32_768) });
+    expect([truthOf("half + half > 'a'", halves), truthOf("half + half + 'a' > 'a'", halves)]).toEqual([true, null]);
   });
 });
 

@@ -1,4 +1,13 @@
-import { type Body, Destination, Encoding, encodeContent, type Headers, Message, Persistence } from "@ferrymq/commands";
+import {
+  type Body,
+  bodyToBytes,
+  Destination,
+  Encoding,
+  encodeContent,
+  type Headers,
+  Message,
+  Persistence,
+} from "@ferrymq/commands";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { decodeHead } from "../src/head.ts";
@@ -242,6 +251,23 @@ describe("maps", () => {
   ])("a body that %s cannot read travels as text, with the reason", async (transformation, body) => {
     const message = (await Adapter.connected()).send({ transformation }, body);
     expect([message.bodyKind, message.headers.properties.has("transformation-error")]).toEqual(["text", true]);
+  });
+
+  test("any JSON is a map that other protocols can read, or travels as text", async () => {
+    const adapter = await Adapter.connected();
+    const types = fc.constantFrom("null", "boolean", "char", "byte-array", "byte", "int", "long", "double", "list");
+    const entry = fc
+      .tuple(fc.jsonValue(), types, fc.jsonValue())
+      .map(([string, type, value]) => ({ string, [type]: value }));
+    const layout = fc.array(entry, { maxLength: 2 }).map((entry) => ({ map: { entry } }));
+    fc.assert(
+      fc.property(fc.oneof(layout, fc.jsonValue()), (json) => {
+        const body = adapter.send({ transformation: "jms-map-json" }, JSON.stringify(json)).readBody();
+        expect(body.kind).toBeOneOf(["map", "text"]);
+        JSON.parse(bodyToBytes(body).toString());
+      }),
+      { numRuns: 300 },
+    );
   });
 
   test("a body of 4 MiB is read as a map, and a longer one travels as text", async () => {

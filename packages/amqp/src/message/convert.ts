@@ -6,7 +6,7 @@ import { described, encodeTyped, symbolMap } from "../wire/typed.ts";
 import { type AnnotationsBuilder, typedKind } from "./annotations.ts";
 import { typedId } from "./ids.ts";
 import { Annotation, Carried, isCarriedAnnotation, Property } from "./names.ts";
-import { fromValue, fromValueMap } from "./values.ts";
+import { asTimestamp, fromValue, fromValueMap } from "./values.ts";
 
 /** The numbers of `x-opt-jms-msg-type`, without which Qpid JMS takes a map or a list for an object. */
 const JMS_MESSAGE_TYPES: Record<Body["kind"], number> = { none: 0, opaque: 1, map: 2, bytes: 3, list: 4, text: 5 };
@@ -70,11 +70,6 @@ function propertiesSection(message: Message, headers: Headers, body: Body): Type
       reply_to_group_id: typeof replyToGroupId === "string" ? replyToGroupId : undefined,
     })
     .described();
-}
-
-/** A Java sender's "for ever" is the largest long, which as a number rounds up past what a timestamp holds. */
-function asTimestamp(time: number): number | undefined {
-  return time > 0 ? Math.min(Math.ceil(time), Number.MAX_SAFE_INTEGER) : undefined;
 }
 
 /** §1.6.21: a symbol is ASCII. */

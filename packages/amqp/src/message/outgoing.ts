@@ -15,6 +15,7 @@ import { encodeTyped } from "../wire/typed.ts";
 import { AnnotationsBuilder } from "./annotations.ts";
 import { convertMessage } from "./convert.ts";
 import { BrokerAnnotation } from "./names.ts";
+import { asTimestamp } from "./values.ts";
 
 /** The headers of first deliveries that never expire, by priority: nearly every delivery has one of these. */
 const DURABLE_HEADERS = commonHeaders(true);
@@ -47,13 +48,13 @@ function addDetails(annotations: AnnotationsBuilder, details: Details): void {
   const addText = (name: string, text: string | undefined): void => {
     if (text !== undefined) annotations.add(name, types.wrap_string(text));
   };
-  const { originalExpiration, deadLetterFailures } = details;
+  const { deadLetterFailures } = details;
+  const expiration = asTimestamp(details.originalExpiration ?? 0);
   addText(BrokerAnnotation.user, details.user);
   addText(BrokerAnnotation.originalDestination, details.originalDestinations?.join(","));
   addText(BrokerAnnotation.deadLetterCause, details.deadLetterCause);
   addText(BrokerAnnotation.scheduledJobId, details.scheduledJobId);
-  if (originalExpiration)
-    annotations.add(BrokerAnnotation.originalExpiration, types.wrap_timestamp(originalExpiration));
+  if (expiration) annotations.add(BrokerAnnotation.originalExpiration, types.wrap_timestamp(expiration));
   if (deadLetterFailures) annotations.add(BrokerAnnotation.deadLetterFailures, types.wrap_int(deadLetterFailures));
 }
 

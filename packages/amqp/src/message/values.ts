@@ -1,5 +1,6 @@
 import { type Value, type ValueMap, valueToText } from "@ferrymq/commands";
 import types, { type Typed } from "rhea/lib/types.js";
+import { decodeError } from "../errors.ts";
 import { Code, isArray, isList, isMap } from "../wire/codes.ts";
 
 const MAX_LONG = 2n ** 63n - 1n;
@@ -27,7 +28,7 @@ export function toValueMap(keysAndValues: readonly Typed[]): Map<string, Value> 
 /** JSON as a key within JSON doubles its escapes at each depth, so such a key has no text. */
 function keyText(key: Value): string {
   if (typeof key === "object" && (key?.type === "map" || key?.type === "list")) {
-    throw new Error("A map whose keys are lists or maps cannot leave AMQP");
+    throw decodeError("A map whose keys are lists or maps cannot leave AMQP");
   }
   return valueToText(key);
 }
@@ -99,4 +100,9 @@ export function fromValue(value: Value): Typed {
 
 export function fromValueMap(entries: ValueMap): Typed {
   return types.Map32([...entries].flatMap(([name, value]) => [types.wrap_string(name), fromValue(value)]));
+}
+
+/** A Java sender's "for ever" is the largest long, which as a number rounds up past what a timestamp holds. */
+export function asTimestamp(time: number): number | undefined {
+  return time > 0 ? Math.min(Math.ceil(time), Number.MAX_SAFE_INTEGER) : undefined;
 }

@@ -26,6 +26,11 @@ const Tag = {
   longString: 13,
 } as const;
 
+/** As a number, the largest long rounds up past itself. */
+export function longValue(number: number): Value {
+  return { type: "long", value: number < 2 ** 63 ? BigInt(Math.trunc(number)) : 2n ** 63n - 1n };
+}
+
 export function decodeMap(bytes: Buffer): Map<string, Value> {
   return new ValueReader(bytes).map(0);
 }
