@@ -1,6 +1,7 @@
 import { join } from "node:path";
-import { AdminServer, type BrokerParts, isConsolePage } from "@ferrymq/admin";
-import { type Gateway, RefusalError } from "@ferrymq/commands";
+import { type AdminHost, AdminServer, isConsolePage } from "@ferrymq/admin";
+import { MAX_BODY_BYTES } from "@ferrymq/admin/api";
+import type { Gateway } from "@ferrymq/commands";
 import { type AdminConfig, addressUrl, type Config, withoutSecrets } from "@ferrymq/config";
 import { RestAdapter } from "@ferrymq/rest";
 import { ListenError, type Listener, listenHttp, systemClock, type TlsSettings } from "@ferrymq/transport";
@@ -13,17 +14,16 @@ import { VERSION } from "./version.ts";
 
 const NAME = "admin";
 const MAX_CONNECTIONS = 10_000;
-const MAX_MESSAGE_BYTES = 100 * 1024 * 1024;
 /** The build puts the console's files beside the bundle. */
 const CONSOLE_DIRECTORY = join(import.meta.dirname, "console");
 
-export interface AdminPortHost {
+interface AdminPortHost extends Pick<AdminHost, "serving" | "listeners" | "haStatus" | "promote" | "stop"> {
   readonly logs: Logs;
   readonly access: OperatorAccess;
   /** As of the last reload. */
   config(): Config;
-  parts(): BrokerParts & { readonly core?: Gateway };
-  stop(): void;
+  /** Throws a `RefusalError` on a standby. */
+  gateway(): Gateway;
 }
 
 export interface AdminPort {
@@ -35,15 +35,11 @@ export interface AdminPort {
 
 /** The console, the management API, monitoring and REST. It needs no core, so a standby opens it too. */
 export async function openAdminPort(admin: AdminConfig, host: AdminPortHost): Promise<AdminPort> {
-  const { access, config, parts, stop } = host;
-  const { log, audit } = host.logs;
-  const gateway = (): Gateway => {
-    const { core } = parts();
-    if (core === undefined) throw new RefusalError("unavailable", "This broker is not serving clients");
-    return core;
-  };
+  const { logs, access, config, gateway, ...broker } = host;
+  const { log, audit } = logs;
   const tls = readAdminTls(admin, config());
   const server = new AdminServer({
+    ...broker,
     brokerName: config().brokerName,
     version: VERSION,
     clock: systemClock,
@@ -51,16 +47,14 @@ export async function openAdminPort(admin: AdminConfig, host: AdminPortHost): Pr
     audit,
     operators: access,
     consoleDirectory: CONSOLE_DIRECTORY,
-    parts,
     gatewayFor: (user) => access.operatorGateway(gateway(), user),
     describeConfiguration: () => withoutSecrets(config()),
-    stop,
   });
   const rest = new RestAdapter({
     gateway: () => access.restGateway(gateway()),
     clock: systemClock,
     log,
-    maxMessageBytes: MAX_MESSAGE_BYTES,
+    maxMessageBytes: MAX_BODY_BYTES,
   });
   try {
     const listener = await listenHttp({

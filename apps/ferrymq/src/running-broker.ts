@@ -1,6 +1,5 @@
 import { type Gateway, type Log, RefusalError } from "@ferrymq/commands";
 import type { Config } from "@ferrymq/config";
-import type { Core } from "@ferrymq/core";
 import { type RoleReport, reportOf, type Term } from "@ferrymq/ha";
 import { FencedError } from "@ferrymq/store";
 import { systemClock } from "@ferrymq/transport";
@@ -66,36 +65,17 @@ export class RunningBroker {
     return this.#logs.log;
   }
 
-  /** Undefined on a standby. Each term has a core of its own. */
-  get core(): Core | undefined {
-    return this.#service?.core;
-  }
-
   /** Where in-process clients reach the core. */
   get gateway(): Gateway {
-    if (this.core === undefined) throw new RefusalError("unavailable", "The broker is a standby, or has stopped");
-    return this.core;
-  }
-
-  /** None on a standby. */
-  get listeners(): readonly OpenListener[] {
-    return this.#service?.listeners ?? [];
+    const core = this.#service?.serving?.core;
+    if (core === undefined) throw new RefusalError("unavailable", "This broker is not serving clients");
+    return core;
   }
 
   /** The messaging ports, then the admin port, which a standby has too. */
   get ports(): readonly OpenListener[] {
-    return this.#adminPort === undefined ? this.listeners : [...this.listeners, this.#adminPort];
-  }
-
-  haStatus(): RoleReport {
-    const { mode = "single", role } = this.#stores?.candidate ?? {};
-    const isBetweenRoles = role === undefined || (role.kind === "master" && this.#service === undefined);
-    return reportOf(mode, isBetweenRoles ? { kind: "starting" } : role);
-  }
-
-  /** On the operator's word that no other broker is master. Rejects with a `RefusalError` that says why not. */
-  async promote(): Promise<void> {
-    await this.#stores?.candidate.promote();
+    const listeners = this.#service?.listeners ?? [];
+    return this.#adminPort === undefined ? listeners : [...listeners, this.#adminPort];
   }
 
   /**
@@ -127,6 +107,12 @@ export class RunningBroker {
     this.#isStopping = true;
     this.#requestStop();
     return this.stopped;
+  }
+
+  #haStatus(): RoleReport {
+    const { mode = "single", role } = this.#stores?.candidate ?? {};
+    const isBetweenRoles = role === undefined || (role.kind === "master" && this.#service === undefined);
+    return reportOf(mode, isBetweenRoles ? { kind: "starting" } : role);
   }
 
   #setupFor(config: Config): Setup {
@@ -165,18 +151,16 @@ export class RunningBroker {
   async #openAdminPort(): Promise<void> {
     const { admin } = this.#setup.config;
     if (admin === undefined) return;
-    const ha = { status: () => this.haStatus(), promote: () => this.promote() };
     this.#adminPort = await openAdminPort(admin, {
       logs: this.#logs,
       access: this.#operators,
       config: () => this.#setup.config,
-      parts: () => ({
-        core: this.core,
-        network: this.#service?.networking?.insight,
-        ha,
-        ready: this.core !== undefined,
-        listeners: this.ports.map(({ name, url, listener }) => ({ name, url, connections: listener.connectionCount })),
-      }),
+      gateway: () => this.gateway,
+      serving: () => this.#service?.serving,
+      listeners: () =>
+        this.ports.map(({ name, url, listener }) => ({ name, url, connections: listener.connectionCount })),
+      haStatus: () => this.#haStatus(),
+      promote: async () => this.#stores?.candidate.promote(),
       stop: () => void this.stop(),
     });
   }
@@ -206,7 +190,7 @@ export class RunningBroker {
 
   #logReady(service: Service, journal: string | undefined): void {
     for (const listener of service.listeners) this.#logListening(listener);
-    if (this.#adminPort !== undefined && this.haStatus().mode === "single") this.#logListening(this.#adminPort);
+    if (this.#adminPort !== undefined && this.#haStatus().mode === "single") this.#logListening(this.#adminPort);
     const { brokerName } = this.#setup.config;
     this.log.info({ version: VERSION, brokerName, pid: process.pid, journal }, "FerryMQ is ready");
   }

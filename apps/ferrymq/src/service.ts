@@ -1,3 +1,4 @@
+import type { NetworkInsight } from "@ferrymq/commands";
 import type { Config } from "@ferrymq/config";
 import { Core } from "@ferrymq/core";
 import type { Term } from "@ferrymq/ha";
@@ -28,12 +29,12 @@ export class Service {
   readonly listeners: OpenListener[] = [];
   /** Resolves if the core can confirm nothing more: the term was lost, the store failed or an invariant broke. */
   readonly ended: Promise<Error>;
-  core: Core | undefined;
-  networking: Networking | undefined;
   readonly #term: Term;
   readonly #stores: Stores;
   readonly #logs: Logs;
   #setup: Setup;
+  #core: Core | undefined;
+  #networking: Networking | undefined;
   #end: (error: Error) => void = () => {};
 
   constructor(term: Term, stores: Stores, setup: Setup, logs: Logs) {
@@ -45,6 +46,11 @@ export class Service {
       this.#end = resolve;
     });
     void term.lost.then(this.#end);
+  }
+
+  /** Undefined until it has started. */
+  get serving(): { core: Core; network: NetworkInsight } | undefined {
+    return this.#core && this.#networking && { core: this.#core, network: this.#networking.insight };
   }
 
   /** Whatever the outcome, `stop` must follow. */
@@ -68,9 +74,9 @@ export class Service {
       authorizer: guards.authorizer,
       onFatal: this.#end,
     });
-    this.core = core;
+    this.#core = core;
     const networking = new Networking(core.federation, () => this.#setup, this.#logs);
-    this.networking = networking;
+    this.#networking = networking;
     const host: ListenerHost = {
       extraProtocols: [networking.linkProtocol, ...(this.#stores.replication?.protocols ?? [])],
       openWireOptionsFor: (connector) => networking.openWireOptionsFor(connector),
@@ -89,22 +95,22 @@ export class Service {
     const { config, guards } = setup;
     const { authenticator, authorizer } = guards;
     const certificates = config.transportConnectors.map((connector) => readTlsSettings(connector, config));
-    this.core?.reconfigure({ settings: coreSettings(config, brokerUrl(config)), authenticator, authorizer });
+    this.#core?.reconfigure({ settings: coreSettings(config, brokerUrl(config)), authenticator, authorizer });
     this.#setup = setup;
     for (const [index, tls] of certificates.entries()) {
       if (tls !== undefined) this.listeners[index].listener.reloadTls(tls);
     }
-    this.networking?.reconfigure();
+    this.#networking?.reconfigure();
   }
 
   /** Closes the ports, the core and the term. What goes wrong on the way is handed to `onFailure`. */
   async stop(onFailure: (error: Error) => void): Promise<void> {
     for (const { listener } of this.listeners) listener.stopAccepting();
-    const leaving = this.networking?.stop().catch(onFailure);
+    const leaving = this.#networking?.stop().catch(onFailure);
     // The core goes first, so that each client is told why while its socket is still open.
-    await this.core?.stop().catch(onFailure);
+    await this.#core?.stop().catch(onFailure);
     // A core closes its term, but the start may have failed before there was one.
-    if (this.core === undefined) await this.#term.close().catch(onFailure);
+    if (this.#core === undefined) await this.#term.close().catch(onFailure);
     await Promise.all(this.listeners.map(({ listener }) => listener.close().catch(onFailure)));
     await leaving;
   }

@@ -10,6 +10,7 @@ import { EventStream } from "./event-stream.ts";
 import { brokerOperations } from "./operations/broker.ts";
 import type { Call, Operations, Services } from "./operations/call.ts";
 import { destinationOperations } from "./operations/destinations.ts";
+import { diagnosticOperations } from "./operations/diagnostics.ts";
 import { messageOperations } from "./operations/messages.ts";
 import { streamOperations } from "./operations/streams.ts";
 import { trafficOperations } from "./operations/traffic.ts";
@@ -23,6 +24,7 @@ const MAX_SEND_BYTES = Math.ceil((MAX_BODY_BYTES * 4) / 3) + MAX_REQUEST_BYTES;
 const OPERATIONS: Operations = {
   ...brokerOperations,
   ...destinationOperations,
+  ...diagnosticOperations,
   ...messageOperations,
   ...trafficOperations,
 };
@@ -52,11 +54,11 @@ export function addApiRoutes(app: Hono<Env>, services: Services, streams: Set<Ev
       const stream = new EventStream<unknown>(context.env.outgoing, services.host.clock);
       streams.add(stream);
       void stream.closed.then(() => streams.delete(stream));
-      const { core } = services.host.parts();
+      const core = services.host.serving()?.core;
       await streamOperations[name as StreamName](input as never, call, stream as never);
       stream.open(RESPONSE_HEADERS, () => {
         if (call.caller.role() === undefined) return "This login is no longer valid";
-        return services.host.parts().core === core ? undefined : "The broker no longer serves clients";
+        return services.host.serving()?.core === core ? undefined : "The broker no longer serves clients";
       });
       return RESPONSE_ALREADY_SENT;
     });

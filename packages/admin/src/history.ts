@@ -36,12 +36,12 @@ interface WatchedQueue {
 /** Recent samples for charts. Only queues that someone looks at are sampled, so many queues cost nothing. */
 export class History {
   readonly broker = new Series();
-  readonly #host: Pick<AdminHost, "clock" | "parts">;
+  readonly #host: Pick<AdminHost, "clock" | "serving">;
   /** The one that was asked for longest ago comes first. */
   readonly #watched = new Map<string, WatchedQueue>();
   #timer: Timer;
 
-  constructor(host: Pick<AdminHost, "clock" | "parts">) {
+  constructor(host: Pick<AdminHost, "clock" | "serving">) {
     this.#host = host;
     this.#timer = host.clock.after(0, () => this.#sample());
   }
@@ -64,7 +64,7 @@ export class History {
   #sample(): void {
     const { clock } = this.#host;
     this.#timer = clock.after(SAMPLE_INTERVAL_MS, () => this.#sample());
-    const { core } = this.#host.parts();
+    const core = this.#host.serving()?.core;
     if (core === undefined) return;
     const at = clock.now();
     const { received, delivered, messages, memoryBytes, storeBytes, tempBytes, connections } = core.statistics();

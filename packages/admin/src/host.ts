@@ -14,20 +14,10 @@ export interface Operators {
   roleOf(principal: Principal): Role | undefined;
 }
 
-export interface HaControl {
-  status(): HaStatus;
-  /** Rejects with a `RefusalError` that says why this broker cannot be master. */
-  promote(): Promise<void>;
-}
-
-/** The parts of a broker that come and go. A standby has no core, and a lone broker no network. */
-export interface BrokerParts {
-  readonly core?: ManagedCore;
-  readonly ha?: HaControl;
-  readonly network?: NetworkInsight;
-  /** Its messaging ports are open. */
-  readonly ready: boolean;
-  readonly listeners: Status["listeners"];
+/** What a broker has only while it is master and its messaging ports are open. */
+export interface Serving {
+  readonly core: ManagedCore;
+  readonly network: NetworkInsight;
 }
 
 /** What the application gives the management server. */
@@ -40,8 +30,12 @@ export interface AdminHost {
   readonly operators: Operators;
   /** The console's built files. */
   readonly consoleDirectory: string;
-  /** Asked anew for each request. */
-  parts(): BrokerParts;
+  /** Undefined on a standby. Each term as master has a core of its own. */
+  serving(): Serving | undefined;
+  listeners(): Status["listeners"];
+  haStatus(): HaStatus;
+  /** Rejects with a `RefusalError` that says why this broker cannot be master. */
+  promote(): Promise<void>;
   /** Any login on it succeeds, as this user, with every permission. */
   gatewayFor(user: string): Gateway;
   /** The configuration in force, with its secrets taken out. */

@@ -1,6 +1,7 @@
 import type { BacklogStatistics } from "@ferrymq/core";
-import { haStatusOf, statsOf } from "./operations/broker.ts";
-import { operatorOf, type Services } from "./operations/call.ts";
+import { statsOf } from "./operations/broker.ts";
+import { operatorOf, type Services, servingOf } from "./operations/call.ts";
+import { firstInOrder } from "./paging.ts";
 
 export const METRICS_TYPE = "text/plain; version=0.0.4; charset=utf-8";
 
@@ -29,23 +30,23 @@ function labelsText(labels: Labels): string {
   return pairs.length === 0 ? "" : `{${pairs.join(",")}}`;
 }
 
-export function metricsText(services: Services): string {
+export async function metricsText(services: Services): Promise<string> {
   const scrape = new Scrape();
   addProcess(scrape, services);
-  if (services.host.parts().core !== undefined) {
+  if (services.host.serving() !== undefined) {
     addBroker(scrape, services);
-    addBacklogs(scrape, services);
+    await addBacklogs(scrape, services);
   }
   return `${scrape.lines.join("\n")}\n`;
 }
 
 function addProcess(scrape: Scrape, { host, startedAt }: Services): void {
-  const { mode, role } = haStatusOf(host);
+  const { mode, role } = host.haStatus();
   const { user, system } = process.cpuUsage();
   const { rss, heapUsed } = process.memoryUsage();
   const about = { broker: host.brokerName, version: host.version, mode, role };
   scrape.add("ferrymq_info", "What this broker is.", [[about, 1]]);
-  scrape.add("ferrymq_ready", "1 while it serves clients.", Number(host.parts().ready));
+  scrape.add("ferrymq_ready", "1 while it serves clients.", Number(host.serving() !== undefined));
   scrape.add("process_start_time_seconds", "When the broker started.", Math.floor(startedAt / 1000));
   scrape.add("process_cpu_seconds_total", "Processor time.", (user + system) / 1e6);
   scrape.add("process_resident_memory_bytes", "Memory of the whole process.", rss);
@@ -79,33 +80,40 @@ function addBroker(scrape: Scrape, services: Services): void {
   scrape.add("ferrymq_usage_bytes", "Space that messages take.", by("area", used));
   scrape.add("ferrymq_usage_limit_bytes", "Space that they may take.", by("area", limits));
 
-  const links = services.host.parts().network?.map().links ?? [];
+  const { links } = servingOf(services).network.map();
   const up = links.filter(({ state }) => state === "up").length;
   scrape.add("ferrymq_network_links", "Links between known brokers.", by("state", { up, down: links.length - up }));
 }
 
 /** Temporary queues and plain subscribers come and go with their connections, and would leave dead series behind. */
-function addBacklogs(scrape: Scrape, services: Services): void {
+async function addBacklogs(scrape: Scrape, services: Services): Promise<void> {
   const operator = operatorOf(services);
-  const queues = operator.queues().filter(({ temporary }) => !temporary);
-  const subscriptions = operator.subscriptions().filter(({ stored }) => stored);
-  addLabelled(scrape, "queue", queues, ({ name }) => name);
-  addLabelled(scrape, "subscription", subscriptions, ({ label }) => label);
+  await addLabelled(scrape, "queue", operator.queues(), ({ name, temporary }) => (temporary ? undefined : name));
+  await addLabelled(scrape, "subscription", operator.subscriptions(), ({ label, stored }) =>
+    stored ? label : undefined,
+  );
 }
 
-function addLabelled<Backlog extends BacklogStatistics>(
+/** A backlog for which `nameOf` gives no name is neither shown nor counted. */
+async function addLabelled<Backlog extends BacklogStatistics>(
   scrape: Scrape,
   kind: string,
-  all: Backlog[],
-  nameOf: (backlog: Backlog) => string,
-): void {
-  // Prometheus rejects a series that comes twice.
-  const shown = [...new Map(all.map((backlog) => [nameOf(backlog), backlog])).values()]
-    .filter((backlog) => nameOf(backlog).length <= MAX_LABEL_LENGTH)
-    .sort((first, second) => second.waiting - first.waiting || second.enqueued - first.enqueued)
-    .slice(0, MAX_LABELLED_BACKLOGS);
+  all: Iterable<Backlog>,
+  nameOf: (backlog: Backlog) => string | undefined,
+): Promise<void> {
+  const hasLongName = (backlog: Backlog): boolean => (nameOf(backlog) ?? "").length > MAX_LABEL_LENGTH;
+  const { items, total } = await firstInOrder(all, {
+    count: MAX_LABELLED_BACKLOGS,
+    isWanted: (backlog) => nameOf(backlog) !== undefined,
+    compare: (first, second) =>
+      Number(hasLongName(first)) - Number(hasLongName(second)) ||
+      second.waiting - first.waiting ||
+      second.enqueued - first.enqueued,
+  });
+  // By name, because Prometheus rejects a series that comes twice.
+  const shown = new Map(items.filter((backlog) => !hasLongName(backlog)).map((each) => [nameOf(each) ?? "", each]));
   const add = (name: string, help: string, figure: Extract<keyof BacklogStatistics, string>): void => {
-    const series: Series = shown.map((backlog) => [{ [kind]: nameOf(backlog) }, Number(backlog[figure])]);
+    const series: Series = Array.from(shown, ([label, backlog]) => [{ [kind]: label }, Number(backlog[figure])]);
     scrape.add(`ferrymq_${kind}_${name}`, help, series);
   };
   add("waiting_messages", "Waiting for a consumer.", "waiting");
@@ -115,5 +123,5 @@ function addLabelled<Backlog extends BacklogStatistics>(
   add("enqueued_messages_total", "Put in.", "enqueued");
   add("consumed_messages_total", "Consumed.", "consumed");
   add("dead_lettered_messages_total", "Dead-lettered.", "deadLettered");
-  scrape.add(`ferrymq_${kind}s_without_series`, "Those left out to bound the labels.", all.length - shown.length);
+  scrape.add(`ferrymq_${kind}s_without_series`, "Those left out to bound the labels.", total - shown.size);
 }

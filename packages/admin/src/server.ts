@@ -18,7 +18,6 @@ import { addJolokia } from "./jolokia/jolokia.ts";
 import { Logins } from "./logins.ts";
 import { METRICS_TYPE, metricsText } from "./metrics.ts";
 import { openApiDocument } from "./openapi.ts";
-import { haStatusOf } from "./operations/broker.ts";
 import type { Services } from "./operations/call.ts";
 import { RESPONSE_HEADERS } from "./response-headers.ts";
 
@@ -44,15 +43,15 @@ export class AdminServer {
     app.onError((error, context) => this.#refuse(error, context));
     app.notFound((context) => context.json(failure("not-found", "There is no such route"), 404));
 
-    const health = (): Health => ({ ready: host.parts().ready, role: haStatusOf(host).role });
+    const health = (): Health => ({ ready: host.serving() !== undefined, role: host.haStatus().role });
     app.on("GET", ["/health", "/health/live"], (context) => context.json(health()));
-    app.get("/health/ready", (context) => context.json(health(), host.parts().ready ? 200 : 503));
+    app.get("/health/ready", (context) => context.json(health(), health().ready ? 200 : 503));
     app.get(`${API_PREFIX}/openapi.json`, (context) => context.json(openApiDocument(host.version)));
     addApiRoutes(app, this.#services, this.#streams);
     addJolokia(app, this.#services);
     app.get("/metrics", async (context) => {
       await this.#services.logins.require(context, "viewer", "metrics");
-      return context.body(metricsText(this.#services), 200, { "content-type": METRICS_TYPE });
+      return context.body(await metricsText(this.#services), 200, { "content-type": METRICS_TYPE });
     });
     addConsoleFiles(app, host.consoleDirectory);
   }

@@ -94,7 +94,7 @@ function Space({ title, bytes, limit }: { title: string; bytes: number; limit: n
       />
     </>
   );
-  return <Figure title={title} value={formatBytes(bytes)} note={limit > 0 ? note : "no limit"} />;
+  return <Figure title={title} value={formatBytes(bytes)} note={note} />;
 }
 
 function DeepestQueues(): VNode {

@@ -11,10 +11,11 @@ import { AdminButton } from "../components/button.tsx";
 import { Clipped, DestinationLink } from "../components/cells.tsx";
 import { openDialog } from "../components/dialog.tsx";
 import { PageHeader } from "../components/layout.tsx";
+import { Pager } from "../components/pager.tsx";
 import { Pending } from "../components/states.tsx";
 import { type Column, Table } from "../components/table.tsx";
 import { Tabs } from "../components/tabs.tsx";
-import { formatDateTime } from "../format.ts";
+import { formatDateTime, formatNumber } from "../format.ts";
 import { goTo, linkTo, place } from "../location.ts";
 import { MessageBrowser } from "../messages/message-browser.tsx";
 import { LIFETIMES, titleOf } from "./subscriptions.tsx";
@@ -37,7 +38,7 @@ export function SubscriptionPage(): VNode {
       </>
     );
   }
-  const { id, lifetime, user, offlineSince, filters } = subscription;
+  const { id, lifetime, user, offlineSince, filters, filterCount } = subscription;
   const target = { subscription: id };
   const absence = offlineSince === undefined ? "" : `, offline since ${formatDateTime(offlineSince)}`;
   return (
@@ -64,6 +65,9 @@ export function SubscriptionPage(): VNode {
           Topics: (
             <div class="card">
               <Table label="topics" columns={FILTER_COLUMNS} items={filters} keyOf={({ destination }) => destination} />
+              {filterCount > filters.length && (
+                <Pager summary={`The first ${filters.length} of ${formatNumber(filterCount)}`} />
+              )}
             </div>
           ),
         }}

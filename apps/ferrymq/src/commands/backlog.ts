@@ -1,14 +1,12 @@
 import { createInterface } from "node:readline/promises";
-import type { AdminClient, Job, Message } from "@ferrymq/admin/api";
+import { type AdminClient, type Job, MAX_BODY_BYTES, MAX_PAGE_SIZE, type Message } from "@ferrymq/admin/api";
 import type { Command } from "commander";
 import { CommandError } from "../command-error.ts";
 import { printJson, printLine, printNote, printTable, withProgress } from "../terminal/output.ts";
 import { formatBytes, formatCount } from "../terminal/text.ts";
 import { destinationName, type RemoteOptions, remoteCommand, untilInterrupted, wholeNumber } from "./remote.ts";
 
-export const WHOLE_BODY = 100 * 1024 * 1024;
 const PREVIEW_BYTES = 60;
-const PAGE_SIZE = 1000;
 const POLL_MS = 250;
 
 interface Selecting extends RemoteOptions {
@@ -41,11 +39,11 @@ export function backlogCommands(): Command[] {
 
 async function browse(client: AdminClient, options: Selecting & { limit: number }, queue: string): Promise<void> {
   const { selector, limit, json } = options;
-  const bodyBytes = json ? WHOLE_BODY : PREVIEW_BYTES;
+  const bodyBytes = json ? MAX_BODY_BYTES : PREVIEW_BYTES;
   const messages: Message[] = [];
   let cursor: string | undefined;
   do {
-    const pageSize = Math.min(PAGE_SIZE, limit - messages.length);
+    const pageSize = Math.min(MAX_PAGE_SIZE, limit - messages.length);
     const page = await client.call("browse", { queue, selector, cursor, limit: pageSize, bodyBytes });
     messages.push(...page.items);
     cursor = page.next;

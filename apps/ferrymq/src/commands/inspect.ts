@@ -1,10 +1,8 @@
-import { type AdminClient, type Input, type Output, type Page, ROUTES } from "@ferrymq/admin/api";
+import { type AdminClient, type Input, MAX_PAGE_SIZE, type Output, type Page, ROUTES } from "@ferrymq/admin/api";
 import { type Command, Option } from "commander";
 import { type Cell, printJson, printLine, printNote, printRows, printTable } from "../terminal/output.ts";
 import { formatBytes, formatCount, formatDuration } from "../terminal/text.ts";
 import { destinationName, type RemoteOptions, remoteCommand, wholeNumber } from "./remote.ts";
-
-const PAGE_SIZE = 1000;
 
 type ListName = "listQueues" | "listTopics" | "listSubscriptions" | "listConnections";
 
@@ -70,7 +68,7 @@ function listCommand<Name extends ListName>(
     const items: Item[] = [];
     let page: Page<Item>;
     do {
-      const paging = { offset: items.length, limit: Math.min(PAGE_SIZE, limit - items.length) };
+      const paging = { offset: items.length, limit: Math.min(MAX_PAGE_SIZE, limit - items.length) };
       page = await client.call(operation, { ...paging, search, sort, order: desc ? "desc" : "asc" } as Input<Name>);
       items.push(...page.items);
     } while (page.items.length > 0 && items.length < Math.min(limit, page.total));

@@ -1,12 +1,18 @@
 import { isUtf8 } from "node:buffer";
 import fs from "node:fs/promises";
 import { buffer } from "node:stream/consumers";
-import type { AdminClient, Input, Message, Output, StreamName } from "@ferrymq/admin/api";
+import {
+  type AdminClient,
+  type Input,
+  MAX_BODY_BYTES,
+  type Message,
+  type Output,
+  type StreamName,
+} from "@ferrymq/admin/api";
 import { type Command, InvalidArgumentError } from "commander";
 import { CommandError, ExitCode } from "../command-error.ts";
 import { printJson, printLine, printNote, withProgress } from "../terminal/output.ts";
 import { formatCount, harmlessJson, harmlessLines } from "../terminal/text.ts";
-import { WHOLE_BODY } from "./backlog.ts";
 import {
   destinationName,
   type RemoteOptions,
@@ -90,7 +96,8 @@ async function readBody(text: string | undefined, file: string | undefined): Pro
   if (text !== undefined) return Buffer.from(text);
   if (file === undefined && process.stdin.isTTY) printNote("Type the body, then Ctrl-D.");
   const bytes = await (file === undefined ? buffer(process.stdin) : fs.readFile(file));
-  if (bytes.length > WHOLE_BODY) throw new CommandError(`A body may have at most ${formatCount(WHOLE_BODY, "byte")}`);
+  if (bytes.length > MAX_BODY_BYTES)
+    throw new CommandError(`A body may have at most ${formatCount(MAX_BODY_BYTES, "byte")}`);
   return bytes;
 }
 
@@ -162,7 +169,7 @@ async function* fromTopic(
   topic: string,
   interrupted: AbortSignal,
 ): AsyncGenerator<Message> {
-  const input = { topic, selector: options.selector, bodyBytes: WHOLE_BODY };
+  const input = { topic, selector: options.selector, bodyBytes: MAX_BODY_BYTES };
   for await (const event of watch(client, "tail", input, options, interrupted)) {
     if (event.kind === "started") printNote(`Waiting for messages on ${topic}`);
     if (event.kind === "message") yield event.message;

@@ -1,6 +1,6 @@
 // All that a client needs. Nothing here imports from Node, so a browser can too.
 export * from "./client.ts";
-export type { Page } from "./inputs.ts";
+export { MAX_BODY_BYTES, MAX_PAGE_SIZE, type Page } from "./inputs.ts";
 export type * from "./models.ts";
 export type * from "./network.ts";
 export * from "./routes.ts";

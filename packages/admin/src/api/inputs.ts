@@ -2,7 +2,7 @@ import { z } from "zod";
 
 export const MAX_PAGE_SIZE = 1000;
 export const MAX_BODY_BYTES = 100 * 1024 * 1024;
-export const MAX_WAIT_MS = 20_000;
+const MAX_WAIT_MS = 20_000;
 
 /** In a query string a number is text, so these take both. */
 export function whole(least: number, most = Number.MAX_SAFE_INTEGER): z.ZodCoercedNumber<number> {
@@ -37,7 +37,7 @@ export function sortBy<const Key extends string>(...keys: [Key, ...Key[]]): z.Zo
   return z.enum(keys).default(keys[0] as never) as never;
 }
 
-export function pageOf<Item extends z.ZodType>(
+export function listOf<Item extends z.ZodType>(
   item: Item,
 ): z.ZodObject<{ items: z.ZodArray<Item>; total: z.ZodNumber; offset: z.ZodNumber }> {
   return z.object({ items: z.array(item), total: z.number().describe("Of all that match."), offset: z.number() });

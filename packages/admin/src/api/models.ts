@@ -226,7 +226,7 @@ const skipped = z.object({ kind: z.literal("skipped"), count: number });
 const started = z.object({ kind: z.literal("started") });
 const ended = z.object({ kind: z.literal("ended"), reason: text });
 
-export const traceStep = z.object({
+const traceStep = z.object({
   kind: z.literal("step"),
   at: number,
   broker: text,
@@ -266,16 +266,12 @@ export type Status = z.output<typeof status>;
 export type Sample = z.output<typeof sample>;
 export type Stats = z.output<typeof stats>;
 export type Queue = z.output<typeof queue>;
-export type Topic = z.output<typeof topic>;
 export type Subscription = z.output<typeof subscription>;
-export type Consumer = z.output<typeof consumer>;
 export type Connection = z.output<typeof connection>;
 export type MessageBody = z.output<typeof messageBody>;
 export type Message = z.output<typeof message>;
-export type Retained = z.output<typeof retained>;
 export type Scheduled = z.output<typeof scheduled>;
 export type DeadLetterGroup = z.output<typeof deadLetterGroup>;
-export type Drop = z.output<typeof drop>;
 export type Finding = z.output<typeof finding>;
 export type Job = z.output<typeof job>;
 export type TraceEvent = z.output<typeof traceEvent>;

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import * as inputs from "./inputs.ts";
-import { destination, name, nothing, pageOf, paging, selector, sortBy, target, topicName, whole } from "./inputs.ts";
+import { destination, listOf, name, nothing, paging, selector, sortBy, target, topicName, whole } from "./inputs.ts";
 import * as models from "./models.ts";
 import { networkMap } from "./network.ts";
 
@@ -61,7 +61,7 @@ export const ROUTES = {
     "viewer",
     "Queues",
     paging.extend({ sort: sortBy("name", "producers", ...BACKLOG_FIGURES) }),
-    pageOf(models.queue),
+    listOf(models.queue),
   ),
   getQueue: route("GET /queue", "viewer", "One queue", z.strictObject({ queue: name }), models.queue),
   listTopics: route(
@@ -72,7 +72,7 @@ export const ROUTES = {
       sort: sortBy("name", "enqueued", "consumers", "producers"),
       system: z.enum(["hide", "show"]).default("hide").describe("Advisory and `$SYS` topics."),
     }),
-    pageOf(models.topic),
+    listOf(models.topic),
   ),
   createDestination: route("POST /destinations", "admin", "Make a queue or topic", byDestination, done),
   deleteDestination: route("DELETE /destinations", "admin", "Delete one, with its messages", byDestination, done),
@@ -85,7 +85,7 @@ export const ROUTES = {
       sort: sortBy("label", "name", "clientId", "lifetime", "offlineSince", ...BACKLOG_FIGURES),
       lifetime: models.subscription.shape.lifetime.optional(),
     }),
-    pageOf(models.subscription),
+    listOf(models.subscription),
   ),
   getSubscription: route("GET /subscription", "viewer", "One subscription", byNumber, models.subscription),
   deleteSubscription: route("DELETE /subscriptions", "admin", "Delete one, with its messages", byNumber, done),
@@ -94,7 +94,7 @@ export const ROUTES = {
     "viewer",
     "The consumers of a queue or subscription",
     paging.extend({ ...target.shape, sort: sortBy("id", "clientId", "protocol", "credit", "unsettled") }),
-    pageOf(models.consumer),
+    listOf(models.consumer),
   ),
   setPaused: route(
     "POST /paused",
@@ -112,7 +112,7 @@ export const ROUTES = {
       sort: sortBy("connectedAt", "protocol", "address", "user", "clientId", "consumers", "unsettled"),
       protocol: name.optional(),
     }),
-    pageOf(models.connection),
+    listOf(models.connection),
   ),
   closeConnection: route("DELETE /connections", "admin", "Close a connection", byId, done),
 
@@ -167,14 +167,14 @@ export const ROUTES = {
       sort: sortBy("count", "cause", "origin"),
       order: z.enum(["asc", "desc"]).default("desc"),
     }),
-    pageOf(models.deadLetterGroup),
+    listOf(models.deadLetterGroup),
   ),
   listDrops: route(
     "GET /drops",
     "viewer",
     "The last messages that were dropped",
     paging.extend({ sort: sortBy("at", "reason", "destination") }),
-    pageOf(models.drop),
+    listOf(models.drop),
   ),
 
   listJobs: route(
@@ -182,7 +182,7 @@ export const ROUTES = {
     "viewer",
     "Running and recent purges, moves and replays",
     paging.extend({ sort: sortBy("id", "state", "count") }),
-    pageOf(models.job),
+    listOf(models.job),
   ),
   getJob: route(
     "GET /job",
@@ -202,7 +202,7 @@ export const ROUTES = {
       sort: sortBy("destination", "timestamp", "size"),
       bodyBytes: inputs.bodyBytes(4096),
     }),
-    pageOf(models.retained),
+    listOf(models.retained),
   ),
   clearRetained: route("DELETE /retained", "admin", "Clear a topic's retained message", byTopic, done),
   listScheduled: route(
@@ -210,7 +210,7 @@ export const ROUTES = {
     "viewer",
     "Scheduled messages",
     paging.extend({ sort: sortBy("dueAt", "id", "repeatsLeft") }),
-    pageOf(models.scheduled),
+    listOf(models.scheduled),
   ),
   getScheduledMessage: route(
     "GET /scheduled/message",

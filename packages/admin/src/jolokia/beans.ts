@@ -22,15 +22,15 @@ export class Beans {
   readonly #core: ManagedCore | undefined;
   readonly #statistics = once((core: ManagedCore) => core.statistics());
   readonly #destinations = once((core: ManagedCore) => [
-    ...core.operator.queues().map((queue) => this.#queueBean(core, queue)),
-    ...core.operator.topics().map((topic) => this.#topicBean(topic)),
+    ...Array.from(core.operator.queues(), (queue) => this.#queueBean(core, queue)),
+    ...Array.from(core.operator.topics(), (topic) => this.#topicBean(topic)),
   ]);
   readonly #byName = once((beans: Bean[]) => new Map(beans.map((bean) => [bean.canonicalName, bean])));
   /** The broker's, and its health's. */
   readonly #fixed: Bean[];
 
-  constructor({ brokerName, version, parts }: AdminHost) {
-    const { core } = parts();
+  constructor({ brokerName, version, serving }: AdminHost) {
+    const core = serving()?.core;
     const identity = { BrokerName: brokerName, BrokerVersion: version, Slave: core === undefined };
     this.#brokerName = brokerName;
     this.#core = core;
@@ -123,7 +123,7 @@ function totals(core: ManagedCore, statistics: Statistics): Attributes {
     Uptime: `${Math.floor(uptimeMs / 60_000)} minutes`,
     UptimeMillis: uptimeMs,
     CurrentConnectionsCount: statistics.connections,
-    TotalConsumerCount: sum(core.operator.connections().map(({ consumers }) => consumers)),
+    TotalConsumerCount: sum(Array.from(core.operator.connections(), ({ consumers }) => consumers)),
     TotalEnqueueCount: statistics.received,
     TotalDequeueCount: departures(messages),
     TotalMessageCount: messages.waiting + messages.inFlight,

@@ -1,14 +1,9 @@
-import os from "node:os";
 import { Destination } from "@ferrymq/commands";
-import type { HaStatus, Session, Stats, Status } from "../api/models.ts";
-import { badRequest } from "../errors.ts";
+import type { Finding, Session, Stats, Status } from "../api/models.ts";
 import { SAMPLE_INTERVAL_MS } from "../history.ts";
 import type { AdminHost } from "../host.ts";
 import type { Caller } from "../logins.ts";
-import { type Call, coreOf, type Operations, operatorOf, parseQueue, queueNamed, type Services } from "./call.ts";
-
-const LARGEST_IN_DIAGNOSTICS = 100;
-const EXPLAINED_IN_DIAGNOSTICS = 10;
+import { coreOf, type Operations, parseQueue, queueNamed, type Services, servingOf } from "./call.ts";
 
 /** The broker as a whole, and its place among others. */
 export const brokerOperations = {
@@ -32,15 +27,6 @@ export const brokerOperations = {
     return { intervalMs: SAMPLE_INTERVAL_MS, samples: series.samples.toArray().filter(({ at }) => at > since) };
   },
 
-  getDiagnostics: (_input, call) => ({
-    createdAt: new Date(call.host.clock.now()).toISOString(),
-    status: statusOf(call),
-    runtime: runtime(),
-    configuration: call.host.describeConfiguration(),
-    network: call.host.parts().network?.map(),
-    ...(call.host.parts().core && contents(call)),
-  }),
-
   stop(_input, { host, context }) {
     context.env.outgoing.once("close", () => host.stop());
     return {};
@@ -51,47 +37,30 @@ export const brokerOperations = {
     return { destination: destination.key, findings: findingsFor(call, destination) };
   },
 
-  getNetwork(_input, call) {
-    const { brokerId, brokerName } = coreOf(call);
-    return (
-      call.host.parts().network?.map() ?? {
-        brokers: [{ id: brokerId, name: brokerName, isSelf: true, isReachable: true }],
-        links: [],
-      }
-    );
-  },
+  getNetwork: (_input, call) => servingOf(call).network.map(),
 
-  forgetBroker({ id }, { host }) {
-    const { network } = host.parts();
-    if (network === undefined) throw badRequest("This broker is in no network");
-    network.forget(id);
+  forgetBroker({ id }, call) {
+    servingOf(call).network.forget(id);
     return {};
   },
 
-  getHa: (_input, { host }) => haStatusOf(host),
+  getHa: (_input, { host }) => host.haStatus(),
 
   async promote(_input, { host }) {
-    const { ha } = host.parts();
-    if (ha === undefined) throw badRequest("This broker is not set up for high availability");
-    await ha.promote();
-    return ha.status();
+    await host.promote();
+    return host.haStatus();
   },
 } satisfies Partial<Operations>;
-
-export function haStatusOf(host: AdminHost): HaStatus {
-  const { ha, ready } = host.parts();
-  return ha?.status() ?? { mode: "single", role: ready ? "master" : "starting", peers: [] };
-}
 
 function sessionOf({ operators: { loginRequired } }: AdminHost, caller: Caller): Session {
   const role = caller.role();
   return { loginRequired, role, user: loginRequired && role !== undefined ? caller.user : undefined };
 }
 
-function statusOf({ host, startedAt }: Services): Status {
-  const { ready, listeners } = host.parts();
+export function statusOf({ host, startedAt }: Services): Status {
   const { brokerName, version } = host;
-  return { brokerName, version, pid: process.pid, startedAt, ready, ha: haStatusOf(host), listeners };
+  const ready = host.serving() !== undefined;
+  return { brokerName, version, pid: process.pid, startedAt, ready, ha: host.haStatus(), listeners: host.listeners() };
 }
 
 export function statsOf(services: Services): Stats {
@@ -100,36 +69,7 @@ export function statsOf(services: Services): Stats {
   return { ...statistics, inRate, outRate, residentBytes: process.memoryUsage.rss() };
 }
 
-function findingsFor(call: Call, destination: Destination): { code: string; text: string }[] {
-  return [...operatorOf(call).why(destination), ...(call.host.parts().network?.why(destination) ?? [])];
-}
-
-function runtime(): object {
-  return {
-    node: process.version,
-    platform: `${process.platform} ${process.arch} ${os.release()}`,
-    cpus: os.availableParallelism(),
-    loadAverage: os.loadavg(),
-    totalMemory: os.totalmem(),
-    memory: process.memoryUsage(),
-    resources: process.resourceUsage(),
-  };
-}
-
-/** Names and figures, but no message's body or headers. */
-function contents(call: Call): object {
-  const core = coreOf(call);
-  const largest = <Item>(items: Item[], sizeOf: (item: Item) => number): Item[] =>
-    items.sort((first, second) => sizeOf(second) - sizeOf(first)).slice(0, LARGEST_IN_DIAGNOSTICS);
-  const queues = largest(core.operator.queues(), ({ waiting }) => waiting);
-  const stuck = queues.filter(({ waiting }) => waiting > 0).slice(0, EXPLAINED_IN_DIAGNOSTICS);
-  return {
-    stats: statsOf(call),
-    queues,
-    subscriptions: largest(core.operator.subscriptions(), ({ waiting }) => waiting),
-    connections: largest(core.operator.connections(), ({ unsettled }) => unsettled),
-    why: stuck.map(({ destination }) => ({ destination, findings: findingsFor(call, Destination.parse(destination)) })),
-    recentDrops: core.statistics().recentDrops,
-    history: call.history.broker.samples.toArray(),
-  };
+export function findingsFor(services: Services, destination: Destination): Finding[] {
+  const { core, network } = servingOf(services);
+  return [...core.operator.why(destination), ...network.why(destination)];
 }

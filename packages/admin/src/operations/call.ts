@@ -6,7 +6,7 @@ import type { Output, ParsedInput, RouteName } from "../api/routes.ts";
 import type { Env } from "../env.ts";
 import { badRequest, found } from "../errors.ts";
 import type { History } from "../history.ts";
-import type { AdminHost, ManagedCore } from "../host.ts";
+import type { AdminHost, ManagedCore, Serving } from "../host.ts";
 import type { Jobs } from "../jobs.ts";
 import type { Caller, Logins } from "../logins.ts";
 
@@ -28,11 +28,14 @@ export type Operations = {
   readonly [Name in RouteName]: (input: ParsedInput<Name>, call: Call) => Output<Name> | Promise<Output<Name>>;
 };
 
-export function coreOf({ host }: Pick<Services, "host">): ManagedCore {
-  const { core, ha } = host.parts();
-  if (core !== undefined) return core;
-  const role = ha?.status().role ?? "starting";
-  throw new RefusalError("unavailable", `This broker is not serving clients: its role is "${role}"`);
+export function servingOf({ host }: Pick<Services, "host">): Serving {
+  const serving = host.serving();
+  if (serving !== undefined) return serving;
+  throw new RefusalError("unavailable", `This broker is not serving clients: its role is "${host.haStatus().role}"`);
+}
+
+export function coreOf(services: Pick<Services, "host">): ManagedCore {
+  return servingOf(services).core;
 }
 
 export function operatorOf(services: Pick<Services, "host">): Operator {

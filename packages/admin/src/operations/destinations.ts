@@ -1,5 +1,5 @@
 import { Destination } from "@ferrymq/commands";
-import type { TopicView } from "@ferrymq/core";
+import type { SubscriptionView, TopicView } from "@ferrymq/core";
 import { parseNewDestination } from "../new-destination.ts";
 import { pageOf } from "../paging.ts";
 import { backlogOf, done, type Operations, operatorOf, queueNamed, subscriptionWithId } from "./call.ts";
@@ -13,15 +13,18 @@ export function bothSpellings(name: string): string[] {
   return [name, name.replaceAll(".", "/")];
 }
 
+function textsOfSubscription({ label, name, clientId, user, filters }: SubscriptionView): (string | undefined)[] {
+  return [label, name, clientId, user, ...filters.flatMap(({ destination }) => bothSpellings(destination))];
+}
+
 /** Queues, topics, subscriptions and the clients that use them. */
 export const destinationOperations = {
   listQueues: (input, call) => pageOf(operatorOf(call).queues(), input, ({ name }) => bothSpellings(name)),
   getQueue: ({ queue }, call) => queueNamed(call, queue),
 
   listTopics(input, call) {
-    const all = operatorOf(call).topics();
-    const topics = input.system === "show" ? all : all.filter((topic) => !isSystemTopic(topic));
-    return pageOf(topics, input, ({ name }) => bothSpellings(name));
+    const isListed = (topic: TopicView): boolean => input.system === "show" || !isSystemTopic(topic);
+    return pageOf(operatorOf(call).topics(), input, ({ name }) => bothSpellings(name), isListed);
   },
 
   createDestination: ({ destination }, call) =>
@@ -30,12 +33,8 @@ export const destinationOperations = {
     done(operatorOf(call).deleteDestination(Destination.parse(destination))),
 
   listSubscriptions(input, call) {
-    const all = operatorOf(call).subscriptions();
-    const subscriptions = all.filter(({ lifetime }) => (input.lifetime ?? lifetime) === lifetime);
-    return pageOf(subscriptions, input, ({ label, name, clientId, user, filters }) => [
-      ...[label, name, clientId, user],
-      ...filters.flatMap(({ destination }) => bothSpellings(destination)),
-    ]);
+    const isListed = ({ lifetime }: SubscriptionView): boolean => (input.lifetime ?? lifetime) === lifetime;
+    return pageOf(operatorOf(call).subscriptions(), input, textsOfSubscription, isListed);
   },
 
   getSubscription: ({ id }, call) => subscriptionWithId(call, id),
@@ -49,10 +48,13 @@ export const destinationOperations = {
   setPaused: (input, call) => done(operatorOf(call).setPaused(backlogOf(call, input).id, input.paused)),
 
   listConnections(input, call) {
-    const all = operatorOf(call).connections();
     const wanted = input.protocol?.toLowerCase();
-    const connections = wanted === undefined ? all : all.filter(({ protocol }) => protocol.toLowerCase() === wanted);
-    return pageOf(connections, input, (each) => [each.id, each.clientId, each.user, each.address, each.protocol]);
+    return pageOf(
+      operatorOf(call).connections(),
+      input,
+      ({ id, clientId, user, address, protocol }) => [id, clientId, user, address, protocol],
+      ({ protocol }) => wanted === undefined || protocol.toLowerCase() === wanted,
+    );
   },
 
   closeConnection: ({ id }, call) => done(operatorOf(call).closeConnection(id)),

@@ -1,4 +1,4 @@
-import { RefusalError } from "@ferrymq/commands";
+import { type Message, RefusalError } from "@ferrymq/commands";
 import type { MessageAction, MessagePage, Selection } from "@ferrymq/core";
 import type { Target } from "../api/inputs.ts";
 import type { Job } from "../api/models.ts";
@@ -66,20 +66,17 @@ export const messageOperations = {
   getJob: ({ id, waitMs }, { jobs }) => jobs.get(id, waitMs),
   cancelJob: ({ id }, { jobs }) => jobs.cancel(id),
 
-  listRetained(input, call) {
-    const messages = operatorOf(call).retained(parseTopic(input.topic));
-    const all = messages.map((message) => {
-      return { destination: message.destination.key, timestamp: message.timestamp, size: message.body.length, message };
-    });
-    const page = pageOf(all, input, ({ destination }) => bothSpellings(destination));
+  async listRetained(input, call) {
+    const all = retainedItems(operatorOf(call).retained(parseTopic(input.topic)));
+    const page = await pageOf(all, input, ({ destination }) => bothSpellings(destination));
     const bodyBytes = Math.min(input.bodyBytes, Math.floor(MAX_RETAINED_PAGE_BYTES / page.items.length));
     return { ...page, items: page.items.map((item) => ({ ...item, message: messageJson(item, bodyBytes) })) };
   },
 
   clearRetained: ({ topic }, call) => done(operatorOf(call).clearRetained(parseTopic(topic))),
 
-  listScheduled(input, call) {
-    const page = pageOf(operatorOf(call).scheduled(), input, ({ id, destinations }) => [id, ...destinations]);
+  async listScheduled(input, call) {
+    const page = await pageOf(operatorOf(call).scheduled(), input, ({ id, destinations }) => [id, ...destinations]);
     const items = page.items.map(({ id, dueAt, repeatsLeft, destinations }) => ({
       id,
       dueAt,
@@ -97,6 +94,14 @@ export const messageOperations = {
   cancelScheduled: ({ id }, call) => done(operatorOf(call).cancelScheduled(id)),
 } satisfies Partial<Operations>;
 
+function* retainedItems(
+  messages: Iterable<Message>,
+): Iterable<{ destination: string; timestamp: number; size: number; message: Message }> {
+  for (const message of messages) {
+    yield { destination: message.destination.key, timestamp: message.timestamp, size: message.body.length, message };
+  }
+}
+
 function startJob(
   call: Call,
   operation: string,
@@ -113,11 +118,11 @@ function startJob(
 
 /** A core that has lost its term finishes nothing, and the admin port outlives it. */
 function whileServing(call: Call, work: Promise<number>): Promise<number> {
-  const { clock, parts } = call.host;
-  const { core } = parts();
+  const { clock, serving } = call.host;
+  const core = coreOf(call);
   return new Promise((resolve, reject) => {
     const check = (): void => {
-      if (parts().core === core) timer = clock.after(CORE_CHECK_MS, check);
+      if (serving()?.core === core) timer = clock.after(CORE_CHECK_MS, check);
       else reject(new RefusalError("unavailable", "The broker stopped serving before the job was done"));
     };
     let timer = clock.after(CORE_CHECK_MS, check);

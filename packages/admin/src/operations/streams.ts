@@ -2,11 +2,11 @@ import { ALL_LEVELS, Destination, type TraceEvent } from "@ferrymq/commands";
 import type { Output, ParsedInput, StreamName } from "../api/routes.ts";
 import type { EventStream } from "../event-stream.ts";
 import { messageJson } from "../message-json.ts";
-import { type Call, operatorOf, parseTopic } from "./call.ts";
+import { type Call, operatorOf, parseTopic, servingOf } from "./call.ts";
 import { connect, ONLY_CONSUMER } from "./traffic.ts";
 
 /** Each sets its source going, or rejects. The stream opens once it has resolved. */
-export type StreamOperations = {
+type StreamOperations = {
   readonly [Name in StreamName]: (
     input: ParsedInput<Name>,
     call: Call,
@@ -42,9 +42,10 @@ export const streamOperations: StreamOperations = {
   async trace({ destination }, call, stream) {
     const pattern = Destination.parse(destination);
     const report = (step: TraceEvent): void => stream.offer(() => ({ kind: "step", ...step }));
-    const stops = [operatorOf(call).trace(pattern, report), call.host.parts().network?.trace(pattern, report)];
+    const { core, network } = servingOf(call);
+    const stops = [core.operator.trace(pattern, report), network.trace(pattern, report)];
     void stream.closed.then(() => {
-      for (const stop of stops) stop?.();
+      for (const stop of stops) stop();
     });
   },
 };

@@ -1,0 +1,59 @@
+import os from "node:os";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { Destination } from "@ferrymq/commands";
+import { firstInOrder } from "../paging.ts";
+import { findingsFor, statsOf, statusOf } from "./broker.ts";
+import { type Operations, type Services, servingOf } from "./call.ts";
+
+const LARGEST_SHOWN = 100;
+const DEEPEST_EXPLAINED = 10;
+
+/** The support bundle. */
+export const diagnosticOperations = {
+  getDiagnostics: async (_input, call) => ({
+    createdAt: new Date(call.host.clock.now()).toISOString(),
+    status: statusOf(call),
+    runtime: runtime(),
+    configuration: call.host.describeConfiguration(),
+    ...(call.host.serving() && (await contents(call))),
+  }),
+} satisfies Partial<Operations>;
+
+function runtime(): object {
+  return {
+    node: process.version,
+    platform: `${process.platform} ${process.arch} ${os.release()}`,
+    cpus: os.availableParallelism(),
+    loadAverage: os.loadavg(),
+    totalMemory: os.totalmem(),
+    memory: process.memoryUsage(),
+    resources: process.resourceUsage(),
+  };
+}
+
+/** Names and figures, but no message's body or headers. */
+async function contents(services: Services): Promise<object> {
+  const { core, network } = servingOf(services);
+  const queues = await largest(core.operator.queues(), ({ waiting }) => waiting);
+  const why: object[] = [];
+  for (const { destination } of queues.filter(({ waiting }) => waiting > 0).slice(0, DEEPEST_EXPLAINED)) {
+    why.push({ destination, findings: findingsFor(services, Destination.parse(destination)) });
+    await nextTurn();
+  }
+  return {
+    network: network.map(),
+    stats: statsOf(services),
+    queues,
+    subscriptions: await largest(core.operator.subscriptions(), ({ waiting }) => waiting),
+    connections: await largest(core.operator.connections(), ({ unsettled }) => unsettled),
+    why,
+    recentDrops: core.statistics().recentDrops,
+    history: services.history.broker.samples.toArray(),
+  };
+}
+
+async function largest<Item>(all: Iterable<Item>, sizeOf: (item: Item) => number): Promise<Item[]> {
+  const compare = (first: Item, second: Item): number => sizeOf(second) - sizeOf(first);
+  const { items } = await firstInOrder(all, { count: LARGEST_SHOWN, compare });
+  return items;
+}
