@@ -46,6 +46,18 @@ module.exports = {
       to: { path: "^packages/", dependencyTypesNot: ["type-only"] },
     },
     {
+      name: "in-process-client-is-an-adapter",
+      severity: "error",
+      from: { path: "^apps/ferrymq/src/client/" },
+      to: { path: "^(packages|apps)/", pathNot: "^(packages/commands|apps/ferrymq/src/client)/" },
+    },
+    {
+      name: "admin-api-runs-in-a-browser",
+      severity: "error",
+      from: { path: "^packages/admin/src/api/" },
+      to: { pathNot: "^packages/admin/src/api/|/zod/" },
+    },
+    {
       name: "packages-meet-at-their-entry-points",
       severity: "error",
       from: { path: "^(packages|apps)/([^/]+)/" },

@@ -189,8 +189,8 @@ export interface RemoveFilter {
 }
 
 /**
- * Closes a consumer, if it is open. What it has not settled goes back, flagged as redelivered, and the oldest is
- * charged a failure, unless the subscription is a session's own.
+ * Closes a consumer, if it is open. What it has not settled goes back, flagged as redelivered. A failure is charged
+ * only when a connection ends with no `disconnect`.
  */
 export interface Detach {
   readonly kind: "detach";

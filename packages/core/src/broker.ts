@@ -173,6 +173,7 @@ export class Broker {
       this.destinations.applySettings();
       this.expiry.watchAll();
       this.scheduler.restore(recovered);
+      this.sessions.recheckOwners();
       this.sessions.startCountdowns();
       this.roaming.forwardAll();
       this.housekeeping.start();
@@ -196,7 +197,7 @@ export class Broker {
     this.subscriptions.applySettings();
     this.advisories.applySettings();
     this.expiry.watchAll();
-    for (const session of this.sessions.byClientId.values()) this.access.refresh(session);
+    this.sessions.recheckOwners();
     this.connections.recheckLogins();
     this.consumers.recheckPermissions();
     for (const consumer of this.consumers.all()) this.slowConsumers.watch(consumer);

@@ -146,7 +146,7 @@ export interface CoreSettings {
   readonly limits: CoreLimits;
 }
 
-export const DEFAULT_DEAD_LETTER_POLICY: DeadLetterPolicy = {
+const DEFAULT_DEAD_LETTER_POLICY: DeadLetterPolicy = {
   strategy: "shared",
   queue: "ActiveMQ.DLQ",
   queuePrefix: "ActiveMQ.DLQ.Queue.",

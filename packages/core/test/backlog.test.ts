@@ -287,3 +287,19 @@ test("an acknowledgement that nobody waits for shares the next sync, or gets its
   await client.settle((await client.take())[0]);
   expect(written().at(-1)).toBe("remove");
 });
+
+test.each([
+  ["unsubscribes", (client, consumerId) => client.ask({ kind: "detach", consumerId })],
+  ["disconnects", (client) => client.ask({ kind: "disconnect" })],
+])("a script that looks at a message and %s, however often, never makes a dead letter of it", async (_, leave) => {
+  const broker = await TestBroker.start();
+  await (await broker.connect()).send(queue("orders"), "order");
+
+  for (let look = 0; look < 10; look++) {
+    const client = await broker.connect();
+    const consumerId = await client.subscribe(queue("orders"));
+    expect(await client.take()).toMatchObject([{ redelivered: look > 0, failures: 0 }]);
+    await leave(client, consumerId);
+    client.vanish();
+  }
+});

@@ -163,3 +163,24 @@ test("one message deep in a backlog is opened and deleted without reading what c
 
   expect(broker.disk.readCount).toBe(2);
 });
+
+test("a paused queue and a paused subscription stay paused through a crash, until they are resumed", async () => {
+  const { broker, client, operator, idOf } = await start();
+  const durable = { subscription: { name: "audit", lifetime: "durable" } };
+  await (await broker.connect({ clientId: "auditor" })).subscribe(topic("news"), durable);
+  await client.send(ORDERS, "order");
+  const ids = [idOf(ORDERS), broker.backlog("audit").id];
+  for (const id of ids) await operator.setPaused(id, true);
+  await client.send(topic("news"), "news");
+
+  await broker.crash();
+  const reader = await broker.connect({ clientId: "auditor" });
+  await reader.subscribe(ORDERS);
+  await reader.subscribe(topic("news"), durable);
+  expect(await reader.texts()).toEqual([]);
+
+  for (const id of ids) await broker.core.operator.setPaused(id, false);
+  expect(await reader.texts()).toEqual(["order", "news"]);
+  await broker.restart();
+  expect(broker.core.backlogs().map(({ paused }) => paused)).toEqual([false, false]);
+});

@@ -140,3 +140,30 @@ test("the will of a user whom a reload removes is not sent", async () => {
 
   expect([client.closed.reason, await watcher.texts()]).toEqual(["not-authorized", []]);
 });
+
+test.each(["reload", "restart"])(
+  "a removed user's will is not sent after a %s, and its session stays",
+  async (step) => {
+    const broker = await TestBroker.start();
+    const durable = { subscription: { name: "wills", lifetime: "durable" } };
+    const watcher = await broker.connect({ clientId: "watcher" });
+    await watcher.subscribe(topic("wills"), durable);
+    watcher.vanish();
+    for (const userName of ["kept", "removed"]) {
+      const will = { message: watcher.message(topic("wills"), userName), delayMs: 1000 };
+      const session = { resume: true, keepForMs: Infinity, will };
+      (await broker.connect({ userName, clientId: userName, session })).vanish();
+    }
+
+    const refresh = (principal) => (principal.name === "removed" ? undefined : principal);
+    broker.configuration.authenticator = { ...TRUSTING, refresh };
+    if (step === "reload") broker.core.reconfigure(broker.configuration);
+    else await broker.restart();
+    await broker.advance(1000);
+
+    const reader = await broker.connect({ clientId: "watcher" });
+    await reader.subscribe(topic("wills"), durable);
+    expect(await reader.texts()).toEqual(["kept"]);
+    expect(broker.core.statistics().offlineSessions).toBe(2);
+  },
+);

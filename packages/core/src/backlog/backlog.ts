@@ -30,8 +30,16 @@ export interface BacklogOwner {
   screen(entry: Entry): DropReason | undefined;
   /** Called when dispatch has done what it can and messages still wait. */
   onLeftWaiting(): void;
-  /** Called before the first message with an expiration is stored. */
-  onMayExpire(): void;
+  /** Writes its record, with `Backlog.record` in it, if the backlog is durable. */
+  save(): void;
+}
+
+/** A backlog's part of its owner's record. */
+export interface BacklogRecord {
+  /** It has stored a message with an expiration. */
+  readonly mayExpire: boolean;
+  /** By an operator. */
+  readonly paused?: true;
 }
 
 /** Whatever waits. An entry is waiting in a lane, or taken; a taken one is put back, or finished for a counted reason. */
@@ -63,6 +71,7 @@ export class Backlog {
 
   #lastSequence = 0;
   #replay: Replay | undefined;
+  #endOperatorsPause: (() => void) | undefined;
 
   constructor(broker: Broker, owner: BacklogOwner, number: number, durable: boolean) {
     this.broker = broker;
@@ -76,9 +85,14 @@ export class Backlog {
     return this.owner.policy.memoryLimit ?? DEFAULT_WINDOW_BYTES;
   }
 
+  get record(): BacklogRecord {
+    return { mayExpire: this.mayExpire, paused: this.#endOperatorsPause && true };
+  }
+
   /** Takes up what the store holds, all of it left on disk. */
-  restore(recovered: Recovered, mayExpire: boolean): void {
+  restore(recovered: Recovered, { mayExpire, paused }: BacklogRecord): void {
     this.mayExpire = mayExpire;
+    if (paused) this.#endOperatorsPause = this.dispatcher.pause();
     for (let priority = 0; priority <= MAX_PRIORITY; priority++) {
       const summary = recovered.lanes.get(laneId(this.number, priority));
       if (summary === undefined) continue;
@@ -88,6 +102,12 @@ export class Backlog {
       this.#lastSequence = Math.max(this.#lastSequence, summary.lastSequence);
     }
     this.sentMark.restore(Number(recovered.records("sent").get(String(this.number)) ?? 0), this.#lastSequence);
+  }
+
+  setPaused(paused: boolean): void {
+    this.#endOperatorsPause?.();
+    this.#endOperatorsPause = paused ? this.dispatcher.pause() : undefined;
+    this.owner.save();
   }
 
   stores(message: Message, qos: Qos): boolean {
@@ -305,7 +325,7 @@ export class Backlog {
     this.broker.expiry.watch(this);
     if (stored && !this.mayExpire) {
       this.mayExpire = true;
-      this.owner.onMayExpire();
+      this.owner.save();
     }
   }
 

@@ -1,4 +1,5 @@
 import type { Message } from "@ferrymq/commands";
+import type { Span } from "./walk.ts";
 
 const MESSAGES_PER_STRETCH = 1024;
 
@@ -37,7 +38,7 @@ export class ExpiryIndex {
   }
 
   /** Removes the stretches that are due. The sweep adds again the messages that it leaves on disk. */
-  takeDue(now: number): { readonly after: number; readonly last: number }[] {
+  takeDue(now: number): Span[] {
     const due = this.#stretches.filter((stretch) => stretch.earliest <= now);
     this.#stretches = this.#stretches.filter((stretch) => stretch.earliest > now);
     return due;

@@ -1,12 +1,10 @@
 import type { Backlog } from "./backlog.ts";
 import { bySequence, type Entry } from "./entry.ts";
 import type { Lane } from "./lane.ts";
+import type { PageUser } from "./overflow.ts";
 
-/** Gets the entries after some sequence, in order, up to `reached`. They are only to be looked at. */
-export type ListingUser = (entries: readonly Entry[], reached: number) => void;
-
-/** Lists a stretch of a lane wherever its entries are: on disk, in the window, with a consumer or backing off. */
-export function listLane(lane: Lane, after: number, use: ListingUser): void {
+/** Shows a stretch of a lane wherever its entries are: on disk, in the window, with a consumer or backing off. */
+export function listLane(lane: Lane, after: number, use: PageUser): void {
   const { paged } = lane;
   if (paged === undefined || after >= paged.last) {
     use(inMemory(lane, after, Infinity), Infinity);

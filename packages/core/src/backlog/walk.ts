@@ -2,6 +2,7 @@ import type { Backlog } from "./backlog.ts";
 import { bySequence, type Entry } from "./entry.ts";
 import type { Lane } from "./lane.ts";
 
+/** The sequences above `after`, up to and including `last`. */
 export interface Span {
   readonly after: number;
   readonly last: number;

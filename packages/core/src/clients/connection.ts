@@ -40,6 +40,7 @@ export class ClientConnection implements Connection, Actor {
   readonly consumers = new Map<ConsumerId, Consumer>();
   state: ConnectionState = "new";
   connectedAt = 0;
+  hasSaidGoodbye = false;
   principal: Principal = NOBODY_YET;
   clientId: string | undefined;
   grants: Grants | undefined;

@@ -14,6 +14,8 @@ import { ClientConnection } from "./connection.ts";
 import { DEFERRED, type Reply } from "./execute.ts";
 
 const MAX_CLIENT_ID_LENGTH = 65_535;
+const QUICK_SUCCESSION_MS = 10_000;
+const REVOKED = new RefusalError("not-authorized", "This login is no longer valid");
 const NO_SESSION: Connected = { kind: "connected", sessionResumed: false, records: new Map() };
 
 /** When the broker stops, no client is to blame: no will is sent and no message is charged. */
@@ -130,6 +132,7 @@ export class Connections {
   disconnect(connection: ClientConnection, request: Disconnect): Reply {
     const { flow, producers, sessions } = this.#broker;
     const decide = connection.defer(request.ref);
+    connection.hasSaidGoodbye = true;
     sessions.prepareToLeave(connection, request);
     flow.afterHeldSends(connection, undefined, () =>
       decide(() => {
@@ -150,9 +153,8 @@ export class Connections {
 
     broker.flow.abandon(connection);
     broker.transactions.rollBackAll(connection);
-    for (const consumer of connection.consumers.values()) {
-      broker.consumers.close(consumer, cause === "client" ? "charge-oldest" : "charge-none");
-    }
+    const blame = cause === "client" && !connection.hasSaidGoodbye ? "charge-oldest" : "charge-none";
+    for (const consumer of connection.consumers.values()) broker.consumers.close(consumer, blame);
     broker.producers.closeAll(connection, "abrupt");
     broker.destinations.deleteTemporaryOf(connection);
     broker.sessions.detach(connection, cause);
@@ -172,7 +174,7 @@ export class Connections {
         { event: "login-revoked", user: connection.principal.name, connection: connection.id },
         REVOKED.message,
       );
-      sessions.discardWill(connection);
+      if (connection.session !== undefined) sessions.discardWill(connection.session);
       connection.abort(REVOKED);
     }
   }
@@ -220,6 +222,3 @@ export class Connections {
     holder.abort({ reason: "taken-over", message: "Another connection took over this client id" });
   }
 }
-
-const QUICK_SUCCESSION_MS = 10_000;
-const REVOKED = new RefusalError("not-authorized", "This login is no longer valid");

@@ -70,7 +70,7 @@ export class Consumers {
 
   detach(connection: ClientConnection, { consumerId, lastSeen }: Detach): undefined {
     const consumer = connection.consumers.get(consumerId);
-    if (consumer !== undefined) this.close(consumer, lastSeen === undefined ? "charge-oldest" : { lastSeen });
+    if (consumer !== undefined) this.close(consumer, lastSeen === undefined ? "charge-none" : { lastSeen });
   }
 
   close(consumer: Consumer, blame: Blame): void {

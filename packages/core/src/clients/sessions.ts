@@ -38,7 +38,6 @@ export class Sessions {
       const message = record.will && wills.get(record.will.sequence);
       if (record.will && message) session.will = { ...record.will, message };
       session.offlineSince = record.offlineSince;
-      this.#broker.access.refresh(session);
       this.byClientId.set(clientId, session);
     }
     for (const [clientId, key, value] of recovered.pairs<string>("state")) {
@@ -85,8 +84,15 @@ export class Sessions {
     return { kind: "connected", sessionResumed: resumed !== undefined, records: new Map(session.records) };
   }
 
-  discardWill({ session }: ClientConnection): void {
-    if (session === undefined) return;
+  /** Nothing is sent under a login that no longer holds. The session stays, in case its user was removed by mistake. */
+  recheckOwners(): void {
+    for (const session of this.byClientId.values()) {
+      if (!this.#broker.access.refresh(session)) this.discardWill(session);
+    }
+  }
+
+  discardWill(session: Session): void {
+    if (session.will === undefined) return;
     this.#setWill(session, undefined);
     this.#save(session);
   }
@@ -186,8 +192,7 @@ export class Sessions {
   #sendWill(session: Session): void {
     const { will } = session;
     if (will === undefined) return;
-    this.#setWill(session, undefined);
-    this.#save(session);
+    this.discardWill(session);
     const timestamp = this.#broker.clock.now();
     const expiration = will.timeToLiveMs === undefined ? 0 : timestamp + will.timeToLiveMs;
     this.#broker.sending.sendOnBehalfOf(session, will.message.with({ timestamp, expiration }));

@@ -1,6 +1,7 @@
 import type { Backlog } from "../backlog/backlog.ts";
 import type { Entry } from "../backlog/entry.ts";
 import type { Overflow } from "../backlog/overflow.ts";
+import type { Span } from "../backlog/walk.ts";
 import type { Broker } from "../broker.ts";
 
 /** Expires messages that no consumer is coming for. Only backlogs that hold an expiring message are swept. */
@@ -41,7 +42,7 @@ export class Expiry {
   }
 
   /** Reads the stretches one page at a time, last in the list first. */
-  #sweepDisk(backlog: Backlog, paged: Overflow, stretches: { readonly after: number; readonly last: number }[]): void {
+  #sweepDisk(backlog: Backlog, paged: Overflow, stretches: Span[]): void {
     const stretch = stretches.pop();
     if (stretch === undefined) return;
     paged.read(stretch.after, (entries, reached) => {

@@ -7,7 +7,7 @@ import { DEFAULT_REDELIVERY_POLICY, type RedeliveryPolicy } from "../settings.ts
 
 const FAILURES_BEFORE_ISOLATION = 2;
 
-/** Who pays for a consumer's going. One that died could have been busy only with its oldest message. */
+/** Who pays for a consumer's going: nobody if it left in good order. One that died was busy with its oldest message. */
 export type Blame = "charge-oldest" | "charge-none" | { readonly lastSeen: DeliveryId };
 
 /** What becomes of a message that a consumer had and did not consume. */

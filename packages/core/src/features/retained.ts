@@ -169,13 +169,9 @@ function versionOf({ details, timestamp }: Message): number {
 
 /** Every broker puts any two messages in the same order, so all of them end up with the same one. */
 function compareVersions(first: Message, second: Message): number {
-  const byOrigin =
-    first.origin === second.origin
-      ? first.originSequence - second.originSequence
-      : first.origin < second.origin
-        ? -1
-        : 1;
-  return versionOf(first) - versionOf(second) || byOrigin;
+  if (versionOf(first) !== versionOf(second)) return versionOf(first) - versionOf(second);
+  if (first.origin === second.origin) return first.originSequence - second.originSequence;
+  return first.origin < second.origin ? -1 : 1;
 }
 
 function hopCount({ details }: Message): number {

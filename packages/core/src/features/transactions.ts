@@ -16,7 +16,7 @@ import type { Recovered } from "../storage/layout.ts";
 import { erasePrepared, loadPrepared, storePrepared } from "./prepared-transactions.ts";
 import { Transaction, type TransactionBudget } from "./transaction.ts";
 
-const MAX_PREPARED = 100_000;
+const MAX_TWO_PHASE = 100_000;
 
 /** Local and two-phase transactions. A commit does all its work in one turn, and so in one atomic batch. */
 export class Transactions {
@@ -57,8 +57,8 @@ export class Transactions {
         `A connection may have at most ${limits.transactionsPerConnection} open transactions`,
       );
     }
-    if (global && this.#global.size >= MAX_PREPARED) {
-      throw new RefusalError("limit-exceeded", `The broker may have at most ${MAX_PREPARED} two-phase transactions`);
+    if (global && this.#global.size >= MAX_TWO_PHASE) {
+      throw new RefusalError("limit-exceeded", `The broker may have at most ${MAX_TWO_PHASE} two-phase transactions`);
     }
     const transaction = new Transaction(transactionId, global, connection.principal, this.#budget);
     transaction.connection = connection;

@@ -1,5 +1,5 @@
 import type { Export, Message, Moves, Qos } from "@ferrymq/commands";
-import { Backlog, type BacklogOwner } from "../backlog/backlog.ts";
+import { Backlog, type BacklogOwner, type BacklogRecord } from "../backlog/backlog.ts";
 import type { Entry } from "../backlog/entry.ts";
 import { walk } from "../backlog/walk.ts";
 import type { Broker } from "../broker.ts";
@@ -11,9 +11,8 @@ import { type Recovered, recordKey } from "../storage/layout.ts";
 /** How much that is not stored may wait for one broker. More is dropped, and counted. */
 const QUOTA_BYTES = 1024 * 1024 * 1024;
 
-interface OutboxRecord {
+interface OutboxRecord extends BacklogRecord {
   readonly brokerId: string;
-  readonly mayExpire: boolean;
 }
 
 /** What waits here to go to one other broker, however many links away: topic messages, and clients that move. */
@@ -46,13 +45,9 @@ export class Outbox implements BacklogOwner {
 
   onLeftWaiting(): void {}
 
-  onMayExpire(): void {
-    this.save();
-  }
-
   save(): void {
     const { backlog, brokerId } = this;
-    const record: OutboxRecord = { brokerId, mayExpire: backlog.mayExpire };
+    const record: OutboxRecord = { brokerId, ...backlog.record };
     backlog.broker.store.setRecord(
       recordKey("outbox", backlog.number),
       backlog.destroyed ? undefined : JSON.stringify(record),
@@ -79,10 +74,10 @@ export class Outboxes {
 
   restore(recovered: Recovered): void {
     for (const [number, json] of recovered.records("outbox")) {
-      const { brokerId, mayExpire }: OutboxRecord = JSON.parse(json);
-      const outbox = new Outbox(this.#broker, brokerId, Number(number));
-      outbox.backlog.restore(recovered, mayExpire);
-      this.byBrokerId.set(brokerId, outbox);
+      const record: OutboxRecord = JSON.parse(json);
+      const outbox = new Outbox(this.#broker, record.brokerId, Number(number));
+      outbox.backlog.restore(recovered, record);
+      this.byBrokerId.set(record.brokerId, outbox);
     }
   }
 

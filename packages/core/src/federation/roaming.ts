@@ -8,6 +8,8 @@ import { Arrivals, type Grant } from "./arrivals.ts";
 import type { Announcer } from "./demand-feed.ts";
 import { Departure } from "./departure.ts";
 
+const NO_MOVES: Moves = {};
+
 /** A session or durable subscription has one owning broker, and follows its client to another. */
 export class Roaming {
   readonly arrivals: Arrivals;
@@ -178,5 +180,3 @@ export class Roaming {
     }
   }
 }
-
-const NO_MOVES: Moves = {};

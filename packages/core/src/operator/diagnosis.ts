@@ -165,7 +165,7 @@ const SPELLING_ADVICE = "MQTT separates levels with slashes, and the other proto
 
 /** The name with dots and slashes both taken as separators, and either protocol's wildcards as wildcards. */
 function flattened(destination: Destination): Destination {
-  if (destination.isTemporary || isReserved(destination)) return destination;
+  if (destination.isTemporary || isReserved(destination) || !/[/+#]/.test(destination.name)) return destination;
   const levels = destination.name.split(/[./]/, MAX_LEVELS).map((level) => OTHER_WILDCARDS.get(level) ?? level);
   return Destination.named(destination.kind, levels.join("."));
 }

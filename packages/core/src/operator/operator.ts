@@ -34,8 +34,6 @@ export interface DeadLetterGroup {
  */
 export class Operator {
   readonly #broker: Broker;
-  /** How to resume each backlog that an operator has paused. */
-  readonly #paused = new WeakMap<Backlog, () => void>();
 
   constructor(broker: Broker) {
     this.#broker = broker;
@@ -105,7 +103,7 @@ export class Operator {
   }
 
   /** Reads the whole backlog. The largest group comes first. */
-  async deadLetterGroups(backlogId: number): Promise<DeadLetterGroup[]> {
+  async deadLetterGroups(backlogId: number, signal?: AbortSignal): Promise<DeadLetterGroup[]> {
     const groups = new Map<string, DeadLetterGroup>();
     const tally = ({ message }: Entry): boolean => {
       const [cause, origin] = [causeOf(message), originOf(message)?.key];
@@ -115,14 +113,14 @@ export class Operator {
         groups.set(key, { cause, origin, count });
       return false;
     };
+    const everything = { picks: tally, span: spanOf({}) };
     let cursor: string | undefined;
     do {
-      cursor = (
-        await this.#inTurn<MessagePage>((resolve) =>
-          readPage(this.#backlog(backlogId), cursor, 1, { picks: tally, span: spanOf({}) }, resolve),
-        )
-      ).next;
-    } while (cursor !== undefined);
+      const page = await this.#inTurn<MessagePage>((resolve) =>
+        readPage(this.#backlog(backlogId), cursor, 1, everything, resolve),
+      );
+      cursor = page.next;
+    } while (cursor !== undefined && !signal?.aborted);
     return [...groups.values()].sort((first, second) => second.count - first.count);
   }
 
@@ -131,14 +129,9 @@ export class Operator {
     return this.#inTurn((resolve) => actOn(this.#backlog(backlogId), selection, action, options, resolve));
   }
 
-  /** Stops or restarts deliveries, until the broker restarts. Sends carry on. */
+  /** Stops or restarts deliveries. Sends carry on. */
   setPaused(backlogId: number, paused: boolean): Promise<void> {
-    return this.#change(() => {
-      const backlog = this.#backlog(backlogId);
-      this.#paused.get(backlog)?.();
-      this.#paused.delete(backlog);
-      if (paused) this.#paused.set(backlog, backlog.dispatcher.pause());
-    });
+    return this.#change(() => this.#backlog(backlogId).setPaused(paused));
   }
 
   createDestination(destination: Destination): Promise<void> {

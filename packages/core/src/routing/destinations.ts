@@ -31,7 +31,7 @@ export class Destinations {
     for (const [number, json] of recovered.records("queue")) {
       const record: QueueRecord = JSON.parse(json);
       const queue = new Queue(this.#broker, Destination.parse(record.destination), Number(number), undefined);
-      queue.backlog.restore(recovered, record.mayExpire);
+      queue.backlog.restore(recovered, record);
       this.#add(queue);
     }
   }
@@ -48,8 +48,8 @@ export class Destinations {
     return destination.isQueue ? this.queues.get(destination.key) : this.topics.get(destination.key);
   }
 
-  *temporary(): Generator<Place> {
-    yield* this.#temporary;
+  temporary(): Iterable<Place> {
+    return this.#temporary;
   }
 
   queuesMatching(pattern: Destination): Queue[] {

@@ -1,5 +1,5 @@
 import type { Destination, Message } from "@ferrymq/commands";
-import { Backlog, type BacklogOwner } from "../backlog/backlog.ts";
+import { Backlog, type BacklogOwner, type BacklogRecord } from "../backlog/backlog.ts";
 import type { Entry } from "../backlog/entry.ts";
 import type { Broker } from "../broker.ts";
 import type { ClientConnection } from "../clients/connection.ts";
@@ -8,9 +8,8 @@ import type { DestinationPolicy } from "../settings.ts";
 import { recordKey } from "../storage/layout.ts";
 import type { Route } from "./router.ts";
 
-export interface QueueRecord {
+export interface QueueRecord extends BacklogRecord {
   readonly destination: string;
-  readonly mayExpire: boolean;
 }
 
 export class Queue implements BacklogOwner {
@@ -49,13 +48,9 @@ export class Queue implements BacklogOwner {
 
   onLeftWaiting(): void {}
 
-  onMayExpire(): void {
-    this.save();
-  }
-
   save(): void {
     if (!this.backlog.durable) return;
-    const record: QueueRecord = { destination: this.destination.key, mayExpire: this.backlog.mayExpire };
+    const record: QueueRecord = { destination: this.destination.key, ...this.backlog.record };
     const value = this.backlog.destroyed ? undefined : JSON.stringify(record);
     this.backlog.broker.store.setRecord(recordKey("queue", this.backlog.number), value);
   }

@@ -78,15 +78,12 @@ export class Router {
       if (selector !== undefined && !selector(message, 0)) continue;
       if (hooks.accepting.isWatched) hooks.accepting.emit(message, place);
       let taken: BatchNumber | undefined;
-      if (place.kind === "queue") taken = place.backlog.add(message, message.qos, readyAt);
-      else
-        taken = this.#publishOnTopic(
-          route.isDirect ? message : this.#copyFor(place, message, route),
-          place,
-          leg,
-          sender,
-          readyAt,
-        );
+      if (place.kind === "queue") {
+        taken = place.backlog.add(message, message.qos, readyAt);
+      } else {
+        const copy = route.isDirect ? message : this.#copyFor(place, message, route);
+        taken = this.#publishOnTopic(copy, place, leg, sender, readyAt);
+      }
       if (hooks.accepted.isWatched) hooks.accepted.emit(message, place, taken !== undefined);
       wanted ||= taken !== undefined;
       readyAt = taken ?? readyAt;

@@ -11,7 +11,7 @@ import {
   type SubscriptionRequest,
 } from "@ferrymq/commands";
 import { compileSelector, type Selector } from "@ferrymq/selector";
-import { Backlog, type BacklogOwner } from "../backlog/backlog.ts";
+import { Backlog, type BacklogOwner, type BacklogRecord } from "../backlog/backlog.ts";
 import type { Entry } from "../backlog/entry.ts";
 import type { Broker } from "../broker.ts";
 import { type Actor, type Grants, storedPrincipal } from "../clients/access.ts";
@@ -59,7 +59,7 @@ export function nameKey({ name, global }: SubscriptionName, clientId: string | u
   return JSON.stringify([global ? null : (clientId ?? false), name]);
 }
 
-export interface SubscriptionRecord {
+export interface SubscriptionRecord extends BacklogRecord {
   readonly identity: SubscriptionRequest;
   readonly clientId: string | undefined;
   readonly owner: Principal;
@@ -67,7 +67,6 @@ export interface SubscriptionRecord {
   readonly endedAt: number | undefined;
   readonly refilterUpTo: number;
   readonly filtersChangedAt: number;
-  readonly mayExpire: boolean;
   readonly keepers: readonly string[];
   readonly journey: Journey | undefined;
 }
@@ -153,7 +152,7 @@ export class Subscription implements BacklogOwner, Actor {
     this.keepers = record.keepers;
     this.journey = record.journey;
     this.backlog.durable = true;
-    this.backlog.restore(recovered, record.mayExpire);
+    this.backlog.restore(recovered, record);
   }
 
   localize(message: Message): Message {
@@ -171,10 +170,6 @@ export class Subscription implements BacklogOwner, Actor {
     if (this.policy.pendingMessageLimit !== undefined) this.backlog.broker.slowConsumers.trimPending(this);
   }
 
-  onMayExpire(): void {
-    this.save();
-  }
-
   save(): void {
     const { backlog, identity } = this;
     if (!backlog.durable || identity === undefined) return;
@@ -186,7 +181,7 @@ export class Subscription implements BacklogOwner, Actor {
       endedAt: this.endedAt,
       refilterUpTo: this.refilterUpTo,
       filtersChangedAt: this.filtersChangedAt,
-      mayExpire: backlog.mayExpire,
+      ...backlog.record,
       keepers: this.keepers,
       journey: this.journey,
     };
