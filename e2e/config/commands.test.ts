@@ -68,3 +68,11 @@ test("KahaDB files stop the start, nothing is written, and --data names another 
   const broker = await startBroker({ configFile });
   expect(broker.log.find(({ verdict }) => verdict === "skipped")?.msg).toContain("useJmx");
 });
+
+test("config check fails where no flag of start would help", async () => {
+  const yaml = "admin: { host: 0.0.0.0 }\nreplication: { tls: true }";
+  const { code, stdout } = await runFerrymq(["config", "check", write("broker.yaml", yaml)]);
+
+  expect(code).toBe(1);
+  expect(stdout).toMatch(/stops the start:\n.*no user has a role.*\n.*TLS needs an sslContext/);
+});

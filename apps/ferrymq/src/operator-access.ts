@@ -32,7 +32,7 @@ export class OperatorAccess implements Operators {
     this.#hooks = hooks;
   }
 
-  /** Call `adminExposureProblem` first. */
+  /** Call `checkAdminExposure` first. */
   configure(config: Config): void {
     const { admin } = config;
     this.#admin = admin;

@@ -62,12 +62,8 @@ function check(file: string): void {
     return;
   }
   printSection("The broker will have", summaryOf(config));
-  const obstacles = [
-    exposureProblem(config),
-    adminExposureProblem(config),
-    foreignStoreProblem(config),
-    replicationProblem(config),
-  ].filter((problem) => problem !== undefined);
+  // A flag of `start` can settle these: --allow-anonymous, or --data.
+  const obstacles = [exposureProblem(config), foreignStoreProblem(config)].filter((problem) => problem !== undefined);
   printSection("Before it can start", obstacles);
   console.log(`${file} is valid`);
 }
@@ -81,6 +77,9 @@ function examine(file: string): { config?: Config; findings: Finding[] } {
     findings.push(...reading.findings);
     const config = completeConfig(reading.input, reading, sources);
     checkCertificates(config);
+    for (const message of [adminExposureProblem(config), replicationProblem(config)]) {
+      if (message !== undefined) findings.push({ verdict: "blocks", message });
+    }
     return { config, findings };
   } catch (error) {
     if (!(error instanceof ConfigError || error instanceof StartError)) throw error;
