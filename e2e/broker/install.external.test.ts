@@ -94,7 +94,7 @@ async function expectTypedLibraryRuns(project: string): Promise<void> {
   expect(await runIn(project, process.execPath, "program.mjs")).toBe("7\n");
 }
 
-test("installed in a project from a packed file, it runs the broker, the console, the SQL stores and the typed library, and has its licences", async () => {
+test("installed in a project from a packed file, it runs the broker, the console, the SQL stores and the typed library, and has its manual and licences", async () => {
   const project = temporaryDirectory();
   fs.writeFileSync(path.join(project, "package.json"), "{}");
   await runIn(project, "npm", "install", ...QUIETLY, sources["a packed file"]);
@@ -103,6 +103,9 @@ test("installed in a project from a packed file, it runs the broker, the console
   await expectDatabasesKeepMessages(path.join(project, "node_modules/.bin/ferrymq"));
   await expectTypedLibraryRuns(project);
   const read = (file: string) => fs.readFileSync(path.join(project, "node_modules/ferrymq", file), "utf8");
+  for (const file of ["docs/running.md", "configs/development.yaml", "packaging/ferrymq.service"]) {
+    expect(read(file)).toBe(fs.readFileSync(path.join(REPOSITORY, file), "utf8"));
+  }
   expect(read("LICENSE")).toContain("Apache License");
   for (const bundled of ["commander", "fs-native-extensions", "mqtt-packet", "pino", "preact", "ws", "yaml", "zod"]) {
     expect(read("apps/ferrymq/dist/THIRD-PARTY-NOTICES.txt")).toMatch(new RegExp(`^${bundled} \\d`, "m"));

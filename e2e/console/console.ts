@@ -46,7 +46,7 @@ function reportWhatMustNotHappen(): void {
   }).observe(document, { childList: true, subtree: true });
 }
 
-export class ConsolePage {
+class ConsolePage {
   readonly page: Page;
   /** Any of these fails the test. */
   readonly faults: string[] = [];

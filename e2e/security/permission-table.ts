@@ -1,6 +1,6 @@
 import { activeMqXml } from "../support/activemq.ts";
 
-export const PASSWORD = "tide-table";
+const PASSWORD = "tide-table";
 
 export type Outcome = "allowed" | "denied" | "bad-login";
 /** Besides a login: consuming from, or sending to, a destination such as `queue://shop.orders`. */

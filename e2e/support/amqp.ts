@@ -15,7 +15,7 @@ import { cleanUpLater } from "./cleanup.ts";
 import { Inbox } from "./inbox.ts";
 
 /** An AMQP error: from a rejection, or from the end of a link or connection. */
-export class AmqpFailure extends Error {
+class AmqpFailure extends Error {
   readonly condition: string | undefined;
   readonly info: unknown;
 

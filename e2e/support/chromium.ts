@@ -8,8 +8,9 @@ import { requireProgram } from "./programs.ts";
 /** Debian's Chromium, until the test file ends. */
 export async function launchChromium(): Promise<Browser> {
   const executablePath = requireProgram("chromium", "chromium");
-  // With no name resolved, the browser's own background requests cannot leave the machine.
-  const args = ["--no-proxy-server", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"];
+  // With no real name resolved, the browser's own background requests cannot leave the machine. A `.test` name leads to
+  // loopback, but the browser treats it as another machine's.
+  const args = ["--no-proxy-server", "--host-resolver-rules=MAP *.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"];
   const browser = await chromium.launch({ executablePath, args });
   cleanUpLater(() => browser.close());
   return browser;

@@ -22,7 +22,7 @@ export interface StompMessage extends StompFrame {
 }
 
 /** An ERROR frame. Its `reason` is FerryMQ's header of that name. */
-export class StompError extends Error {
+class StompError extends Error {
   readonly headers: Record<string, string>;
   readonly reason: string | undefined;
 

@@ -30,7 +30,7 @@ export function configFromObject(input: unknown = {}): Config {
   return completeConfig(input, IN_CODE, new Sources(process.env));
 }
 
-/** The first half of `loadConfig`. The name may be ActiveMQ's `xbean:file:…`, or the folder that holds the XML. */
+/** The first half of `loadConfig`; `completeConfig` is the second. The name may be ActiveMQ's `xbean:file:…`, or the folder that holds the XML. */
 export function readConfigFile(name: string, sources: Sources): Reading {
   let file = resolve(name.replace(/^(xbean:)?(file:(\/\/)?)?/, ""));
   // ActiveMQ looks for `xbean:activemq.xml` on its class path, which has the conf folder.

@@ -96,13 +96,7 @@ export const ROUTES = {
     paging.extend({ ...target.shape, sort: sortBy("id", "clientId", "protocol", "credit", "unsettled") }),
     listOf(models.consumer),
   ),
-  setPaused: route(
-    "POST /paused",
-    "admin",
-    "Pause or resume deliveries, until the broker restarts",
-    target.extend({ paused: z.boolean() }),
-    done,
-  ),
+  setPaused: route("POST /paused", "admin", "Pause or resume deliveries", target.extend({ paused: z.boolean() }), done),
 
   listConnections: route(
     "GET /connections",
