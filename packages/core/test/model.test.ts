@@ -1,4 +1,5 @@
 import { encodeContent, Persistence } from "@ferrymq/commands";
+import { seedsToRun } from "@ferrymq/store/testing";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { queue, settle, TestBroker, textOf, topic } from "./harness.ts";
@@ -270,9 +271,7 @@ test("under random commands, restarts and crashes, the core keeps to a simple mo
     await run.broker.restart();
     expect(run.broker.core.statistics().messages.enqueued).toBe(0);
   });
-  // A failure prints its seed. FERRYMQ_SEED and FERRYMQ_RUNS repeat one or search for longer.
-  await fc.assert(property, {
-    seed: Number(process.env.FERRYMQ_SEED ?? 1),
-    numRuns: Number(process.env.FERRYMQ_RUNS ?? 150),
-  });
+  // Here the first seed makes all the histories, and a failure prints it.
+  const seeds = seedsToRun(150);
+  await fc.assert(property, { seed: seeds[0], numRuns: seeds.length });
 }, 3_600_000);

@@ -1,15 +1,15 @@
+import { seedsToRun } from "@ferrymq/store/testing";
 import { expect, test } from "vitest";
 import { World } from "./world.ts";
 
-const [FIRST_SEED, LAST_SEED = FIRST_SEED] = (process.env.FERRYMQ_SEEDS ?? "1-8").split("-").map(Number);
-const SEEDS = Array.from({ length: LAST_SEED - FIRST_SEED + 1 }, (_, index) => FIRST_SEED + index);
+/** scripts/soak.mjs counts on this, in each of the two modes. */
 const FAULTS_PER_SEED = 25;
 
 function doHarm(world: World): void {
   const { random, network, hosts } = world;
-  const host = random.oneIn(2) ? (world.master ?? random.pick(hosts)) : random.pick(hosts);
+  const running = hosts.filter(({ isRunning }) => isRunning);
+  const host = random.oneIn(2) ? (world.master ?? random.pick(running)) : random.pick(running);
   const other = random.pick([...hosts.map(({ name }) => name), "etcd"]);
-  if (!host.isRunning) return;
   random.pick([
     () => host.kill(),
     () => host.cutPower(),
@@ -28,7 +28,7 @@ function mend({ network, hosts }: World, isMended: () => boolean): void {
   for (const host of hosts) if (!host.isRunning && isMended()) host.start();
 }
 
-const cases = SEEDS.flatMap((seed) => [["pair", 2, seed] as const, ["etcd", 3, seed] as const]);
+const cases = seedsToRun(8).flatMap((seed) => [["pair", 2, seed] as const, ["etcd", 3, seed] as const]);
 
 test.each(cases)(
   "%s of %i: no fault loses a confirmation, and none needs an operator (seed %i)",
@@ -38,6 +38,7 @@ test.each(cases)(
     await world.start();
     world.network.hasHiccups = true;
     for (let faults = 0; faults < FAULTS_PER_SEED; faults++) {
+      if (!world.hosts.some(({ isRunning }) => isRunning)) random.pick(world.hosts).start();
       doHarm(world);
       await world.run(random.below(random.pick([100, 1500, 5000])));
       mend(world, () => !random.oneIn(4));

@@ -1,10 +1,9 @@
 import { describe, expect, test } from "vitest";
+import { seedsToRun } from "../src/testing/index.ts";
 import { CrashRun } from "./crash-run.ts";
 import { range } from "./samples.ts";
 
-// For a longer run, or to repeat a failure: FERRYMQ_SEEDS=1-5000
-const [firstSeed, lastSeed = firstSeed] = (process.env.FERRYMQ_SEEDS ?? "1-20").split("-").map(Number);
-const SEEDS = range(firstSeed, lastSeed);
+const SEEDS = seedsToRun(20);
 const FAULTS = ["power-cut", "kill", "failed-sync", "full-disk"];
 
 function canStrike(fault, action) {

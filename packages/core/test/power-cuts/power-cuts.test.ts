@@ -1,9 +1,8 @@
+import { seedsToRun } from "@ferrymq/store/testing";
 import { describe, expect, test } from "vitest";
 import { CrashRun } from "./crash-run.ts";
 
-// A failure names its seed: FERRYMQ_SEED=that FERRYMQ_RUNS=1 repeats it.
-const FIRST_SEED = Number(process.env.FERRYMQ_SEED ?? 1);
-const RUNS = Number(process.env.FERRYMQ_RUNS ?? 6);
+const SEEDS = seedsToRun(6);
 /** scripts/soak.mjs counts on this. */
 const CRASHES_PER_RUN = 25;
 
@@ -39,8 +38,8 @@ async function crashRepeatedly(seed, tamper?) {
 }
 
 describe("nothing confirmed or delivered is lost, and no command is half applied", () => {
-  test("through crash after crash", { timeout: 60_000 + RUNS * 10_000 }, async () => {
-    for (let seed = FIRST_SEED; seed < FIRST_SEED + RUNS; seed++) {
+  test("through crash after crash", { timeout: 60_000 + SEEDS.length * 10_000 }, async () => {
+    for (const seed of SEEDS) {
       expect((await crashRepeatedly(seed)).crashes).toBe(CRASHES_PER_RUN);
     }
   });
