@@ -312,6 +312,9 @@ importers:
       '@ferrymq/store':
         specifier: workspace:*
         version: link:../store
+      zod:
+        specifier: 4.6.7
+        version: 4.6.7
     devDependencies:
       '@ferrymq/core':
         specifier: workspace:*

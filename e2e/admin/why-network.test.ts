@@ -2,7 +2,8 @@ import { beforeAll, expect, test } from "vitest";
 import { adminClient, openStream, operate } from "../support/admin.ts";
 import { type BrokerProcess, startBroker } from "../support/broker.ts";
 import { connectMqtt } from "../support/mqtt.ts";
-import { Cable, connectorTo, startNetwork, untilDemandKnown } from "../support/network.ts";
+import { connectorTo, startNetwork, untilDemandKnown } from "../support/network.ts";
+import { Relay } from "../support/relay.ts";
 import { connectStomp } from "../support/stomp.ts";
 
 /** Waits until the broker gives this answer, and returns its words. */
@@ -64,16 +65,16 @@ test("the other broker has no room", async () => {
 
 test("the link is down with a message in doubt, until the operator forgets that broker", async () => {
   const far = await startBroker({ config: { brokerName: "far" } });
-  const cable = await Cable.to(far.ports.openwire);
-  const near = await startBroker({ admin: true, config: { networkConnectors: [connectorTo(cable.port)] } });
+  const relay = await Relay.open(far.ports.openwire);
+  const near = await startBroker({ admin: true, config: { networkConnectors: [connectorTo(relay.port)] } });
   const messages = await consume(far, "orders");
   await untilDemandKnown(near, far);
-  cable.loseAnswers();
+  relay.loseAnswers();
   await adminClient(near).call("send", { destination: "orders" });
   await messages.next();
-  cable.cut();
+  relay.refuse();
 
-  expect(await answer(near, "orders", "link-down")).toContain(`127.0.0.1:${cable.port} is down`);
+  expect(await answer(near, "orders", "link-down")).toContain(`127.0.0.1:${relay.port} is down`);
   expect(await answer(near, "orders", "in-doubt")).toContain("Broker far has yet to say");
   const { stdout } = await operate(near, ["network", "status"]);
   expect(stdout).toMatch(/down for \d+s/);

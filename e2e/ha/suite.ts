@@ -136,9 +136,9 @@ export function describeFailover(name: string, { start, faults, java }: Failover
       expect(await java().hear()).toBe("passed");
       const relay = await Relay.open(master.ports.openwire);
       const others = group.brokers.filter((broker) => broker !== master).map(({ ports }) => ports.openwire);
-      const swallowed = relay.swallowAnswersAfter("unconfirmed");
+      const answerLost = relay.loseAnswersAfter("unconfirmed");
       const repeatedQueue = java().begin("Peers.sendThreeMessages", javaFailoverUrl([relay.port, ...others]));
-      await swallowed;
+      await answerLost;
 
       const { ports } = await killMaster(master);
 

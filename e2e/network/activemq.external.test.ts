@@ -3,7 +3,8 @@ import { beforeAll, expect, test } from "vitest";
 import { type ActiveMqProcess, startActiveMq } from "../support/activemq.ts";
 import { type BrokerProcess, startBroker } from "../support/broker.ts";
 import { RawMqtt } from "../support/mqtt.ts";
-import { Cable, connectorTo, QUICK_RETRY, untilDemandKnown, untilLogged } from "../support/network.ts";
+import { connectorTo, QUICK_RETRY, untilDemandKnown, untilLogged } from "../support/network.ts";
+import { Relay } from "../support/relay.ts";
 import { connectStomp, type StompClient } from "../support/stomp.ts";
 import { eventually, held, linksAt, numbers, stompAt } from "./setup.ts";
 
@@ -12,7 +13,7 @@ const BRIDGE_IS_UP = "An ActiveMQ forwards to this broker";
 
 let ferry: BrokerProcess;
 let old: ActiveMqProcess;
-let cable: Cable;
+let relay: Relay;
 let oldClient: StompClient;
 
 beforeAll(async () => {
@@ -28,9 +29,9 @@ beforeAll(async () => {
   ferry = await startBroker({
     config: { allowAnonymous: true, authentication: { users }, authorization: { entries } },
   });
-  cable = await Cable.to(ferry.ports.openwire);
+  relay = await Relay.open(ferry.ports.openwire);
   const elements = `<networkConnectors>
-    <networkConnector name="drain" uri="static:(tcp://127.0.0.1:${cable.port})?${QUICK_RETRY.replace("&", "&amp;")}"
+    <networkConnector name="drain" uri="static:(tcp://127.0.0.1:${relay.port})?${QUICK_RETRY.replace("&", "&amp;")}"
         userName="old" password="old's password">
       <staticallyIncludedDestinations><queue physicalName="pushed.>"/></staticallyIncludedDestinations>
     </networkConnector>
@@ -90,7 +91,7 @@ test("a reply crosses to a temporary queue on FerryMQ", async () => {
 });
 
 test("what ActiveMQ sends again after lost answers and a kill of FerryMQ is stored once", async () => {
-  cable.loseAnswers();
+  relay.loseAnswers();
   await oldClient.sendAll("/queue/pushed.a", numbers(20), PERSISTENT);
   await eventually(async () => expect(await held(ferry, "/queue/pushed.a")).toEqual(numbers(20)));
   await ferry.kill();

@@ -3,22 +3,27 @@ import net from "node:net";
 import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { BrokerProcess, startBroker } from "../support/broker.ts";
 import { RawMqtt } from "../support/mqtt.ts";
-import { type Cable, connectorTo, untilDemandKnown, untilLinked, untilLogged } from "../support/network.ts";
+import { connectorTo, untilDemandKnown, untilLinked, untilLogged } from "../support/network.ts";
 import { reservePort } from "../support/ports.ts";
-import { eventually, held, linksAt, numbers, retainedAt, startCabledPair, stompAt } from "./setup.ts";
+import type { Relay } from "../support/relay.ts";
+import { eventually, held, linksAt, numbers, retainedAt, startRelayedPair, stompAt } from "./setup.ts";
 
 let A: BrokerProcess;
 let B: BrokerProcess;
-let cable: Cable;
+let relay: Relay;
 
 beforeAll(async () => {
   const staticallyIncludedDestinations = [{ queue: "pushed.>" }];
-  ({ A, B, cable } = await startCabledPair({ duplex: true, prefetchSize: 50, staticallyIncludedDestinations }));
+  ({ A, B, relay } = await startRelayedPair({ duplex: true, prefetchSize: 50, staticallyIncludedDestinations }));
 });
 
+const timesDown = ({ log }: BrokerProcess) => log.filter(({ msg }) => msg === "A link is down").length;
+
 async function cutLink(): Promise<void> {
-  const before = [A, B].map(({ log }) => log.filter(({ msg }) => msg === "A link is down").length);
-  cable.cut();
+  // A link that an earlier test brought back may not be up yet.
+  await Promise.all([untilDemandKnown(A, B), untilDemandKnown(B, A)]);
+  const before = [A, B].map(timesDown);
+  relay.refuse();
   await Promise.all([A, B].map((broker, index) => untilLogged(broker, "A link is down", before[index] + 1)));
 }
 
@@ -26,14 +31,14 @@ describe("a cut link", () => {
   test("after the peer has stored messages but before it could say so, causes no duplicate", async () => {
     const inbox = await (await stompAt(B)).subscribe("/queue/doubt");
     await untilDemandKnown(A, B);
-    cable.loseAnswers();
+    relay.loseAnswers();
     const sender = await stompAt(A);
     await sender.sendAll("/queue/doubt", numbers(10));
     expect(await inbox.texts(10)).toEqual(numbers(10));
     await cutLink();
     await A.kill();
     await A.start();
-    cable.mend();
+    relay.mend();
 
     await (await stompAt(A)).send("/queue/doubt", "marker");
     expect(await inbox.textsUntil("marker")).toEqual([]);
@@ -50,7 +55,7 @@ describe("a cut link", () => {
     await untilDemandKnown(A, B);
     await cutLink();
     await (await stompAt(A)).sendAll("/topic/news", numbers(5));
-    cable.mend();
+    relay.mend();
     expect(await plain.texts(5)).toEqual(numbers(5));
 
     await B.kill();
@@ -73,10 +78,28 @@ describe("a cut link", () => {
     await retainedAt(A, "state/#");
     await atB.publish("state/light", "newer", retain);
     await A.restart();
-    cable.mend();
+    relay.mend();
     for (const broker of [A, B]) {
       await eventually(async () => expect(await retainedAt(broker, "state/#")).toEqual(["newer"]));
     }
+  });
+
+  test("comes back and stays up, although it is slow and far more than the sockets hold waits on both sides", async () => {
+    const queues = ["/queue/bulk.east", "/queue/bulk.west"];
+    const inboxes = [await (await stompAt(B)).subscribe(queues[0]), await (await stompAt(A)).subscribe(queues[1])];
+    await cutLink();
+    const cuts = timesDown(A);
+    const bodies = Array(16).fill(Buffer.alloc(1024 * 1024));
+    for (const [index, broker] of [A, B].entries()) {
+      const sender = await stompAt(broker);
+      for (const body of bodies) await sender.send(queues[index], body, { persistent: false });
+    }
+    relay.slowDown(2);
+    onTestFinished(() => relay.slowDown(0));
+    relay.mend();
+
+    for (const inbox of inboxes) await inbox.take(bodies.length);
+    expect(timesDown(A)).toBe(cuts);
   });
 
   test("makes a client wait for a session that is beyond it, rather than start an empty one", async () => {
@@ -90,7 +113,7 @@ describe("a cut link", () => {
     const SERVER_UNAVAILABLE = 3;
     expect((await RawMqtt.connect(A.ports.mqtt, session)).connack.returnCode).toBe(SERVER_UNAVAILABLE);
 
-    cable.mend();
+    relay.mend();
     await untilDemandKnown(A, B);
     expect((await (await RawMqtt.connect(A.ports.mqtt, session)).receive()).text).toBe("kept");
   });

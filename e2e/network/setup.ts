@@ -2,7 +2,8 @@ import { randomUUID } from "node:crypto";
 import { vi } from "vitest";
 import type { BrokerProcess } from "../support/broker.ts";
 import { RawMqtt } from "../support/mqtt.ts";
-import { Cable, type ConnectorKeys, connectorTo, startNetwork, untilLinked } from "../support/network.ts";
+import { type ConnectorKeys, connectorTo, startNetwork, untilLinked } from "../support/network.ts";
+import { Relay } from "../support/relay.ts";
 import { connectStomp, type StompClient, type StompHeaders } from "../support/stomp.ts";
 
 export const INDIVIDUAL = { ack: "client-individual" };
@@ -13,14 +14,14 @@ export const stompAt = (broker: BrokerProcess, headers: StompHeaders = {}): Prom
 export const numbers = (count: number, first = 0): string[] =>
   Array.from({ length: count }, (_, index) => String(first + index));
 
-/** A dials B through a cable that the test can cut. */
-export async function startCabledPair(keys: ConnectorKeys = {}, config: Record<string, unknown> = {}) {
+/** A dials B through a relay that the test can cut. */
+export async function startRelayedPair(keys: ConnectorKeys = {}, config: Record<string, unknown> = {}) {
   const { B } = await startNetwork({ B: { config } });
-  const cable = await Cable.to(B.ports.openwire);
-  const networkConnectors = [connectorTo(cable.port, keys)];
+  const relay = await Relay.open(B.ports.openwire);
+  const networkConnectors = [connectorTo(relay.port, keys)];
   const { A } = await startNetwork({ A: { admin: true, config: { ...config, networkConnectors } } });
   await Promise.all([untilLinked(A), untilLinked(B)]);
-  return { A, B, cable };
+  return { A, B, relay };
 }
 
 /** What waits in a queue on this broker, or is with its consumers. */

@@ -1,7 +1,4 @@
-import { once } from "node:events";
-import net from "node:net";
 import { type BrokerOptions, BrokerProcess, type LogLine } from "./broker.ts";
-import { cleanUpLater } from "./cleanup.ts";
 import { reservePort } from "./ports.ts";
 import { connectStomp, type StompHeaders } from "./stomp.ts";
 
@@ -83,56 +80,4 @@ export async function untilDemandKnown(sender: StompTarget, receiver: StompTarge
 
 interface StompTarget {
   readonly ports: Record<string, number>;
-}
-
-/** Carries TCP from its own port to another on loopback, until a test cuts it. */
-export class Cable {
-  port = 0;
-  readonly #sockets = new Set<net.Socket>();
-  #isCut = false;
-
-  static async to(farPort: number): Promise<Cable> {
-    const cable = new Cable();
-    const server = net.createServer({ noDelay: true }, (near) => cable.#carry(near, farPort));
-    await once(server.listen(0, "127.0.0.1"), "listening");
-    cable.port = (server.address() as net.AddressInfo).port;
-    cleanUpLater(() => {
-      cable.cut();
-      server.close();
-    });
-    return cable;
-  }
-
-  cut(): void {
-    this.#isCut = true;
-    for (const socket of this.#sockets) socket.destroy();
-  }
-
-  mend(): void {
-    this.#isCut = false;
-  }
-
-  /** Keeps the connections open, and loses whatever the far end answers from now on. */
-  loseAnswers(): void {
-    for (const socket of this.#sockets) if (socket.localPort !== this.port) socket.unpipe().resume();
-  }
-
-  #carry(near: net.Socket, farPort: number): void {
-    if (this.#isCut) {
-      near.destroy();
-      return;
-    }
-    const far = net.connect({ host: "127.0.0.1", port: farPort, noDelay: true });
-    for (const [socket, other] of [
-      [near, far],
-      [far, near],
-    ]) {
-      this.#sockets.add(socket);
-      socket.on("error", () => {}).pipe(other);
-      socket.on("close", () => {
-        this.#sockets.delete(socket);
-        other.destroy();
-      });
-    }
-  }
 }

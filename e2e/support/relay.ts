@@ -3,13 +3,21 @@ import net from "node:net";
 import { cleanUpLater } from "./cleanup.ts";
 import { reservePort } from "./ports.ts";
 
+interface Passage {
+  readonly client: net.Socket;
+  readonly server: net.Socket;
+  /** While it is set, the server's answers go here in place of the client. */
+  onAnswerLost?: () => void;
+}
+
 /** Passes connections on to a port on loopback, until a test breaks them. */
 export class Relay {
   readonly port: number;
   readonly #target: number;
-  readonly #sockets = new Set<net.Socket>();
-  #isCut = false;
-  #mute: { text: string; onSwallowed(): void } | undefined;
+  readonly #passages = new Set<Passage>();
+  #state: "whole" | "cut" | "refusing" = "whole";
+  #pauseMs = 0;
+  #trigger: { text: string; onAnswerLost(): void } | undefined;
 
   static async open(target: number): Promise<Relay> {
     const relay = new Relay(await reservePort(), target);
@@ -17,7 +25,7 @@ export class Relay {
     await once(server.listen(relay.port, "127.0.0.1"), "listening");
     cleanUpLater(() => {
       server.close();
-      relay.reset();
+      relay.refuse();
     });
     return relay;
   }
@@ -29,51 +37,77 @@ export class Relay {
 
   /** As a pulled cable: nothing passes, and neither side is told. */
   cut(): void {
-    this.#isCut = true;
+    this.#state = "cut";
   }
 
-  /** New connections work again. Those that lost bytes are closed. */
+  /** Closes every connection on both sides, and each new one at once. */
+  refuse(): void {
+    this.#state = "refusing";
+    for (const { client, server } of this.#passages) {
+      client.destroy();
+      server.destroy();
+    }
+    this.#passages.clear();
+  }
+
+  /** New connections work again. Those that a cut has cost bytes are closed. */
   mend(): void {
-    if (this.#isCut) this.reset();
-    this.#isCut = false;
+    if (this.#state === "cut") this.refuse();
+    this.#state = "whole";
   }
 
-  /** Closes every open connection, on both sides. */
-  reset(): void {
-    for (const socket of this.#sockets) socket.destroy();
+  /** From now on it pauses after each read, so that the sockets' buffers stay as small as on a real network. */
+  slowDown(pauseMs: number): void {
+    this.#pauseMs = pauseMs;
   }
 
-  /** The next client to send this text hears nothing more. Resolves when an answer to it has been swallowed. */
-  swallowAnswersAfter(text: string): Promise<void> {
-    return new Promise((onSwallowed) => {
-      this.#mute = { text, onSwallowed };
+  /** The clients that are connected now hear nothing more. */
+  loseAnswers(): void {
+    for (const passage of this.#passages) passage.onAnswerLost = () => {};
+  }
+
+  /** The next client to send this text hears nothing more. Resolves when an answer to it has been lost. */
+  loseAnswersAfter(text: string): Promise<void> {
+    return new Promise((onAnswerLost) => {
+      this.#trigger = { text, onAnswerLost };
     });
   }
 
   #serve(client: net.Socket): void {
+    if (this.#state === "refusing") {
+      client.destroy();
+      return;
+    }
     const server = net.connect({ port: this.#target, host: "127.0.0.1", noDelay: true });
-    let onSwallowed: (() => void) | undefined;
+    const passage: Passage = { client, server };
+    this.#passages.add(passage);
     client.on("data", (chunk) => {
-      if (this.#mute !== undefined && chunk.includes(this.#mute.text)) {
-        onSwallowed = this.#mute.onSwallowed;
-        this.#mute = undefined;
+      if (this.#trigger !== undefined && chunk.includes(this.#trigger.text)) {
+        passage.onAnswerLost = this.#trigger.onAnswerLost;
+        this.#trigger = undefined;
       }
-      if (!this.#isCut) server.write(chunk);
+      this.#pass(chunk, client, server);
     });
     server.on("data", (chunk) => {
-      if (onSwallowed !== undefined) onSwallowed();
-      else if (!this.#isCut) client.write(chunk);
+      if (passage.onAnswerLost === undefined) this.#pass(chunk, server, client);
+      else passage.onAnswerLost();
     });
     for (const [socket, other] of [
       [client, server],
       [server, client],
     ]) {
-      this.#sockets.add(socket);
       socket.on("error", () => {});
       socket.on("close", () => {
-        this.#sockets.delete(socket);
-        if (!this.#isCut) other.end();
+        if (other.destroyed) this.#passages.delete(passage);
+        else if (this.#state === "whole") other.resume().end();
       });
     }
+  }
+
+  /** It keeps little itself, so a side that does not read holds up the other, as it would without a relay. */
+  #pass(chunk: Buffer, from: net.Socket, to: net.Socket): void {
+    if (this.#state !== "whole" || !to.writable) return;
+    from.pause();
+    to.write(chunk, () => (this.#pauseMs === 0 ? from.resume() : setTimeout(() => from.resume(), this.#pauseMs)));
   }
 }

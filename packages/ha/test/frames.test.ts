@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { controlFrame, dataFrame, FrameDecoder, HEART_BEAT, PREAMBLE } from "../src/link/frames.ts";
-import { LinkError } from "../src/link/messages.ts";
+import { controlMessage, LinkError } from "../src/link/messages.ts";
 
 const STREAM = Buffer.concat([
   PREAMBLE,
@@ -37,4 +37,34 @@ test("a damaged stream is read or refused, with the same result however it is sp
 
   expect(decode([STREAM])).toHaveLength(3);
   fc.assert(property, { numRuns: 1000 });
+});
+
+test.each([
+  ["a message", 1, 16 * 1024],
+  ["data", 2, 3 * 1024 ** 3],
+])("the length of %s is refused at once if it is over the limit, and else reserves no memory", (_, type, limit) => {
+  const lengths = fc.oneof(fc.constantFrom(limit, limit + 1), fc.integer({ min: 200, max: 2 ** 32 - 1 }));
+  const property = fc.property(lengths, fc.uint8Array({ maxLength: 100 }), (length, start) => {
+    const header = Buffer.of(type, 0, 0, 0, 0);
+    header.writeUInt32LE(length, 1);
+    const before = process.memoryUsage().arrayBuffers;
+
+    const results = decode(length > limit ? [PREAMBLE, header] : [PREAMBLE, header, Buffer.from(start)]);
+
+    expect(results).toEqual(length > limit ? [expect.stringContaining(`the limit is ${limit}`)] : []);
+    expect(process.memoryUsage().arrayBuffers - before).toBeLessThan(64 * 1024);
+  });
+  fc.assert(property);
+});
+
+test("any JSON in any field of a message is read or refused", () => {
+  const messages = fc.constantFrom(...controlMessage.options).chain(({ shape: { kind, ...fields } }) => {
+    const values = Object.fromEntries(Object.keys(fields).map((name) => [name, fc.jsonValue({ maxDepth: 2 })]));
+    return fc.record({ ...values, kind: fc.constant(kind.value) }, { requiredKeys: ["kind"] });
+  });
+  const property = fc.property(fc.oneof(messages, fc.jsonValue({ maxDepth: 2 })), (message) => {
+    const [result] = decode([PREAMBLE, ...controlFrame(message)]);
+    expect(result === "it sent a malformed message" || result.kind === message.kind).toBe(true);
+  });
+  fc.assert(property, { numRuns: 500 });
 });

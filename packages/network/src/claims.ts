@@ -52,8 +52,7 @@ export class Claims {
 
   onClaim(from: string, claim: Claim): void {
     const { announcer, federation, post } = this.#node;
-    const { clientId, principal } = claim;
-    if (typeof clientId !== "string" || typeof principal.name !== "string") return;
+    const { clientId } = claim;
     federation.handOver(claim, from, (refusal) => post.send(from, { kind: "claim-refused", clientId, refusal }));
     // Were the departure not in the atlas at once, the client could come back meanwhile and be given a new session.
     announcer.publish();

@@ -16,7 +16,7 @@ import type {
 import { Absences } from "./absences.ts";
 import { Announcer } from "./adverts/announcer.ts";
 import { Atlas } from "./adverts/atlas.ts";
-import type { Fact, Known } from "./adverts/facts.ts";
+import type { Known } from "./adverts/known.ts";
 import { OwnEdges } from "./adverts/own-edges.ts";
 import { Claims } from "./claims.ts";
 import { Ledger } from "./link/ledger.ts";
@@ -29,6 +29,7 @@ import { exportsOf } from "./routing/exports.ts";
 import { Topology } from "./routing/topology.ts";
 import type { NetworkOptions } from "./settings.ts";
 import { Traces } from "./traces.ts";
+import type { Fact } from "./wire/facts.ts";
 import type { AdvertUpdate } from "./wire/frames.ts";
 
 const TICK_MS = 1000;

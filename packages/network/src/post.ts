@@ -28,7 +28,7 @@ export class Post {
     }
     const link = links.on(topology.connectedTo(id).get(frame.to)?.first.key ?? "");
     // A trace must not pile up behind a slow link.
-    if (link === undefined || !(frame.hopsLeft > 0) || (link.isCongested && frame.note.kind === "traced")) return;
+    if (link === undefined || frame.hopsLeft === 0 || (link.isCongested && frame.note.kind === "traced")) return;
     link.sendAfterAdverts({ ...frame, hopsLeft: frame.hopsLeft - 1 });
   }
 

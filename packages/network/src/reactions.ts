@@ -1,5 +1,5 @@
 import { type Channel, Destination, splitChannel } from "@ferrymq/commands";
-import type { Known } from "./adverts/facts.ts";
+import type { Known } from "./adverts/known.ts";
 import type { Node } from "./node.ts";
 
 /** Brings the core and the carriers into line with the facts that have changed. */

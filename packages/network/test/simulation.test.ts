@@ -1,11 +1,9 @@
+import { seedsToRun } from "@ferrymq/store/testing";
 import { expect, test } from "vitest";
 import { queue, settle, textOf, topic } from "../../core/test/harness.ts";
 import { ticks, World } from "./world.ts";
 
-// Random topologies, under kills, cut links and consumers that move. A failure names its seed:
-// FERRYMQ_SEED=that FERRYMQ_RUNS=1 repeats it.
-const FIRST_SEED = Number(process.env.FERRYMQ_SEED ?? 1);
-const RUNS = Number(process.env.FERRYMQ_RUNS ?? 16);
+// Random topologies, under kills, cut links and consumers that move.
 
 const [ORDERS, NEWS] = [queue("orders"), topic("news")];
 const RETAINED = [topic("state.a"), topic("state.b")];
@@ -58,25 +56,25 @@ class Simulation {
     this.world = new World(seed);
     const { random } = this.world;
     this.random = random;
-    const size = random.chance(0.15) ? 10 + random.below(11) : 3 + random.below(5);
+    const size = random.oneIn(7) ? 10 + random.below(11) : 3 + random.below(5);
     const policy = { redelivery: NEVER_GIVE_UP, memoryLimit: random.pick([2000, undefined]) };
     this.brokers = await this.world.addBrokers(
       Array.from({ length: size }, (_, index) => `b${index}`),
       { policy },
     );
     // In half of the runs everything reaches everywhere. In the others links may be one-way and the TTL short.
-    this.isOpen = random.chance(0.5);
+    this.isOpen = random.oneIn(2);
     this.ttl = this.isOpen ? -1 : random.pick([1, 2, 3, -1]);
     const pairs = this.brokers.slice(1).map((broker, index) => [broker, random.pick(this.brokers.slice(0, index + 1))]);
     for (let extra = random.below(size); extra > 0; extra--)
       pairs.push([random.pick(this.brokers), random.pick(this.brokers)]);
     for (const [index, pair] of pairs.filter(([first, second]) => first !== second).entries()) {
-      await this.world.link(...(random.chance(0.5) ? pair : pair.toReversed()), {
+      await this.world.link(...(random.oneIn(2) ? pair : pair.toReversed()), {
         name: `link${index}`,
-        duplex: this.isOpen || random.chance(0.5),
+        duplex: this.isOpen || random.oneIn(2),
         messageTTL: this.ttl,
         consumerTTL: this.ttl,
-        conduitSubscriptions: random.chance(0.5),
+        conduitSubscriptions: random.oneIn(2),
         prefetchSize: random.pick([1, 5, 1000]),
       });
     }
@@ -175,25 +173,24 @@ class Simulation {
       if (roll < 50) await world.revive(broker);
     } else if (roll < 18) void this.send(broker, ORDERS, 1 + random.below(8));
     else if (roll < 34) void this.send(broker, NEWS, 1 + random.below(8));
-    else if (roll < 38)
-      void this.send(broker, random.pick(RETAINED), 1, random.chance(0.3) ? CLEARING : { retain: true });
+    else if (roll < 38) void this.send(broker, random.pick(RETAINED), 1, random.oneIn(3) ? CLEARING : { retain: true });
     else if (roll < 46) void this.consumeQueue(broker, random.pick([undefined, undefined, "JMSPriority = 8"]));
     else if (roll < 49) void ((this.isOpen || broker === this.groupHome) && this.consumeGroup(broker));
     else if (roll < 59) void ((this.isOpen || broker === subscriber.home) && this.attach(subscriber, broker));
     else if (roll < 68) this.leave(random.pick(this.clients));
     else if (roll < 78) this.work(1 + random.below(3));
-    else if (roll < 83) random.pick(world.connectors).cut(() => random.chance(0.7));
+    else if (roll < 83) random.pick(world.connectors).cut(() => !random.oneIn(3));
     else if (roll < 92) random.pick(world.connectors).isBlocked = false;
     else if (roll < 95) this.kill(broker);
     else if (roll < 98) world.timeOut();
     else await world.advance(random.pick([300, 6000]));
     world.redial();
-    await (random.chance(0.1) ? settle() : ticks(random.below(60)));
+    await (random.oneIn(10) ? settle() : ticks(random.below(60)));
   }
 
   kill(broker) {
     for (const client of this.clients) if (client.broker === broker) client.isAlive = false;
-    this.world.kill(broker, () => this.random.chance(0.7));
+    this.world.kill(broker, () => !this.random.oneIn(3));
   }
 
   async stopFaults() {
@@ -260,9 +257,7 @@ class Simulation {
   }
 }
 
-const seeds = Array.from({ length: RUNS }, (_, index) => FIRST_SEED + index);
-
-test.each(seeds)("seed %i: nothing is lost, doubled or, once the faults stop, stranded", async (seed) => {
+test.each(seedsToRun(16))("seed %i: nothing is lost, doubled or, once the faults stop, stranded", async (seed) => {
   const simulation = new Simulation();
   await simulation.build(seed);
   for (let left = 300; left > 0; left--) await simulation.step();
@@ -270,4 +265,15 @@ test.each(seeds)("seed %i: nothing is lost, doubled or, once the faults stop, st
 
   expect(simulation.confirmed.length).toBeGreaterThan(50);
   expect((await simulation.check()).slice(0, 10)).toEqual([]);
+});
+
+test("a seed repeats its run, byte for byte", async () => {
+  const run = async () => {
+    const simulation = new Simulation();
+    await simulation.build(2);
+    for (let left = 100; left > 0; left--) await simulation.step();
+    return Buffer.concat(simulation.world.connectors.flatMap(({ pipes }) => pipes.flatMap(({ written }) => written)));
+  };
+
+  expect((await run()).equals(await run())).toBe(true);
 });

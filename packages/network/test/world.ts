@@ -1,25 +1,16 @@
+import { hash } from "node:crypto";
 import { SILENT_LOG } from "@ferrymq/commands/testing";
+import { SeededRandom } from "@ferrymq/store/testing";
 import { settle, TestBroker } from "../../core/test/harness.ts";
 import { DEFAULT_LINK_SETTINGS, Network } from "../src/index.ts";
 
-/** A small seeded generator (mulberry32), so that a failing run can be repeated. */
-export function seededRandom(seed) {
-  let state = seed;
-  const next = () => {
-    state = (state + 0x6d2b79f5) | 0;
-    let mixed = Math.imul(state ^ (state >>> 15), 1 | state);
-    mixed = (mixed + Math.imul(mixed ^ (mixed >>> 7), 61 | mixed)) ^ mixed;
-    return ((mixed ^ (mixed >>> 14)) >>> 0) / 2 ** 32;
-  };
-  const below = (count) => Math.floor(next() * count);
-  return { below, chance: (share) => next() < share, pick: (items) => items[below(items.length)] };
-}
+const CONGESTED_PIECES = 6;
 
 export async function ticks(count) {
   for (let left = count; left > 0; left--) await null;
 }
 
-/** One end of a connection whose bytes arrive late and in random pieces, or, once it is cut, never. */
+/** One end of a connection whose bytes arrive late and in random pieces, or, once it is cut, never. It is often congested. */
 class SimulatedPipe {
   peer = { address: "127.0.0.1", port: 1 };
   offset = 0;
@@ -27,6 +18,7 @@ class SimulatedPipe {
   isClosed = false;
   written = [];
   #buffer;
+  #piecesInFlight = 0;
   #flight = Promise.resolve();
 
   constructor(random) {
@@ -48,8 +40,10 @@ class SimulatedPipe {
     const split = this.random.below(bytes.length);
     this.written.push(bytes);
     for (const piece of [bytes.subarray(0, split), bytes.subarray(split)]) {
-      this.#travel(() => piece.length > 0 && !this.other.isClosed && this.other.handler.onData(piece, 0));
+      this.#travel(() => this.#arrive(piece));
     }
+    this.#piecesInFlight += 2;
+    if (this.#piecesInFlight > CONGESTED_PIECES) this.handler.onCongestion(true);
   }
 
   setIdleLimits() {}
@@ -64,6 +58,11 @@ class SimulatedPipe {
     if (this.isClosed) return;
     this.isClosed = true;
     queueMicrotask(() => this.handler.onClose());
+  }
+
+  #arrive(piece) {
+    if (piece.length > 0 && !this.other.isClosed) this.other.handler.onData(piece, 0);
+    if (--this.#piecesInFlight === 0 && !this.isClosed) this.handler.onCongestion(false);
   }
 
   #travel(arrive) {
@@ -130,11 +129,16 @@ export class World {
   connectors = [];
 
   constructor(seed = 1) {
-    this.random = seededRandom(seed);
+    this.seed = seed;
+    this.random = new SeededRandom(seed);
   }
 
   async addBroker(name, { guard, isEphemeral = false, ...options } = {}) {
     const broker = await TestBroker.start({ brokerName: name, ...options });
+    // Ids break ties, so with a random one the same seed would not repeat a run.
+    const namesakes = this.brokers.filter((other) => other.name === name).length;
+    broker.disk.id = hash("sha256", `${this.seed} ${name} ${namesakes}`).slice(0, 16);
+    await broker.restart();
     Object.assign(broker, { name, isEphemeral, guard: { secretFor: () => undefined, admit: () => {}, ...guard } });
     broker.disk.delay = () => ticks(this.random.below(8));
     return this.adopt(broker);

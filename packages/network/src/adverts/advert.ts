@@ -1,5 +1,5 @@
 import type { AdvertUpdate } from "../wire/frames.ts";
-import type { Known } from "./facts.ts";
+import type { Known } from "./known.ts";
 
 /**
  * - `current`: it is reachable, or was until a short while ago.

@@ -1,5 +1,5 @@
 import type { Node } from "../node.ts";
-import type { Fact } from "./facts.ts";
+import type { Fact } from "../wire/facts.ts";
 
 /** Keeps this broker's own advert up to date, gathering the changes of one turn of the event loop into one update. */
 export class Announcer {

@@ -1,8 +1,10 @@
 import { type Destination, type Federation, PatternTrie } from "@ferrymq/commands";
 import { recordsUnder } from "../records.ts";
-import { type AdvertUpdate, LinkError } from "../wire/frames.ts";
+import type { Fact } from "../wire/facts.ts";
+import type { AdvertUpdate } from "../wire/frames.ts";
+import { LinkError } from "../wire/link-error.ts";
 import { Advert, type Standing } from "./advert.ts";
-import { EVERY_BROKER, type Fact, isLasting, type Known, namesOf, parseFact } from "./facts.ts";
+import { EVERY_BROKER, isLasting, type Known, learn, namesOf } from "./known.ts";
 
 /**
  * The adverts of every broker in the network, this one included, filed for look-up. The others' are stored, so that a
@@ -25,7 +27,7 @@ export class Atlas {
     }
     for (const [name, count] of recordsUnder(federation, "fact/")) {
       const brokerId = name.slice(0, name.indexOf("/"));
-      this.#setCount(this.advertOf(brokerId), parseFact(brokerId, name.slice(brokerId.length + 1)), Number(count));
+      this.#setCount(this.advertOf(brokerId), learn(brokerId, name.slice(brokerId.length + 1)), Number(count));
     }
   }
 
@@ -55,14 +57,13 @@ export class Atlas {
   /** Throws, having changed nothing, if the update cannot be used. */
   apply(update: AdvertUpdate): void {
     const { brokerId, from, to } = update;
-    if (!/^[\w-]+$/.test(brokerId) || !Number.isSafeInteger(to)) throw new LinkError("An advert is malformed");
     const version = this.adverts.get(brokerId)?.version ?? 0;
     if (to <= version) return;
     if (from !== 0 && from !== version)
       throw new LinkError(`An advert builds on version ${from}, and this broker has ${version}`);
     const facts = this.adverts.get(brokerId)?.facts;
     const counts = new Map<Known, number>(from === 0 ? [...(facts?.values() ?? [])].map((known) => [known, 0]) : []);
-    for (const [json, count] of update.facts) counts.set(facts?.get(json) ?? parseFact(brokerId, json), Number(count));
+    for (const [json, count] of update.facts) counts.set(facts?.get(json) ?? learn(brokerId, json), count);
 
     const advert = this.advertOf(brokerId);
     // News of a broker shows that it is there.

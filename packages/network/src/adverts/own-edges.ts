@@ -1,7 +1,7 @@
 import { cursorKey } from "../link/retained-sync.ts";
 import type { Node } from "../node.ts";
 import { recordsUnder } from "../records.ts";
-import type { EdgeFact } from "./facts.ts";
+import type { EdgeFact } from "../wire/facts.ts";
 
 const PREFIX = "edge/";
 

@@ -1,7 +1,8 @@
 import { createHmac, randomUUID, timingSafeEqual } from "node:crypto";
 import { RefusalError } from "@ferrymq/commands";
 import type { LinkGuard } from "../settings.ts";
-import { type Frame, type Hello, LINK_VERSION, LinkError, type Welcome } from "../wire/frames.ts";
+import { type Frame, type Hello, LINK_VERSION, type Welcome } from "../wire/frames.ts";
+import { LinkError } from "../wire/link-error.ts";
 import type { Wire, WireUser } from "./wire.ts";
 
 export type Applicant = Parameters<LinkGuard["admit"]>[0];
@@ -12,8 +13,8 @@ function prove(secret: string, side: "dialling" | "accepting", hello: Hello, cha
   return createHmac("sha256", secret).update(statement).digest("hex");
 }
 
-function isProof(offered: unknown, expected: string): boolean {
-  const bytes = Buffer.from(String(offered));
+function isProof(offered: string | undefined, expected: string): boolean {
+  const bytes = Buffer.from(offered ?? "");
   return bytes.length === expected.length && timingSafeEqual(bytes, Buffer.from(expected));
 }
 
@@ -51,16 +52,12 @@ export class DiallingHandshake implements WireUser {
   onFrame(frame: Frame): void {
     const secret = this.#secret;
     if (frame.type === "refused") {
-      this.#isSelf = frame.isSelf === true;
+      this.#isSelf = frame.isSelf;
       this.#wire.close(`The peer refused the link: ${frame.message}`);
     } else if (frame.type === "challenge" && secret !== undefined && this.#challenge === undefined) {
-      this.#challenge = String(frame.nonce);
+      this.#challenge = frame.nonce;
       this.#wire.send({ type: "proof", proof: prove(secret, "dialling", this.#hello, this.#challenge) });
-    } else if (
-      frame.type !== "welcome" ||
-      typeof frame.brokerId !== "string" ||
-      frame.brokerId === this.#hello.brokerId
-    ) {
+    } else if (frame.type !== "welcome" || frame.brokerId === this.#hello.brokerId) {
       throw new LinkError(`A ${frame.type} frame is out of place`);
     } else if (
       secret !== undefined &&
@@ -102,6 +99,8 @@ export class AcceptingHandshake implements WireUser {
     const state = this.#state;
     if (state.at === "hello" && frame.type === "hello") {
       this.#onHello(frame);
+    } else if (state.at === "hello" && frame.type === "foreign-hello") {
+      this.#refuse(`This broker speaks version ${LINK_VERSION} of the link protocol, not ${frame.version}`);
     } else if (state.at !== "proof" || frame.type !== "proof") {
       throw new LinkError(`A ${frame.type} frame is out of place`);
     } else if (isProof(frame.proof, prove(state.secret, "dialling", state.hello, state.challenge))) {
@@ -114,21 +113,6 @@ export class AcceptingHandshake implements WireUser {
   onClosed(): void {}
 
   #onHello(hello: Hello): void {
-    if (hello.version !== LINK_VERSION) {
-      this.#refuse(`This broker speaks version ${LINK_VERSION} of the link protocol, not ${Number(hello.version)}`);
-      return;
-    }
-    const { userName = "", password = "" } = hello.credentials;
-    const texts = [
-      hello.brokerId,
-      hello.brokerName,
-      hello.linkId,
-      hello.edgeKey,
-      hello.connectorName,
-      hello.dialledUrl,
-    ];
-    if ([...texts, userName, password].some((text) => typeof text !== "string"))
-      throw new LinkError("The hello is malformed");
     if (hello.brokerId === this.#acceptor.brokerId) {
       this.#refuse("That address is this broker's own, or of one with a copy of its store", true);
       return;
@@ -148,9 +132,8 @@ export class AcceptingHandshake implements WireUser {
 
   async #askGuard(hello: Hello, proof: string | undefined): Promise<void> {
     const { brokerId, brokerName, guard } = this.#acceptor;
-    const { userName, password } = hello.credentials;
     const applicant = {
-      credentials: { userName, password },
+      credentials: hello.credentials,
       peer: this.#wire.peer,
       hasProvedSecret: proof !== undefined,
     };

@@ -1,7 +1,8 @@
 import { type Channel, type Courier, unreachable } from "@ferrymq/commands";
 import type { Node } from "../node.ts";
 import type { Edge } from "../routing/edge.ts";
-import { type AdvertUpdate, type Frame, LinkError, type LinkFrame, type Mark } from "../wire/frames.ts";
+import type { AdvertUpdate, Frame, LinkFrame, Mark } from "../wire/frames.ts";
+import { LinkError } from "../wire/link-error.ts";
 import type { Applicant } from "./handshake.ts";
 import { HopRecorder } from "./hops.ts";
 import { Intake } from "./intake.ts";
@@ -25,7 +26,6 @@ export class Link implements WireUser {
   readonly id: string;
   readonly edge: Edge;
   readonly peerId: string;
-  readonly peerName: string;
   readonly applicant: Applicant | undefined;
   readonly courier: Courier;
   readonly hops: HopRecorder;
@@ -48,7 +48,6 @@ export class Link implements WireUser {
     this.id = id;
     this.edge = edge;
     this.peerId = edge.to;
-    this.peerName = peerName;
     this.applicant = request.applicant;
     this.hops = new HopRecorder(node.id, edge.to);
     this.retained = new RetainedSync(node, this);
@@ -125,7 +124,7 @@ export class Link implements WireUser {
         this.#intake.onShipment(frame.shipment);
         break;
       case "receipt":
-        this.courier.onReceipt(Number(frame.number));
+        this.courier.onReceipt(frame.number);
         break;
       case "room":
         if (frame.hasRoom) this.fullChannels.delete(frame.channel);

@@ -1,8 +1,8 @@
 import { type Pipe, type PipeHandler, RefusalError } from "@ferrymq/commands";
-import type { EdgeFact } from "../adverts/facts.ts";
 import type { Node } from "../node.ts";
 import { Edge } from "../routing/edge.ts";
 import type { Dial, DialRequest, LinkGuard } from "../settings.ts";
+import type { EdgeFact } from "../wire/facts.ts";
 import { AcceptingHandshake, DiallingHandshake } from "./handshake.ts";
 import { Link, type LinkRequest } from "./link.ts";
 import { Wire } from "./wire.ts";
@@ -151,11 +151,10 @@ export class Links {
           up: false,
           url,
         };
-        const peerName = String(welcome.brokerName);
         this.#open(fact, {
           id: linkId,
           wire,
-          peerName,
+          peerName: welcome.brokerName,
           onReady: () => request.onUp(),
           onClosed: (cause) => onDown(cause, false),
         });

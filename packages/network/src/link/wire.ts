@@ -1,9 +1,12 @@
-import { MAX_FRAME_BYTES_BEFORE_LOGIN, type Peer, type Pipe, type PipeHandler } from "@ferrymq/commands";
+import { Fifo, MAX_FRAME_BYTES_BEFORE_LOGIN, type Peer, type Pipe, type PipeHandler } from "@ferrymq/commands";
 import { FrameReader, FrameWriter } from "../wire/codec.ts";
-import { type Frame, LinkError, MAGIC } from "../wire/frames.ts";
+import { type Frame, MAGIC } from "../wire/frames.ts";
+import { LinkError } from "../wire/link-error.ts";
 
 /** Above the largest message that a listener can be set to take, and the largest advert of a broker at its limits. */
 const MAX_FRAME_BYTES = 2 ** 31 - 1;
+/** Several times the shipments and receipts that a link can have on their way. */
+export const MAX_HELD_FRAMES = 1_000_000;
 const PING_AFTER_MS = 3000;
 const SILENCE_LIMIT_MS = 15_000;
 
@@ -21,8 +24,15 @@ export class Wire implements PipeHandler {
   readonly #pipe: Pipe;
   readonly #writer: FrameWriter;
   readonly #reader = new FrameReader(MAX_FRAME_BYTES_BEFORE_LOGIN);
+  /**
+   * What waits for congestion to end. A pipe stops reading once its output has grown far past that point, and if both
+   * ends of a busy link did so, neither would ever go on.
+   */
+  readonly #held = new Fifo<Frame>();
   #expectsMagic: boolean;
   #isAdmitted = false;
+  /** A frame has been dropped. The link is closed later, because `send` may be called in the middle of the core's work. */
+  #isOverwhelmed = false;
 
   constructor(pipe: Pipe, ownId: string, side: "dialling" | "accepting") {
     this.#pipe = pipe;
@@ -44,7 +54,10 @@ export class Wire implements PipeHandler {
   }
 
   send(frame: Frame): void {
-    if (!this.isClosed) this.#writer.write(frame);
+    if (this.isClosed) return;
+    if (!this.isCongested) this.#writer.write(frame);
+    else if (this.#held.length < MAX_HELD_FRAMES) this.#held.push(frame);
+    else this.#isOverwhelmed = true;
   }
 
   close(cause: string): void {
@@ -55,6 +68,7 @@ export class Wire implements PipeHandler {
   }
 
   onData(chunk: Buffer): void {
+    this.#closeIfOverwhelmed();
     this.#reader.input.feed(chunk);
     try {
       if (this.#expectsMagic && !this.#readMagic()) return;
@@ -71,6 +85,9 @@ export class Wire implements PipeHandler {
 
   onCongestion(congested: boolean): void {
     this.isCongested = congested;
+    if (!congested) this.#closeIfOverwhelmed();
+    while (this.#held.length > 0 && !this.isCongested && !this.isClosed)
+      this.#writer.write(this.#held.shift() as Frame);
   }
 
   onSilence(): void {
@@ -87,6 +104,10 @@ export class Wire implements PipeHandler {
 
   onClose(): void {
     this.close("The connection was closed");
+  }
+
+  #closeIfOverwhelmed(): void {
+    if (this.#isOverwhelmed) this.close(`The peer has left over ${MAX_HELD_FRAMES} frames unread`);
   }
 
   #readMagic(): boolean {

@@ -1,6 +1,6 @@
 import { Destination } from "@ferrymq/commands";
-import type { EdgeFact } from "../adverts/facts.ts";
 import type { LinkSettings } from "../settings.ts";
+import type { EdgeFact } from "../wire/facts.ts";
 
 /** A link in one direction, and what may cross it. */
 export class Edge {

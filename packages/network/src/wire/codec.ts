@@ -1,6 +1,8 @@
 import { ByteQueue, type Channel, type Message, type Parcel, type Pipe, type Qos } from "@ferrymq/commands";
 import { ByteReader, ByteWriter, StoredMessageCodec } from "@ferrymq/store";
-import { type Frame, LinkError } from "./frames.ts";
+import { type Frame, parseJsonFrame } from "./frames.ts";
+import { inspectMessage, isChannel } from "./inspection.ts";
+import { LinkError } from "./link-error.ts";
 
 const LENGTH_BYTES = 4;
 const KEPT_WRITER_BYTES = 1024 * 1024;
@@ -39,8 +41,13 @@ export class FrameWriter {
       writer.bytes(Buffer.from(JSON.stringify(frame)));
     }
     writer.buffer.writeUInt32BE(writer.length - LENGTH_BYTES, 0);
-    this.#pipe.reserve(writer.length).set(writer.written, this.#pipe.offset);
-    this.#pipe.commit(this.#pipe.offset + writer.length);
+    if (writer.length > KEPT_WRITER_BYTES) {
+      // The writer is about to let go of this buffer, so the pipe can have it without a copy.
+      this.#pipe.write(writer.written);
+    } else {
+      this.#pipe.reserve(writer.length).set(writer.written, this.#pipe.offset);
+      this.#pipe.commit(this.#pipe.offset + writer.length);
+    }
     writer.reset(KEPT_WRITER_BYTES);
   }
 
@@ -98,41 +105,37 @@ export class FrameReader {
 
   #decode(reader: ByteReader): Frame {
     const kind = reader.byte();
-    if (kind === Body.json) {
-      const frame = JSON.parse(reader.bytes(reader.remaining).toString());
-      if (typeof frame?.type !== "string" || frame.type === "shipment" || frame.type === "retained") {
-        throw new LinkError("A frame has no known type");
-      }
-      return frame;
-    }
+    if (kind === Body.json) return parseJsonFrame(reader.bytes(reader.remaining).toString());
     const codec = this.#messages;
     if (codec === undefined || kind > Body.retained) throw new LinkError(`A frame of kind ${kind} is out of place`);
     const number = reader.varint();
     if (kind === Body.shipment) return { type: "shipment", shipment: { number, parcels: readParcels(reader, codec) } };
     const messages: Message[] = [];
-    while (reader.remaining > 0) messages.push(codec.decode(reader.bytes(reader.varint())));
+    while (reader.remaining > 0) messages.push(readMessage(reader, codec));
     return { type: "retained", upTo: number, messages };
   }
 }
 
+function readMessage(reader: ByteReader, codec: StoredMessageCodec): Message {
+  const message = codec.decode(reader.bytes(reader.varint()));
+  inspectMessage(message);
+  return message;
+}
+
 function readParcels(reader: ByteReader, codec: StoredMessageCodec): Parcel[] {
   const parcels: Parcel[] = [];
-  let channel = "";
+  let channel: Channel | undefined;
   while (reader.remaining > 0) {
     const flags = reader.byte();
-    if (flags & NAMES_CHANNEL) channel = reader.text();
+    if (flags & NAMES_CHANNEL) {
+      const name = reader.text();
+      channel = isChannel(name) ? name : undefined;
+    }
     const qos = flags & QOS_MASK;
-    const isChannel = (flags & NAMES_CHANNEL) === 0 ? channel !== "" : /^(queue|group|outbox):./s.test(channel);
-    if (qos > 2 || !isChannel) throw new LinkError("A parcel is malformed");
+    if (qos > 2 || channel === undefined) throw new LinkError("A parcel is malformed");
     const failures = reader.varint();
-    const message = codec.decode(reader.bytes(reader.varint()));
-    parcels.push({
-      channel: channel as Channel,
-      message,
-      qos: qos as Qos,
-      redelivered: (flags & REDELIVERED) !== 0,
-      failures,
-    });
+    const message = readMessage(reader, codec);
+    parcels.push({ channel, message, qos: qos as Qos, redelivered: (flags & REDELIVERED) !== 0, failures });
   }
   return parcels;
 }

@@ -1,93 +1,132 @@
-import type { Channel, Claim, Credentials, Message, Refusal, Shipment, TraceEvent } from "@ferrymq/commands";
-import type { LinkSettings } from "../settings.ts";
+import type { Channel, Claim, Message, Refusal, Shipment, TraceEvent } from "@ferrymq/commands";
+import { z } from "zod";
+import { brokerId, count, linkSettings, principal, read, texts } from "./fields.ts";
+import { isChannel } from "./inspection.ts";
 
 /** What a dialling broker sends first. After it come frames: a 32-bit length, a byte for the kind of body, the body. */
 export const MAGIC: Buffer = Buffer.from("FERRYLNK");
 export const LINK_VERSION = 1;
 
 /** A change to what one broker says of itself. */
-export interface AdvertUpdate {
-  readonly brokerId: string;
+const advertUpdate = z.object({
+  brokerId,
   /** The version that it applies to; 0 if it replaces everything. */
-  readonly from: number;
-  readonly to: number;
+  from: count,
+  to: count,
   /** Facts as JSON, each with its new count. */
-  readonly facts: readonly (readonly [string, number])[];
-}
+  facts: z.array(z.tuple([z.string(), count]).readonly()),
+});
+export type AdvertUpdate = z.output<typeof advertUpdate>;
+
+const claim: z.ZodType<Claim> = z.object({
+  clientId: z.string(),
+  principal,
+  takeOver: z.boolean(),
+  discardSession: z.boolean(),
+});
+
+const refusal: z.ZodType<Refusal> = z.object({
+  reason: z.enum(["not-authorized", "client-id-in-use", "unavailable"]).catch("unavailable"),
+  message: z.string(),
+});
+
+const traceEvent: z.ZodType<TraceEvent> = z
+  .object({
+    at: z.number(),
+    broker: z.string(),
+    stage: z.custom<TraceEvent["stage"]>((stage) => typeof stage === "string"),
+    messageId: z.string(),
+    destination: z.string(),
+    detail: z.string().optional(),
+  })
+  .transform((event) => ({ detail: undefined, ...event }));
 
 /** Passed from broker to broker while links are up, and otherwise lost. */
-export type Note =
-  | { readonly kind: "claim"; readonly claim: Claim }
-  | { readonly kind: "claim-refused"; readonly clientId: string; readonly refusal: Refusal }
-  | { readonly kind: "trace"; readonly id: number; readonly pattern: string | undefined }
-  | { readonly kind: "traced"; readonly id: number; readonly events: readonly TraceEvent[] }
-  | { readonly kind: "forget"; readonly brokerId: string };
+const note = z.discriminatedUnion("kind", [
+  z.object({ kind: z.literal("claim"), claim }),
+  z.object({ kind: z.literal("claim-refused"), clientId: z.string(), refusal }),
+  /** Without a pattern, the trace ends. */
+  z.object({ kind: z.literal("trace"), id: count, pattern: z.string().optional() }),
+  z.object({ kind: z.literal("traced"), id: count, events: z.array(traceEvent) }),
+  z.object({ kind: z.literal("forget"), brokerId }),
+]);
+export type Note = z.output<typeof note>;
 
-export interface Hello {
-  readonly type: "hello";
-  readonly version: number;
-  readonly brokerId: string;
-  readonly brokerName: string;
+const hello = z.object({
+  type: z.literal("hello"),
+  version: z.literal(LINK_VERSION),
+  brokerId,
+  brokerName: z.string(),
   /** Of this one connection. */
-  readonly linkId: string;
+  linkId: z.string(),
   /** The same for every connection that this connector makes to this address. */
-  readonly edgeKey: string;
-  readonly connectorName: string;
-  readonly settings: LinkSettings;
-  readonly dialledUrl: string;
-  readonly credentials: Credentials;
+  edgeKey: z.string(),
+  connectorName: z.string(),
+  settings: linkSettings,
+  dialledUrl: z.string(),
+  credentials: z.object({ userName: z.string().optional(), password: z.string().optional() }),
   /** Present if the two are to prove a shared secret. */
-  readonly nonce: string | undefined;
-}
+  nonce: z.string().optional(),
+});
+export type Hello = z.output<typeof hello>;
 
-export interface Welcome {
-  readonly type: "welcome";
-  readonly brokerId: string;
-  readonly brokerName: string;
-  readonly proof: string | undefined;
-}
+const welcome = z.object({
+  type: z.literal("welcome"),
+  brokerId,
+  brokerName: z.string(),
+  proof: z.string().optional(),
+});
+export type Welcome = z.output<typeof welcome>;
 
-export type HandshakeFrame =
-  | Hello
-  | { readonly type: "challenge"; readonly nonce: string }
-  | { readonly type: "proof"; readonly proof: string }
-  | Welcome
-  | { readonly type: "refused"; readonly message: string; readonly isSelf: boolean };
+const handshakeFrame = z.discriminatedUnion("type", [
+  hello,
+  z.object({ type: z.literal("challenge"), nonce: z.string() }),
+  z.object({ type: z.literal("proof"), proof: z.string() }),
+  welcome,
+  z.object({ type: z.literal("refused"), message: z.string(), isSelf: z.boolean() }),
+]);
 
-export interface Reconcile {
-  readonly type: "reconcile";
+const reconcile = z.object({
+  type: z.literal("reconcile"),
   /** Ended links on which the sender has shipments without a receipt. */
-  readonly inDoubt: readonly string[];
+  inDoubt: texts,
   /** On a link's first: the sender's other links to this peer that it may yet ask about. */
-  readonly live: readonly string[] | undefined;
-}
+  live: texts.optional(),
+});
+export type Reconcile = z.output<typeof reconcile>;
 
-/** For each link asked about: the last shipment that was stored, and whether the broker has restarted since. */
-export type Mark = readonly [linkId: string, receivedUpTo: number, hasRestarted: boolean];
+/** For each link asked about: its id, the last shipment that was stored, and whether the broker has restarted since. */
+const mark = z.tuple([z.string(), count, z.boolean()]);
+export type Mark = z.output<typeof mark>;
+
+const controlFrame = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("known"), versions: z.array(z.tuple([brokerId, count])), retainedUpTo: count }),
+  z.object({ type: z.literal("adverts"), updates: z.array(advertUpdate) }),
+  reconcile,
+  z.object({ type: z.literal("reconciled"), marks: z.array(mark) }),
+  z.object({ type: z.literal("receipt"), number: count }),
+  z.object({ type: z.literal("room"), channel: z.custom<Channel>(isChannel), hasRoom: z.boolean() }),
+  z.object({ type: z.literal("retained-stored") }),
+  z.object({ type: z.literal("note"), from: brokerId, to: brokerId, hopsLeft: count, note }),
+  z.object({ type: z.literal("ping") }),
+]);
 
 export type LinkFrame =
-  | { readonly type: "known"; readonly versions: readonly (readonly [string, number])[]; readonly retainedUpTo: number }
-  | { readonly type: "adverts"; readonly updates: readonly AdvertUpdate[] }
-  | Reconcile
-  | { readonly type: "reconciled"; readonly marks: readonly Mark[] }
+  | z.output<typeof controlFrame>
   | { readonly type: "shipment"; readonly shipment: Shipment }
-  | { readonly type: "receipt"; readonly number: number }
-  | { readonly type: "room"; readonly channel: Channel; readonly hasRoom: boolean }
   /** `upTo` is the sender's sequence of the last change that it has considered. */
-  | { readonly type: "retained"; readonly upTo: number; readonly messages: readonly Message[] }
-  | { readonly type: "retained-stored" }
-  | {
-      readonly type: "note";
-      readonly from: string;
-      readonly to: string;
-      readonly hopsLeft: number;
-      readonly note: Note;
-    }
-  | { readonly type: "ping" };
+  | { readonly type: "retained"; readonly upTo: number; readonly messages: readonly Message[] };
 
-export type Frame = HandshakeFrame | LinkFrame;
+export type Frame =
+  z.output<typeof handshakeFrame> | { readonly type: "foreign-hello"; readonly version: number } | LinkFrame;
 
-/** The peer broke the protocol. */
-export class LinkError extends Error {
-  override readonly name = "LinkError";
+const jsonFrame = z.discriminatedUnion("type", [...handshakeFrame.options, ...controlFrame.options]);
+
+export function parseJsonFrame(json: string): Frame {
+  const value = JSON.parse(json);
+  // Nothing else is known of another version's hello.
+  if (value?.type === "hello" && value.version !== LINK_VERSION) {
+    return { type: "foreign-hello", version: read(count, value.version, "A hello") };
+  }
+  return read(jsonFrame, value, "A frame");
 }

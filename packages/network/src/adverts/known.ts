@@ -1,33 +1,8 @@
-import { type Demand, Destination, type Interest } from "@ferrymq/commands";
-import { compileSelector, type Selector } from "@ferrymq/selector";
+import type { Destination } from "@ferrymq/commands";
+import type { Selector } from "@ferrymq/selector";
 import { Edge } from "../routing/edge.ts";
-import type { LinkSettings } from "../settings.ts";
-
-/** One end's view of a link. It is remembered while the link is down, because what waits for the link must too. */
-export interface EdgeFact {
-  readonly kind: "edge";
-  /** The same at both ends. */
-  readonly key: string;
-  readonly name: string;
-  /** Unknown until the link has been up once. */
-  readonly to: string | undefined;
-  /** Messages may set out this way. Those that are going back, and replies, may cross any link. */
-  readonly forwards: boolean;
-  readonly settings: LinkSettings;
-  readonly up: boolean;
-  /** Only at the end that dials. */
-  readonly url?: string;
-  readonly since?: number;
-  readonly lastError?: string;
-}
-
-/** One thing that a broker says of itself to the whole network. */
-export type Fact =
-  | Demand
-  | EdgeFact
-  | { readonly kind: "broker"; readonly name: string; readonly url: string | undefined; readonly isEphemeral: boolean }
-  /** One of its outboxes is not moving. */
-  | { readonly kind: "stalled" };
+import { type Fact, parseFact } from "../wire/facts.ts";
+import { compileInterest } from "../wire/fields.ts";
 
 /** A fact, made ready for use. */
 export interface Known<Kind extends Fact["kind"] = Fact["kind"]> {
@@ -42,9 +17,8 @@ export interface Known<Kind extends Fact["kind"] = Fact["kind"]> {
 }
 
 /** Throws on a fact that could not be used later, so that it fails here, and not in the middle of the core's work. */
-export function parseFact(brokerId: string, json: string): Known {
-  const fact: Fact = JSON.parse(json);
-  if (fact.kind === "group") for (const interest of fact.plan.filters) compileInterest(interest);
+export function learn(brokerId: string, json: string): Known {
+  const fact = parseFact(json);
   return {
     brokerId,
     json,
@@ -52,17 +26,6 @@ export function parseFact(brokerId: string, json: string): Known {
     count: 0,
     ...("destination" in fact ? compileInterest(fact) : { destination: undefined, selector: undefined }),
     edge: fact.kind === "edge" && fact.to !== undefined ? new Edge(brokerId, fact) : undefined,
-  };
-}
-
-function compileInterest({
-  destination,
-  selector,
-  convertStrings = false,
-}: Interest): Pick<Known, "destination" | "selector"> {
-  return {
-    destination: Destination.parse(destination),
-    selector: selector ? compileSelector(selector, { convertStrings }) : undefined,
   };
 }
 
@@ -80,7 +43,6 @@ export function namesOf({ brokerId, destination, fact }: Known): string[] {
     case "group-member":
       return [fact.key];
     case "client":
-      return [fact.clientId];
     case "leaving":
       return [fact.clientId];
     case "arrived":

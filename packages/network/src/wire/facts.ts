@@ -1,0 +1,52 @@
+import type { Demand } from "@ferrymq/commands";
+import { z } from "zod";
+import { brokerId, count, interest, linkSettings, plan, read, texts } from "./fields.ts";
+
+/** One end's view of a link. It is remembered while the link is down, because what waits for the link must too. */
+const edgeFact = z.object({
+  kind: z.literal("edge"),
+  /** The same at both ends. */
+  key: z.string(),
+  name: z.string(),
+  /** Unknown until the link has been up once. */
+  to: brokerId.optional(),
+  /** Messages may set out this way. Those that are going back, and replies, may cross any link. */
+  forwards: z.boolean(),
+  settings: linkSettings,
+  up: z.boolean(),
+  /** Only at the end that dials. */
+  url: z.string().optional(),
+  since: z.number().optional(),
+  lastError: z.string().optional(),
+});
+export type EdgeFact = z.output<typeof edgeFact>;
+
+const networkFacts = [
+  edgeFact,
+  z.object({ kind: z.literal("broker"), name: z.string(), url: z.string().optional(), isEphemeral: z.boolean() }),
+  /** One of its outboxes is not moving. */
+  z.object({ kind: z.literal("stalled") }),
+] as const;
+
+/** By kind, so that one which the core adds fails to compile until it is here. */
+const demands = {
+  queue: interest.extend({ kind: z.literal("queue"), priority: z.number(), except: texts.optional() }),
+  topic: interest.extend({ kind: z.literal("topic"), durable: z.boolean() }),
+  temporary: z.object({ kind: z.literal("temporary"), destination: z.string() }),
+  group: z.object({ kind: z.literal("group"), key: z.string(), plan }),
+  "group-ended": z.object({ kind: z.literal("group-ended"), key: z.string(), at: z.number() }),
+  "group-member": z.object({ kind: z.literal("group-member"), key: z.string() }),
+  client: z.object({ kind: z.literal("client"), clientId: z.string() }),
+  leaving: z.object({ kind: z.literal("leaving"), handover: z.string(), clientId: z.string(), to: brokerId }),
+  arrived: z.object({ kind: z.literal("arrived"), handover: z.string(), from: brokerId, move: count.optional() }),
+  moves: z.object({ kind: z.literal("moves"), count }),
+} satisfies { [Kind in Demand["kind"]]: z.ZodType<Demand & { kind: Kind }> };
+
+/** One thing that a broker says of itself to the whole network. */
+export type Fact = Demand | z.output<(typeof networkFacts)[number]>;
+
+const fact = z.discriminatedUnion("kind", [...networkFacts, ...Object.values(demands)]);
+
+export function parseFact(json: string): Fact {
+  return read(fact, JSON.parse(json), "A fact");
+}

@@ -1,0 +1,41 @@
+// What the store's codec leaves unchecked. In the middle of the core's work, a fault in these would stop the broker.
+import { type Channel, Destination, type Message, splitChannel } from "@ferrymq/commands";
+import { z } from "zod";
+import { brokerId, count, plan, principal, read } from "./fields.ts";
+
+const itinerary = z.object({
+  hops: z.array(brokerId).optional(),
+  moves: z.record(brokerId, count).optional(),
+  handover: z
+    .discriminatedUnion("kind", [
+      z.object({ kind: z.enum(["grant", "done"]), id: z.string() }),
+      z.object({ kind: z.literal("message"), id: z.string(), subscription: z.string() }),
+    ])
+    .optional(),
+});
+
+const session = z.object({
+  owner: principal,
+  keepForMs: z.number().nullable(),
+  records: z.array(z.tuple([z.string(), z.string()])),
+});
+const grant = z.object({
+  from: brokerId,
+  clientId: z.string(),
+  session: session.optional(),
+  subscriptions: z.array(plan),
+});
+
+export function inspectMessage({ details, body }: Message): void {
+  if (details.hops === undefined && details.moves === undefined && details.handover === undefined) return;
+  const { handover } = read(itinerary, details, "A message");
+  if (handover?.kind === "grant") read(grant, JSON.parse(body.toString()), "A client's state");
+}
+
+export function isChannel(name: unknown): name is Channel {
+  if (typeof name !== "string" || !/^(queue|group|outbox):./s.test(name)) return false;
+  const [kind, key] = splitChannel(name as Channel);
+  if (kind !== "queue") return true;
+  const { isQueue, isPattern } = Destination.parse(key);
+  return isQueue && !isPattern;
+}
