@@ -3,7 +3,7 @@ interface Metric {
   readonly format: (value: number) => string;
 }
 
-export function whole(value: number): string {
+function whole(value: number): string {
   return Math.round(value).toLocaleString("en-US");
 }
 

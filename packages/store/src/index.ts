@@ -26,6 +26,6 @@ export {
   verifyJournal,
 } from "./journal/repair.ts";
 export { MemoryStore } from "./memory-store.ts";
-export { DEFAULT_SEGMENT_BYTES, type FileStoreOptions, MAX_SEGMENT_BYTES, MIN_SEGMENT_BYTES } from "./options.ts";
+export type { FileStoreOptions } from "./options.ts";
 export { Spill } from "./spill.ts";
 export { newStoreId } from "./store-id.ts";

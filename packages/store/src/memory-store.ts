@@ -138,12 +138,5 @@ export class MemoryStore implements Store {
 }
 
 function firstAbove(entries: Fifo<Entry>, sequence: number): number {
-  let low = 0;
-  let high = entries.length;
-  while (low < high) {
-    const middle = (low + high) >>> 1;
-    if ((entries.at(middle)?.held.message.sequence ?? Infinity) > sequence) high = middle;
-    else low = middle + 1;
-  }
-  return low;
+  return entries.indexAfter(sequence, ({ held }) => held.message.sequence);
 }

@@ -3,8 +3,8 @@ import type { Disk } from "./disk/disk.ts";
 import type { Alarms } from "./disk/pauses.ts";
 
 export const DEFAULT_SEGMENT_BYTES = 32 * 1024 * 1024;
-export const MIN_SEGMENT_BYTES = 1024;
-export const MAX_SEGMENT_BYTES = 1024 ** 3;
+const MIN_SEGMENT_BYTES = 1024;
+const MAX_SEGMENT_BYTES = 1024 ** 3;
 
 export interface FileStoreOptions {
   readonly directory: string;

@@ -42,3 +42,24 @@ test("slots are used again, so steady traffic does not grow the index", () => {
   }
   expect(catalog.messages.slotLimit).toBeLessThanOrEqual(8192);
 });
+
+test("large messages, long fields and many holders are counted exactly beside small ones", () => {
+  const catalog = new Catalog();
+  const { messages } = catalog;
+  const sizes = [
+    [40, 10],
+    [65_535, 65_280],
+    [65_536, 65_280],
+    [3_000_000_000, 5],
+    [41, 11],
+  ];
+  const slots = sizes.map(([frameBytes, contentBytes], index) => messages.add(index, 1, 0, frameBytes, contentBytes));
+  for (const slot of slots) catalog.place(1, slot, 0);
+  for (const backlog of range(2, 70_000)) catalog.place(backlog, slots[0], 0);
+  expect(slots.map((slot) => [messages.frameBytes(slot), messages.contentBytes(slot)])).toEqual(sizes);
+
+  for (const backlog of range(2, 70_000)) catalog.remove(backlog, 0);
+  expect([messages.isLive(slots[0]), messages.isShared(slots[0])]).toEqual([true, false]);
+  for (const sequence of sizes.keys()) catalog.remove(1, sequence);
+  expect(messages.liveBytes).toBe(0);
+});

@@ -25,6 +25,24 @@ test.each([
   expect(codec.decode(codec.encode(message))).toEqual(message);
 });
 
+test("a message keeps its own destination after one whose name is nearly the same", () => {
+  const names = [
+    "ab",
+    "ab",
+    "ac",
+    "a",
+    "abc",
+    "\u00c3\u00a9",
+    "\u00e9",
+    "\u00e9x",
+    "x".repeat(64),
+    "x".repeat(64),
+    "ab",
+  ];
+  const messages = names.map((name) => stamped(1, { destination: Destination.named("queue", name) }));
+  expect(messages.map((message) => codec.decode(codec.encode(message)).destination.name)).toEqual(names);
+});
+
 test("whole numbers come back equal on both sides of every power of two", () => {
   const numbers = range(0, 53).flatMap((power) => [2 ** power - 1, Math.min(2 ** power, Number.MAX_SAFE_INTEGER)]);
   const writer = new ByteWriter(1);

@@ -8,6 +8,8 @@ import { Publisher } from "./publisher.ts";
 const MOST_LATENCY_SAMPLES = 2_000_000;
 /** At full speed, timing every delivery would slow the generator. */
 const FULL_SPEED_SAMPLE_EVERY = 61;
+/** At a gentle pace, a compiler takes this much longer to find the hot code. */
+const PACED_WARM_UP_FACTOR = 5;
 
 export interface FlowPlan {
   readonly wire: Wire;
@@ -31,7 +33,7 @@ export interface FlowPlan {
 /** Publishers and subscribers on one route, with every delivery checked. */
 export class Flow implements Load {
   readonly generatorPid = process.pid;
-  readonly warmUpFactor = 1;
+  readonly warmUpFactor: number;
   readonly #run: Run;
   readonly #plan: FlowPlan;
   readonly #clients: Client[] = [];
@@ -53,6 +55,7 @@ export class Flow implements Load {
   private constructor(run: Run, plan: FlowPlan) {
     this.#run = run;
     this.#plan = plan;
+    this.warmUpFactor = plan.rate === undefined ? 1 : PACED_WARM_UP_FACTOR;
   }
 
   static async start(run: Run, plan: FlowPlan): Promise<Flow> {

@@ -24,6 +24,8 @@ async function compare(run: Run, plan: FlowPlan, count: number, crowd: () => Pro
     const route = { ...plan.route, levels: [...plan.route.levels, lastLevel] };
     return measure(run, await Flow.start(run, { ...plan, route }));
   };
+  // V8 compiles the code anew once it has seen clients leave. Both measurements must come after that.
+  await rateOf("warm-up");
   const before = await rateOf("first");
   await crowd();
   const { rate, peakMemory } = await rateOf("again");

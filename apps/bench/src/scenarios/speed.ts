@@ -32,6 +32,12 @@ export const STOMP_QUEUE: FlowPlan = {
 };
 
 const MQTT_CONFIRMED: FlowPlan = { ...STOMP_QUEUE, wire: mqtt, route: { ...TOPIC, reliable: true } };
+const DEVICES: FlowPlan = {
+  ...MQTT_CONFIRMED,
+  route: { kind: "topic", levels: ["devices", "*", "readings"], reliable: true },
+  payloadBytes: 128,
+  publishers: 1000,
+};
 /** Two seconds' worth may be on the way, so that a slow broker shows as latency and not as a slower sender. */
 const PACED = { publishers: 1, rate: 10_000, window: 20_000 };
 
@@ -80,11 +86,14 @@ const SCENARIOS: Omit<Scenario, "group">[] = [
     title: "1,000 devices on their own topics, QoS 1, 128 B, one in flight each, one persistent wildcard subscriber",
     brokers: ["ferrymq", "mosquitto", "aedes"],
     targets: [times(1.5, "mosquitto")],
-    perform: flow({
-      ...MQTT_CONFIRMED,
-      route: { kind: "topic", levels: ["devices", "*", "readings"], reliable: true },
-      ...{ payloadBytes: 128, publishers: 1000, inFlight: 1, window: 8 },
-    }),
+    perform: flow({ ...DEVICES, inFlight: 1, window: 8 }),
+  },
+  {
+    name: "mqtt-devices-20",
+    title: "The same devices with 20 in flight each, as Mosquitto's and Paho's Python clients allow by default",
+    brokers: ["ferrymq", "mosquitto", "aedes"],
+    targets: [times(1.5, "mosquitto")],
+    perform: flow({ ...DEVICES, inFlight: 20, window: 40 }),
   },
   {
     name: "stomp-topic",

@@ -1,6 +1,6 @@
 import { configFromObject } from "@ferrymq/config";
 import { Command, InvalidArgumentError } from "commander";
-import { favourLongHotPaths } from "../compiler-settings.ts";
+import { tuneEngine } from "../engine-settings.ts";
 import { Logs } from "../logs.ts";
 import { type Overrides, withOverrides } from "../overrides.ts";
 import { Reloader } from "../reloader.ts";
@@ -54,7 +54,7 @@ async function start(options: StartOptions): Promise<void> {
       logs.log.warn({}, "There is nothing to reload: the broker was started without --config");
     reloader?.reload("SIGHUP");
   });
-  favourLongHotPaths();
+  tuneEngine();
   const broker = new RunningBroker(config, logs);
   reloader?.attach(broker, logs);
 

@@ -112,7 +112,8 @@ export class Overflow {
       for (const sequence of this.#notOnDisk) {
         if (sequence <= reached) this.#notOnDisk.delete(sequence);
       }
-      for (const entry of entries) this.#lane.insert(this.take(entry));
+      for (const entry of entries) this.#lane.insert(this.#takeAsRead(entry));
+      this.#broker.unpinner.visitSoon(this.#lane.backlog);
       this.expiries.forgetUpTo(reached);
     });
   }
@@ -125,6 +126,11 @@ export class Overflow {
 
   /** From within a `PageUser`: the entry is no longer on disk, and the caller answers for it. */
   take(entry: Entry): Entry {
+    entry.message.unpin();
+    return this.#takeAsRead(entry);
+  }
+
+  #takeAsRead(entry: Entry): Entry {
     const { sequence, size } = entry.message;
     const isAhead = sequence > this.frontier;
     if (isAhead) this.#notOnDisk.add(sequence);
@@ -139,7 +145,6 @@ export class Overflow {
         this.#spillBatch = batch;
       }
     }
-    entry.message.unpin();
     return entry;
   }
 

@@ -2,9 +2,9 @@ import { NO_BYTES, type Pipe, type Qos } from "@ferrymq/commands";
 import { DUP_FLAG, PacketType, RETAIN_FLAG, type Version } from "./constants.ts";
 import { Property } from "./properties.ts";
 
-export const NO_EXPIRY = -1;
-export const NO_ALIAS = 0;
-export const NO_SUBSCRIPTION_IDS: readonly number[] = [];
+const NO_EXPIRY = -1;
+const NO_ALIAS = 0;
+const NO_SUBSCRIPTION_IDS: readonly number[] = [];
 
 /** A payload this large is handed to the pipe as it is, rather than copied. */
 export const LARGE_PAYLOAD_BYTES = 16 * 1024;

@@ -3,16 +3,26 @@ import { PAGE_MASK, PAGE_SIZE, PagedPool } from "./paged-pool.ts";
 /** Names one stored message for as long as some backlog holds it. */
 export type Slot = number;
 
-/** From this many holders on, the count is kept in a map. */
-const MANY_HOLDERS = 255;
+/** A column starts as narrow as ordinary values allow. One large value widens it, for that page only. */
+type Column = Uint8Array | Uint16Array | Uint32Array;
+
+/** Returns the column that holds the value, which may be a wider copy. */
+function put(column: Column, at: number, value: number): Column {
+  column[at] = value;
+  if (column[at] === value) return column;
+  const wider = new Uint32Array(column);
+  wider[at] = value;
+  return wider;
+}
 
 class SlotPage {
   readonly sequence = new Float64Array(PAGE_SIZE);
   readonly segment = new Uint32Array(PAGE_SIZE);
   readonly offset = new Uint32Array(PAGE_SIZE);
-  readonly frameBytes = new Uint32Array(PAGE_SIZE);
-  readonly contentBytes = new Uint32Array(PAGE_SIZE);
-  readonly holders = new Uint8Array(PAGE_SIZE);
+  frameBytes: Column = new Uint16Array(PAGE_SIZE);
+  /** What the frame holds beside the message's head and body. */
+  fieldBytes: Column = new Uint8Array(PAGE_SIZE);
+  holders: Column = new Uint8Array(PAGE_SIZE);
 }
 
 interface SegmentUse {
@@ -20,14 +30,13 @@ interface SegmentUse {
   liveBytes: number;
 }
 
-/** Where each live message lies and how many backlogs hold it, in 25 bytes; and so how much of each segment is live. */
+/** Where each live message lies and how many backlogs hold it, in 20 bytes; and so how much of each segment is live. */
 export class MessageTable {
   /** The bytes of all live frames. */
   liveBytes = 0;
   /** The bytes of all frames that have stopped being live. It only grows. */
   releasedBytes = 0;
   readonly #pool = new PagedPool(() => new SlotPage());
-  readonly #manyHolders = new Map<Slot, number>();
   readonly #uses = new Map<number, SegmentUse>();
   #lastUse: SegmentUse | undefined;
 
@@ -62,7 +71,8 @@ export class MessageTable {
 
   /** The length of the message's head and body. */
   contentBytes(slot: Slot): number {
-    return this.#pool.pageOf(slot).contentBytes[slot & PAGE_MASK];
+    const page = this.#pool.pageOf(slot);
+    return page.frameBytes[slot & PAGE_MASK] - page.fieldBytes[slot & PAGE_MASK];
   }
 
   liveBytesIn(segment: number): number {
@@ -81,32 +91,26 @@ export class MessageTable {
     page.sequence[at] = sequence;
     page.segment[at] = segment;
     page.offset[at] = offset;
-    page.frameBytes[at] = frameBytes;
-    page.contentBytes[at] = contentBytes;
+    page.frameBytes = put(page.frameBytes, at, frameBytes);
+    page.fieldBytes = put(page.fieldBytes, at, frameBytes - contentBytes);
     page.holders[at] = 0;
     this.#count(segment, frameBytes);
     return slot;
   }
 
   hold(slot: Slot): void {
-    const { holders } = this.#pool.pageOf(slot);
-    if (holders[slot & PAGE_MASK] < MANY_HOLDERS) holders[slot & PAGE_MASK]++;
-    else this.#manyHolders.set(slot, (this.#manyHolders.get(slot) ?? MANY_HOLDERS) + 1);
+    const page = this.#pool.pageOf(slot);
+    const at = slot & PAGE_MASK;
+    page.holders = put(page.holders, at, page.holders[at] + 1);
   }
 
   release(slot: Slot): void {
     const page = this.#pool.pageOf(slot);
     const at = slot & PAGE_MASK;
-    const many = page.holders[at] === MANY_HOLDERS ? this.#manyHolders.get(slot) : undefined;
-    if (many === MANY_HOLDERS + 1) {
-      this.#manyHolders.delete(slot);
-    } else if (many !== undefined) {
-      this.#manyHolders.set(slot, many - 1);
-    } else if (--page.holders[at] === 0) {
-      this.#count(page.segment[at], -page.frameBytes[at]);
-      this.releasedBytes += page.frameBytes[at];
-      this.#pool.giveBack(slot);
-    }
+    if (--page.holders[at] > 0) return;
+    this.#count(page.segment[at], -page.frameBytes[at]);
+    this.releasedBytes += page.frameBytes[at];
+    this.#pool.giveBack(slot);
   }
 
   move(slot: Slot, segment: number, offset: number): void {

@@ -144,6 +144,20 @@ export class ByteReader {
     return this.#buffer.toString(prefix % 2 === 0 ? "utf8" : "utf16le", start, this.#offset);
   }
 
+  /** Passes over the next text if it is this one, which takes much less than reading it. Only short ASCII matches. */
+  skipText(expected: string): boolean {
+    const buffer = this.#buffer;
+    const start = this.#offset + 1;
+    const { length } = expected;
+    if (length >= SHORT_TEXT_LENGTH || start + length > this.#end || buffer[start - 1] !== length * 2) return false;
+    for (let index = 0; index < length; index++) {
+      const byte = buffer[start + index];
+      if (byte > 127 || byte !== expected.charCodeAt(index)) return false;
+    }
+    this.#offset = start + length;
+    return true;
+  }
+
   #take(bytes: number): number {
     const start = this.#offset;
     if (bytes > this.#end - start) throw new RangeError("Stored bytes end too soon");

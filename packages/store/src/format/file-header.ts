@@ -2,7 +2,7 @@ import { randomInt } from "node:crypto";
 import { crc32 } from "node:zlib";
 import { NewerFormatError } from "../errors.ts";
 
-export const FORMAT_VERSION = 1;
+const FORMAT_VERSION = 1;
 export const FILE_HEADER_BYTES = 80;
 
 const MAGIC = Buffer.from("FERRYMQJ", "latin1");

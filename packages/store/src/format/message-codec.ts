@@ -31,6 +31,7 @@ const MAX_CACHED_KEY_LENGTH = 256;
 export class StoredMessageCodec {
   readonly #home: string;
   readonly #destinations = new Map<string, Destination>();
+  #lastRead: Destination | undefined;
 
   /** An origin equal to `home`, usually the store's id, takes no space. Reader and writer must agree on it. */
   constructor(home: string) {
@@ -83,7 +84,7 @@ export class StoredMessageCodec {
     }
     const encoding = reader.byte() as Encoding;
     const sequence = reader.varint();
-    const destination = this.#destination(reader.text());
+    const destination = this.#readDestination(reader);
     const timestamp = reader.double();
     const expiration = flags & HAS_EXPIRATION ? reader.double() : 0;
     const origin = flags & HAS_OWN_ORIGIN ? reader.text() : this.#home;
@@ -109,6 +110,14 @@ export class StoredMessageCodec {
     message.origin = origin;
     message.originSequence = originSequence;
     return message;
+  }
+
+  /** A page mostly holds one destination's messages. */
+  #readDestination(reader: ByteReader): Destination {
+    if (this.#lastRead === undefined || !reader.skipText(this.#lastRead.key)) {
+      this.#lastRead = this.#destination(reader.text());
+    }
+    return this.#lastRead;
   }
 
   #destination(key: string): Destination {
