@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { numbers, settle, topic } from "../../core/test/harness.ts";
-import { World } from "./world.ts";
+import { ticks, World } from "./world.ts";
 
 const NEWS = topic("news");
 
@@ -124,4 +124,74 @@ test("sessions that were made apart are merged where the client is connected", a
   await (await a.connect()).send(topic("new"), "new filter");
 
   expect(await present.drain()).toEqual(["from the other half", "old filter", "new filter"]);
+});
+
+/** The session is on a, and c publishes to it. Each broker has a link to both others. */
+async function triangle() {
+  const world = new World();
+  const [a, b, c] = await world.addBrokers(["a", "b", "c"]);
+  await world.link(a, b, { duplex: true });
+  await world.link(c, b, { duplex: true });
+  const toOldOwner = await world.link(c, a, { duplex: true });
+  (await device(a, { filter: NEWS })).vanish();
+  return { world, a, b, c, toOldOwner };
+}
+
+test.each(["a", "b", "c"])(
+  "while %s publishes, a move from a to b keeps the backlog first, and each of the two ways in order",
+  async (name) => {
+    const brokers = await triangle();
+    const publisher = await brokers[name].connect();
+    await publisher.sendAll(NEWS, numbers(50));
+    await settle();
+
+    const moving = device(brokers.b, { filter: NEWS });
+    for (const text of numbers(50, 50)) {
+      void publisher.send(NEWS, text);
+      await ticks(10);
+    }
+    const received = (await (await moving).drain()).map(Number);
+
+    const ascending = (list) => list.toSorted((first, second) => first - second);
+    const overtaken = received.filter((number, index) => received.slice(0, index).some((other) => other > number));
+    const lastByOldWay = Math.max(49, ...overtaken);
+    const byOldWay = received.filter((number) => number <= lastByOldWay);
+    const direct = received.filter((number) => number > lastByOldWay);
+    expect(received.slice(0, 50).map(String)).toEqual(numbers(50));
+    expect([...byOldWay, ...direct]).toEqual(ascending(received));
+    expect(ascending(received).map(String)).toEqual(numbers(100));
+  },
+);
+
+test("what waits behind a cut link to the old owner does not hold up later messages, and follows them", async () => {
+  const { b, c, toOldOwner } = await triangle();
+  const publisher = await c.connect();
+  toOldOwner.cut();
+  await publisher.sendAll(NEWS, ["0", "1"]);
+  const moved = await device(b);
+
+  await publisher.send(NEWS, "2");
+  expect(await moved.drain()).toEqual(["2"]);
+
+  await toOldOwner.heal();
+  expect(await moved.drain()).toEqual(["0", "1"]);
+});
+
+test.each([
+  ["stays ahead of new messages if its client repeats a filter", NEWS, true],
+  ["is overtaken if its client adds a filter", topic("other"), false],
+])("a backlog that is still on its way %s", async (_, filter, staysFirst) => {
+  const { a, b } = await pair({ duplex: true, prefetchSize: 1 });
+  (await device(a, { filter: NEWS })).vanish();
+  await (await a.connect()).sendAll(NEWS, numbers(50));
+  const publisher = await b.connect();
+  const client = await b.connect({ clientId: "device", session: { resume: true, keepForMs: Infinity } });
+  const consumerId = await client.subscribe(undefined, { subscription: { name: "own", lifetime: "session" } });
+
+  await client.ask({ kind: "addFilter", consumerId, filter: { destination: filter, maxQos: 1 } });
+  await publisher.send(NEWS, "new");
+
+  const received = await client.drain();
+  expect(received.filter((text) => text !== "new")).toEqual(numbers(50));
+  expect(received.indexOf("new") === 50).toBe(staysFirst);
 });
