@@ -8,8 +8,8 @@ import { Publisher } from "./publisher.ts";
 const MOST_LATENCY_SAMPLES = 2_000_000;
 /** At full speed, timing every delivery would slow the generator. */
 const FULL_SPEED_SAMPLE_EVERY = 61;
-/** At a gentle pace, a compiler takes this much longer to find the hot code. */
-const PACED_WARM_UP_FACTOR = 5;
+/** At a gentle pace, a compiler takes this much longer to find the hot code, and a collector to settle. */
+const PACED_WARM_UP_FACTOR = 6;
 
 export interface FlowPlan {
   readonly wire: Wire;

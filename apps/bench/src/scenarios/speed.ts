@@ -93,7 +93,7 @@ const SCENARIOS: Omit<Scenario, "group">[] = [
     title: "The same devices with 20 in flight each, as Mosquitto's and Paho's Python clients allow by default",
     brokers: ["ferrymq", "mosquitto", "aedes"],
     targets: [times(1.5, "mosquitto")],
-    perform: flow({ ...DEVICES, inFlight: 20, window: 40 }),
+    perform: flow({ ...DEVICES, inFlight: 20, window: 20 }),
   },
   {
     name: "stomp-topic",
