@@ -53,7 +53,7 @@ export const messageOperations = {
     const operator = operatorOf(call);
     // The queue is made with its first dead letter.
     const queue = operator.queue(parseQueue(input.queue));
-    const groups = queue === undefined ? [] : await operator.deadLetterGroups(queue.id);
+    const groups = queue === undefined ? [] : await operator.deadLetterGroups(queue.id, call.context.req.raw.signal);
     return pageOf(groups, input, ({ cause, origin }) => [cause, origin]);
   },
 

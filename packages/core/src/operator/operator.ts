@@ -30,6 +30,7 @@ export interface DeadLetterGroup {
 
 /**
  * What an operator may see and do. It checks no permission. A backlog is named by its `BacklogStatistics.id`.
+ * Lists are read as they are iterated, so a caller can let the broker run in between.
  * Changes resolve once they are durable; what cannot be done throws, or rejects with, a `RefusalError`.
  */
 export class Operator {
@@ -39,8 +40,8 @@ export class Operator {
     this.#broker = broker;
   }
 
-  queues(): views.QueueView[] {
-    return [...this.#broker.destinations.queues.values()].map(views.queueView);
+  *queues(): Iterable<views.QueueView> {
+    for (const queue of this.#broker.destinations.queues.values()) yield views.queueView(queue);
   }
 
   queue(destination: Destination): views.QueueView | undefined {
@@ -48,8 +49,8 @@ export class Operator {
     return queue && views.queueView(queue);
   }
 
-  topics(): views.TopicView[] {
-    return [...this.#broker.destinations.topics.values()].map((topic) => views.topicView(this.#broker, topic));
+  *topics(): Iterable<views.TopicView> {
+    for (const topic of this.#broker.destinations.topics.values()) yield views.topicView(this.#broker, topic);
   }
 
   topic(destination: Destination): views.TopicView | undefined {
@@ -62,12 +63,14 @@ export class Operator {
     return owner instanceof Subscription ? views.subscriptionView(owner) : undefined;
   }
 
-  subscriptions(): views.SubscriptionView[] {
-    return [...this.#broker.subscriptions.all].map(views.subscriptionView);
+  *subscriptions(): Iterable<views.SubscriptionView> {
+    for (const subscription of this.#broker.subscriptions.all) yield views.subscriptionView(subscription);
   }
 
-  connections(): views.ConnectionView[] {
-    return [...this.#broker.connections.all].filter(({ state }) => state === "connected").map(views.connectionView);
+  *connections(): Iterable<views.ConnectionView> {
+    for (const connection of this.#broker.connections.all) {
+      if (connection.state === "connected") yield views.connectionView(connection);
+    }
   }
 
   consumersOf(backlogId: number): views.ConsumerView[] {
@@ -78,8 +81,8 @@ export class Operator {
     return this.#broker.retained.matching(pattern);
   }
 
-  scheduled(): views.ScheduledView[] {
-    return [...this.#broker.scheduler.jobs.values()];
+  scheduled(): Iterable<views.ScheduledView> {
+    return this.#broker.scheduler.jobs.values();
   }
 
   scheduledMessage(jobId: string): Promise<Message | undefined> {
