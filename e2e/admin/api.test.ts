@@ -173,6 +173,9 @@ describe("changes", () => {
 
   test.each([
     ["listQueues", { limit: 1001 }, 400, "limit"],
+    ["purge", { queue: "a", waitMs: 20_001 }, 400, "waitMs"],
+    ["deleteMessages", { queue: "a", sequences: Array(10_001).fill(1) }, 400, "sequences"],
+    ["send", { destination: "a", properties: Array(1001).fill({ name: "a", value: 1 }) }, 400, "properties"],
     ["listQueues", { sort: "__proto__" }, 400, "sort"],
     ["getQueue", { queue: "absent" }, 404, "queue://absent"],
     ["browse", { queue: "kept", selector: "a ==" }, 400, "selector"],

@@ -50,7 +50,7 @@ function bytesOf(body: unknown): Buffer | undefined {
   return Buffer.isBuffer(content) ? content : undefined;
 }
 
-export class AmqpSender {
+class AmqpSender {
   readonly link: Sender;
   /** Resolves, with the error if there was one, when the link or its connection has ended. */
   readonly closed: Promise<AmqpFailure>;
@@ -107,7 +107,7 @@ export class AmqpSender {
   }
 }
 
-export class AmqpReceiver extends Inbox<AmqpMessage> {
+class AmqpReceiver extends Inbox<AmqpMessage> {
   readonly link: Receiver;
   /** Resolves, with the error if there was one, when the link or its connection has ended. */
   readonly closed: Promise<AmqpFailure>;

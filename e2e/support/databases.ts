@@ -186,8 +186,8 @@ class MariaDbServer extends DatabaseServer {
   }
 }
 
-export const startPostgres = (options: DatabaseOptions = {}) => new PostgresServer().setUp(options);
-export const startMariaDb = (options: DatabaseOptions = {}) => new MariaDbServer().setUp(options);
+const startPostgres = (options: DatabaseOptions = {}) => new PostgresServer().setUp(options);
+const startMariaDb = (options: DatabaseOptions = {}) => new MariaDbServer().setUp(options);
 
 /** For `describe.each`. */
 export const DATABASES = [

@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import { expect, test } from "vitest";
-import { loadConfig } from "../src/index.ts";
+import { configFromObject, loadConfig } from "../src/index.ts";
 import { errorOf, writeFolder, xml } from "./folder.ts";
 
 test("a file one byte over 64 MiB is refused before it is read", () => {
@@ -27,4 +27,14 @@ test("past 50 mistakes, the rest are only counted", () => {
   const lines = errorOf({ "broker.yaml": `transportConnectors:\n${"  - uri: nonsense\n".repeat(51)}` }).split("\n");
 
   expect([lines.length, lines.at(-1)]).toEqual([51, "and 1 more"]);
+});
+
+test("a password hash may have a cost from 10 to 18", () => {
+  const withCost = (cost: string) => {
+    const password = `scrypt:${cost}:${"a".repeat(22)}:${"a".repeat(43)}`;
+    return () => configFromObject({ authentication: { users: [{ username: "a", password }] } });
+  };
+
+  for (const cost of ["10", "18"]) expect(withCost(cost)).not.toThrow();
+  for (const cost of ["09", "19"]) expect(withCost(cost)).toThrow("make a new one");
 });
