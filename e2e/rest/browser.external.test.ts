@@ -1,19 +1,10 @@
 import { once } from "node:events";
 import http from "node:http";
-import { chromium } from "playwright-core";
 import { expect, test } from "vitest";
 import { ADMIN, OPERATORS, request } from "../support/admin.ts";
 import { startBroker } from "../support/broker.ts";
+import { launchChromium } from "../support/chromium.ts";
 import { cleanUpLater } from "../support/cleanup.ts";
-import { requireProgram } from "../support/programs.ts";
-
-/** Every `.test` name leads to loopback, but the browser treats it as another machine's, and sends no `Sec-Fetch-Site`. */
-async function launchWithTestNames() {
-  const args = ["--no-proxy-server", "--host-resolver-rules=MAP *.test 127.0.0.1, MAP * ~NOTFOUND"];
-  const browser = await chromium.launch({ executablePath: requireProgram("chromium", "chromium"), args });
-  cleanUpLater(() => browser.close());
-  return browser;
-}
 
 test("over plain HTTP, only a configured site's page can take a message through a logged-in browser", async () => {
   const pages = http.createServer((_request, response) => {
@@ -29,7 +20,7 @@ test("over plain HTTP, only a configured site's page can take a message through 
   await request(ports.admin, target, { login: ADMIN, body: "first" });
 
   const httpCredentials = { username: ADMIN.user, password: ADMIN.password };
-  const page = await (await launchWithTestNames()).newPage({ httpCredentials });
+  const page = await (await launchChromium()).newPage({ httpCredentials });
   await page.goto(stranger);
   await page.evaluate(async (url) => {
     await Object.assign(new Image(), { src: url })

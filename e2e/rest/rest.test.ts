@@ -118,6 +118,11 @@ describe("sending", () => {
     expect([(await send(1024)).status, (await send(1025)).status]).toEqual([200, 413]);
   });
 
+  test("a request's line and headers may have 256 KiB", async () => {
+    const send = (size: number) => rest("a", { body: "x", headers: { padding: "x".repeat(size) } });
+    expect([(await send(255 * 1024)).status, (await send(256 * 1024)).status]).toEqual([200, 431]);
+  });
+
   test("a connection that sends no request is closed, and that is no warning", async () => {
     const idle = net.connect(broker.ports.hasty, "127.0.0.1").resume();
     await once(idle, "close");

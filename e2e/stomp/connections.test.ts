@@ -33,15 +33,6 @@ describe("a STOMP listener", () => {
     }
   });
 
-  test("sends heart-beats from CONNECTED on, and takes part of a frame as a sign of life", async () => {
-    const client = await RawStomp.connect(broker.port, { "heart-beat": "100,100" });
-    const connectedAt = Date.now();
-    client.socket.write(`SEND\ndestination:${freshQueue()}\nreceipt:1\n\n`);
-    while ((await client.heartBeats.next()) < connectedAt + 1500) client.socket.write("x");
-    client.socket.write("\0");
-    expect((await client.frames.next()).command).toBe("RECEIPT");
-  });
-
   test("does not blame a client for the broker's own stall", async () => {
     const client = await RawStomp.connect(broker.port, { "heart-beat": "100,0" });
     const beating = setInterval(() => client.socket.write("\n"), 50);
@@ -53,7 +44,16 @@ describe("a STOMP listener", () => {
     expect(answer.command).toBe("RECEIPT");
   });
 
-  test("drops a client whose heart-beats stop, which frees its client id and its messages", async () => {
+  test.concurrent("sends heart-beats from CONNECTED on, and takes part of a frame as a sign of life", async () => {
+    const client = await RawStomp.connect(broker.port, { "heart-beat": "100,100" });
+    const connectedAt = Date.now();
+    client.socket.write(`SEND\ndestination:${freshQueue()}\nreceipt:1\n\n`);
+    while ((await client.heartBeats.next()) < connectedAt + 1500) client.socket.write("x");
+    client.socket.write("\0");
+    expect((await client.frames.next()).command).toBe("RECEIPT");
+  });
+
+  test.concurrent("drops a client whose heart-beats stop, which frees its client id and its messages", async () => {
     const [queue, identity] = [freshQueue(), { "client-id": freshName() }];
     await (await broker.connect()).send(queue, "work");
     const silent = await RawStomp.connect(broker.port, { ...identity, "heart-beat": "100,0" });
@@ -64,7 +64,7 @@ describe("a STOMP listener", () => {
     expect(again.headers.redelivered).toBe("true");
   });
 
-  test("closes a socket that never logs in, and leaves a quiet client without heart-beats connected", async () => {
+  test.concurrent("closes a socket that never logs in, and leaves a quiet client without heart-beats connected", async () => {
     const quiet = await connectStomp(broker.process.ports.hasty);
     const mute = await RawStomp.open(broker.process.ports.hasty);
     expect((await mute.frames.next()).headers.reason).toBe("timed-out");
