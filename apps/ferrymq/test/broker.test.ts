@@ -131,3 +131,23 @@ test("a new configuration leaves the broker its name", async () => {
   const bundle = await (await fetch(`${broker.urls.admin}/api/v1/diagnostics`)).json();
   expect([network.brokers[0].name, bundle.configuration.brokerName]).toEqual(["harbour", "harbour"]);
 });
+
+test("what plain JavaScript passes in place of a string is refused by name, and changes nothing", async () => {
+  const broker = await start({});
+  const client = await broker.connect();
+
+  await expect(broker.connect({ clientId: 7 })).rejects.toThrow("clientId must be a string");
+  for (const name of ["durable", "shared", "selector"]) {
+    await expect(client.consume("topic://a", { [name]: 7 })).rejects.toThrow(`${name} must be a string`);
+  }
+  for (const name of ["correlationId", "type", "contentType", "groupId"]) {
+    await expect(client.send("a", "", { [name]: 7 })).rejects.toThrow(`${name} must be a string`);
+  }
+  await expect(client.send("a", "", { schedule: { delayMs: "5" } })).rejects.toThrow("delayMs must be a whole number");
+
+  await client.send("a", "first");
+  const message = await (await client.consume("a")).receive();
+  await expect(message.deadLetter(new Error("failed"))).rejects.toThrow("cause must be a string");
+  expect(message.body).toBe("first");
+  await message.ack();
+});

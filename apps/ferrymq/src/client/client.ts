@@ -1,10 +1,11 @@
 import type { Gateway, Log } from "@ferrymq/commands";
 import { Channel } from "./channel.ts";
+import { checkTexts, checkWholeNumber } from "./checks.ts";
 import { type ConsumeOptions, Consumer } from "./consumer.ts";
 import { SETTLE } from "./internal.ts";
 import type { ReceivedMessage } from "./received-message.ts";
 import { type RequestOptions, Requests } from "./requests.ts";
-import { checkWholeNumber, type SendOptions, send } from "./send.ts";
+import { type SendOptions, send } from "./send.ts";
 import type { MessageBody } from "./values.ts";
 import { type MessageHandler, Worker, type WorkOptions } from "./worker.ts";
 
@@ -36,6 +37,7 @@ export class Client {
   #closing: Promise<void> | undefined;
 
   static async connect(gateway: Gateway, log: Log, { clientId, userName, password }: ConnectOptions): Promise<Client> {
+    checkTexts({ clientId, userName, password });
     const channel = new Channel(gateway, log);
     try {
       await channel.request({ kind: "login", credentials: { userName, password } });
@@ -103,6 +105,7 @@ export class Client {
 
   /** Deletes a durable subscription, with what it holds. Close its consumers first. */
   async unsubscribe(name: string): Promise<void> {
+    checkTexts({ name });
     await this.#channel.request({ kind: "deleteSubscription", subscription: { name, global: !this.#hasClientId } });
   }
 

@@ -8,9 +8,9 @@ import {
   type SubscriptionRequest,
 } from "@ferrymq/commands";
 import type { Channel } from "./channel.ts";
+import { checkTexts, checkWholeNumber } from "./checks.ts";
 import { NEXT, STOP_TAKING } from "./internal.ts";
 import { ReceivedMessage } from "./received-message.ts";
-import { checkWholeNumber } from "./send.ts";
 
 /** The longest delay that a Node timer takes. */
 export const MAX_TIMEOUT_MS = 2 ** 31 - 1;
@@ -62,15 +62,16 @@ export class Consumer implements AsyncIterable<ReceivedMessage> {
     options: ConsumeOptions,
     context: ConsumerContext,
   ): Promise<Consumer> {
-    const { selector, noLocal, retroactive } = options;
+    const { selector, durable, shared } = options;
+    checkTexts({ selector, durable, shared: shared === true ? undefined : shared });
     checkWholeNumber("prefetch", options.prefetch, 2 ** 31 - 1, 1);
     checkWholeNumber("priority", options.priority, 127);
     const filters = Destination.parseList(destinations).map((destination) => ({
       destination,
       selector,
       convertStrings: true,
-      noLocal,
-      retroactive,
+      noLocal: Boolean(options.noLocal),
+      retroactive: Boolean(options.retroactive),
     }));
     const subscription = subscriptionOf(options, context.hasClientId);
     const consumer = new Consumer(channel, options.autoAck ?? false, context.onClose);
@@ -83,7 +84,7 @@ export class Consumer implements AsyncIterable<ReceivedMessage> {
         creditMode: "window",
         credit: options.prefetch,
         priority: options.priority,
-        exclusive: options.exclusive,
+        exclusive: Boolean(options.exclusive),
         browse: context.browse,
       });
     } catch (error) {

@@ -1,5 +1,6 @@
 import { type Body, bodyToBytes, type Deliver, type Outcome, RefusalError } from "@ferrymq/commands";
 import type { Channel } from "./channel.ts";
+import { checkTexts } from "./checks.ts";
 import { SETTLE } from "./internal.ts";
 import { type SendOptions, send } from "./send.ts";
 import { fromBody, fromValueMap, type MessageBody, type PlainObject, type PlainValue } from "./values.ts";
@@ -107,6 +108,7 @@ export class ReceivedMessage {
     channel = this.#channel,
   ): Promise<void> {
     if (channel !== this.#channel) throw new RefusalError("unknown-delivery", "Another client received this message");
+    checkTexts({ cause: extras.cause });
     if (this.#settled) return;
     this.#settled = true;
     const { consumerId, deliveryId } = this.#delivery;

@@ -1,8 +1,9 @@
 import { Destination, RefusalError } from "@ferrymq/commands";
 import type { Channel } from "./channel.ts";
+import { checkWholeNumber } from "./checks.ts";
 import { MAX_TIMEOUT_MS } from "./consumer.ts";
 import { ReceivedMessage } from "./received-message.ts";
-import { checkWholeNumber, type SendOptions, send } from "./send.ts";
+import { type SendOptions, send } from "./send.ts";
 import type { MessageBody } from "./values.ts";
 
 const DEFAULT_TIMEOUT_MS = 30_000;

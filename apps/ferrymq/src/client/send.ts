@@ -1,5 +1,6 @@
 import { Destination, encodeContent, MAX_PRIORITY, Message, Persistence, RefusalError } from "@ferrymq/commands";
 import type { Channel } from "./channel.ts";
+import { checkTexts, checkWholeNumber } from "./checks.ts";
 import { type MessageBody, toBody, toValueMap } from "./values.ts";
 
 const MAX_MESSAGE_BYTES = 100 * 1024 * 1024;
@@ -44,15 +45,20 @@ export async function send(
   { transactionId, producerId, producerSequence }: SendContext = {},
 ): Promise<void> {
   const [destination, ...alsoTo] = Destination.parseList(destinations);
-  const { correlationId, replyTo, schedule, timeToLiveMs } = options;
+  const { correlationId, replyTo, type, contentType, groupId, schedule, timeToLiveMs } = options;
+  checkTexts({ replyTo, type, contentType, groupId, cron: schedule?.cron });
+  if (!(correlationId instanceof Uint8Array)) checkTexts({ correlationId });
+  checkWholeNumber("delayMs", schedule?.delayMs, Number.MAX_SAFE_INTEGER);
+  checkWholeNumber("periodMs", schedule?.periodMs, Number.MAX_SAFE_INTEGER);
+  checkWholeNumber("repeat", schedule?.repeat, Number.MAX_SAFE_INTEGER, -1);
   checkWholeNumber("priority", options.priority, MAX_PRIORITY);
   checkWholeNumber("timeToLiveMs", timeToLiveMs, Number.MAX_SAFE_INTEGER);
 
   const headers = {
     correlationId: typeof correlationId === "object" ? Buffer.from(correlationId) : correlationId,
     replyTo: replyTo === undefined ? undefined : Destination.parse(replyTo),
-    type: options.type,
-    contentType: options.contentType,
+    type,
+    contentType,
     properties: toValueMap(options.properties ?? {}),
   };
   const content = encodeContent(headers, toBody(body));
@@ -70,7 +76,7 @@ export async function send(
     expiration: timeToLiveMs ? now + timeToLiveMs : 0,
     retain: options.retain,
     details: {
-      groupId: options.groupId,
+      groupId,
       schedule: schedule && {
         delay: schedule.delayMs,
         period: schedule.periodMs,
@@ -82,9 +88,4 @@ export async function send(
     },
   });
   await channel.request({ kind: "send", message, alsoTo: alsoTo.length > 0 ? alsoTo : undefined, transactionId });
-}
-
-export function checkWholeNumber(name: string, value: number | undefined, most: number, least = 0): void {
-  if (value === undefined || (Number.isInteger(value) && value >= least && value <= most)) return;
-  throw new RangeError(`${name} must be a whole number from ${least} to ${most}, not ${value}`);
 }
