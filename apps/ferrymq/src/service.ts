@@ -1,3 +1,4 @@
+import { getHeapStatistics } from "node:v8";
 import type { NetworkInsight } from "@ferrymq/commands";
 import type { Config } from "@ferrymq/config";
 import { Core } from "@ferrymq/core";
@@ -66,6 +67,7 @@ export class Service {
       store: this.#term,
       spill: this.#stores.newSpill(),
       lingerMs: ACKNOWLEDGEMENT_LINGER_MS,
+      heapBytes: getHeapStatistics().heap_size_limit,
       version: VERSION,
       clock: systemClock,
       log,

@@ -28,6 +28,7 @@ import { Transactions } from "./features/transactions.ts";
 import { Outboxes } from "./federation/outboxes.ts";
 import { Roaming } from "./federation/roaming.ts";
 import { Shipments } from "./federation/shipments.ts";
+import { Footprint } from "./footprint.ts";
 import { Hooks } from "./hooks.ts";
 import { Policies } from "./policies.ts";
 import { Destinations } from "./routing/destinations.ts";
@@ -64,6 +65,8 @@ export interface CoreOptions extends CoreConfiguration {
    * At 0, a producer that sends one message at a time waits out the sync of each acknowledgement as well as its own.
    */
   readonly lingerMs?: number;
+  /** The most that the JavaScript heap may grow to. */
+  readonly heapBytes?: number;
   /** The product's, for `$SYS/broker/version`. */
   readonly version?: string;
   /** The store failed or an invariant broke. The core confirms nothing more, and should be stopped. */
@@ -91,6 +94,7 @@ export class Broker {
   readonly sequencer: Sequencer;
   readonly access: Access;
   readonly router: Router;
+  readonly footprint: Footprint;
 
   readonly hooks = new Hooks();
   readonly totals = new Counters();
@@ -150,6 +154,7 @@ export class Broker {
     this.sequencer = new Sequencer(storeId, this.store, recovered);
     this.access = new Access(options.authenticator, options.authorizer, options.audit);
     this.router = new Router(this);
+    this.footprint = new Footprint(this, options.heapBytes);
     this.recentDrops = new RecentDrops(this);
   }
 

@@ -76,7 +76,7 @@ export function statisticsOf(broker: Broker): Statistics {
     topics: broker.destinations.topics.size,
     subscriptions: broker.subscriptions.all.size,
     offlineSessions: sumOf(broker.sessions.byClientId.values(), ({ connection }) => Number(connection === undefined)),
-    filters: sumOf(broker.subscriptions.all, ({ filters }) => filters.size),
+    filters: broker.filters.size,
     retainedMessages: broker.retained.count,
     scheduledMessages: broker.scheduler.jobs.size,
     messages: countsOf(broker.totals, waiting, broker.takenCount),

@@ -201,7 +201,7 @@ export class TestBroker {
   logged = [];
 
   /** `policy` applies to every queue and topic. */
-  static async start({ policy, limits, lingerMs, authorizer, authenticator = TRUSTING, ...settings } = {}) {
+  static async start({ policy, limits, lingerMs, heapBytes, authorizer, authenticator = TRUSTING, ...settings } = {}) {
     const broker = new TestBroker();
     const policies = policy ? [queue(">"), topic(">")].map((pattern) => ({ pattern, policy })) : [];
     broker.configuration = {
@@ -209,6 +209,7 @@ export class TestBroker {
       authenticator,
       authorizer,
       lingerMs,
+      heapBytes,
     };
     await broker.#boot();
     return broker;

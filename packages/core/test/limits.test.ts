@@ -146,3 +146,43 @@ test("a list of filters past the limit is refused whole", async () => {
 
   await expect(client.subscribe(undefined, { filters })).rejects.toMatchObject(pastLimit("at most 3 filters"));
 });
+
+const durable = (name) => ({ subscription: { name, lifetime: "durable" } });
+const LASTING = [
+  ["queue", (client, name) => client.send(queue(name), "text")],
+  ["kept session", (client, clientId) => client.broker.connect({ clientId, session: KEPT })],
+  ["durable subscription", (client, name) => client.subscribe(topic("news"), durable(name))],
+  ["filter", (client, name) => client.ask({ kind: "addFilter", consumerId: 1, filter: { destination: topic(name) } })],
+  ["retained message", (client, name) => client.send(topic(name), "text", { retain: true })],
+  ["scheduled message", (client) => client.send(ORDERS, "text", { details: { schedule: { delay: 1000 } } })],
+];
+
+test.for(LASTING)("with half the heap taken, another %s is refused, and the broker serves on", async ([what, add]) => {
+  const broker = await TestBroker.start({ heapBytes: 100_000 });
+  const client = await broker.connect({ clientId: "device", session: KEPT });
+  await client.subscribe(undefined, { subscription: { name: "own", lifetime: "session" } });
+  await client.send(ORDERS, "before");
+  await add(client, "first");
+  const fill = async () => {
+    for (const name of numbers(100)) await add(client, name);
+  };
+
+  await expect(fill()).rejects.toMatchObject(pastLimit(`no memory for another ${what}`));
+
+  await broker.connect({ clientId: "passing", session: { resume: false, keepForMs: 0 } });
+  const returning = await broker.connect({ clientId: "device", session: KEPT, takeOver: true });
+  await returning.subscribe(ORDERS);
+  await returning.subscribe(topic("live"));
+  await returning.send(topic("live"), "after");
+  expect((await returning.texts()).sort()).toEqual(["after", "before"]);
+});
+
+test("deleting a queue makes room in the heap for another", async () => {
+  const client = await (await TestBroker.start({ heapBytes: 5000 })).connect();
+  await client.send(ORDERS, "text");
+  await expect(client.send(queue("other"), "text")).rejects.toMatchObject(pastLimit("no memory"));
+
+  await client.ask({ kind: "deleteDestination", destination: ORDERS });
+
+  await expect(client.send(queue("other"), "text")).resolves.toBeUndefined();
+});

@@ -54,12 +54,16 @@ export class Sessions {
 
   /** Throws if this user may not connect under the client id, with or without a session. */
   check(principal: Principal, clientId: string, request: SessionRequest | undefined): void {
-    const { access, sending, settings } = this.#broker;
+    const { access, footprint, sending, settings } = this.#broker;
     const actor = { principal, clientId, grants: undefined };
     const existing = this.byClientId.get(clientId);
-    if (existing !== undefined) access.requireOwner(actor, existing.principal, `the session of ${clientId}`);
-    else if (request !== undefined && this.byClientId.size >= settings.limits.sessions) {
-      throw new RefusalError("limit-exceeded", `The broker holds its limit of ${settings.limits.sessions} sessions`);
+    if (existing !== undefined) {
+      access.requireOwner(actor, existing.principal, `the session of ${clientId}`);
+    } else if (request !== undefined) {
+      if (this.byClientId.size >= settings.limits.sessions) {
+        throw new RefusalError("limit-exceeded", `The broker holds its limit of ${settings.limits.sessions} sessions`);
+      }
+      if (request.keepForMs > 0) footprint.checkRoomFor("kept session");
     }
     if (request?.will !== undefined) sending.checkDestination(actor, request.will.message.destination);
   }

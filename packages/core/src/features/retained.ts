@@ -55,6 +55,8 @@ export class Retained {
   }
 
   check(message: Message): void {
+    const isNew = !this.#slots.has(message.destination.key) && message.body.length > 0;
+    if (isNew) this.#broker.footprint.checkRoomFor("retained message");
     if (this.#hasRoomFor(message)) return;
     const limit = this.#broker.settings.limits.retainedBytes;
     throw new RefusalError("limit-exceeded", `Retained messages have reached their limit of ${limit} bytes`);

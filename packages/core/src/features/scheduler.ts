@@ -47,6 +47,7 @@ export class Scheduler {
     const limit = this.#broker.settings.limits.scheduledMessages;
     if (this.jobs.size >= limit)
       throw new RefusalError("limit-exceeded", `The broker holds its limit of ${limit} scheduled messages`);
+    this.#broker.footprint.checkRoomFor("scheduled message");
     checkSchedule(schedule, this.#broker.clock.now());
   }
 

@@ -163,6 +163,7 @@ export class Destinations {
   #checkCreatable(actor: Actor, destination: Destination): void {
     const limit = this.#broker.settings.limits.destinations;
     this.#broker.access.require(actor, "admin", destination);
+    if (destination.kind === "queue") this.#broker.footprint.checkRoomFor("queue");
     if ((destination.isQueue ? this.queues : this.topics).size >= limit) {
       throw new RefusalError(
         "limit-exceeded",

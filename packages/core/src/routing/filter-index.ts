@@ -22,6 +22,10 @@ export class FilterIndex {
     this.#broker = broker;
   }
 
+  get size(): number {
+    return this.#holders.size;
+  }
+
   restore(recovered: Recovered): void {
     for (const [number, , json] of recovered.pairs<number>("filter")) {
       const subscription = this.#broker.backlogs.get(number)?.owner as Subscription;

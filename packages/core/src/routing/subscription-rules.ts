@@ -34,6 +34,7 @@ export function checkCreatable({ broker }: ClientConnection, { subscription: ide
   if (broker.subscriptions.all.size >= limit) {
     throw new RefusalError("limit-exceeded", `The broker has its limit of ${limit} subscriptions`);
   }
+  if (identity?.lifetime === "durable") broker.footprint.checkRoomFor("durable subscription");
   if (filters?.length || identity?.lifetime === "session") return;
   if (identity === undefined) throw new RefusalError("invalid-destination", "A consumer needs a destination");
   throw new RefusalError("not-found", `There is no subscription named ${identity.name}`);

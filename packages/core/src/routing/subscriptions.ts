@@ -141,6 +141,7 @@ export class Subscriptions {
     if (isNew && subscription.filters.size >= limit) {
       throw new RefusalError("limit-exceeded", `A subscription may have at most ${limit} filters`);
     }
+    if (isNew && subscription.backlog.durable) this.#broker.footprint.checkRoomFor("filter");
     if (subscription.backlog.replayCount >= MAX_REPLAY_COUNT) {
       throw new RefusalError(
         "limit-exceeded",
