@@ -3,7 +3,7 @@ import { FakeClock, FakePipe, SILENT_LOG } from "@ferrymq/commands/testing";
 import mqttPacket, { type Packet } from "mqtt-packet";
 import { mqttProtocol } from "../src/index.ts";
 
-export function parseFrame(frame: Buffer, protocolVersion: number): Packet {
+function parseFrame(frame: Buffer, protocolVersion: number): Packet {
   const packets: Packet[] = [];
   const parser = mqttPacket.parser({ protocolVersion }).on("packet", (packet) => packets.push(packet));
   if (parser.parse(frame) !== 0 || packets.length !== 1) throw new Error("A frame is not exactly one packet");

@@ -87,6 +87,27 @@ describe("at the start", () => {
     expect(disk.readFile(FIRST_LOG).length).toBe(fields.offset);
   });
 
+  test("only the newest four torn tails are kept", async () => {
+    const disk = new SimulatedDisk(1);
+    for (const sequence of range(1, 6)) {
+      const journal = journalOn(disk);
+      await journal.open();
+      await journal.commit([add(stamped(sequence), 1)]);
+      disk.kill();
+      const newestLog = pathsEnding(disk, ".log").at(-1);
+      flipBit(disk, newestLog, disk.readFile(newestLog).indexOf(`message ${sequence}`));
+      await journal.close().catch(() => {});
+    }
+
+    expect(await sequencesOn(disk)).toEqual([]);
+    const kept = pathsEnding(disk, ".torn").map((path) => /essage (\d)/.exec(disk.readFile(path).toString())[1]);
+    expect(kept).toEqual(["3", "4", "5", "6"]);
+  });
+
+  test.each([1023, 2 ** 30 + 1])("a segment size of %i bytes is refused", (segmentBytes) => {
+    expect(() => journalOn(new SimulatedDisk(1), { segmentBytes })).toThrow("from 1 KiB to 1 GiB");
+  });
+
   test("the zeros allocated ahead are not taken for a torn batch", async () => {
     const disk = await written(3, { thenKill: true });
     expect(await sequencesOn(disk)).toEqual([1, 2, 3]);

@@ -93,6 +93,15 @@ test("first bytes of no known protocol close the connection, and the log says wh
   expect(sessions).toEqual([]);
 });
 
+test("a client whose first 1,024 bytes leave its protocol open is refused", async () => {
+  const protocols = ["a", "b"].map((letter) => recordingProtocol(letter.repeat(1025)));
+  const { port, lines } = await startListener({}, { protocols });
+  const client = await connect(port);
+  client.socket.write("a".repeat(1024));
+  await client.closed;
+  expect(lines).toEqual([expect.stringContaining("its first bytes are none of")]);
+});
+
 test("a client that never shows its protocol is dropped at the login deadline", async () => {
   const { port, lines } = await startAuto({ loginTimeoutMs: 50 });
   await (await connect(port)).closed;
