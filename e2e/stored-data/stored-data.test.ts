@@ -24,6 +24,15 @@ const RECORD_KINDS = [
   ...["arrival", "broker", "departure", "filter", "job", "member", "network", "outbox", "producer", "queue"],
   ...["sent", "session", "shipment", "state", "subscription", "transaction"],
 ];
+const NETWORK_RECORD_KINDS = ["advert", "edge", "fact", "mark", "retained"];
+const FACT_KINDS = [
+  ...["arrived", "broker", "client", "edge", "group", "group-ended", "group-member", "leaving", "moves", "queue"],
+  ...["stalled", "temporary", "topic"],
+];
+
+/** What the pattern finds in the keys, once each. */
+const kindsIn = (records, pattern) =>
+  [...new Set([...records.keys()].flatMap((key) => pattern.exec(key)?.[1] ?? []))].sort();
 
 /** FERRYMQ_SAVE_FIXTURE=format-N keeps what it writes as a new fixture. A released one is never written again. */
 async function writeAfresh(): Promise<string> {
@@ -66,7 +75,9 @@ describe.each([
     const { records, backlogs } = await journal.open();
     await journal.close();
 
-    expect([...new Set([...records.keys()].map((key) => key.split("/")[0]))].sort()).toEqual(RECORD_KINDS);
+    expect(kindsIn(records, /^(\w+)\//)).toEqual(RECORD_KINDS);
+    expect(kindsIn(records, /^network\/(\w+)\//)).toEqual(NETWORK_RECORD_KINDS);
+    expect(kindsIn(records, /^network\/fact\/.*?"kind":"([\w-]+)"/)).toEqual(FACT_KINDS);
     expect([...records.keys()]).toEqual(expect.arrayContaining(["broker/run", "broker/sequence", "broker/moves"]));
     expect([...backlogs.keys()]).toEqual(expect.arrayContaining([1, 2, 3, 4]));
   });
@@ -74,7 +85,7 @@ describe.each([
   test("gives back queues, dead letters, retained messages and what a producer has sent before", () =>
     withCore(async (broker, waitingIn) => {
       const client = await broker.connect();
-      await pullAll(client, queue("orders"));
+      await pullAll(client, queue("jobs"));
       await pullAll(client, queue("ActiveMQ.DLQ"));
       await pullAll(client, { destination: topic("state"), retained: "always" });
       await client.send(queue("numbered"), "twice", NUMBERED, { deduplicate: true });
@@ -85,16 +96,22 @@ describe.each([
       expect(await waitingIn("numbered")).toEqual(["once"]);
     }));
 
+  test("keeps a queue and a subscription paused", () =>
+    withCore(async (broker) => {
+      const paused = ["queue://paused", "resting", "queue://jobs"].map((label) => broker.backlog(label).paused);
+      expect(paused).toEqual([true, true, false]);
+    }));
+
   test.for([
-    { kind: "commit", orders: ["in flight"], invoices: ["sent in doubt"] },
-    { kind: "rollback", orders: ["settled in doubt", "in flight"], invoices: [] },
-  ])("has a prepared transaction that takes a $kind", ({ kind, orders, invoices }) =>
+    { kind: "commit", jobs: ["in flight"], invoices: ["sent in doubt"] },
+    { kind: "rollback", jobs: ["settled in doubt", "in flight"], invoices: [] },
+  ])("has a prepared transaction that takes a $kind", ({ kind, jobs, invoices }) =>
     withCore(async (broker, waitingIn) => {
       const client = await broker.connect();
       expect((await client.ask({ kind: "recover" })).transactionIds).toEqual(["prepared"]);
       await client.ask({ kind, transactionId: "prepared" });
 
-      expect([await waitingIn("orders"), await waitingIn("invoices")]).toEqual([orders, invoices]);
+      expect([await waitingIn("jobs"), await waitingIn("invoices")]).toEqual([jobs, invoices]);
     }),
   );
 
@@ -130,15 +147,23 @@ describe.each([
       const comer = await broker.connect({ clientId: "comer", session: KEPT_SESSION });
 
       expect(broker.backlog("queue://remote")).toMatchObject({ waiting: 0, inFlight: 1 });
-      expect(outbox.waiting).toBe(1);
+      expect(outbox).toMatchObject({ waiting: 1, inFlight: 1 });
       expect(broker.backlog("leaver")).toBeDefined();
       expect(comer.connected.sessionResumed).toBe(true);
     }));
 
   test("starts the real broker, which decodes what each protocol stored", async () => {
     const broker = await startBroker({ dataDirectory: copy().dataDirectory });
+    const client = await connectStomp(broker.ports.stomp);
 
-    expect(await (await connectStomp(broker.ports.stomp)).browse("/queue/protocols")).toMatchObject([
+    expect(await client.browse("/queue/orders")).toMatchObject([
+      { text: "nul \0 é 😀", headers: { "reply-to": "/topic/replies", float: "1.5" } },
+      { body: Buffer.of(0, 255) },
+      { text: '{"char":"é"}' },
+      { text: '[1,"Ag=="]' },
+      { headers: { "content-type": "application/x-java-serialized-object" } },
+    ]);
+    expect(await client.browse("/queue/protocols")).toMatchObject([
       { text: "from STOMP", headers: { colour: "red" } },
       { text: "from MQTT", headers: { colour: "green" } },
       { text: "from AMQP", headers: { colour: "blue" } },

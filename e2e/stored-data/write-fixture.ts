@@ -1,8 +1,11 @@
+import fs from "node:fs";
+import net from "node:net";
+import { Destination } from "@ferrymq/commands";
 import { vi } from "vitest";
 import { queue, topic } from "../../packages/core/test/harness.ts";
 import { World } from "../../packages/network/test/world.ts";
 import { connectAmqp } from "../support/amqp.ts";
-import { startBroker } from "../support/broker.ts";
+import { REPOSITORY, startBroker } from "../support/broker.ts";
 import { connectMqtt } from "../support/mqtt.ts";
 import { connectStomp } from "../support/stomp.ts";
 import { addBrokerOn } from "./networked-broker.ts";
@@ -13,6 +16,9 @@ export const DURABLE_SUBSCRIPTION = { subscription: { name: "audit", lifetime: "
 export const DELAY_MS = 60_000;
 export const NUMBERED = { details: { producerId: "ID:producer", producerSequence: 7 } };
 
+const JAVA_FRAMES_UP_TO_COMMIT = 11;
+
+const group = (name) => ({ subscription: { name, global: true, shared: true, lifetime: "durable" } });
 const until = (condition) => vi.waitUntil(condition, { timeout: 30_000, interval: 5 });
 const mentions = (items, text) => items.some((item) => item?.includes(text));
 
@@ -38,7 +44,17 @@ async function sendOverEachProtocol(dataDirectory) {
   await client.publishAsync("$queue/protocols", "from MQTT", { qos: 1, properties });
   const amqpMessage = { body: "from AMQP", durable: true, application_properties: { colour: "blue" } };
   await (await connectAmqp(broker.ports.amqp)).send("protocols", amqpMessage);
+  await sendAsJava(broker);
   await broker.stop();
+}
+
+/** Replays the real Java client, up to where it has committed a message of each type to the queue `orders`. */
+async function sendAsJava({ ports }) {
+  const capture = fs.readFileSync(`${REPOSITORY}/packages/openwire/test/captured/v12-tight-cached.hex`, "utf8");
+  const frames = capture.split("\n").slice(0, JAVA_FRAMES_UP_TO_COMMIT);
+  net.connect(ports.openwire, "127.0.0.1").resume().end(frames.join(""), "hex");
+  const client = await connectStomp(ports.stomp);
+  await until(async () => (await client.browse("/queue/orders")).length > 0);
 }
 
 async function leaveMessages(broker) {
@@ -47,12 +63,15 @@ async function leaveMessages(broker) {
   await client.send(queue("later"), "scheduled", { details: { schedule: { delay: DELAY_MS } } });
   await client.send(queue("numbered"), "once", NUMBERED, { deduplicate: true });
 
-  await client.sendAll(queue("orders"), ["consumed", "poison", "settled in doubt", "in flight"]);
-  await client.subscribe(queue("orders"));
+  await client.sendAll(queue("jobs"), ["consumed", "poison", "settled in doubt", "in flight"]);
+  await client.subscribe(queue("jobs"));
   await until(() => client.deliveries.length === 4);
   const [consumed, poison, settledInDoubt] = client.deliveries;
   await client.settle(consumed);
   await client.settle(poison, "dead-letter", { cause: "It cannot be read" });
+
+  await client.send(queue("paused"), "held back");
+  await broker.core.operator.setPaused(broker.backlog("queue://paused").id, true);
 
   const transactionId = "prepared";
   await client.ask({ kind: "begin", transactionId, global: true });
@@ -70,21 +89,27 @@ async function leaveClients(broker) {
   await device.subscribe(topic("news.*"), { ...OWN_SUBSCRIPTION, credit: 0 });
   await device.ask({ kind: "changeRecords", records: [{ key: "packet", value: "17" }] });
   await app.send(topic("news.eu"), "for both");
+
+  await (await broker.connect({ clientId: "resting" })).subscribe(topic("rest"), DURABLE_SUBSCRIPTION);
+  await broker.core.operator.setPaused(broker.backlog("resting").id, true);
+}
+
+async function roam(broker, clientId, filter?) {
+  const client = await broker.connect({ clientId, takeOver: true, session: KEPT_SESSION });
+  await client.subscribe(filter, { ...OWN_SUBSCRIPTION, credit: 0 });
 }
 
 async function leaveHandOvers(world, here, journal) {
   const holds = (prefix) => [...journal.contents().records.keys()].some((key) => key.startsWith(prefix));
-  const roam = async (broker, clientId, filter?) => {
-    const client = await broker.connect({ clientId, takeOver: true, session: KEPT_SESSION });
-    await client.subscribe(filter, { ...OWN_SUBSCRIPTION, credit: 0 });
-    return client;
-  };
   const there = await world.addBroker("there");
   await roam(here, "leaver", topic("far"));
   await roam(there, "settler", topic("home"));
   await roam(there, "comer", topic("near"));
   await (await there.connect()).subscribe(queue("remote"));
   await (await there.connect({ clientId: "remote" })).subscribe(topic("abroad"), DURABLE_SUBSCRIPTION);
+  await roam(here, "stuck", topic("late"));
+  await (await here.connect()).subscribe(topic("work"), group("ended"));
+  await leaveUnfinishedArrival(world, there);
   const link = await world.link(here, there, { duplex: true });
   await until(() =>
     mentions(
@@ -93,6 +118,8 @@ async function leaveHandOvers(world, here, journal) {
     ),
   );
   await until(() => mentions([...journal.contents().records.keys()], "comer"));
+  await leaveOtherDemand(there);
+  await until(() => holds("network/retained/"));
   await roam(here, "settler");
   await until(() => holds("broker/moves") && !holds("arrival/"));
   await roam(there, "leaver");
@@ -106,9 +133,40 @@ async function leaveHandOvers(world, here, journal) {
   };
   roam(here, "comer").catch(() => {});
   await until(() => holds("arrival/"));
+  roam(there, "stuck").catch(() => {});
+  await until(() => mentions(link.pipes[0].written, '"clientId":"stuck","session"'));
   const producer = await here.connect();
   await producer.send(queue("remote"), "shipped");
   await until(() => link.pipes.some(({ written }) => mentions(written, "shipped")));
+  // Two looks at an outbox that has not moved.
+  for (const _look of [1, 2]) await there.advance(10_000);
+  await until(() => mentions([...journal.contents().records.keys()], "stalled"));
   link.cut();
   await producer.send(topic("abroad"), "for the other broker");
+}
+
+/** The kinds of fact that no hand-over brings about, and a retained message to be synchronised. */
+async function leaveOtherDemand(broker) {
+  const client = await broker.connect();
+  await client.subscribe(topic("work"), group("workers"));
+  await client.ask({ kind: "createDestination", destination: Destination.parse("temp-queue://replies") });
+  await client.send(topic("remote.state"), "retained there", { retain: true });
+  // Its end is announced only as long as another broker has it.
+  const quitter = await broker.connect();
+  await quitter.subscribe(topic("work"), group("ended"));
+  quitter.vanish();
+  await client.ask({ kind: "deleteSubscription", ...group("ended") });
+}
+
+/** A client comes from a third broker, which is cut off before it hears of that. */
+async function leaveUnfinishedArrival(world, broker) {
+  const third = await world.addBroker("third");
+  await roam(third, "drifter", topic("adrift"));
+  const link = await world.link(broker, third, { duplex: true });
+  const commit = broker.disk.commit.bind(broker.disk);
+  broker.disk.commit = (operations) => {
+    if (operations.some(({ key }) => key?.startsWith("arrival/"))) link.cut();
+    return commit(operations);
+  };
+  await roam(broker, "drifter");
 }
