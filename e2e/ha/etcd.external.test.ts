@@ -1,7 +1,16 @@
 import { expect, test } from "vitest";
-import { startEtcd } from "../support/etcd.ts";
+import { Authority, type Identity } from "../support/certificates.ts";
+import { EtcdMember, startEtcd } from "../support/etcd.ts";
+import { reservePort } from "../support/ports.ts";
 import { exampleBroker, expectTakeover } from "./examples.ts";
 import { Group, IN_STEP, newReplica, untilStatus } from "./group.ts";
+
+async function requireLogin(etcd: EtcdMember): Promise<void> {
+  await etcd.call("auth/user/add", { name: "root", password: "neap-tide" });
+  await etcd.call("auth/role/add", { name: "root" });
+  await etcd.call("auth/user/grant", { user: "root", role: "root" });
+  await etcd.call("auth/enable", {});
+}
 
 test("the example for etcd takes over", async () => {
   const [etcd] = await startEtcd();
@@ -11,10 +20,7 @@ test("the example for etcd takes over", async () => {
 
 test("a broker logs in to etcd, again after its restart, and says so if it cannot", async () => {
   const [etcd] = await startEtcd(1, ["--bcrypt-cost", "4"]);
-  await etcd.call("auth/user/add", { name: "root", password: "neap-tide" });
-  await etcd.call("auth/role/add", { name: "root" });
-  await etcd.call("auth/user/grant", { user: "root", role: "root" });
-  await etcd.call("auth/enable", {});
+  await requireLogin(etcd);
   const withPassword = (password) => ({ etcd: { endpoints: etcd.url, userName: "root", password } });
   const stranger = await newReplica("stranger", withPassword("wrong"));
   await stranger.launch();
@@ -30,4 +36,50 @@ test("a broker logs in to etcd, again after its restart, and says so if it canno
   await etcd.start();
 
   await expectTakeover(group, "stomp");
+});
+
+/** Brokers use its HTTPS port, which needs a client certificate. The test itself uses the plain one. */
+async function startSecureEtcd(authority: Authority) {
+  const [port, securePort, peerPort] = [await reservePort(), await reservePort(), await reservePort()];
+  const [endpoint, peerUrl] = [`https://127.0.0.1:${securePort}`, `http://127.0.0.1:${peerPort}`];
+  const { certFile, keyFile } = authority.issueServer();
+  const etcd = new EtcdMember(port, [
+    ...["--initial-cluster", `default=${peerUrl}`, "--bcrypt-cost", "4"],
+    ...["--listen-peer-urls", peerUrl, "--initial-advertise-peer-urls", peerUrl],
+    ...["--listen-client-urls", `http://127.0.0.1:${port},${endpoint}`, "--advertise-client-urls", endpoint],
+    ...["--cert-file", certFile, "--key-file", keyFile, "--trusted-ca-file", authority.certFile, "--client-cert-auth"],
+  ]);
+  await etcd.start();
+  return { etcd, endpoint };
+}
+
+test("over HTTPS, brokers with a client certificate take over, and any other says why it cannot", async () => {
+  const authority = new Authority();
+  const { etcd, endpoint } = await startSecureEtcd(authority);
+  const replicaWith = (name: string, { certFile, keyFile }: Identity, keys = {}) => {
+    const files = { trustStore: authority.certFile, certificate: certFile, key: keyFile };
+    return newReplica(name, {
+      etcd: { endpoints: endpoint, userName: "root", password: "neap-tide", ...files, ...keys },
+    });
+  };
+  await requireLogin(etcd);
+  // Where etcd has logins, its gateway refuses a certificate that has a common name.
+  const identity = authority.issueClient({ O: "brokers" });
+  const refused = {
+    "TLS failed: .*alert .*certificate": await replicaWith(
+      "old",
+      authority.issueClient({ O: "brokers" }, { expired: true }),
+    ),
+    "CommonName of client": await replicaWith("named", authority.issueClient("root")),
+    "unable to verify": await replicaWith("wary", identity, { trustStore: new Authority("Another").certFile }),
+  };
+
+  for (const broker of Object.values(refused)) await broker.launch();
+  for (const [reason, broker] of Object.entries(refused)) {
+    await untilStatus(broker, { role: "standby", detail: expect.stringMatching(reason) });
+    await broker.stop();
+  }
+
+  const brokers = [await replicaWith("one", identity), await replicaWith("two", identity)];
+  await expectTakeover(await new Group(brokers, IN_STEP).start(), "stomp");
 });

@@ -1,7 +1,7 @@
 import http from "node:http";
 import https from "node:https";
 import { text } from "node:stream/consumers";
-import type { SecureContextOptions } from "node:tls";
+import tls, { type SecureContextOptions } from "node:tls";
 import { z } from "zod";
 import { type Coordinator, CoordinatorError, type Group, type Seat, type View } from "./coordinator.ts";
 
@@ -15,6 +15,8 @@ export interface EtcdOptions {
   readonly userName?: string;
   readonly password?: string;
   readonly tls?: SecureContextOptions;
+  /** Asked for each new connection, so that a renewed certificate needs no restart. */
+  readTls?(): SecureContextOptions;
 }
 
 const base64 = (plain: string): string => Buffer.from(plain).toString("base64");
@@ -57,7 +59,11 @@ export class EtcdClient implements Coordinator {
     this.#options = options;
     this.#groupKey = base64(`${path}/group`);
     this.#seatKey = base64(`${path}/master`);
-    this.#secureAgent = new https.Agent({ keepAlive: true, ...options.tls });
+    this.#secureAgent = new https.Agent({ keepAlive: true });
+    Object.assign(this.#secureAgent, {
+      createConnection: (target: tls.ConnectionOptions) =>
+        tls.connect({ ...target, ...options.tls, ...options.readTls?.() }),
+    });
   }
 
   async read(): Promise<View> {
@@ -133,7 +139,10 @@ export class EtcdClient implements Coordinator {
   }
 }
 
+/** OpenSSL's own message is a line of addresses and file names around the reason. */
 function describe(error: NodeJS.ErrnoException): string {
   if (error.name === "AbortError") return `no answer within ${REQUEST_TIMEOUT_MS} ms`;
-  return error instanceof z.ZodError ? "an answer of an unknown form" : error.message || String(error.code);
+  if (error instanceof z.ZodError) return "an answer of an unknown form";
+  const openSslReason = /SSL routines:[^:]*:([^:]+)/.exec(error.message)?.[1];
+  return openSslReason === undefined ? error.message || String(error.code) : `TLS failed: ${openSslReason}`;
 }
