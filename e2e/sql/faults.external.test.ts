@@ -117,12 +117,12 @@ describe.each(DATABASES)("$name", ({ start }) => {
 
   test("a master that has not noticed its successor can commit nothing", async () => {
     const database = await server.newDatabase();
-    const onFenced = vi.fn();
-    const master = await openStore(server, database, { onFenced });
+    const onLost = vi.fn();
+    const master = await openStore(server, database, { onLost });
     await expireLease(server, database);
     const successor = await openStore(server, database);
     await expect(master.commit([add(stamped(1), 1)])).rejects.toThrow(FencedError);
-    expect([master.isDeposed, onFenced.mock.calls.length]).toEqual([true, 1]);
+    expect([master.isDeposed, onLost.mock.calls.length]).toEqual([true, 1]);
     await master.close();
     await successor.commit([add(stamped(2), 1)]);
     expect(await countRows(server, database, "ferrymq_messages")).toBe(1);
@@ -152,11 +152,11 @@ describe.each(DATABASES)("$name", ({ start }) => {
   });
 
   test("a master that cannot renew its lease is deposed before a standby takes over", async () => {
-    const onFenced = vi.fn();
-    const { database, wiretap, store: master } = await openBehindWiretap({ leaseMs: 2000, onFenced });
+    const onLost = vi.fn();
+    const { database, wiretap, store: master } = await openBehindWiretap({ leaseMs: 2000, onLost });
     wiretap.silence();
     await openStore(server, database);
-    expect(onFenced.mock.calls).toEqual([[expect.any(FencedError)]]);
+    expect(onLost.mock.calls).toEqual([[expect.any(FencedError)]]);
     await expect(master.commit([add(stamped(1), 1)])).rejects.toThrow(FencedError);
     await expect(readAll(master, 1)).rejects.toThrow(FencedError);
   });

@@ -1,4 +1,3 @@
-import fs from "node:fs";
 import { describeStoreContract } from "@ferrymq/store/contract-suite";
 import { SqlStore } from "@ferrymq/store-sql";
 import { beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
@@ -18,6 +17,14 @@ import {
 import { Authority } from "../support/certificates.ts";
 import { DATABASE_USER, DATABASES, type DatabaseServer } from "../support/databases.ts";
 import { reservePort } from "../support/ports.ts";
+import {
+  contentsOf,
+  contentsOfJournalFixture,
+  loadBrokerRows,
+  loadTables,
+  saveBrokerRows,
+  writeContents,
+} from "./fixture.ts";
 import { countRows, newStore, openStore, optionsFor, tablesIn } from "./stores.ts";
 import { Wiretap } from "./wiretap.ts";
 
@@ -146,8 +153,7 @@ describe.each(DATABASES)("$name", ({ name, start }) => {
   // The fixtures are dumps of what version 1 wrote, and must never be made again.
   test("a store in schema version 1 opens whole", async () => {
     const database = await server.newDatabase();
-    const dump = fs.readFileSync(new URL(`fixtures/schema-1.${server.kind}.sql`, import.meta.url), "utf8");
-    await server.query(server.kind === "postgresql" ? `SET ROLE ${DATABASE_USER}; ${dump}` : dump, database);
+    await loadTables(server, database, "schema-1");
     const store = newStore(server, database);
     const { id, records } = await store.open();
     expect([id, store.epoch, store.position]).toEqual(["a1b2c3d4e5f60718", 2, 2]);
@@ -159,6 +165,24 @@ describe.each(DATABASES)("$name", ({ name, start }) => {
       { message: stamped(4), state: 0 },
     ]);
     expect(await readAll(store, 3)).toEqual([]);
+  });
+
+  test("a broker's rows in schema version 1 give all that its journal does, the network's records included", async () => {
+    const database = await server.newDatabase();
+    await loadTables(server, database, "schema-1");
+    await loadBrokerRows(server, database, "schema-1");
+
+    expect(await contentsOf(newStore(server, database))).toEqual(await contentsOfJournalFixture("format-1"));
+  });
+
+  // FERRYMQ_SAVE_FIXTURE=schema-N keeps them as a new fixture.
+  test("so do a broker's rows that are written now", async () => {
+    const [database, contents] = [await server.newDatabase(), await contentsOfJournalFixture("format-1")];
+    await writeContents(server, database, contents);
+    const schema = process.env.FERRYMQ_SAVE_FIXTURE;
+    if (schema !== undefined && name === "MariaDB") await saveBrokerRows(server, database, schema);
+
+    expect(await contentsOf(newStore(server, database))).toEqual(contents);
   });
 
   test("a newer schema is refused by name, and left untouched", async () => {
@@ -246,6 +270,7 @@ describe.each(DATABASES)("$name", ({ name, start }) => {
     await open("require", undefined);
     await expect(open("verify-full", authority.certFile, "localhost")).rejects.toThrow(/does not match/);
     await expect(open("verify-ca", new Authority().certFile)).rejects.toThrow(/certificate/);
+    await expect(open("verify-ca", `${authority.certFile}.missing`)).rejects.toThrow(/TLS file .* cannot be read/);
   });
 
   test("a server that is read-only is not used", async () => {

@@ -5,11 +5,11 @@ import type { Mode, Role } from "./role.ts";
 import { Term } from "./term.ts";
 
 /** What a store tells the candidate that made it. */
-export interface StoreEvents {
+interface StoreEvents {
   /** `open` is waiting for another broker to let go. The reason is shown to operators. */
   onWaiting(reason: string): void;
-  /** It has lost its right to write, whether or not a commit is running. */
-  onFenced(loss: FencedError): void;
+  /** It has lost its right to write (a `FencedError`) or has failed, whether or not a commit is running. */
+  onLost(error: Error): void;
 }
 
 export interface StoreCandidateOptions {
@@ -37,18 +37,23 @@ export class StoreCandidate implements Candidate {
   async win(): Promise<Term | undefined> {
     if (this.#isClosed) return undefined;
     let term: Term | undefined;
+    let loss: Error | undefined;
     this.role = { kind: "starting" };
     const store = this.#options.newStore({
       onWaiting: (reason) => {
         this.role = { kind: "standby", reason };
       },
-      onFenced: (loss) => term?.lose(loss),
+      onLost: (error) => {
+        loss ??= error;
+        term?.lose(error);
+      },
     });
     this.#opening = store;
     try {
       const contents = await store.open();
       if (this.#isClosed) return undefined;
       term = new Term(store, contents);
+      if (loss !== undefined) term.lose(loss);
       this.role = { kind: "master", epoch: store.epoch, slaves: [] };
       return term;
     } catch (error) {

@@ -1,4 +1,9 @@
-import { expect, test } from "vitest";
+import { FakeClock, SILENT_LOG } from "@ferrymq/commands/testing";
+import { Journal } from "@ferrymq/store";
+import { SimulatedDisk } from "@ferrymq/store/testing";
+import { expect, onTestFinished, test } from "vitest";
+import { StoreCandidate } from "../src/index.ts";
+import { Copy } from "../src/replication/copy.ts";
 import { World } from "./world.ts";
 
 // What people do to brokers: promote them, and copy, restore or empty their directories.
@@ -178,4 +183,56 @@ test.each(["pair", "etcd"])("%s: a broker started on a copy of a slave's directo
   a.start();
   b.start();
   await world.untilConfirmed(3);
+});
+
+test("a lone broker's term ends as soon as its journal fails between commits", async () => {
+  const disk = new SimulatedDisk(1);
+  const options = { directory: "/j", disk: disk.mount(), clock: new FakeClock(), log: SILENT_LOG, segmentBytes: 4096 };
+  const candidate = new StoreCandidate({
+    mode: "single",
+    newStore: (events) => new Journal({ ...options, ...events }),
+  });
+  const term = await candidate.win();
+  disk.faultAt = ({ action, path }) =>
+    action === "sync" && path.endsWith("checkpoint.tmp") ? "failed-sync" : undefined;
+
+  // Each fills a segment, and after a few a checkpoint is due.
+  for (let left = 20; left > 0; left--) {
+    await term.commit([{ kind: "record", key: "large", value: "x".repeat(5000) }]).catch(() => {});
+  }
+
+  expect((await term.lost).message).toContain("failed to sync");
+  await term.close();
+});
+
+async function copyWithState(state) {
+  const copy = new Copy({
+    directory: "/j",
+    disk: new SimulatedDisk(1).mount(),
+    clock: new FakeClock(),
+    log: SILENT_LOG,
+  });
+  await copy.directory.make();
+  await copy.directory.publish("replica.json", (file) => file.write(Buffer.from(state), 0));
+  onTestFinished(() => copy.close());
+  return copy;
+}
+
+// This is what users have on disk: never change it.
+test("a replica.json of format 1 opens whole", async () => {
+  const state = `{ "format": 1, "id": "c0", "epoch": 7, "standing": "clearing", "storeId": "5e", "clearingTo": "set-aside",
+    "partner": "c1", "peer": "tcp://other:62626", "key": "k" }`;
+  const copy = await copyWithState(state);
+
+  await copy.open();
+
+  expect(copy.state).toEqual(JSON.parse(state));
+});
+
+test("a replica.json of a newer format is refused by name, untouched", async () => {
+  const copy = await copyWithState('{ "format": 2 }');
+
+  await expect(copy.open()).rejects.toThrow(/replica\.json.* 2/);
+
+  expect(String(await copy.directory.readSmall("replica.json"))).toBe('{ "format": 2 }');
 });

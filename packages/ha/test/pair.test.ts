@@ -273,3 +273,24 @@ test("a slave whose sync fails stops, and the batch is never confirmed", async (
   await world.until(() => !a.isServing);
   expect(world.confirmations.at(-1).added).toBeLessThan(unsynced);
 });
+
+test.each(["master", "slave"])(
+  "a %s whose journal fails between commits stops at once, and the other serves",
+  async (role) => {
+    const { world, a, b } = await startPair();
+    const [failing, other] = role === "master" ? [a, b] : [b, a];
+    failing.disk.faultAt = ({ action, path }) => {
+      if (action !== "sync" || !path.endsWith("checkpoint.tmp")) return undefined;
+      world.isIdle = true;
+      return "failed-sync";
+    };
+
+    await expect(world.until(() => false)).rejects.toThrow("failed to sync");
+
+    world.failures.length = 0;
+    world.isIdle = false;
+    failing.kill();
+    await world.until(() => other.isServing);
+    await world.untilConfirmed(3);
+  },
+);

@@ -13,7 +13,7 @@ const QUEUE = Destination.named("queue", "numbers");
 const KEPT = 12;
 
 /** A machine: its disk, and a process that does with a candidate what the application does. */
-export class Host {
+class Host {
   readonly name: string;
   readonly disk: SimulatedDisk;
   options = {};
@@ -169,7 +169,8 @@ export class Host {
       ]);
       held.push(sequence);
       world.confirmed({ epoch, added: sequence, removed });
-      await new Promise((resolve) => clock.after(world.random.below(200), resolve));
+      do await new Promise((resolve) => clock.after(world.random.below(200), resolve));
+      while (world.isIdle && !term.isDeposed);
     }
   }
 }
@@ -188,6 +189,8 @@ export class World {
   readonly confirmations = [];
   readonly removalsTried = new Set<number>();
   lastSequence = 0;
+  /** No master commits anything. */
+  isIdle = false;
 
   constructor(mode, size: number, seed = 1, recentBytes = 8192) {
     this.recentBytes = recentBytes;

@@ -7,3 +7,10 @@ export class UnusableDatabaseError extends Error {
 export class InterruptedError extends Error {
   override readonly name = "InterruptedError";
 }
+
+/** Bad login, no such database or schema, no permission, not supported, bad data. */
+const LASTING_SQL_STATES = /^(28|3D|3F|42|0A|22|23|54)/;
+
+export function isLastingSqlState(state: unknown): boolean {
+  return typeof state === "string" && LASTING_SQL_STATES.test(state);
+}

@@ -1,4 +1,4 @@
 export { UnusableDatabaseError } from "./errors.ts";
 export { LeasedStore } from "./leased-store.ts";
-export { type DatabaseAddress, describeAddress, type SqlStoreOptions } from "./options.ts";
+export { describeAddress, type SqlStoreOptions } from "./options.ts";
 export { SqlStore } from "./sql-store.ts";

@@ -145,7 +145,7 @@ export class Lease {
     if (!this.#term.signal.aborted) {
       const loss = new FencedError(reason);
       this.#term.abort(loss);
-      this.#options.onFenced?.(loss);
+      this.#options.onLost?.(loss);
     }
     return this.#term.signal.reason;
   }

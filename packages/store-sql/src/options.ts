@@ -40,7 +40,7 @@ export interface SqlStoreOptions {
   /** Carry on, with a warning, if the database reports commits that a power cut would undo. */
   readonly allowUnsyncedCommits?: boolean;
   onWaiting?(reason: string): void;
-  onFenced?(loss: FencedError): void;
+  onLost?(loss: FencedError): void;
 }
 
 /** For messages and logs, so it has no login. */

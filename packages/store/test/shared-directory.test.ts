@@ -83,7 +83,7 @@ test.each(range(1, 150))(
 test("an idle master finds a newer epoch by itself", async () => {
   const disk = new SimulatedDisk(1);
   const losses = [];
-  const first = sharedJournal(mountWithoutLocks(disk).disk, { onFenced: (loss) => losses.push(loss) });
+  const first = sharedJournal(mountWithoutLocks(disk).disk, { onLost: (loss) => losses.push(loss) });
   await first.open();
   await sharedJournal(mountWithoutLocks(disk).disk).open();
 

@@ -60,12 +60,15 @@ export class Copy {
   whole: Whole | undefined;
   readonly directory: Directory;
   readonly #options: CopyOptions;
+  readonly #onFault: (error: Error) => void;
   readonly #disk: Disk;
   readonly #log: Log;
   #lock: DiskLock | undefined;
   #saving: Promise<void> = Promise.resolve();
 
-  constructor(options: CopyOptions) {
+  /** `onFault` is told if the journal fails between commits. */
+  constructor(options: CopyOptions, onFault: (error: Error) => void) {
+    this.#onFault = onFault;
     this.#options = options;
     this.#disk = options.disk ?? nodeDisk;
     this.#log = options.log;
@@ -157,7 +160,7 @@ export class Copy {
   }
 
   async #openJournal(): Promise<Whole> {
-    const journal = new Journal(this.#options);
+    const journal = new Journal({ ...this.#options, onLost: this.#onFault });
     const { id } = await journal.open();
     const recent = new RecentBatches(journal.last, this.#options.recentBytes ?? DEFAULT_RECENT_BYTES);
     this.whole = { storeId: id, journal, recent };

@@ -65,6 +65,7 @@ export class Replica {
   readonly #channels = new Set<Channel>();
   #opening: Promise<void> | undefined;
   #closing: Promise<void> | undefined;
+  #fault: Error | undefined;
   #isCampaigning = false;
   #reason: string | undefined;
   #awaitsSlave: boolean;
@@ -72,7 +73,7 @@ export class Replica {
 
   constructor(options: ReplicaOptions) {
     this.options = options;
-    this.copy = new Copy(options.copy);
+    this.copy = new Copy(options.copy, (error) => this.#fail(error));
     this.changes = new Changes(options.clock);
     this.#awaitsSlave = options.waitForSlave;
   }
@@ -90,8 +91,9 @@ export class Replica {
     return { kind: "standby", reason: this.#reason, epoch: this.copy.state.epoch };
   }
 
-  /** Repeats a step until it gives a term, or this replica is closed or told to stop. */
+  /** Repeats a step until it gives a term, or this replica is closed or told to stop. Rejects if its disk fails. */
   async campaign(step: () => Promise<Term | "stop" | undefined>): Promise<Term | undefined> {
+    if (this.#fault !== undefined) throw this.#fault;
     if (this.isClosed) return undefined;
     this.#isCampaigning = true;
     try {
@@ -103,6 +105,7 @@ export class Replica {
         const outcome = await step();
         if (outcome !== undefined) return outcome === "stop" ? undefined : outcome;
       }
+      if (this.#fault !== undefined) throw this.#fault;
       return undefined;
     } finally {
       this.#isCampaigning = false;
@@ -240,6 +243,14 @@ export class Replica {
 
   get #keys(): string[] {
     return [this.options.secret, this.copy.state.key].filter((key) => key !== undefined);
+  }
+
+  /** A slave leaves as at a clean stop, so that it does not take over and its master can carry on. */
+  #fail(fault: Error): void {
+    this.#fault ??= fault;
+    if (this.#liveMaster !== undefined) this.#liveMaster.abdicate(fault);
+    // Whoever closes the candidate afterwards is told of any failure.
+    else this.close().catch(() => {});
   }
 
   async #open(): Promise<void> {

@@ -1,14 +1,7 @@
 import mysql from "mysql2/promise";
-import { InterruptedError } from "../errors.ts";
-import {
-  type Dialect,
-  type Insert,
-  isLastingSqlState,
-  type Row,
-  Session,
-  type Step,
-  type TlsOptions,
-} from "./session.ts";
+import { InterruptedError, isLastingSqlState } from "../errors.ts";
+import { type Dialect, type Insert, type Row, Session, type Step } from "./session.ts";
+import type { TlsOptions } from "./tls.ts";
 
 const DIALECT: Dialect = {
   now: "FLOOR(UNIX_TIMESTAMP(NOW(3)) * 1000)",

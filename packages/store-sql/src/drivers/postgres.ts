@@ -1,14 +1,8 @@
 import { checkServerIdentity } from "node:tls";
 import pg from "pg";
-import {
-  type Dialect,
-  type Insert,
-  isLastingSqlState,
-  type Row,
-  Session,
-  type Step,
-  type TlsOptions,
-} from "./session.ts";
+import { isLastingSqlState } from "../errors.ts";
+import { type Dialect, type Insert, type Row, Session, type Step } from "./session.ts";
+import type { TlsOptions } from "./tls.ts";
 
 const DIALECT: Dialect = {
   now: "(extract(epoch FROM clock_timestamp()) * 1000)::bigint",

@@ -1,7 +1,7 @@
-import { readFileSync } from "node:fs";
 import net from "node:net";
 import { InterruptedError, UnusableDatabaseError } from "../errors.ts";
 import { type DatabaseAddress, describeAddress, type Server } from "../options.ts";
+import { type TlsOptions, tlsOptions } from "./tls.ts";
 
 export type Row = Readonly<Record<string, unknown>>;
 
@@ -27,9 +27,6 @@ export interface Dialect {
   readonly keepExistingRow: string;
   bytesLiteral(bytes: Buffer): string;
 }
-
-/** Bad login, no such database or schema, no permission, not supported, bad data. */
-const LASTING_SQL_STATES = /^(28|3D|3F|42|0A|22|23|54)/;
 
 /**
  * One connection. Its SQL holds only numbers, hexadecimal bytes and checked table names, never a user's text.
@@ -126,21 +123,4 @@ export abstract class Session {
       throw new UnusableDatabaseError(`The database ${describeAddress(this.address)} refused: ${message}`);
     }
   }
-}
-
-export function isLastingSqlState(state: unknown): boolean {
-  return typeof state === "string" && LASTING_SQL_STATES.test(state);
-}
-
-export interface TlsOptions {
-  readonly rejectUnauthorized: boolean;
-  readonly ca?: Buffer;
-  readonly cert?: Buffer;
-  readonly key?: Buffer;
-}
-
-/** The files are read for each connection, so that a renewed certificate needs no restart. */
-function tlsOptions({ mode, caFile, certificateFile, keyFile }: DatabaseAddress["tls"]): TlsOptions {
-  const [ca, cert, key] = [caFile, certificateFile, keyFile].map((file) => (file ? readFileSync(file) : undefined));
-  return { rejectUnauthorized: mode === "verify-ca" || mode === "verify-full", ca, cert, key };
 }

@@ -29,8 +29,8 @@ export interface JournalOptions extends FileStoreOptions {
    */
   readonly waitForLock?: boolean;
   onWaiting?(reason: string): void;
-  /** A newer epoch was found between commits. */
-  onFenced?(loss: FencedError): void;
+  /** Between commits, it has found a newer epoch (a `FencedError`) or its disk has failed. No commit will succeed. */
+  onLost?(error: Error): void;
 }
 
 interface Parts {
@@ -221,8 +221,9 @@ export class Journal implements Store {
 
   #failInBackground(error: unknown): void {
     this.#failure ??= error;
-    if (error instanceof FencedError) this.#options.onFenced?.(error);
-    else this.#options.log.error({ err: error, directory: this.#directory.path }, "The journal has failed");
+    const { log, directory, onLost } = this.#options;
+    if (!(error instanceof FencedError)) log.error({ err: error, directory }, "The journal has failed");
+    if (this.#closing === undefined) onLost?.(error as Error);
   }
 
   async #stop(): Promise<void> {

@@ -1,0 +1,26 @@
+import { readFileSync } from "node:fs";
+import { UnusableDatabaseError } from "../errors.ts";
+import type { DatabaseAddress } from "../options.ts";
+
+export interface TlsOptions {
+  readonly rejectUnauthorized: boolean;
+  readonly ca?: Buffer;
+  readonly cert?: Buffer;
+  readonly key?: Buffer;
+}
+
+/** The files are read for each connection, so that a renewed certificate needs no restart. */
+export function tlsOptions({ mode, caFile, certificateFile, keyFile }: DatabaseAddress["tls"]): TlsOptions {
+  const [ca, cert, key] = [caFile, certificateFile, keyFile].map((file) => (file ? readPem(file) : undefined));
+  return { rejectUnauthorized: mode === "verify-ca" || mode === "verify-full", ca, cert, key };
+}
+
+function readPem(file: string): Buffer {
+  try {
+    return readFileSync(file);
+  } catch (error) {
+    throw new UnusableDatabaseError(
+      `A TLS file that the database's URL names cannot be read: ${(error as Error).message}`,
+    );
+  }
+}
