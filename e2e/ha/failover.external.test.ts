@@ -39,7 +39,7 @@ describeFailover("a shared directory", {
 });
 
 describeFailover("a pair", {
-  start: startPair,
+  start: () => startPair("2s"),
   java,
   faults: {
     "the master is killed": killed,

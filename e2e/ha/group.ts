@@ -7,6 +7,8 @@ import { Relay } from "../support/relay.ts";
 
 /** Only there to name what a failing test was waiting for. */
 const PATIENCE = { timeout: 50_000, interval: 50 };
+/** A killed broker is noticed at once. Only a test that pauses or cuts off one needs less, and risks a stray takeover. */
+export const LINK_TIMEOUT = "30s";
 export const SECRET = "a secret for the tests alone";
 export const OPERATOR_PASSWORD = "spring-tide";
 /** A broker with no users ignores this. */
@@ -84,18 +86,18 @@ export class Group {
   }
 }
 
-export function startSharedDirectory(): Promise<Group> {
+export function startSharedDirectory(config: object = {}): Promise<Group> {
   const options = {
     admin: true,
     dataDirectory: temporaryDirectory(),
-    config: { persistenceAdapter: { journal: { waitForLock: true } } },
+    config: { ...config, persistenceAdapter: { journal: { waitForLock: true } } },
   };
   return new Group([new BrokerProcess(options), new BrokerProcess(options)]).start();
 }
 
 /** A broker that is yet to be started, and whose replication port is known. */
 export async function newReplica(brokerName: string, replication: object, more: object = {}): Promise<BrokerProcess> {
-  const config = { brokerName, replication: { secret: SECRET, ...replication }, ...more };
+  const config = { brokerName, replication: { secret: SECRET, timeout: LINK_TIMEOUT, ...replication }, ...more };
   const broker = new BrokerProcess({ admin: true, config });
   broker.ports.replication = await reservePort();
   return broker;
@@ -115,24 +117,24 @@ async function startReplicas(
   const relays = entrances.map((entrance) => [entrance]);
   const brokers: BrokerProcess[] = [];
   for (const [index, port] of ports.entries()) {
-    const keys = { timeout: "2s", advertise: addresses[index], ...(await keysOf(index, addresses, relays[index])) };
+    const keys = { advertise: addresses[index], ...(await keysOf(index, addresses, relays[index])) };
     brokers.push(await newReplica(`broker-${index}`, keys));
     brokers[index].ports.replication = port;
   }
   return new Group(brokers, IN_STEP, relays).start();
 }
 
-export function startPair(): Promise<Group> {
-  return startReplicas(2, async (index, addresses) => (index === 0 ? {} : { peer: addresses[0] }));
+export function startPair(timeout = LINK_TIMEOUT): Promise<Group> {
+  return startReplicas(2, async (index, addresses) => ({ timeout, peer: index === 0 ? undefined : addresses[0] }));
 }
 
 let etcdGroups = 0;
 
-export function startEtcdGroup(size: number, etcdPorts: number[], etcdKeys: object = {}): Promise<Group> {
+export function startEtcdGroup(size: number, etcdPorts: number[]): Promise<Group> {
   const path = `/group-${++etcdGroups}`;
   return startReplicas(size, async (_index, _addresses, relays) => {
     const exits = await Promise.all(etcdPorts.map((port) => Relay.open(port)));
     relays.push(...exits);
-    return { etcd: { endpoints: exits.map(({ port }) => addressOf(port, "http")), path, ...etcdKeys } };
+    return { timeout: "2s", etcd: { endpoints: exits.map(({ port }) => addressOf(port, "http")), path } };
   });
 }

@@ -7,7 +7,17 @@ import { temporaryDirectory } from "../support/cleanup.ts";
 import { reservePort } from "../support/ports.ts";
 import { connectStomp } from "../support/stomp.ts";
 import { exampleBroker, expectTakeover } from "./examples.ts";
-import { addressOf, Group, IN_STEP, isListening, newReplica, OPERATOR_PASSWORD, SECRET, untilStatus } from "./group.ts";
+import {
+  addressOf,
+  Group,
+  IN_STEP,
+  isListening,
+  LINK_TIMEOUT,
+  newReplica,
+  OPERATOR_PASSWORD,
+  SECRET,
+  untilStatus,
+} from "./group.ts";
 
 const ha = (broker, ...args) => runFerrymq(["ha", ...args, "--url", addressOf(broker.ports.admin, "http")]);
 
@@ -33,7 +43,7 @@ test("a lone broker's journal gets a slave, which is promoted only by the rules"
   // More than one frame of the copy, and a batch that the journal writes in pieces.
   const large = Buffer.alloc(5 * 1024 * 1024, "large");
   await (await connectStomp(master.ports.stomp)).send("/queue/a", large);
-  master.writeConfig({ replication: { secret: SECRET } });
+  master.writeConfig({ replication: { secret: SECRET, timeout: LINK_TIMEOUT } });
   await master.restart();
   const slave = await newReplica("second", { peer: addressOf(master.ports.replication) });
   await slave.launch();
@@ -97,11 +107,10 @@ test("a masterConnector logs in at the master's tcp:// listener, and the two the
     return xmlBroker('brokerName="second"', `<services>${connector}</services>`);
   };
   const stranger = slaveAs('userName="app" password="tide-table"');
-  await stranger.launch();
+  const slave = slaveAs('userName="twin" password="slack-water"');
+  for (const broker of [stranger, slave]) await broker.launch();
   await stranger.waitForLog("a slave needs a login in one of these groups: brokers");
   await stranger.stop();
-  const slave = slaveAs('userName="twin" password="slack-water"');
-  await slave.launch();
   const group = new Group([master, slave], IN_STEP);
 
   expect(await expectTakeover(group, "stomp")).toBe(slave);
@@ -121,11 +130,10 @@ test("over TLS a slave follows only a master whose certificate it trusts", async
   await master.start();
   const keys = { tls: true, peer: addressOf(master.ports.replication, "ssl") };
   const wary = await newReplica("wary", keys, trusting("otherTrust"));
-  await wary.launch();
+  const slave = await newReplica("second", keys, trusting("trustStore"));
+  for (const broker of [wary, slave]) await broker.launch();
   await wary.waitForLog(/Waiting as a standby.*certificate|certificate.*Waiting as a standby/);
   await wary.stop();
-  const slave = await newReplica("second", keys, trusting("trustStore"));
-  await slave.launch();
   await expectTakeover(new Group([master, slave], IN_STEP), "stomp");
 });
 

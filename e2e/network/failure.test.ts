@@ -1,12 +1,13 @@
 import { once } from "node:events";
 import net from "node:net";
-import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { beforeAll, beforeEach, describe, expect, onTestFinished, test } from "vitest";
 import { BrokerProcess, startBroker } from "../support/broker.ts";
+import { cleanUpLater } from "../support/cleanup.ts";
 import { RawMqtt } from "../support/mqtt.ts";
 import { connectorTo, untilDemandKnown, untilLinked, untilLogged } from "../support/network.ts";
 import { reservePort } from "../support/ports.ts";
 import type { Relay } from "../support/relay.ts";
-import { eventually, held, linksAt, numbers, retainedAt, startRelayedPair, stompAt } from "./setup.ts";
+import { eventually, held, keepSending, linksAt, numbers, retainedAt, startRelayedPair, stompAt } from "./setup.ts";
 
 let A: BrokerProcess;
 let B: BrokerProcess;
@@ -19,15 +20,18 @@ beforeAll(async () => {
 
 const timesDown = ({ log }: BrokerProcess) => log.filter(({ msg }) => msg === "A link is down").length;
 
+const untilInTouch = () => Promise.all([untilDemandKnown(A, B), untilDemandKnown(B, A)]);
+
 async function cutLink(): Promise<void> {
-  // A link that an earlier test brought back may not be up yet.
-  await Promise.all([untilDemandKnown(A, B), untilDemandKnown(B, A)]);
   const before = [A, B].map(timesDown);
   relay.refuse();
   await Promise.all([A, B].map((broker, index) => untilLogged(broker, "A link is down", before[index] + 1)));
 }
 
 describe("a cut link", () => {
+  // A link that the test before brought back may not be up yet.
+  beforeEach(async () => void (await untilInTouch()));
+
   test("after the peer has stored messages but before it could say so, causes no duplicate", async () => {
     const inbox = await (await stompAt(B)).subscribe("/queue/doubt");
     await untilDemandKnown(A, B);
@@ -87,6 +91,7 @@ describe("a cut link", () => {
   test("comes back and stays up, although it is slow and far more than the sockets hold waits on both sides", async () => {
     const queues = ["/queue/bulk.east", "/queue/bulk.west"];
     const inboxes = [await (await stompAt(B)).subscribe(queues[0]), await (await stompAt(A)).subscribe(queues[1])];
+    await untilInTouch();
     await cutLink();
     const cuts = timesDown(A);
     const bodies = Array(16).fill(Buffer.alloc(1024 * 1024));
@@ -101,37 +106,17 @@ describe("a cut link", () => {
     for (const inbox of inboxes) await inbox.take(bodies.length);
     expect(timesDown(A)).toBe(cuts);
   });
-
-  test("makes a client wait for a session that is beyond it, rather than start an empty one", async () => {
-    const session = { clientId: "device", clean: false };
-    const atB = await RawMqtt.connect(B.ports.mqtt, session);
-    await atB.subscribe("for-device", { qos: 1 });
-    await atB.disconnect();
-    await (await stompAt(B)).send("/topic/for-device", "kept");
-    await untilDemandKnown(A, B);
-    await cutLink();
-    const SERVER_UNAVAILABLE = 3;
-    expect((await RawMqtt.connect(A.ports.mqtt, session)).connack.returnCode).toBe(SERVER_UNAVAILABLE);
-
-    relay.mend();
-    await untilDemandKnown(A, B);
-    expect((await (await RawMqtt.connect(A.ports.mqtt, session)).receive()).text).toBe("kept");
-  });
 });
 
 test("kill -9 of either end under load loses, repeats and reorders no persistent message", async () => {
   const queue = "/queue/pushed.load";
   const confirmed: string[] = [];
-  let next = 0;
-  for (const victim of [B, A, B, A]) {
+  for (const [round, victim] of [B, A, B, A].entries()) {
     await untilDemandKnown(A, B);
-    const sender = await stompAt(A);
-    const sends = numbers(1500, next).map((text) => sender.send(queue, text).then(() => confirmed.push(text)));
-    next += sends.length;
-    const settled = Promise.allSettled(sends);
-    await sends[300];
+    const load = keepSending(await stompAt(A), queue, round * 1_000_000);
+    await load.confirmed.take(150);
     await victim.kill();
-    await settled;
+    confirmed.push(...(await load.stop()));
     await victim.start();
   }
   await (await stompAt(A)).send(queue, "marker");
@@ -141,7 +126,24 @@ test("kill -9 of either end under load loses, repeats and reorders no persistent
   expect(arrived).toEqual([...new Set(arrived)].sort((a, b) => Number(a) - Number(b)));
 });
 
-test("a broker starts without its peer, retries after any kind of failure, and shows the last error", async () => {
+// The refusal takes 5 s, so the next test, which has brokers of its own, runs meanwhile.
+test.concurrent("a client whose session is beyond a cut link is refused, rather than given an empty one", async () => {
+  const session = { clientId: "device", clean: false };
+  const atB = await RawMqtt.connect(B.ports.mqtt, session);
+  await atB.subscribe("for-device", { qos: 1 });
+  await atB.disconnect();
+  await (await stompAt(B)).send("/topic/for-device", "kept");
+  await untilDemandKnown(A, B);
+  await cutLink();
+  const SERVER_UNAVAILABLE = 3;
+  expect((await RawMqtt.connect(A.ports.mqtt, session)).connack.returnCode).toBe(SERVER_UNAVAILABLE);
+
+  relay.mend();
+  await untilDemandKnown(A, B);
+  expect((await (await RawMqtt.connect(A.ports.mqtt, session)).receive()).text).toBe("kept");
+});
+
+test.concurrent("a broker starts without its peer, retries after any kind of failure, and shows the last error", async () => {
   const port = await reservePort();
   const early = await startBroker({ admin: true, config: { networkConnectors: [connectorTo(port)] } });
   const expectError = (pattern: RegExp) =>
@@ -153,7 +155,7 @@ test("a broker starts without its peer, retries after any kind of failure, and s
 
   let answer = (socket: net.Socket) => socket.end();
   const impostor = net.createServer((socket) => answer(socket.on("error", () => {}).resume()));
-  onTestFinished(() => void impostor.close());
+  cleanUpLater(() => impostor.close());
   await once(impostor.listen(port, "127.0.0.1"), "listening");
   await expectError(/closed/);
   answer = (socket) => socket.end("HTTP/1.1 400 Bad Request\r\n\r\n");

@@ -1,19 +1,8 @@
 import { expect, test } from "vitest";
-import { addressOf, Group, IN_STEP, newReplica } from "../ha/group.ts";
-import { BrokerProcess, startBroker } from "../support/broker.ts";
-import { temporaryDirectory } from "../support/cleanup.ts";
+import { addressOf, Group, IN_STEP, newReplica, startSharedDirectory } from "../ha/group.ts";
+import { startBroker } from "../support/broker.ts";
 import { connectorTo, QUICK_RETRY, untilDemandKnown, untilLinked } from "../support/network.ts";
-import { numbers, stompAt } from "./setup.ts";
-
-async function startSharingPair(config: object): Promise<Group> {
-  const journal = { waitForLock: true };
-  const options = {
-    admin: true,
-    dataDirectory: temporaryDirectory(),
-    config: { ...config, persistenceAdapter: { journal } },
-  };
-  return new Group([new BrokerProcess(options), new BrokerProcess(options)]).start();
-}
+import { keepSending, numbers, stompAt } from "./setup.ts";
 
 async function startReplicatingPair(config: object): Promise<Group> {
   const first = await newReplica("first", {}, config);
@@ -22,7 +11,7 @@ async function startReplicatingPair(config: object): Promise<Group> {
 }
 
 test.each([
-  ["shares a directory", startSharingPair],
+  ["shares a directory", startSharedDirectory],
   ["replicates", startReplicatingPair],
 ])("a pair that %s is one node, whose failover under load loses and repeats nothing", async (_kind, startPair) => {
   const staticallyIncludedDestinations = [{ queue: "through" }];
@@ -40,10 +29,12 @@ test.each([
   expect(standby.log.filter(({ msg }) => /link/.test(msg))).toEqual([]);
 
   const inbox = await (await stompAt(sink)).subscribe("/queue/through");
-  const sending = (await stompAt(source)).sendAll("/queue/through", [...numbers(2000), "marker"]);
+  const sender = await stompAt(source);
+  const load = keepSending(sender, "/queue/through");
   await inbox.find(({ text }) => text === "100");
   await master.kill();
-  await sending;
-  expect(await inbox.textsUntil("marker")).toEqual(numbers(2000));
+  const confirmed = await load.stop();
+  await sender.send("/queue/through", "marker");
+  expect(await inbox.textsUntil("marker")).toEqual(numbers(confirmed.length));
   await untilDemandKnown(source, await pair.successorOf(master));
 });

@@ -1,7 +1,38 @@
-import { expect, test } from "vitest";
+import { beforeAll, expect, test } from "vitest";
 import type { BrokerProcess } from "../support/broker.ts";
-import { startNetwork, untilDemandKnown } from "../support/network.ts";
+import {
+  type ConnectorKeys,
+  connectorTo,
+  reload,
+  startNetwork,
+  untilDemandKnown,
+  untilLinked,
+} from "../support/network.ts";
 import { numbers, stompAt } from "./setup.ts";
+
+let nodes: Record<string, BrokerProcess>;
+let wiringCount = 0;
+
+beforeAll(async () => {
+  nodes = await startNetwork({ A: {}, B: {}, C: {}, hub: {} });
+});
+
+/** Replaces each broker's connectors, and waits until all the new links are up at both ends. */
+async function wire(targets: Record<string, string[]>, keys: ConnectorKeys): Promise<BrokerProcess[]> {
+  const ends = Object.entries(targets).flatMap(([from, others]) => others.flatMap((to) => [from, to]));
+  const wiring = ++wiringCount;
+  const linking = Object.entries(targets).map(async ([name, others]) => {
+    const broker = nodes[name];
+    const before = broker.log.filter(({ msg }) => msg === "A link is up").length;
+    const networkConnectors = others.map((to) =>
+      connectorTo(nodes[to].ports.openwire, { name: `${wiring}-${to}`, ...keys }),
+    );
+    await reload(broker, { brokerName: name, networkConnectors });
+    await untilLinked(broker, before + ends.filter((end) => end === name).length);
+    return broker;
+  });
+  return Promise.all(linking);
+}
 
 /** Everyone publishes, and everyone must hear each publisher's messages once, in order. */
 async function expectOneCopyEach(brokers: BrokerProcess[]): Promise<void> {
@@ -18,19 +49,17 @@ async function expectOneCopyEach(brokers: BrokerProcess[]): Promise<void> {
       expect(heard.map(({ text }) => text)).toEqual([...numbers(20), "marker"]);
     }
   }
+  await Promise.all(clients.map((client) => client.disconnect()));
 }
 
 test("in a full mesh with a TTL of 3, each subscription gets one copy", async () => {
-  const nodes = { A: { to: ["B", "C"] }, B: { to: ["A", "C"] }, C: { to: ["A", "B"] } };
-  await expectOneCopyEach(Object.values(await startNetwork(nodes, { connector: { networkTTL: 3 } })));
+  await expectOneCopyEach(await wire({ A: ["B", "C"], B: ["A", "C"], C: ["A", "B"] }, { networkTTL: 3 }));
 });
 
 test("in a one-way ring with no limit on hops, each subscription gets one copy", async () => {
-  const nodes = { A: { to: ["B"] }, B: { to: ["C"] }, C: { to: ["A"] } };
-  await expectOneCopyEach(Object.values(await startNetwork(nodes, { connector: { networkTTL: -1 } })));
+  await expectOneCopyEach(await wire({ A: ["B"], B: ["C"], C: ["A"] }, { networkTTL: -1 }));
 });
 
 test("in a star whose spokes dial the hub, each subscription gets one copy", async () => {
-  const nodes = { hub: {}, A: { to: ["hub"] }, B: { to: ["hub"] }, C: { to: ["hub"] } };
-  await expectOneCopyEach(Object.values(await startNetwork(nodes, { connector: { duplex: true, networkTTL: 2 } })));
+  await expectOneCopyEach(await wire({ hub: [], A: ["hub"], B: ["hub"], C: ["hub"] }, { duplex: true, networkTTL: 2 }));
 });

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { vi } from "vitest";
 import type { BrokerProcess } from "../support/broker.ts";
+import { Inbox } from "../support/inbox.ts";
 import { RawMqtt } from "../support/mqtt.ts";
 import { type ConnectorKeys, connectorTo, startNetwork, untilLinked } from "../support/network.ts";
 import { Relay } from "../support/relay.ts";
@@ -13,6 +14,29 @@ export const stompAt = (broker: BrokerProcess, headers: StompHeaders = {}): Prom
 
 export const numbers = (count: number, first = 0): string[] =>
   Array.from({ length: count }, (_, index) => String(first + index));
+
+const SENDS_IN_FLIGHT = 100;
+
+/** Sends rising numbers until it is stopped or its connection ends. `stop` resolves to those that were confirmed. */
+export function keepSending(client: StompClient, destination: string, first = 0) {
+  const confirmed = new Inbox<string>(`the receipts for ${destination}`);
+  let next = first;
+  let isStopped = false;
+  const sendInTurn = async () => {
+    while (!isStopped) {
+      const text = String(next++);
+      await client.send(destination, text);
+      confirmed.push(text);
+    }
+  };
+  const sending = Promise.allSettled(Array.from({ length: SENDS_IN_FLIGHT }, sendInTurn));
+  const stop = async () => {
+    isStopped = true;
+    await sending;
+    return confirmed.all;
+  };
+  return { confirmed, stop };
+}
 
 /** A dials B through a relay that the test can cut. */
 export async function startRelayedPair(keys: ConnectorKeys = {}, config: Record<string, unknown> = {}) {

@@ -162,10 +162,13 @@ describe.each(DATABASES)("$name", ({ start }) => {
   });
 
   test("a master that was paused past its lease knows it before any timer has fired", async () => {
-    const store = await openStore(server, await server.newDatabase(), { leaseMs: 2000 });
+    const store = await openStore(server, await server.newDatabase(), { leaseMs: 600_000 });
     expect(store.isDeposed).toBe(false);
-    Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 2000);
-    expect(store.isDeposed).toBe(true);
+    const later = performance.now() + 600_000;
+    const now = vi.spyOn(performance, "now").mockReturnValue(later);
+    const isDeposed = store.isDeposed;
+    now.mockRestore();
+    expect(isDeposed).toBe(true);
   });
 
   test("the lease is lengthened ahead of a start with very many records", async () => {
