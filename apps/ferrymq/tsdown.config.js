@@ -27,6 +27,8 @@ export default {
     { from: "../console/dist/*.html", to: "dist/console" },
     { from: "../console/dist/assets/*", to: "dist/console/assets" },
   ],
+  // An import that does not resolve is only a warning, and its broken bundle would be cached as a success.
+  failOnWarn: true,
   checks: { pluginTimings: false },
   plugins: [thirdPartyNotices({ copiedPackages: [FILE_LOCK_PACKAGE, ...CONSOLE_PACKAGES] }), keepTypeDirectivesWorking],
 };
