@@ -139,13 +139,13 @@ export class Message implements EncodedContent {
 
   /** Call before keeping a message for long: a small slice would pin the whole chunk that it was read in. */
   unpin(): void {
-    this.head = ownCopy(this.head);
-    this.body = ownCopy(this.body);
+    const { head, body } = this;
+    if (Math.max(head.buffer.byteLength, body.buffer.byteLength) <= 2 * this.size) return;
+    // Not from Node's pool, where it would pin a slab instead.
+    const copy = Buffer.allocUnsafeSlow(head.length + body.length);
+    copy.set(head);
+    copy.set(body, head.length);
+    this.head = head.length === 0 ? NO_BYTES : copy.subarray(0, head.length);
+    this.body = head.length === 0 ? copy : copy.subarray(head.length);
   }
-}
-
-function ownCopy(bytes: Buffer): Buffer {
-  if (bytes.length === 0) return NO_BYTES;
-  const pinnedBytes = bytes.buffer.byteLength;
-  return pinnedBytes > Buffer.poolSize && pinnedBytes > bytes.length * 2 ? Buffer.from(bytes) : bytes;
 }

@@ -34,12 +34,13 @@ test("a map is JSON to a protocol that carries only bytes", () => {
 
 test("a message that is kept lets go of the chunk that it was read in", () => {
   const chunk = Buffer.alloc(65_536, "x");
-  const message = new Message({ ...FIELDS, body: chunk.subarray(10, 20) });
+  chunk.write("head", 6);
+  const message = new Message({ ...FIELDS, head: chunk.subarray(6, 10), body: chunk.subarray(10, 20) });
 
   message.unpin();
 
-  expect(message.body.toString()).toBe("xxxxxxxxxx");
-  expect(message.body.buffer).not.toBe(chunk.buffer);
+  expect([message.head.toString(), message.body.toString()]).toEqual(["head", "xxxxxxxxxx"]);
+  expect([message.head.buffer.byteLength, message.body.buffer.byteLength]).toEqual([14, 14]);
 });
 
 test.each([

@@ -263,7 +263,7 @@ test("a message that stays with a consumer, or waits for one, soon lets go of th
   const messages = [0, 10].map((start) => client.message(ORDERS, "", { body: chunk.subarray(start, start + 10) }));
   await Promise.all(messages.map((message) => client.ask({ kind: "send", message })));
 
-  await broker.advance(100);
+  await broker.advance(200);
 
   expect(messages.map(({ body }) => body.buffer === chunk.buffer)).toEqual([false, false]);
 });

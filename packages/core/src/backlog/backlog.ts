@@ -13,8 +13,6 @@ import { SentMark } from "./sent-mark.ts";
 
 const DEFAULT_WINDOW_BYTES = 16 * 1024 * 1024;
 const WINDOW_BYTES_WITHOUT_CONSUMERS = 1024 * 1024;
-/** With no more than this waiting, consumers are keeping up. */
-const FLOWING_COUNT = 4096;
 /** A backlog with consumers may keep this much however short of memory the broker is. */
 const MINIMUM_WINDOW_BYTES = 64 * 1024;
 
@@ -144,7 +142,7 @@ export class Backlog {
     this.#countArrivals(1, message.size);
 
     if (this.#hasRoomInMemory(lane, stored)) {
-      if (this.waitingCount <= FLOWING_COUNT && this.dispatcher.consumerCount > 0) this.broker.unpinner.visitSoon(this);
+      if (this.dispatcher.consumerCount > 0) this.broker.unpinner.visitSoon(this);
       else message.unpin();
       if (stored) lane.paged?.keepInMemory(message.sequence);
       lane.insert(new Entry(lane, this.owner.localize(message), state, stored, ready));

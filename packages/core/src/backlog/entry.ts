@@ -29,6 +29,7 @@ export class Entry {
   /** Consumers keep vanishing while they hold it, so it is delivered alone, to show whether it is the cause. */
   suspect = false;
   isTaken = false;
+  unpinnerVisits = 0;
   replayed: boolean;
 
   /** The state of a new entry is just its QoS. */
