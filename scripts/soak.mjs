@@ -19,7 +19,7 @@ const SIMULATIONS = [
   },
   { counted: "random histories of the core", file: "packages/core/test/model.test.ts", runs: 5000, perRun: 1 },
   { counted: "simulated networks", file: "packages/network/test/simulation.test.ts", runs: 500, perRun: 1 },
-  { counted: "faults of replicated brokers", file: "packages/ha/test/chaos.test.ts", runs: 400, perRun: 50 },
+  { counted: "faults of replicated brokers", file: "packages/ha/test/chaos.test.ts", runs: 600, perRun: 50 },
 ];
 
 function readOptions() {
