@@ -1,4 +1,5 @@
-import { expect, test } from "vitest";
+import { Journal } from "@ferrymq/store";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { World } from "./world.ts";
 
 test("a slave that was left behind is not elected, and waits for a copy that is in step", async () => {
@@ -67,5 +68,29 @@ test("with shutdownOnMasterFailure a slave stops where it would have stood for e
   const [a, b] = await world.start();
   a.kill();
   await world.until(() => !b.isRunning);
+  expect(world.terms).toHaveLength(1);
+});
+
+test("a master takes eight slaves, and tells a ninth why not", async () => {
+  const world = new World("etcd", 10);
+  for (const host of world.hosts) host.start();
+  const isRefused = ({ role }) => role.reason?.includes("it has as many slaves as it takes");
+
+  await world.until(() => world.hosts.filter(({ isInStep }) => isInStep).length === 8 && world.hosts.some(isRefused));
+
+  expect(world.master.role.slaves).toHaveLength(8);
+});
+
+test("a slave that answers but syncs nothing holds up its master for a minute, and no longer", async () => {
+  const world = new World("etcd", 2);
+  await world.start();
+  const hanging = vi.spyOn(Journal.prototype, "commitCopies").mockReturnValue(new Promise(() => {}));
+  onTestFinished(() => hanging.mockRestore());
+  await world.until(() => hanging.mock.calls.length > 0);
+  const stalledAt = world.clock.now();
+
+  await world.untilConfirmed(2);
+
+  expect(Math.round((world.clock.now() - stalledAt) / 1000)).toBe(60);
   expect(world.terms).toHaveLength(1);
 });

@@ -254,3 +254,14 @@ test.each([
   const changed = Buffer.from(stream.toString("latin1").replace(sound, malformed), "latin1");
   expect(await expectToSurvive(changed)).toEqual({ hasEndedLink: true });
 });
+
+test("a link is pinged when it is idle, and closed when its peer is silent", () => {
+  const { pipe, wire, heard } = listen();
+  wire.onData(Buffer.concat(writes.slice(0, 2)));
+
+  wire.onIdle();
+  wire.onSilence();
+
+  expect(pipe.idleLimits).toEqual({ silenceMs: 15_000, idleMs: 3000 });
+  expect([pipe.frames, heard.at(-1)]).toEqual([[frame({ type: "ping" })], "The peer was silent for 15000 ms"]);
+});

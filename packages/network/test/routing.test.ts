@@ -1,6 +1,6 @@
 import { Destination, Persistence } from "@ferrymq/commands";
-import { expect, test } from "vitest";
-import { numbers, queue, topic } from "../../core/test/harness.ts";
+import { describe, expect, test, vi } from "vitest";
+import { numbers, queue, settle, topic } from "../../core/test/harness.ts";
 import { DEMAND_KEPT_MS } from "../src/absences.ts";
 import { World } from "./world.ts";
 
@@ -352,4 +352,59 @@ test("the map shows each link's state and last error, and a broker that is gone 
 
   expect([a.backlog("outbox"), insight.map().brokers.length]).toEqual([undefined, 1]);
   await a.connect({ clientId: "d" });
+});
+
+describe("limits", () => {
+  const MIB = 1024 * 1024;
+
+  test("no more than 16 MiB cross a link without a receipt", async () => {
+    const { world, brokers, consume, send } = await chain("ab");
+    const [a, b] = brokers;
+    await consume(b, ORDERS);
+    const release = b.disk.hold();
+
+    await send(a, ORDERS, numbers(18), { body: Buffer.alloc(MIB) });
+
+    expect(a.backlog(ORDERS.key)).toMatchObject({ inFlight: 16, waiting: 2 });
+    release();
+    await world.settle();
+    expect(b.core.statistics().messages.enqueued).toBe(18);
+  });
+
+  test("past 1 GiB, topic messages that are not stored are dropped for a broker that is away, and counted", async () => {
+    const { brokers, links, consume, send } = await chain("ab");
+    const [a, b] = brokers;
+    await consume(b, NEWS);
+    links[0].cut();
+    const body = Buffer.alloc(32 * MIB);
+
+    for (const text of numbers(40)) await send(a, NEWS, [text], { body });
+
+    // One is in memory, and 32 fill the quota.
+    expect(a.backlog("outbox")).toMatchObject({ waiting: 33, dropped: { "no-space": 7 } });
+  });
+
+  test("without conduit subscriptions, 256 remote consumers have a turn of their own", async () => {
+    const { brokers, consume, send } = await chain("ab", { conduitSubscriptions: false });
+    const [a, b] = brokers;
+    const here = await consume(a, ORDERS);
+    const there = await b.connect();
+    await Promise.all(numbers(300).map(() => there.subscribe(ORDERS)));
+    await settle();
+
+    await send(a, ORDERS, numbers(3 * 257));
+
+    expect([(await here.drain()).length, (await there.drain()).length]).toEqual([3, 3 * 256]);
+  });
+
+  test("a broker runs 256 traces for others", async () => {
+    const { world, brokers } = await chain("ab");
+    const [a, b] = brokers;
+    const started = vi.spyOn(b.core.federation, "trace");
+
+    for (const _ of numbers(257)) a.network.insight.trace(ORDERS, () => {});
+    await world.settle();
+
+    expect(started).toHaveBeenCalledTimes(256);
+  });
 });
