@@ -3,9 +3,10 @@ import { FencedError } from "@ferrymq/store";
 import type { Candidate } from "./candidate.ts";
 import { MAGIC } from "./link/frames.ts";
 import { type Description, LinkError, type Standing } from "./link/messages.ts";
+import type { Contact, UserCheck } from "./replication/contacts.ts";
 import { release } from "./replication/follower.ts";
 import type { Roster } from "./replication/master.ts";
-import { type Contact, Replica, type ReplicaOptions, type UserCheck } from "./replication/replica.ts";
+import { Replica, type ReplicaOptions } from "./replication/replica.ts";
 import type { Role } from "./role.ts";
 import type { Term } from "./term.ts";
 
@@ -63,7 +64,7 @@ export class PairCandidate implements Candidate {
       subprotocols: [],
       prefersText: false,
       recognizes: (firstBytes) => startsWithMagic(firstBytes, MAGIC),
-      accept: (pipe) => this.#replica.accept(pipe, checkUser),
+      accept: (pipe) => this.#replica.contacts.accept(pipe, checkUser),
     };
   }
 
@@ -154,7 +155,7 @@ export class PairCandidate implements Candidate {
     for (const way of ways) {
       if (way === undefined) continue;
       try {
-        return await this.#replica.contact(way.address, way.credentials);
+        return await this.#replica.contacts.dial(way.address, way.credentials);
       } catch (error) {
         if (!(error instanceof LinkError)) throw error;
         failures.push(`No link to ${way.address}: ${error.message}`);

@@ -134,7 +134,7 @@ export class EtcdCandidate implements Candidate {
   async #follow(seat: Seat, epoch: number | undefined): Promise<void> {
     const replica = this.#replica;
     const isOwnSeat = seat.id === replica.copy.state.id;
-    const contact = await replica.contact(seat.address).catch((error) => {
+    const contact = await replica.contacts.dial(seat.address).catch((error) => {
       if (!(error instanceof LinkError)) throw error;
       if (isOwnSeat) replica.standBy("The lease of this broker's last term has not run out yet");
       else replica.standBy(`No link to the master, ${seat.name}, at ${seat.address}: ${error.message}`);

@@ -1,20 +1,12 @@
-import {
-  type Clock,
-  type Credentials,
-  type Log,
-  type Peer,
-  type Pipe,
-  type PipeHandler,
-  RefusalError,
-} from "@ferrymq/commands";
+import { type Clock, type Log, RefusalError } from "@ferrymq/commands";
 import { FencedError } from "@ferrymq/store";
 import { Changes } from "../changes.ts";
-import { Channel } from "../link/channel.ts";
-import { answerLogin, type Door, logInByKey, logInByPassword, newToken } from "../link/login.ts";
-import { type Description, LinkError } from "../link/messages.ts";
-import { hostOf, type Network, withHost } from "../link/network.ts";
+import { newToken } from "../link/login.ts";
+import type { Description } from "../link/messages.ts";
+import type { Network } from "../link/network.ts";
 import type { Role } from "../role.ts";
 import type { Term } from "../term.ts";
+import { type Contact, Contacts } from "./contacts.ts";
 import { Copy, type CopyOptions, type Whole } from "./copy.ts";
 import { Follower } from "./follower.ts";
 import { Master, type Roster } from "./master.ts";
@@ -39,20 +31,12 @@ export interface ReplicaOptions {
   readonly log: Log;
 }
 
-/** Another broker that has proved itself and said what it is. */
-export interface Contact {
-  readonly channel: Channel;
-  readonly peer: Description;
-}
-
-/** Rejects, with the reason, unless this user may replicate. */
-export type UserCheck = (credentials: Credentials, peer: Peer) => Promise<void>;
-
 /** All that both ways of replicating share: the copy, the port, and being master or slave. It decides neither. */
 export class Replica {
   readonly options: ReplicaOptions;
   readonly copy: Copy;
   readonly changes: Changes;
+  readonly contacts = new Contacts(this);
   address = "";
   isClosed = false;
   /** Tells others that it is about to be master. */
@@ -61,15 +45,12 @@ export class Replica {
   onReleased: (peer: Description) => void = () => {};
   master: Master | undefined;
   follower: Follower | undefined;
-  readonly #run = newToken();
-  readonly #channels = new Set<Channel>();
   #opening: Promise<void> | undefined;
   #closing: Promise<void> | undefined;
   #fault: Error | undefined;
   #isCampaigning = false;
   #reason: string | undefined;
   #awaitsSlave: boolean;
-  #lastRefusal = "";
 
   constructor(options: ReplicaOptions) {
     this.options = options;
@@ -80,7 +61,7 @@ export class Replica {
 
   get role(): Role {
     const { follower } = this;
-    const master = this.#liveMaster;
+    const master = this.liveMaster;
     if (this.isClosed) return { kind: "stopped" };
     if (master !== undefined && !this.#awaitsSlave)
       return { kind: "master", epoch: master.epoch, slaves: master.slaves };
@@ -121,23 +102,6 @@ export class Replica {
 
   async pause(delayMs: number, isCutShort: () => boolean = () => false): Promise<void> {
     await this.changes.until(() => this.isClosed || isCutShort(), delayMs);
-  }
-
-  /** With credentials, the address is that of a master's messaging listener. Rejects with a `LinkError`. */
-  async contact(address: string, credentials?: Credentials): Promise<Contact> {
-    let opened: Channel | undefined;
-    await this.options.network.dial(address, (pipe) => {
-      opened = this.#newChannel(pipe);
-      return opened;
-    });
-    const channel = opened as Channel;
-    if (credentials === undefined) {
-      await logInByKey(channel, this.#keys);
-    } else {
-      const key = await logInByPassword(channel, credentials);
-      if (key !== this.copy.state.key) await this.copy.save({ key });
-    }
-    return { channel, peer: await this.#introduce(channel, hostOf(address)) };
   }
 
   /** Why this copy must not be made the same as that master's, if it must not. */
@@ -216,102 +180,37 @@ export class Replica {
     if (this.role.kind !== "master") throw new RefusalError("unavailable", "This broker has not become master");
   }
 
-  /** Serves a connection from another broker. With `checkUser`, it came to a messaging listener. */
-  accept(pipe: Pipe, checkUser?: UserCheck): PipeHandler {
-    const channel = this.#newChannel(pipe);
-    const admitUser = async (credentials: Credentials): Promise<string> => {
-      await checkUser?.(credentials, pipe.peer);
-      if (this.copy.state.key === undefined) await this.copy.save({ key: newToken() });
-      return this.copy.state.key as string;
-    };
-    const door = checkUser === undefined ? { keys: this.#keys } : { keys: [], admitUser };
-    this.#answer(channel, door).catch((error: Error) => {
-      channel.close(error.message);
-      if (!(error instanceof LinkError)) this.options.log.error({ err: error }, "A replication link failed");
-    });
-    return channel;
-  }
-
   close(): Promise<void> {
     this.#closing ??= this.#close();
     return this.#closing;
   }
 
-  get #liveMaster(): Master | undefined {
+  get liveMaster(): Master | undefined {
     return this.master?.end === undefined ? this.master : undefined;
-  }
-
-  get #keys(): string[] {
-    return [this.options.secret, this.copy.state.key].filter((key) => key !== undefined);
   }
 
   /** A slave leaves as at a clean stop, so that it does not take over and its master can carry on. */
   #fail(fault: Error): void {
     this.#fault ??= fault;
-    if (this.#liveMaster !== undefined) this.#liveMaster.abdicate(fault);
+    if (this.liveMaster !== undefined) this.liveMaster.abdicate(fault);
     // Whoever closes the candidate afterwards is told of any failure.
     else this.close().catch(() => {});
   }
 
   async #open(): Promise<void> {
     await this.copy.open();
-    this.address = await this.options.network.listen((pipe) => this.accept(pipe));
-  }
-
-  #newChannel(pipe: Pipe): Channel {
-    const channel = new Channel(pipe, this.options.clock);
-    for (const earlier of this.#channels) if (earlier.end !== undefined) this.#channels.delete(earlier);
-    this.#channels.add(channel);
-    if (this.isClosed) channel.close("this broker is stopping");
-    return channel;
-  }
-
-  async #introduce(channel: Channel, host: string): Promise<Description> {
-    const { state, whole, storeId } = this.copy;
-    const { id, standing, epoch, partner } = state;
-    const wish = this.wantsToLead() ? "wanted" : "none";
-    const description: Description = {
-      ...{ id, standing, epoch, partner, run: this.#run, name: this.options.name, address: this.address },
-      storeId: this.#liveMaster === undefined ? storeId : whole?.storeId,
-      position: whole?.recent.head.position ?? 0,
-      mastery: this.#liveMaster === undefined ? wish : "held",
-    };
-    channel.keepAlive(this.options.timeoutMs);
-    channel.send({ kind: "description", description });
-    const { description: peer } = await channel.expect("description");
-    if (peer.run === this.#run) throw channel.refuse("it is this broker itself");
-    return { ...peer, address: withHost(peer.address, host) };
-  }
-
-  async #answer(channel: Channel, door: Door): Promise<void> {
-    const { address } = channel.pipe.peer;
-    await answerLogin(channel, door).catch((error: Error) => {
-      // A broker with the wrong secret tries again and again.
-      const refusal = `${address} ${error.message}`;
-      if (refusal !== this.#lastRefusal)
-        this.options.log.warn({ address, reason: error.message }, "A broker could not log in to replicate");
-      this.#lastRefusal = refusal;
-      throw error;
-    });
-    // What the peer asks for is granted only in the role that it was told of.
-    const master = this.#liveMaster;
-    const { epoch } = this.copy.state;
-    const peer = await this.#introduce(channel, address);
-    const request = await channel.expect("follow", "leave");
-    if (request.kind === "follow" && master !== undefined) return master.feed(channel, peer, request.last);
-    if (request.kind === "leave" && master === undefined && epoch === this.copy.state.epoch) this.onReleased(peer);
-    channel.close("it has been heard");
+    this.address = await this.options.network.listen((pipe) => this.contacts.accept(pipe));
   }
 
   async #close(): Promise<void> {
     this.isClosed = true;
     this.changes.notify();
-    this.#liveMaster?.abdicate(new FencedError("The broker is stopping"));
+    this.liveMaster?.abdicate(new FencedError("The broker is stopping"));
     try {
       await this.#opening?.catch(() => {});
       await this.follower?.leave(this.options.timeoutMs);
     } finally {
-      for (const channel of this.#channels) channel.close("this broker is stopping");
+      this.contacts.closeAll();
       await this.options.network.close();
       // A write may be waiting for disk space, and only closing the journal ends that.
       await this.changes.until(() => !this.#isCampaigning, STOP_DEADLINE_MS);
