@@ -67,11 +67,11 @@ export class Claims {
     const { federation, id } = this.#node;
     for (const clientId of this.#contested) {
       const own = federation.ownsClient(clientId);
-      for (const other of own === undefined ? [] : this.#ownersOf(clientId)) {
-        if (!own?.isConnected && id < other) continue;
-        const takeOver = own?.isConnected === true && id > other;
-        if (own !== undefined)
-          this.#ask({ clientId, principal: own.principal, takeOver, discardSession: false }, [other]);
+      if (own === undefined) continue;
+      for (const other of this.#ownersOf(clientId)) {
+        if (!own.isConnected && id < other) continue;
+        const takeOver = own.isConnected && id > other;
+        this.#ask({ clientId, principal: own.principal, takeOver, discardSession: false }, [other]);
       }
     }
   }

@@ -124,12 +124,16 @@ function readMessage(reader: ByteReader, codec: StoredMessageCodec): Message {
 
 function readParcels(reader: ByteReader, codec: StoredMessageCodec): Parcel[] {
   const parcels: Parcel[] = [];
+  /** Several queues' parcels take turns in a shipment, and each name is checked once. */
+  const checked = new Set<string>();
   let channel: Channel | undefined;
   while (reader.remaining > 0) {
     const flags = reader.byte();
     if (flags & NAMES_CHANNEL) {
       const name = reader.text();
-      channel = isChannel(name) ? name : undefined;
+      if (!checked.has(name) && !isChannel(name)) throw new LinkError("A parcel names no channel");
+      checked.add(name);
+      channel = name as Channel;
     }
     const qos = flags & QOS_MASK;
     if (qos > 2 || channel === undefined) throw new LinkError("A parcel is malformed");

@@ -1,11 +1,10 @@
 // What the store's codec leaves unchecked. In the middle of the core's work, a fault in these would stop the broker.
 import { type Channel, Destination, type Message, splitChannel } from "@ferrymq/commands";
 import { z } from "zod";
-import { brokerId, count, plan, principal, read } from "./fields.ts";
+import { brokerId, plan, principal, read } from "./fields.ts";
 
 const itinerary = z.object({
   hops: z.array(brokerId).optional(),
-  moves: z.record(brokerId, count).optional(),
   handover: z
     .discriminatedUnion("kind", [
       z.object({ kind: z.enum(["grant", "done"]), id: z.string() }),
@@ -27,7 +26,7 @@ const grant = z.object({
 });
 
 export function inspectMessage({ details, body }: Message): void {
-  if (details.hops === undefined && details.moves === undefined && details.handover === undefined) return;
+  if (details.hops === undefined && details.handover === undefined) return;
   const { handover } = read(itinerary, details, "A message");
   if (handover?.kind === "grant") read(grant, JSON.parse(body.toString()), "A client's state");
 }
