@@ -1,3 +1,4 @@
+import fs from "node:fs";
 import { expect, test } from "vitest";
 import { Authority, type Identity } from "../support/certificates.ts";
 import { EtcdMember, startEtcd } from "../support/etcd.ts";
@@ -53,7 +54,7 @@ async function startSecureEtcd(authority: Authority) {
   return { etcd, endpoint };
 }
 
-test("over HTTPS, brokers with a client certificate take over, and any other says why it cannot", async () => {
+test("over HTTPS, a broker says why its certificate fails, takes up a renewed one, and is taken over", async () => {
   const authority = new Authority();
   const { etcd, endpoint } = await startSecureEtcd(authority);
   const replicaWith = (name: string, { certFile, keyFile }: Identity, keys = {}) => {
@@ -65,21 +66,23 @@ test("over HTTPS, brokers with a client certificate take over, and any other say
   await requireLogin(etcd);
   // Where etcd has logins, its gateway refuses a certificate that has a common name.
   const identity = authority.issueClient({ O: "brokers" });
-  const refused = {
-    "TLS failed: .*alert .*certificate": await replicaWith(
-      "old",
-      authority.issueClient({ O: "brokers" }, { expired: true }),
-    ),
-    "CommonName of client": await replicaWith("named", authority.issueClient("root")),
-    "unable to verify": await replicaWith("wary", identity, { trustStore: new Authority("Another").certFile }),
-  };
+  const expired = authority.issueClient({ O: "brokers" }, { expired: true });
+  const late = await replicaWith("late", expired);
+  const named = await replicaWith("named", authority.issueClient("root"));
+  const wary = await replicaWith("wary", identity, { trustStore: new Authority("Another").certFile });
+  const untilRefused = (broker, reason) =>
+    untilStatus(broker, { role: "standby", detail: expect.stringMatching(reason) });
 
-  for (const broker of Object.values(refused)) await broker.launch();
-  for (const [reason, broker] of Object.entries(refused)) {
-    await untilStatus(broker, { role: "standby", detail: expect.stringMatching(reason) });
-    await broker.stop();
-  }
+  for (const broker of [late, named, wary]) await broker.launch();
+  await untilRefused(late, /TLS failed: .*alert .*certificate/);
+  await untilRefused(named, /CommonName of client/);
+  await untilRefused(wary, /unable to verify/);
+  await Promise.all([named.stop(), wary.stop()]);
 
-  const brokers = [await replicaWith("one", identity), await replicaWith("two", identity)];
-  await expectTakeover(await new Group(brokers, IN_STEP).start(), "stomp");
+  fs.copyFileSync(identity.certFile, expired.certFile);
+  fs.copyFileSync(identity.keyFile, expired.keyFile);
+  await untilStatus(late, { role: "master" });
+  const second = await replicaWith("second", identity);
+  await second.launch();
+  await expectTakeover(new Group([late, second], IN_STEP), "stomp");
 });

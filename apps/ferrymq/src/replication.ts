@@ -69,7 +69,7 @@ export function createReplication(keys: ReplicationConfig, copy: FileStoreOption
     const { leaseDuration: leaseMs, trustStore, certificate, key, ...etcd } = keys.etcd;
     const coordinator = new EtcdClient({
       ...etcd,
-      tls: { ca: read(trustStore), cert: read(certificate), key: read(key) },
+      readTls: () => ({ ca: read(trustStore), cert: read(certificate), key: read(key) }),
     });
     return { candidate: new EtcdCandidate({ ...options, coordinator, leaseMs }), protocols: [], reloadTls };
   }

@@ -14,9 +14,8 @@ export interface EtcdOptions {
   readonly path: string;
   readonly userName?: string;
   readonly password?: string;
-  readonly tls?: SecureContextOptions;
   /** Asked for each new connection, so that a renewed certificate needs no restart. */
-  readTls?(): SecureContextOptions;
+  readTls(): SecureContextOptions;
 }
 
 const base64 = (plain: string): string => Buffer.from(plain).toString("base64");
@@ -61,8 +60,7 @@ export class EtcdClient implements Coordinator {
     this.#seatKey = base64(`${path}/master`);
     this.#secureAgent = new https.Agent({ keepAlive: true });
     Object.assign(this.#secureAgent, {
-      createConnection: (target: tls.ConnectionOptions) =>
-        tls.connect({ ...target, ...options.tls, ...options.readTls?.() }),
+      createConnection: (target: tls.ConnectionOptions) => tls.connect({ ...target, ...options.readTls() }),
     });
   }
 
