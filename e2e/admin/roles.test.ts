@@ -156,8 +156,9 @@ describe.each(Object.entries(OPERATIONS))("%s", (name, [needed, makeInput]) => {
     if (!roles.includes(needed)) {
       test(`is refused to ${who}`, async () => {
         await expect(call()).rejects.toMatchObject({ status: who === "nobody" ? 401 : 403 });
-        if (who === "viewer")
+        if (who === "viewer") {
           await broker.waitForLog((line) => line.event === "not-authorized" && line.operation === name);
+        }
       });
     } else if (name === "forgetBroker") {
       test(`reaches the broker for ${who}, and its failure is audited`, async () => {

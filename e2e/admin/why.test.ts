@@ -147,7 +147,8 @@ test("a backlog is holding the disk, and sends wait for room", async () => {
   await client.sendAll("/queue/forgotten", Array(8).fill(Buffer.alloc(100_000)));
   expect((await why("other", full))["store-filling"]).toMatch(/7\d% full.*queue:\/\/forgotten, with 8 messages/);
 
-  for (let count = 0; count < 5; count++)
+  for (let count = 0; count < 5; count++) {
     client.write("SEND", { destination: "/queue/forgotten" }, "x".repeat(100_000));
+  }
   await eventually(async () => expect((await why("forgotten", full))["producers-held"]).toContain("1 connection"));
 });

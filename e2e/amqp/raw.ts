@@ -214,8 +214,9 @@ export class RawAmqp {
     }
     const fields = {};
     for (const field in performative) {
-      if (typeof performative[field] !== "function" && field !== "value")
+      if (typeof performative[field] !== "function" && field !== "value") {
         fields[field] = performative[field] ?? undefined;
+      }
     }
     const [name] = performative.constructor.toString().split("#");
     if (name === "attach") {

@@ -30,8 +30,9 @@ beforeAll(async () => {
   }
   const { stdout: line } = await runFerrymq(["passwd", "orders-app", "--cost", "10"], { input: PASSWORD });
   fs.appendFileSync(path.join(folder, "activemq/users.properties"), line);
-  for (const user of ["SHOP", "WAREHOUSE", "BACKEND", "FEED", "APP"])
+  for (const user of ["SHOP", "WAREHOUSE", "BACKEND", "FEED", "APP"]) {
     env[`${user}_PASSWORD`] = line.trim().split("=")[1];
+  }
 });
 
 const as = (login: string) => ({ login, passcode: PASSWORD });

@@ -80,8 +80,9 @@ describe("properties", () => {
     const filter = rhea.filter.selector("size = '9' OR size = 10");
     const listener = await receiver.listen({ address: "topic://sizes", filter });
 
-    for (const size of ["10", "9"])
+    for (const size of ["10", "9"]) {
       await parties[from].send(parties[from].address("topic", "sizes"), { properties: { size } });
+    }
 
     expect((await listener.next()).properties.size).toBe("9");
   });

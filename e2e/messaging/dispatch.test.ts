@@ -211,8 +211,9 @@ describe("order", () => {
     const producers = [await broker.connect(), await broker.connect(), await broker.connect()];
     await Promise.all(
       producers.map(async (producer, index) => {
-        for (const text of numbered(50, index * 50))
+        for (const text of numbered(50, index * 50)) {
           await producer.send(topic, text, index === 0 ? NOT_PERSISTENT : {});
+        }
       }),
     );
     const [first, ...others] = await Promise.all(subscriptions.map((subscription) => subscription.texts(150)));

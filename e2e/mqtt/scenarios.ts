@@ -29,8 +29,9 @@ export const SCENARIOS: Record<string, Scenario> = {
       const client = await connect();
       await client.subscribe(`${name}/${filter}`);
       await client.subscribe(`${name}-end`);
-      for (const topic of ["a", "a/", "a/b", "a/b/c", "/b", "A", "a.b"])
+      for (const topic of ["a", "a/", "a/b", "a/b/c", "/b", "A", "a.b"]) {
         await client.publish(`${name}/${topic}`, topic);
+      }
       await client.publish(`${name}-end`, "end");
       matches[filter] = texts(await client.receiveUntil("end"));
       await client.disconnect();

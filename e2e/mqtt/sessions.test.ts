@@ -111,8 +111,9 @@ describe.each(Object.entries(interruptions))("after %s", (_, interrupt) => {
   beforeAll(async () => {
     const publisher = await connect5();
     const receiver = await sessionOn(names.outgoing, names.outgoing, { qos: 2 });
-    for (const [index, qos] of [2, 1, 1, 2, 1, 2].entries())
+    for (const [index, qos] of [2, 1, 1, 2, 1, 2].entries()) {
       await publisher.publish(names.outgoing, `${index}`, { qos });
+    }
     sent = await receiver.messages.take(6);
     await receiver.acknowledge(sent[1]);
     receiver.send({ cmd: "pubrec", messageId: sent[0].messageId });

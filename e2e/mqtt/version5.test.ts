@@ -93,8 +93,9 @@ describe("Receive Maximum", () => {
   test("bounds what all of a client's subscriptions have in flight together", async () => {
     const topic = unique();
     const [publisher, subscriber] = await Promise.all([connect(), connect5({ properties: { receiveMaximum: 2 } })]);
-    for (const filter of [topic, `$share/g/${topic}`, `$queue/${topic}`])
+    for (const filter of [topic, `$share/g/${topic}`, `$queue/${topic}`]) {
       await subscriber.subscribe(filter, { qos: 1 });
+    }
     await publishAll(publisher, topic, numbered(3));
     await publishAll(publisher, `$queue/${topic}`, numbered(3));
 

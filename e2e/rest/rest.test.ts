@@ -173,8 +173,9 @@ describe("consuming", () => {
   });
 
   test("a selector picks the message, and its properties are headers", async () => {
-    for (const n of [1, 2])
+    for (const n of [1, 2]) {
       await rest(`picked?type=queue&n=${n}&JMSCorrelationID=c&JMSXGroupID=g${n}`, { body: `m${n}` });
+    }
     expect(await take("picked", { headers: { selector: "n > 1" } })).toMatchObject({
       text: "m2",
       headers: { n: "2", jmscorrelationid: "c", jmsxgroupid: "g2" },

@@ -93,8 +93,9 @@ test("one rule confines each device to its own topics, its will included", async
   const device = await mqtt("d1", { clientId: "d1-a" });
   expect(await device.subscribe("devices/d1/#")).toBe(0);
   expect(await device.subscribe("inbox/d1-a")).toBe(0);
-  for (const filter of ["devices/d2/#", "devices/#", "inbox/d2-a"])
+  for (const filter of ["devices/d2/#", "devices/#", "inbox/d2-a"]) {
     expect(await device.subscribe(filter)).toBe(NOT_AUTHORIZED);
+  }
   expect((await device.publish("devices/d2/state", "x", { qos: 1, retain: true }))?.reasonCode).toBe(NOT_AUTHORIZED);
 
   const will = { topic: "devices/d2/state", payload: Buffer.from("offline") };

@@ -115,8 +115,9 @@ export type Probe = (user: string, action: Action, destination: string) => Promi
 /** The rows as they came out. They run in order, since some make destinations. */
 export async function run(rows: Row[], probe: Probe): Promise<string[]> {
   const results: Row[] = [];
-  for (const [user, action, destination] of rows)
+  for (const [user, action, destination] of rows) {
     results.push([user, action, destination, await probe(user, action, destination)]);
+  }
   return spell(results);
 }
 

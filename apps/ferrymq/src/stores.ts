@@ -64,8 +64,9 @@ export async function offlineStore(config: Config, log: Log, wanted: "existing" 
   const problem = foreignStoreProblem(config);
   if (problem !== undefined) throw new StartError(problem);
   const { database } = config.persistenceAdapter;
-  if (database !== undefined && !database.leaseOnly)
+  if (database !== undefined && !database.leaseOnly) {
     return offlineDatabaseStore(config, database, log, wanted === "existing");
+  }
   const directory = journalDirectory(config);
   if (wanted === "any" && existsSync(join(directory, COPY_STATE_NAME))) {
     throw new StartError(`${directory} is one copy of a replicated store. Import into a new data directory`);

@@ -69,8 +69,9 @@ test("every backlog comes back as it was, whether its messages are shared, diffe
   await withJournal("mixed", (original, before) =>
     withJournal("mixed-copy", async (copy, after) => {
       expect([after.records, after.backlogs]).toEqual([before.records, before.backlogs]);
-      for (const backlog of backlogs)
+      for (const backlog of backlogs) {
         expect(await entriesOf(copy, backlog)).toEqual(await entriesOf(original, backlog));
+      }
     }),
   );
 });

@@ -132,8 +132,9 @@ export class UserAuthenticator implements Authenticator {
     if (hook === undefined) return this.#judgeByRules(credentials, peer);
     return Promise.resolve(hook(credentials, peer)).then((answer) => {
       if (answer === undefined) return this.#judgeByRules(credentials, peer);
-      if (typeof (answer as Partial<Identity> | null)?.name !== "string")
+      if (typeof (answer as Partial<Identity> | null)?.name !== "string") {
         throw new RefusalError("bad-credentials", WRONG);
+      }
       return this.#admit(answer as Identity, { kind: "hook" });
     });
   }

@@ -51,8 +51,9 @@ test("a PatternTrie finds what comparing each pattern would, after any additions
   const fill = (destinations) => {
     const trie = new PatternTrie();
     for (const destination of destinations) trie.add(destination.levels, destination);
-    for (const destination of destinations.splice(0, destinations.length >> 1))
+    for (const destination of destinations.splice(0, destinations.length >> 1)) {
       trie.delete(destination.levels, destination);
+    }
     return trie;
   };
   const keys = (destinations) => destinations.map(String).sort();

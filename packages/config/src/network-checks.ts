@@ -15,8 +15,9 @@ export function* networkProblems({ networkConnectors, transportConnectors }: Con
     const path = ["networkConnectors", index];
     for (const target of targetsOf(connector)) {
       const link = `"${connector.name}" to ${target}`;
-      if (seen.has(link))
+      if (seen.has(link)) {
         yield { path, message: `there are two links named ${link}; give each connector its own name` };
+      }
       seen.add(link);
     }
     if (connector.password !== undefined && connector.userName === undefined) {

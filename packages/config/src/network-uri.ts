@@ -32,8 +32,9 @@ class Options {
   refuseTheRest(): void {
     const known = [...this.#asked, ...OPTIONS_WITHOUT_EFFECT];
     const unknown = [...this.#given.keys()].find((name) => !known.includes(name) && !name.startsWith("discovered."));
-    if (unknown !== undefined)
+    if (unknown !== undefined) {
       throw new ListenerUriError(`there is no option "${unknown}"${suggestion(unknown, known)}`);
+    }
   }
 }
 

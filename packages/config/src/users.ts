@@ -73,8 +73,9 @@ function readGroups(file: string, sources: Sources, namedAt: Whereabouts): Map<s
 
 function checkedPassword(password: string, where: Whereabouts): string {
   if (!looksHashed(password)) return password;
-  if (!isWellFormedHash(password.trim()))
+  if (!isWellFormedHash(password.trim())) {
     fail(where, 'the hash is cut short or damaged; make a new one with "ferrymq passwd"');
+  }
   return password.trim();
 }
 

@@ -118,8 +118,9 @@ function listenerProblem(listener: ListenerConfig, earlier: ListenerConfig[], co
       : `client certificates need TLS, which ${listener.scheme}:// lacks`;
   }
   const context = listener.sslContext ?? config.sslContext;
-  if (!context?.certificate && !context?.keyStore)
+  if (!context?.certificate && !context?.keyStore) {
     return `${listener.scheme}:// needs an sslContext with the broker's certificate`;
+  }
   if (listener.clientAuth !== "none" && context.trustStore === undefined) {
     return "client certificates need a trustStore in the sslContext";
   }

@@ -64,8 +64,9 @@ export function statisticsOf(broker: Broker): Statistics {
   const waiting = sumOf(backlogs, ({ waitingCount }) => waitingCount);
   const connectionsByProtocol: Record<string, number> = {};
   for (const { client, state } of broker.connections.all) {
-    if (state === "connected")
+    if (state === "connected") {
       connectionsByProtocol[client.protocol] = (connectionsByProtocol[client.protocol] ?? 0) + 1;
+    }
   }
   return {
     ...broker.traffic,

@@ -190,8 +190,9 @@ class Run {
     this.consumers = this.consumers.filter((other) => other !== client);
     const all = [...client.holding, ...client.transaction.settlements.map(({ held }) => held)];
     all.sort((first, second) => first.deliveryId - second.deliveryId);
-    for (const held of all)
+    for (const held of all) {
       this.apply(client, { ...held, failures: charged && held === all[0] ? held.failures : 0 }, "retry");
+    }
     if (charged) client.vanish();
   }
 
@@ -207,15 +208,21 @@ class Run {
 
   async perform(command) {
     const consumer = this.consumers[command.consumer % this.consumers.length];
-    if (command.kind === "send" || command.kind === "settle") this[command.kind](command);
-    else if (command.kind === "subscribe") await this.subscribe(command);
-    else if (command.kind === "yield") await yieldFor(command.ticks);
-    else if (command.kind === "time") this.broker.clock.advance(31_000);
-    else if (command.kind === "restart" || command.kind === "crash") await this.reboot(command.kind);
-    else if (command.kind === "commit" || command.kind === "rollback")
+    if (command.kind === "send" || command.kind === "settle") {
+      this[command.kind](command);
+    } else if (command.kind === "subscribe") {
+      await this.subscribe(command);
+    } else if (command.kind === "yield") {
+      await yieldFor(command.ticks);
+    } else if (command.kind === "time") {
+      this.broker.clock.advance(31_000);
+    } else if (command.kind === "restart" || command.kind === "crash") {
+      await this.reboot(command.kind);
+    } else if (command.kind === "commit" || command.kind === "rollback") {
       this.finish(this.pick(command.consumer), command.kind);
-    else if (consumer && command.kind === "vanish") this.drop(consumer);
-    else if (consumer) {
+    } else if (consumer && command.kind === "vanish") {
+      this.drop(consumer);
+    } else if (consumer) {
       consumer.congested = command.congested;
       consumer.tell({ kind: "setCongested", congested: command.congested });
     }

@@ -53,8 +53,9 @@ test("a move takes what the selector picks, in order, and a purge the rest, both
 test("dead letters are grouped by cause, and a subscription's is replayed to that subscription alone", async () => {
   const { broker, client, operator, idOf } = await start();
   const [failing, healthy] = [await broker.connect({ clientId: "a" }), await broker.connect({ clientId: "b" })];
-  for (const each of [failing, healthy])
+  for (const each of [failing, healthy]) {
     await each.subscribe(topic("t"), { subscription: { name: "s", lifetime: "durable" } });
+  }
   await client.sendAll(topic("t"), ["0", "1", "2"]);
   for (const delivery of await failing.take()) {
     await failing.settle(delivery, "dead-letter", { cause: textOf(delivery) === "1" ? "bad date" : "timeout" });

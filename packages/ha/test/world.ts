@@ -98,8 +98,9 @@ class Host {
   stop(): void {
     const life = this.#life;
     life.isStopping = true;
-    if (this.term === undefined)
+    if (this.term === undefined) {
       this.candidate.close().catch((error) => this.#life === life && this.#world.failures.push(error));
+    }
   }
 
   /** The machine fails during one of its next disk operations. */
@@ -243,8 +244,9 @@ export class World {
 
   async until(isSo: () => boolean): Promise<void> {
     for (let elapsed = 0; !isSo(); elapsed += TICK_MS) {
-      if (elapsed > 120_000)
+      if (elapsed > 120_000) {
         throw new Error(`It never came to that: ${JSON.stringify(this.hosts.map(({ role }) => role))}`);
+      }
       await this.run(TICK_MS);
     }
   }

@@ -57,8 +57,9 @@ function accept(link: Link, connect: ConnectPacket, sessionResumed: boolean): bo
   // MQTT 5 [MQTT-3.1.2-22]: a client may be silent for one and a half keep-alive periods.
   link.pipe.setIdleLimits(keepAlive * 1500, 0);
   // In MQTT 3.1 the byte that holds Session Present is reserved.
-  if (version !== 5)
+  if (version !== 5) {
     return link.send({ cmd: "connack", sessionPresent: version === 4 && sessionResumed, returnCode: 0 });
+  }
 
   // Retained messages, wildcards, identifiers, shared subscriptions and QoS 2 are on offer unless they are denied here.
   const properties: IConnackPacket["properties"] = {

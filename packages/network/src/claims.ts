@@ -105,20 +105,23 @@ export class Claims {
 
   #ask(claim: Claim, owners: readonly string[]): void {
     for (const owner of owners) {
-      if (owner !== this.#node.id && this.#isLinkedBothWays(owner, true))
+      if (owner !== this.#node.id && this.#isLinkedBothWays(owner, true)) {
         this.#node.post.send(owner, { kind: "claim", claim });
+      }
     }
   }
 
   #conclude(clientId: string, refusal: Refusal | undefined, isOver: (waiting: Waiting) => boolean): void {
     const all = this.#waiting.get(clientId) ?? [];
     const over = all.filter(isOver);
-    if (over.length === all.length) this.#waiting.delete(clientId);
-    else
+    if (over.length === all.length) {
+      this.#waiting.delete(clientId);
+    } else {
       this.#waiting.set(
         clientId,
         all.filter((waiting) => !over.includes(waiting)),
       );
+    }
     for (const { done } of over) done(refusal);
   }
 

@@ -58,8 +58,9 @@ export class Insight implements NetworkInsight {
       ? []
       : [...brokerIds].map((brokerId) => this.#explain(brokerId, destination));
     if (findings.length === 0) {
-      for (const link of this.#linksDown())
+      for (const link of this.#linksDown()) {
         findings.push({ code: "link-down", text: `${this.#describe(link)}, so consumers beyond it are not known.` });
+      }
     }
     for (const { peerId, messageCount } of federation.inDoubt()) {
       const text = `Broker ${atlas.nameOf(peerId)} has yet to say whether it received ${messageCount} of this broker's messages.`;
@@ -77,8 +78,9 @@ export class Insight implements NetworkInsight {
     if (brokerId === id || topology.connectedTo(id).has(brokerId)) {
       throw new RefusalError("in-use", `Broker ${atlas.nameOf(brokerId)} is reachable, so it cannot be forgotten`);
     }
-    if (atlas.find("broker", brokerId).length === 0)
+    if (atlas.find("broker", brokerId).length === 0) {
       throw new RefusalError("not-found", `There is no broker with the id ${brokerId}`);
+    }
     absences.forgetIfUnreachable(brokerId);
     post.sendToAll({ kind: "forget", brokerId });
   }
@@ -92,11 +94,12 @@ export class Insight implements NetworkInsight {
       const isFull = links
         .on(way.first.key)
         ?.fullChannels.has(destination.isQueue ? `queue:${destination.key}` : `outbox:${brokerId}`);
-      if (isFull)
+      if (isFull) {
         return {
           code: "remote-full",
           text: `${consumer}, but broker ${atlas.nameOf(way.first.to)} has no room for more.`,
         };
+      }
       return { code: "remote-consumer", text: `${consumer}, and what it wants is forwarded to it.` };
     }
     if (topology.reach({ from, live: false, destination }).has(brokerId)) {
@@ -110,8 +113,9 @@ export class Insight implements NetworkInsight {
       };
     }
     const distance = topology.reach({ from, live: false, ignores: "ttl" }).get(brokerId)?.distance;
-    if (distance !== undefined)
+    if (distance !== undefined) {
       return { code: "beyond-ttl", text: `${consumer}, but it is ${distance} links away, which is beyond networkTTL.` };
+    }
     return {
       code: "link-one-way",
       text: `${consumer}, but no connector leads there from here. A link is one-way unless it is duplex.`,

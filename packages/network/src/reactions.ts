@@ -45,8 +45,9 @@ export class Reactions {
     for (const known of this.#facts.splice(0)) this.#react(known);
     if (this.#everyChannel) {
       this.#everyChannel = false;
-      for (const advert of atlas.adverts.values())
+      for (const advert of atlas.adverts.values()) {
         for (const known of advert.facts.values()) this.#openWantedQueue(known);
+      }
       for (const channel of federation.channels()) this.#channels.add(channel);
     }
     for (const channel of takeAll(this.#replaced)) {
@@ -107,8 +108,9 @@ export class Reactions {
     const { federation, id, topology } = this.#node;
     if (fact.kind !== "queue" || count === 0 || destination === undefined || destination.isPattern) return;
     const isMissing = !federation.hasChannel(`queue:${destination.key}`);
-    if (isMissing && topology.reach({ from: id, live: true, destination }).has(brokerId))
+    if (isMissing && topology.reach({ from: id, live: true, destination }).has(brokerId)) {
       federation.openQueue(destination);
+    }
   }
 }
 

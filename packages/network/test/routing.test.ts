@@ -13,8 +13,9 @@ async function chain(names, settings, options) {
   const world = new World();
   const brokers = await world.addBrokers([...names], options);
   const links = [];
-  for (const [index, broker] of brokers.slice(1).entries())
+  for (const [index, broker] of brokers.slice(1).entries()) {
     links.push(await world.link(brokers[index], broker, settings));
+  }
   const consume = async (broker, filter, request, connect) => {
     const client = await broker.connect(connect);
     await client.subscribe(filter, request);

@@ -66,8 +66,9 @@ class Simulation {
     this.isOpen = random.oneIn(2);
     this.ttl = this.isOpen ? -1 : random.pick([1, 2, 3, -1]);
     const pairs = this.brokers.slice(1).map((broker, index) => [broker, random.pick(this.brokers.slice(0, index + 1))]);
-    for (let extra = random.below(size); extra > 0; extra--)
+    for (let extra = random.below(size); extra > 0; extra--) {
       pairs.push([random.pick(this.brokers), random.pick(this.brokers)]);
+    }
     for (const [index, pair] of pairs.filter(([first, second]) => first !== second).entries()) {
       await this.world.link(...(random.oneIn(2) ? pair : pair.toReversed()), {
         name: `link${index}`,
@@ -225,13 +226,15 @@ class Simulation {
     const lone = random.pick(this.brokers);
     await this.consumeQueue(lone);
     await this.consumeGroup(this.isOpen ? lone : this.groupHome);
-    for (const subscriber of this.subscribers)
+    for (const subscriber of this.subscribers) {
       await this.attach(subscriber, this.isOpen ? random.pick(this.brokers) : subscriber.home);
+    }
     await this.drain();
     problems.push(...orders.missing(this.confirmedFor(ORDERS, lone)).map((problem) => `stranded: ${problem}`));
     problems.push(...group.missing(this.confirmedFor(NEWS, this.groupHome)));
-    for (const { account, home } of this.subscribers)
+    for (const { account, home } of this.subscribers) {
       problems.push(...account.missing(this.confirmedFor(NEWS, home)), ...account.problems);
+    }
 
     for (const broker of this.brokers) await this.consumeQueue(broker);
     await this.drain();

@@ -89,9 +89,11 @@ export class Consumer {
       this.#settle(ack, outcome, outcome === "accept" && !this.#isBrowser ? transaction : undefined);
       return;
     }
-    if (ack.ackType === AckType.delivered) this.#markSeen(ack);
-    else if (ack.ackType !== AckType.redelivered)
+    if (ack.ackType === AckType.delivered) {
+      this.#markSeen(ack);
+    } else if (ack.ackType !== AckType.redelivered) {
       throw new WireError(`${ack.ackType} is not a type of acknowledgement`);
+    }
     this.#exchange.answer(ack);
   }
 

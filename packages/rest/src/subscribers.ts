@@ -30,8 +30,9 @@ export class Subscribers {
   /** The owner's subscriber for this key, reserved for the caller. If there is none, `client` becomes it. */
   claim(owner: string, key: string, client: RequestClient): Subscriber {
     const subscriber = this.#byOwner.get(owner)?.get(key) ?? this.#add(owner, key, client);
-    if (subscriber.isBusy)
+    if (subscriber.isBusy) {
       throw new RefusalError("in-use", "This client is already waiting for a message of this topic");
+    }
     subscriber.isBusy = true;
     this.#unclaimed.delete(subscriber);
     subscriber.expiry?.cancel();

@@ -81,8 +81,9 @@ export class MessageWriter {
     output.set(opening, pipe.offset);
     let at = writeDigits(output, pipe.offset + opening.length, message.originSequence);
     if (this.#ackStart !== "") at = writeDigits(output, writeLatin1(output, at, this.#ackStart), deliveryId);
-    if (message.bodyKind === "bytes")
+    if (message.bodyKind === "bytes") {
       at = writeDigits(output, writeLatin1(output, at, CONTENT_LENGTH_START), body.length);
+    }
     output[at++] = LF;
     if (head.length > 0) output.set(head, at);
     at += head.length;

@@ -12,8 +12,9 @@ type HeaderMap = ReadonlyMap<string, string>;
 export function readAckMode(headers: HeaderMap): AckMode {
   const text = headers.get("ack") ?? "auto";
   const mode = ACK_MODES.find((candidate) => candidate === text);
-  if (mode === undefined)
+  if (mode === undefined) {
     throw new ProtocolError(`The ack header must be ${ACK_MODES.join(", ")}, not ${quoted(text)}`);
+  }
   return mode;
 }
 

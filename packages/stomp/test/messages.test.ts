@@ -114,8 +114,9 @@ describe("SEND", () => {
         );
         const expected = new Map();
         for (const [name, value] of pairs) {
-          if (!["receipt", "transaction", ...expected.keys()].includes(name))
+          if (!["receipt", "transaction", ...expected.keys()].includes(name)) {
             expected.set(name, value.replace("\\c", ":"));
+          }
         }
         const { head } = adapter.lastMessage;
         expect([...decodeHead(head)]).toEqual([...expected]);

@@ -74,8 +74,9 @@ export class Lease {
     await run(async (session) => {
       await refuseActiveMqMessages(session, this.tables, this.database);
       if (await hasSchema(session, this.tables)) return;
-      if (this.#options.mustExist)
+      if (this.#options.mustExist) {
         throw new UnusableDatabaseError(`There is no ${this.tables.store} in ${this.database}`);
+      }
       await createSchema(session, this.tables);
     });
     for (let previous: StoreRow | undefined; ; ) {

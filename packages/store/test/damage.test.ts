@@ -62,8 +62,9 @@ async function aged() {
   const disk = new SimulatedDisk(1);
   await using(disk, async (journal) => {
     await journal.commit([record("old", "value")]);
-    for (const sequence of range(1, 3))
+    for (const sequence of range(1, 3)) {
       await journal.commit([add(stamped(sequence), 1), add(sized(sequence, 2000), 2)]);
+    }
     await journal.commit(range(1, 3).map((sequence) => remove(2, sequence)));
     await journal.tidy();
     await journal.commit([add(stamped(101), 1), record("new", "value")]);

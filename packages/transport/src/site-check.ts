@@ -42,8 +42,9 @@ export function judgeSite(
   if (source !== undefined && rules.isShared(path) && rules.allowedOrigins.includes(source.origin)) {
     return { kind: "shared", origin: source.origin };
   }
-  if (site !== undefined && site !== "same-origin" && site !== "none")
+  if (site !== undefined && site !== "same-origin" && site !== "none") {
     return refused("it comes from another site's page");
+  }
   if (origin === undefined) return OWN;
   if (source !== undefined && source.host === parseUrl(`${source.protocol}//${headers.host}`)?.host) return OWN;
   // A reverse proxy may have replaced the `Host` that the browser sent.

@@ -121,7 +121,8 @@ function readItem(reader: ByteReader): Item {
   if (kind === "header") return { kind, archiveId: reader.text(), storeId: reader.text(), entries: reader.varint() };
   if (kind === "record") return { kind, key: reader.text(), value: reader.text() };
   const placements: Placement[] = [];
-  for (let left = reader.varint(); left > 0; left--)
+  for (let left = reader.varint(); left > 0; left--) {
     placements.push({ backlog: reader.varint(), state: reader.byte() });
+  }
   return { kind, placements, bytes: reader.bytes(reader.remaining) };
 }

@@ -23,8 +23,9 @@ async function passwd(user: string | undefined, options: { cost: number }, comma
   if (password === "") command.error("ferrymq: the password is empty");
   if (answers.some((answer) => answer !== password)) command.error("ferrymq: the two passwords differ");
   if (/[\r\n]/.test(password)) command.error("ferrymq: expected one password, but the input has several lines");
-  if (SAMPLE_PASSWORDS.has(password))
+  if (SAMPLE_PASSWORDS.has(password)) {
     command.error("ferrymq: that is one of ActiveMQ's sample passwords; pick another");
+  }
 
   const hash = await hashPassword(password, options.cost);
   console.log(user === undefined ? hash : `${user.replace(/[\\\s=:#!]/g, "\\$&")}=${hash}`);

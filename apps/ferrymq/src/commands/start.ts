@@ -50,8 +50,9 @@ async function start(options: StartOptions): Promise<void> {
   reloader?.logFindings(logs.log);
   process.on("SIGHUP", () => {
     logs.reopenAuditFile();
-    if (reloader === undefined)
+    if (reloader === undefined) {
       logs.log.warn({}, "There is nothing to reload: the broker was started without --config");
+    }
     reloader?.reload("SIGHUP");
   });
   tuneEngine();

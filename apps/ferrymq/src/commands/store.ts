@@ -78,8 +78,9 @@ function printReport(directory: string, report: JournalReport): void {
   for (const { file, offset, problem } of damage) printLine(`${file}, offset ${offset}: ${problem}`);
   printLine(`Messages that can be read: ${report.messages}`);
   if (lostMessages.length > 0) printLine(`Messages lost: ${lostMessages.length}`);
-  if (lostBatches > 0)
+  if (lostBatches > 0) {
     printLine(`Writes lost: ${lostBatches}. What they added is gone, and what they removed is back.`);
+  }
   if (report.isCheckpointLost) printLine("The checkpoint is lost: older messages may be gone, and consumed ones back.");
 }
 

@@ -96,8 +96,9 @@ async function readBody(text: string | undefined, file: string | undefined): Pro
   if (text !== undefined) return Buffer.from(text);
   if (file === undefined && process.stdin.isTTY) printNote("Type the body, then Ctrl-D.");
   const bytes = await (file === undefined ? buffer(process.stdin) : fs.readFile(file));
-  if (bytes.length > MAX_BODY_BYTES)
+  if (bytes.length > MAX_BODY_BYTES) {
     throw new CommandError(`A body may have at most ${formatCount(MAX_BODY_BYTES, "byte")}`);
+  }
   return bytes;
 }
 
@@ -180,11 +181,15 @@ async function* fromTopic(
 function printMessage(message: Message, { json, count }: WatchOptions): Promise<unknown> {
   const bytes = Buffer.from(message.body.data, message.body.encoding);
   let output: Buffer | string;
-  if (json) output = `${harmlessJson(message)}\n`;
-  else if (process.stdout.isTTY)
+  if (json) {
+    output = `${harmlessJson(message)}\n`;
+  } else if (process.stdout.isTTY) {
     output = `${isUtf8(bytes) ? harmlessLines(bytes.toString()) : bytes.toString("hex")}\n`;
+  }
   // One message alone may be a file, which must come out as it went in.
-  else output = count === 1 ? bytes : Buffer.concat([bytes, Buffer.from("\n")]);
+  else {
+    output = count === 1 ? bytes : Buffer.concat([bytes, Buffer.from("\n")]);
+  }
   return new Promise((resolve, reject) =>
     process.stdout.write(output, (error) => (error ? reject(error) : resolve(0))),
   );
@@ -219,8 +224,9 @@ async function* watch<Name extends StreamName>(
   try {
     for await (const event of client.stream(name, input, stopper.signal)) {
       if (event.kind === "ended") throw new CommandError(event.reason);
-      if (event.kind === "skipped")
+      if (event.kind === "skipped") {
         printNote(`${formatCount(event.count)} skipped: they came faster than they were read`);
+      }
       yield event;
     }
   } catch (error) {

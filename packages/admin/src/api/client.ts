@@ -68,8 +68,9 @@ export class AdminClient {
     const headers = { ...this.#headers };
     if (method === "POST") headers["content-type"] = "application/json";
     else {
-      for (const [name, value] of Object.entries(input))
+      for (const [name, value] of Object.entries(input)) {
         if (value !== undefined) url.searchParams.set(name, `${value}`);
+      }
     }
     const body = method === "POST" ? JSON.stringify(input) : undefined;
     const response = await fetch(url, { method, headers, body, signal, redirect: "error" });

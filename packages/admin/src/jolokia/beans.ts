@@ -54,8 +54,9 @@ export class Beans {
     const core = this.#core;
     const wanted = canonical(name);
     const destinationName = name.keys.get("destinationName");
-    if (core === undefined || !destinationName)
+    if (core === undefined || !destinationName) {
       return this.#fixed.find(({ canonicalName }) => canonicalName === wanted);
+    }
     // Most names are spelt here as they are anywhere, so scripts that ask queue by queue need no listing.
     const queue = core.operator.queue(Destination.named("queue", destinationName));
     const topic = core.operator.topic(Destination.named("topic", destinationName));

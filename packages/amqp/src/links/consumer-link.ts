@@ -45,9 +45,11 @@ export class ConsumerLink extends Link {
   }
 
   onFlow(flow: Flow): void {
-    if (flow.transactional)
+    if (flow.transactional) {
       this.fail(new AmqpError("amqp:not-implemented", "Transactional acquisition is not offered"));
-    else this.#outbox.onFlow(flow);
+    } else {
+      this.#outbox.onFlow(flow);
+    }
   }
 
   /** Detaching keeps a durable subscription, and closing deletes it. */

@@ -72,8 +72,9 @@ export const replication = z
       issues.push({ code: "custom", message, input: keys, path: [key] });
     };
     for (const key of ["initialRole", "peer", "masterConnector"] as const) {
-      if (keys.etcd !== undefined && keys[key] !== undefined)
+      if (keys.etcd !== undefined && keys[key] !== undefined) {
         complain(key, "is for a pair; here etcd finds the master");
+      }
     }
     if (keys.initialRole === "slave" && keys.peer === undefined && keys.masterConnector === undefined) {
       complain("initialRole", "a slave needs a peer or a masterConnector");

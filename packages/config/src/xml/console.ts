@@ -32,8 +32,9 @@ export function readConsole(_broker: Element, beans: Beans): Draft {
 
 function loginFiles(service: Element | undefined, beans: Beans, jettyFile: string): Draft {
   const { placeholders } = beans;
-  if (service?.name.endsWith(".HashLoginService"))
+  if (service?.name.endsWith(".HashLoginService")) {
     return { realmFile: service.setting("config", (text) => placeholders.pathOf(text)) };
+  }
   if (service?.name.endsWith(".JAASLoginService")) {
     const inConf = (name: string): string => join(placeholders.confDirectory, name);
     return { usersFile: inConf("users.properties"), groupsFile: inConf("groups.properties") };

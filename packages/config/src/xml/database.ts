@@ -23,8 +23,9 @@ export function readJdbcAdapter(adapter: Element): Draft | undefined {
   const connection = readDataSourceOf(adapter, NO_DERBY);
   adapter.note("differs", "FerryMQ makes tables of its own, and cannot read ActiveMQ's");
   adapter.skip(...ADAPTER_TUNING);
-  for (const name of ["useLock", "useDatabaseLock"])
+  for (const name of ["useLock", "useDatabaseLock"]) {
     adapter.remark(name, "differs", "the lease is always taken", "true");
+  }
   const leaseIsWithStore = "the lease is in the store's own database, where each write can check it";
   skipDataSource(adapter, "lockDataSource", leaseIsWithStore);
 

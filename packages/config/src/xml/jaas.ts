@@ -68,8 +68,9 @@ function addModule(logins: Logins, module: LoginModule, plugin: Element, beans: 
       logins.allowAnonymous = true;
       authentication.anonymousUser = option(`${PREFIX}guest.user`) ?? "guest";
       authentication.anonymousGroup = option(`${PREFIX}guest.group`) ?? "guests";
-      if (option("credentialsInvalidate") !== "true")
+      if (option("credentialsInvalidate") !== "true") {
         plugin.note("differs", "a wrong password is refused, and makes no guest");
+      }
       break;
     default:
       plugin.note("blocks", `${module.className} (${describePlace(module.place)}) is not supported`);

@@ -73,9 +73,11 @@ class Converter {
     if (localName(node.name) !== "property") this.#copyAttributes(node, element);
     for (const child of childElements(node)) {
       const value = ["property", "constructor-arg"].includes(localName(child.name)) ? simpleValueOf(child) : undefined;
-      if (value !== undefined)
+      if (value !== undefined) {
         element.attributes.set(nameOf(child), { text: value, place: this.#placeAt(child.start) });
-      else if (localName(child.name) !== "description") element.children.push(this.convert(child));
+      } else if (localName(child.name) !== "description") {
+        element.children.push(this.convert(child));
+      }
     }
     return element;
   }
@@ -86,8 +88,9 @@ class Converter {
       const assignment = new RegExp(`(?<=\\s)${name.replaceAll(".", "\\.")}\\s*=`, "g");
       assignment.lastIndex = offset;
       offset = assignment.exec(this.#text)?.index ?? offset;
-      if (!SPRING_ATTRIBUTES.test(name))
+      if (!SPRING_ATTRIBUTES.test(name)) {
         element.attributes.set(localName(name), { text, place: this.#placeAt(offset) });
+      }
     }
   }
 

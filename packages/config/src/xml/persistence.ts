@@ -24,8 +24,9 @@ export function readPersistence(broker: Element): Draft {
   broker.remark("deleteAllMessagesOnStartup", "differs", "stored messages are never deleted at start", "false");
 
   if (broker.flag("persistent") === false) {
-    for (const name of ["persistenceAdapter", "persistenceFactory"])
+    for (const name of ["persistenceAdapter", "persistenceFactory"]) {
       broker.remark(name, "skipped", "persistent is false");
+    }
     return { dataDirectory, persistent: false };
   }
   const brokerDirectory = join(dataDirectory, (broker.text("brokerName") ?? "localhost").replace(/[^\w.:-]/g, "_"));

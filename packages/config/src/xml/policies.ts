@@ -72,8 +72,9 @@ function readRedeliveryPolicy(policy: Element): Draft {
   const [first, later] = ["initialRedeliveryDelay", "redeliveryDelay"].map((name) => policy.text(name) ?? "1000");
   // There is one delay here, where ActiveMQ has one for the first retry and one for the rest.
   const delay = backsOff && first !== "0" ? "initialRedeliveryDelay" : "redeliveryDelay";
-  if (first !== later && delay === "redeliveryDelay")
+  if (first !== later && delay === "redeliveryDelay") {
     policy.note("differs", "the first retry waits for redeliveryDelay too");
+  }
   const redeliveryPolicy = {
     ...policy.settings("maximumRedeliveries"),
     initialRedeliveryDelay: policy.setting(delay) ?? 1000,

@@ -85,8 +85,9 @@ export class Dispatcher implements Task {
       if (!attachment.isChoosy) continue;
       const position = attachment.positionIn(lane);
       const hasSeenAll = position.scanned >= (lane.paged?.last ?? 0);
-      if (hasSeenAll && !attachment.wants(this.#backlog.owner.localize(message), 0))
+      if (hasSeenAll && !attachment.wants(this.#backlog.owner.localize(message), 0)) {
         position.scanned = message.sequence;
+      }
     }
   }
 

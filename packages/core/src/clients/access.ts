@@ -65,8 +65,9 @@ export class Access {
 
   /** Stored state belongs to the user who made it. What was made before there were logins goes to whoever claims it. */
   requireOwner(actor: Actor, owner: Principal, what: string): void {
-    if (!isOwner(actor.principal, owner))
+    if (!isOwner(actor.principal, owner)) {
       throw this.refusal(actor, `cannot use ${what}, which belongs to another user`);
+    }
   }
 
   refusal({ principal, clientId }: Actor, predicate: string): RefusalError {

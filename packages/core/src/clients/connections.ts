@@ -168,8 +168,9 @@ export class Connections {
     for (const connection of this.all) {
       if (connection.state !== "connected" && connection.state !== "logged-in") continue;
       const { clientId } = connection;
-      if (access.refresh(connection) && (clientId === undefined || this.#allowsClientId(connection, clientId)))
+      if (access.refresh(connection) && (clientId === undefined || this.#allowsClientId(connection, clientId))) {
         continue;
+      }
       audit.warn(
         { event: "login-revoked", user: connection.principal.name, connection: connection.id },
         REVOKED.message,
@@ -194,8 +195,9 @@ export class Connections {
     if (clientId.length > MAX_CLIENT_ID_LENGTH) {
       throw new RefusalError("limit-exceeded", `A client id may have at most ${MAX_CLIENT_ID_LENGTH} characters`);
     }
-    if (!this.#allowsClientId(connection, clientId))
+    if (!this.#allowsClientId(connection, clientId)) {
       throw access.refusal(connection, `cannot use client id ${clientId}`);
+    }
   }
 
   #claimClientId(connection: ClientConnection, clientId: string, request: Connect): void {

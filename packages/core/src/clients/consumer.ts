@@ -132,9 +132,11 @@ export class Consumer implements Task {
 
   deliver(entry: Entry): void {
     const presettled = this.presettles(entry.qos);
-    if (presettled) entry.lane.backlog.consume(entry);
-    else if (entry.suspect)
+    if (presettled) {
+      entry.lane.backlog.consume(entry);
+    } else if (entry.suspect) {
       this.#isolation = this.connection.broker.turns.after(MAX_ISOLATION_MS, () => this.#endIsolation());
+    }
     this.#send(entry.message, entry.qos, presettled, entry, entry);
   }
 

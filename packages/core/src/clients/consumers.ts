@@ -44,8 +44,9 @@ export class Consumers {
 
   subscribe(connection: ClientConnection, request: Subscribe): Subscribed {
     const { consumersPerConnection: limit, filtersPerSubscription } = this.#broker.settings.limits;
-    if (connection.consumers.has(request.consumerId))
+    if (connection.consumers.has(request.consumerId)) {
       throw new RefusalError("invalid-command", "That consumer is already open");
+    }
     if (connection.consumers.size >= limit) {
       throw new RefusalError("limit-exceeded", `A connection may have at most ${limit} consumers`);
     }
@@ -195,9 +196,11 @@ export class Consumers {
   #attachPatternConsumers(queue: Queue): void {
     if (queue.destination.isTemporary) return;
     for (const consumer of new Set(this.#onQueuePatterns.covering(queue.destination.levels))) {
-      if (this.#broker.access.allows(consumer.connection, "read", queue.destination))
+      if (this.#broker.access.allows(consumer.connection, "read", queue.destination)) {
         queue.backlog.dispatcher.attach(consumer);
-      else this.#broker.hooks.changed.emit(consumer);
+      } else {
+        this.#broker.hooks.changed.emit(consumer);
+      }
     }
   }
 

@@ -26,8 +26,9 @@ export class Producers {
     const producers = this.#byConnection.get(connection) ?? new Map<ProducerId, Producer>();
     const limit = settings.limits.producersPerConnection;
     if (producers.has(producerId)) throw new RefusalError("invalid-command", "That producer is already open");
-    if (producers.size >= limit)
+    if (producers.size >= limit) {
       throw new RefusalError("limit-exceeded", `A connection may have at most ${limit} producers`);
+    }
     sending.routeForList(connection, destinations);
 
     const producer = { connection, id: producerId, destinations, name };
@@ -50,8 +51,9 @@ export class Producers {
     this.#byConnection.get(producer.connection)?.delete(producer.id);
     for (const { key } of producer.destinations) this.counts.add(key, -1);
     // After an abrupt end the producer may come back and send again what it has no answer for.
-    if (manner === "orderly" && producer.name !== undefined)
+    if (manner === "orderly" && producer.name !== undefined) {
       this.#broker.duplicates.forget(producer.connection.principal, producer.name);
+    }
     this.#broker.hooks.producer.emit(producer, true);
   }
 }

@@ -186,8 +186,9 @@ export class Sessions {
       this.end(session);
       return;
     }
-    if (session.keepForMs !== Infinity)
+    if (session.keepForMs !== Infinity) {
       session.expiryTimer = turns.after(session.keepForMs - awayMs, () => this.end(session));
+    }
     if (session.will === undefined) return;
     if (awayMs >= session.will.delayMs) this.#sendWill(session);
     else session.willTimer = turns.after(session.will.delayMs - awayMs, () => this.#sendWill(session));

@@ -27,8 +27,9 @@ export class Advisories {
       if (this.#filterCount === (removed ? 0 : 1)) this.applySettings();
     });
     broker.hooks.subscribed.listen((subscription, filter, isNew) => {
-      if (isNew && isAdvisoryTopic(filter.destination) && broker.settings.advisorySupport)
+      if (isNew && isAdvisoryTopic(filter.destination) && broker.settings.advisorySupport) {
         this.#catchUp(subscription, filter);
+      }
     });
   }
 
@@ -100,8 +101,9 @@ export class Advisories {
     }
     if (isAsked("advisoryForConsumed")) {
       const stop = hooks.consumed.listen((message, { owner }) => {
-        if (owner.policy.advisoryForConsumed)
+        if (owner.policy.advisoryForConsumed) {
           this.#publish(messageNotices("consumed", owner.localize(message), owner.localize(message).destination));
+        }
       });
       stops.push(stop);
     }
@@ -112,8 +114,9 @@ export class Advisories {
     const { router, turns } = this.#broker;
     for (const notice of notices) {
       const topic = topicOf(notice);
-      if (topic !== undefined)
+      if (topic !== undefined) {
         turns.run(() => router.publishToSubscribers(topic, () => this.#messageFor(notice, topic)));
+      }
     }
   }
 

@@ -98,7 +98,8 @@ function queueFor(source: Destination, owner: BacklogOwner, policy: DeadLetterPo
 function individualName(source: Destination, owner: BacklogOwner, policy: DeadLetterPolicy): string {
   if (source.isQueue) return policy.queuePrefix + source.name + policy.queueSuffix;
   const name = policy.topicPrefix + source.name + policy.topicSuffix;
-  if (!policy.destinationPerDurableSubscriber || !(owner instanceof Subscription) || owner.identity === undefined)
+  if (!policy.destinationPerDurableSubscriber || !(owner instanceof Subscription) || owner.identity === undefined) {
     return name;
+  }
   return `${name}.${owner.clientId ?? ""}:${owner.identity.name}`;
 }

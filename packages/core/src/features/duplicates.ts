@@ -21,8 +21,9 @@ export class Duplicates {
   }
 
   restore(recovered: Recovered): void {
-    for (const [producerId, key, sequence] of recovered.pairs<string>("producer"))
+    for (const [producerId, key, sequence] of recovered.pairs<string>("producer")) {
       this.#set(producerId, key, Number(sequence));
+    }
   }
 
   hasSeen(user: Principal, { details: { producerId, producerSequence }, destination }: Message): boolean {

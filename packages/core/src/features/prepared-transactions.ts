@@ -55,12 +55,13 @@ export async function loadPrepared(
     const transaction = new Transaction(id, true, record.owner, budget);
     for (const { sequence, destinations } of record.sends) {
       const message = messages.get(sequence);
-      if (message)
+      if (message) {
         transaction.sends.push({
           message,
           destinations: destinations.map((key) => Destination.parse(key)),
           sender: undefined,
         });
+      }
     }
     const find = await claimEntries(broker, record.settlements);
     for (const { lane, sequence, outcome, cause } of record.settlements) {

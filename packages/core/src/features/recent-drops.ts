@@ -29,8 +29,9 @@ export class RecentDrops {
       };
       this.drops.push(drop);
       if (this.drops.length > MAX_RECENT_DROPS) this.drops.shift();
-      if (reason !== "expired" && reason !== "purged")
+      if (reason !== "expired" && reason !== "purged") {
         warnings.warn(`dropped-${reason}`, drop, "A message was dropped");
+      }
     });
   }
 }

@@ -24,19 +24,22 @@ export class SchedulerRequests {
     const headers = headersOf(request);
     const action = textOf(headers, "AMQ_SCHEDULER_ACTION");
     if (action === "BROWSE") {
-      if (headers.replyTo === undefined)
+      if (headers.replyTo === undefined) {
         throw new RefusalError("invalid-message", "Browsing scheduled messages needs a reply address");
+      }
       sending.checkDestination(connection, headers.replyTo);
       this.#sendCopies(this.#jobsFor(connection, "read", headers), headers.replyTo);
     } else if (action === "REMOVEALL") {
       for (const job of this.#jobsFor(connection, "write", headers)) scheduler.remove(job);
     } else if (action === "REMOVE") {
       const id = textOf(headers, "scheduledJobId");
-      if (id === undefined)
+      if (id === undefined) {
         throw new RefusalError("invalid-message", "Removing a scheduled message needs its scheduledJobId");
+      }
       const job = scheduler.find(id);
-      for (const key of job?.destinations ?? [])
+      for (const key of job?.destinations ?? []) {
         this.#broker.access.require(connection, "write", Destination.parse(key));
+      }
       if (job !== undefined) scheduler.remove(job);
     } else {
       throw new RefusalError("invalid-message", "AMQ_SCHEDULER_ACTION must be BROWSE, REMOVE or REMOVEALL");
@@ -96,7 +99,8 @@ function textOf({ properties }: Headers, name: string): string | undefined {
 
 function timeOf(headers: Headers, name: string): number | undefined {
   const text = textOf(headers, name);
-  if (text !== undefined && !/^\d+$/.test(text))
+  if (text !== undefined && !/^\d+$/.test(text)) {
     throw new RefusalError("invalid-message", `${name} must be milliseconds since 1970`);
+  }
   return text === undefined ? undefined : Number(text);
 }

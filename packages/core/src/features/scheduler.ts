@@ -45,8 +45,9 @@ export class Scheduler {
 
   check(schedule: Schedule): void {
     const limit = this.#broker.settings.limits.scheduledMessages;
-    if (this.jobs.size >= limit)
+    if (this.jobs.size >= limit) {
       throw new RefusalError("limit-exceeded", `The broker holds its limit of ${limit} scheduled messages`);
+    }
     this.#broker.footprint.checkRoomFor("scheduled message");
     checkSchedule(schedule, this.#broker.clock.now());
   }
@@ -123,8 +124,9 @@ export class Scheduler {
     const { clock, turns } = this.#broker;
     const next = this.#heap.peek();
     this.#timer?.cancel();
-    if (next !== undefined && !this.#isFiring)
+    if (next !== undefined && !this.#isFiring) {
       this.#timer = turns.after(next.dueAt - clock.now(), () => this.#fireDue());
+    }
   }
 
   #fireDue(): void {

@@ -64,9 +64,11 @@ export class SlowConsumers {
       const isSlow = isBehind && consumer.progress === progress;
       const since = isSlow ? (slowSince ?? clock.now()) : undefined;
       if (isSlow && slowSince === undefined) hooks.slowConsumer.emit(consumer);
-      if (policy !== undefined && since !== undefined && clock.now() - since >= policy.maxSlowMs)
+      if (policy !== undefined && since !== undefined && clock.now() - since >= policy.maxSlowMs) {
         this.#abort(consumer, policy);
-      else this.#checkLater(consumer, consumer.progress, since);
+      } else {
+        this.#checkLater(consumer, consumer.progress, since);
+      }
     });
   }
 

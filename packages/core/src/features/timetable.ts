@@ -20,8 +20,9 @@ export function checkSchedule(schedule: Schedule, now: number): void {
       );
     }
   }
-  if (!Number.isSafeInteger(repeat) || repeat < -1)
+  if (!Number.isSafeInteger(repeat) || repeat < -1) {
     throw badSchedule(`The scheduled repeat must be -1, 0 or more, not ${repeat}`);
+  }
   if (repeat !== 0 && period === 0) throw badSchedule("A scheduled repeat needs a period");
   if (cron !== undefined && repeat === -1) throw badSchedule("A cron schedule cannot also repeat without end");
   if (firstOccurrence(schedule, now) === undefined) throw badSchedule(`The cron schedule "${cron}" never falls due`);
@@ -51,8 +52,9 @@ export function nextOccurrence(
 }
 
 function nextCronTime(cron: string, now: number): number | undefined {
-  if (cron.length > MAX_CRON_LENGTH)
+  if (cron.length > MAX_CRON_LENGTH) {
     throw badSchedule(`A cron schedule may have at most ${MAX_CRON_LENGTH} characters`);
+  }
   if (cron.trim().split(/\s+/).length !== 5) {
     throw badSchedule("A cron schedule has five fields: minute, hour, day of the month, month and day of the week");
   }

@@ -79,8 +79,9 @@ export class Transaction {
     for (const delivery of deliveries) {
       consumer.release(delivery);
       delivery.message.unpin();
-      if (delivery.entry !== undefined)
+      if (delivery.entry !== undefined) {
         this.settlements.push({ entry: delivery.entry, outcome, cause, from: { consumer, delivery } });
+      }
     }
   }
 
@@ -91,10 +92,12 @@ export class Transaction {
   #grow(bytes: number): void {
     const { maxBytesEach, usedBytes } = this.#budget;
     const maxBytesInAll = maxBytesEach * LARGEST_TRANSACTIONS_AT_ONCE;
-    if (this.#bytes + bytes > maxBytesEach)
+    if (this.#bytes + bytes > maxBytesEach) {
       this.#refuse(`A transaction may hold at most ${maxBytesEach} bytes of messages`);
-    if (usedBytes + bytes > maxBytesInAll)
+    }
+    if (usedBytes + bytes > maxBytesInAll) {
       this.#refuse(`All open transactions together may hold at most ${maxBytesInAll} bytes of messages`);
+    }
     this.#bytes += bytes;
     this.#budget.usedBytes += bytes;
   }

@@ -37,8 +37,9 @@ export class Transactions {
   }
 
   async restore(recovered: Recovered): Promise<void> {
-    for (const transaction of await loadPrepared(this.#broker, recovered, this.#budget))
+    for (const transaction of await loadPrepared(this.#broker, recovered, this.#budget)) {
       this.#global.set(transaction.id, transaction);
+    }
   }
 
   begin(connection: ClientConnection, { transactionId, global = false }: Begin): undefined {
@@ -49,8 +50,9 @@ export class Transactions {
       this.#broker.access.requireOwner(connection, existing.owner, `transaction ${transactionId}`);
       return;
     }
-    if (existing !== undefined)
+    if (existing !== undefined) {
       throw new RefusalError("duplicate-transaction", `Transaction ${transactionId} has already begun`);
+    }
     if (begun.size >= limits.transactionsPerConnection) {
       throw new RefusalError(
         "limit-exceeded",
@@ -114,8 +116,9 @@ export class Transactions {
       this.#commit(transaction);
       return command.kind === "commit" ? undefined : READ_ONLY;
     }
-    if (!transaction.isGlobal)
+    if (!transaction.isGlobal) {
       throw new RefusalError("invalid-command", "Only a two-phase transaction can be prepared");
+    }
     if (transaction.connection !== undefined) {
       this.#begun.get(transaction.connection)?.delete(transaction.id);
       transaction.connection = undefined;
@@ -130,8 +133,9 @@ export class Transactions {
     this.#end(transaction);
     for (const { entry, outcome, cause } of transaction.settlements) settlement.apply(entry, outcome, cause);
     // A copy, because the prepared message may still be in a batch, under the sequence that it has there.
-    for (const { message, destinations, sender } of transaction.sends)
+    for (const { message, destinations, sender } of transaction.sends) {
       sending.release(message.with({}), destinations, sender);
+    }
   }
 
   #rollBack(transaction: Transaction, redeliver: boolean): void {
@@ -165,8 +169,9 @@ export class Transactions {
 
   #require(connection: ClientConnection, id: string): Transaction {
     const transaction = this.#find(connection, id);
-    if (transaction === undefined)
+    if (transaction === undefined) {
       throw new RefusalError("unknown-transaction", `Transaction ${id} has not begun, or is over`);
+    }
     return transaction;
   }
 }

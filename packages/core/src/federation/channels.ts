@@ -24,8 +24,9 @@ export function receiverFor(broker: Broker, channel: Channel): (parcel: Parcel) 
     const queue = destinations.queues.get(key) ?? (destinations.open(Destination.parse(key)) as Queue);
     const route = router.routeTo(queue);
     // A composite queue that only forwards keeps nothing itself.
-    if (!route.legs.some(({ place }) => place === queue))
+    if (!route.legs.some(({ place }) => place === queue)) {
       return ({ message }) => router.publish(atJourneysEnd(message), route, undefined);
+    }
   }
   const backlog = backlogOf(broker, channel);
   if (backlog === undefined) return ({ message }) => sending.countUndeliverable(message);

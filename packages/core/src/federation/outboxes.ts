@@ -103,8 +103,9 @@ export class Outboxes {
     let taken: BatchNumber | undefined;
     for (const target of exports) {
       const manner = target.wants(message);
-      if (manner !== undefined)
+      if (manner !== undefined) {
         taken = this.open(target.brokerId).add(stamped, manner === "store" ? message.qos : 0, taken ?? readyAt);
+      }
     }
     return taken;
   }

@@ -37,12 +37,14 @@ export class Roaming {
 
   restore(recovered: Recovered): void {
     this.arrivals.restore(recovered);
-    for (const [id, json] of recovered.records("departure"))
+    for (const [id, json] of recovered.records("departure")) {
       this.#departures.set(id, new Departure(this.#broker, JSON.parse(json)));
+    }
     for (const subscription of this.#broker.subscriptions.all) {
       this.#departures.get(subscription.journey?.departure ?? "")?.subscriptions.push(subscription);
-      for (const keeper of subscription.isShared ? subscription.keepers : [])
+      for (const keeper of subscription.isShared ? subscription.keepers : []) {
         this.#departures.get(keeper)?.groups.push(subscription);
+      }
     }
   }
 
@@ -78,8 +80,9 @@ export class Roaming {
     if (this.owns(clientId) === undefined) return;
     const holder = connections.holderOf(clientId);
     for (const owned of [this.#storedSession(clientId), holder, ...subscriptions.durableOf(clientId)]) {
-      if (owned !== undefined)
+      if (owned !== undefined) {
         access.requireOwner({ principal, clientId, grants: undefined }, owned.principal, `client id ${clientId}`);
+      }
     }
     if (holder !== undefined && !takeOver) {
       throw new RefusalError(
@@ -167,8 +170,9 @@ export class Roaming {
   }
 
   #releaseGroups(departure: Departure): void {
-    for (const group of departure.groups.splice(0))
+    for (const group of departure.groups.splice(0)) {
       this.#broker.subscriptions.setKeeper(group, departure.record.id, false);
+    }
   }
 
   #retire(departure: Departure): void {

@@ -42,9 +42,11 @@ export function diagnose(broker: Broker, destination: Destination): Finding[] {
   behind.sort((first, second) => second.waitingCount - first.waitingCount);
 
   const findings = behind.slice(0, MAX_BACKLOGS_EXPLAINED).flatMap(explainBacklog);
-  if (backlogs.length === 0) findings.push(explainAbsence(destination));
-  else if (findings.length === 0)
+  if (backlogs.length === 0) {
+    findings.push(explainAbsence(destination));
+  } else if (findings.length === 0) {
     findings.push({ code: "nothing-waiting", text: `Nothing is waiting in ${destination.key}.` });
+  }
   return [
     ...findings,
     ...misspellings(broker, destination),
@@ -54,11 +56,12 @@ export function diagnose(broker: Broker, destination: Destination): Finding[] {
 }
 
 function explainAbsence(destination: Destination): Finding {
-  if (destination.isQueue)
+  if (destination.isQueue) {
     return {
       code: "unknown-destination",
       text: `${destination.key} does not exist: nobody has sent to it or consumed from it.`,
     };
+  }
   return {
     code: "no-subscriber",
     text: `No subscription on this broker matches ${destination.key}, and a topic keeps nothing for later.`,
@@ -78,8 +81,9 @@ function explainBacklog(backlog: Backlog): Finding[] {
     findings.push({ code: "held-by-transaction-or-retry", text });
   }
   if (waitingCount === 0) return findings;
-  if (dispatcher.isPaused)
+  if (dispatcher.isPaused) {
     return [...findings, { code: "paused", text: `${waiting}, which is paused by an operator or for a retry.` }];
+  }
   if (consumers.length === 0) {
     const isQueue = owner.kind === "queue";
     const text = `${waiting}, ${isQueue ? "which has no consumer on this broker" : "whose client is not connected"}.`;
@@ -106,8 +110,9 @@ function explainBacklog(backlog: Backlog): Finding[] {
 function explainConsumer(consumer: Consumer): Finding {
   const name = `Consumer ${nameOf(consumer)}`;
   if (consumer.connection.isCongested) return { code: "not-reading", text: `${name} is not reading from its socket.` };
-  if (consumer.inWindow === 0)
+  if (consumer.inWindow === 0) {
     return { code: "no-credit", text: `${name} has given no credit: it has not asked for a message.` };
+  }
   const seconds = Math.floor((consumer.connection.broker.clock.now() - consumer.lastProgressAt) / 1000);
   const text = `${name} has a full prefetch: it holds ${count(consumer.inWindow, "message")} and has acknowledged none for ${count(seconds, "second")}.`;
   return { code: "prefetch-full", text };

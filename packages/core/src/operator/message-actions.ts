@@ -69,8 +69,9 @@ export function actOn(
   const exists = (destination: Destination | undefined): boolean =>
     destination !== undefined && (!destination.isTemporary || broker.destinations.find(destination) !== undefined);
   if (action.kind === "move") checkSendable(action.to);
-  if (action.kind === "move" && !exists(action.to))
+  if (action.kind === "move" && !exists(action.to)) {
     throw new RefusalError("not-found", `${action.to.key} does not exist`);
+  }
 
   const canAct = (message: Message): boolean => {
     const { deadLetterSubscription = "" } = message.details;

@@ -58,7 +58,8 @@ export function readPage(
 }
 
 function parseCursor(cursor: string): number[] {
-  if (!/^\d-\d+$/.test(cursor))
+  if (!/^\d-\d+$/.test(cursor)) {
     throw new RefusalError("invalid-command", "That is not a cursor that this broker gave out");
+  }
   return cursor.split("-").map(Number);
 }

@@ -112,8 +112,9 @@ export class Operator {
       const [cause, origin] = [causeOf(message), originOf(message)?.key];
       const key = `${origin}\n${cause}`;
       const count = (groups.get(key)?.count ?? 0) + 1;
-      if (cause !== undefined && (count > 1 || groups.size < MAX_DEAD_LETTER_GROUPS))
+      if (cause !== undefined && (count > 1 || groups.size < MAX_DEAD_LETTER_GROUPS)) {
         groups.set(key, { cause, origin, count });
+      }
       return false;
     };
     const everything = { picks: tally, span: spanOf({}) };
@@ -140,8 +141,9 @@ export class Operator {
   createDestination(destination: Destination): Promise<void> {
     return this.#change(() => {
       checkSendable(destination);
-      if (destination.isTemporary)
+      if (destination.isTemporary) {
         throw new RefusalError("invalid-destination", "Only a client can make a temporary destination");
+      }
       this.#broker.destinations.open(destination);
     });
   }

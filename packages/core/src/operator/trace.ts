@@ -23,8 +23,9 @@ export function trace(broker: Broker, pattern: Destination, report: (event: Trac
     }),
     hooks.stored.listen((message, { owner }, batch) => {
       const { destination } = owner.localize(message);
-      if (pattern.covers(destination))
+      if (pattern.covers(destination)) {
         store.whenDurable(batch, { run: () => note("stored", message, destination, owner.label) });
+      }
     }),
     hooks.delivered.listen((message, { connection, isLink }) => {
       const { protocol, peer } = connection.client;

@@ -39,8 +39,9 @@ export class Destinations {
   /** Makes the configured destinations, and gives every destination its current policy. */
   applySettings(): void {
     const { policies, settings } = this.#broker;
-    for (const place of [...this.queues.values(), ...this.topics.values()])
+    for (const place of [...this.queues.values(), ...this.topics.values()]) {
       place.policy = policies.for(place.destination);
+    }
     for (const destination of settings.destinations) this.openIfReal(destination);
   }
 
@@ -100,8 +101,9 @@ export class Destinations {
     if (existing !== undefined) return;
     this.#checkCreatable(connection, destination);
     const place = this.open(destination, destination.isTemporary ? connection : undefined);
-    if (destination.isTemporary)
+    if (destination.isTemporary) {
       this.#temporaryOf.set(connection, (this.#temporaryOf.get(connection) ?? new Set()).add(place));
+    }
   }
 
   deleteFor(connection: ClientConnection, destination: Destination): undefined {

@@ -13,8 +13,9 @@ export function checkSendable(destination: Destination): void {
   if (destination.isPattern) {
     throw new RefusalError("invalid-destination", `A message cannot be sent to the wildcard ${destination.key}`);
   }
-  if (isReserved(destination))
+  if (isReserved(destination)) {
     throw new RefusalError("not-authorized", `Only the broker may publish to ${destination.key}`);
+  }
 }
 
 /** What is sent here is a request to the scheduler. */

@@ -115,8 +115,9 @@ export class Router {
   /** For the broker's own topics, which are not destinations and are worth a message only if someone listens. */
   publishToSubscribers(topic: Destination, makeMessage: () => Message): void {
     const targets = this.#broker.filters.targetsOf(topic);
-    if (targets.length > 0)
+    if (targets.length > 0) {
       this.#fanOut(this.#broker.sequencer.stamp(makeMessage()), targets, undefined, this.#broker.roaming.moves, 0);
+    }
   }
 
   #build(named: readonly Place[]): Route {
@@ -156,8 +157,9 @@ export class Router {
     const enqueuedBefore = totals.enqueued;
     taken = this.#fanOut(message, targets, sender, moves, taken ?? readyAt) ?? taken;
     topic.dispatched += totals.enqueued - enqueuedBefore;
-    if (exports.length > 0 && !exportsFirst)
+    if (exports.length > 0 && !exportsFirst) {
       taken = outboxes.export(message, exports, moves, taken ?? readyAt) ?? taken;
+    }
     if (message.retain && !topic.destination.isTemporary) retained.keep(message);
     if (message.retain || topic.policy.recoveredMessageCount > 0) catchUp.remember(message, topic);
     return taken;

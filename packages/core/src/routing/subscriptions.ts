@@ -115,8 +115,9 @@ export class Subscriptions {
     // A shared subscription is one on every broker, so it has the filters that were given last anywhere.
     const isSuperseded =
       filtersChangedAt > subscription.filtersChangedAt && !subscription.backlog.dispatcher.hasClients;
-    if (subscription.isShared && (isSuperseded || !subscription.isHeldHere))
+    if (subscription.isShared && (isSuperseded || !subscription.isHeldHere)) {
       this.#dropOtherFilters(subscription, compiled, filtersChangedAt);
+    }
     const takesNewFilters = !subscription.isShared || subscription.filters.size === 0;
     for (const filter of compiled) {
       const current = subscription.filters.get(filter.destination.key);
@@ -231,9 +232,11 @@ export class Subscriptions {
     this.all.add(subscription);
     if (key === undefined || journey?.departure !== undefined) return subscription;
     this.#named.set(key, subscription);
-    if (isShared) this.#broker.network?.onChannelChanged(`group:${key}`);
-    else if (identity?.lifetime === "durable" && clientId !== undefined)
+    if (isShared) {
+      this.#broker.network?.onChannelChanged(`group:${key}`);
+    } else if (identity?.lifetime === "durable" && clientId !== undefined) {
       this.#durable.set(clientId, [...this.durableOf(clientId), subscription]);
+    }
     return subscription;
   }
 

@@ -23,8 +23,9 @@ export class Sequencer {
     this.last = Number(records.get("sequence") ?? 0);
     this.#run = Number(records.get("run") ?? 0) + 1;
     for (const kind of ["queue", "subscription", "outbox"] as const) {
-      for (const number of recovered.records(kind).keys())
+      for (const number of recovered.records(kind).keys()) {
         this.#lastBacklog = Math.max(this.#lastBacklog, Number(number));
+      }
     }
     writer.setRecord(recordKey("broker", "run"), String(this.#run));
     this.#reserve();

@@ -92,8 +92,9 @@ export class EtcdRoster implements Roster {
     if (found?.epoch !== group.epoch || !found.inStep.includes(seat.id)) return "deposed";
     if (!this.#hasLease) this.#lease = await coordinator.grantLease(leaseMs);
     const change = this.#wanted;
-    if (!(await coordinator.write(revision, { ...group, inStep: [...this.#members] }, seat, this.#lease)))
+    if (!(await coordinator.write(revision, { ...group, inStep: [...this.#members] }, seat, this.#lease))) {
       return undefined;
+    }
     this.#hasLease = true;
     this.#recorded = change;
     this.#changes.notify();

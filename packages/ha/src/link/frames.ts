@@ -67,8 +67,9 @@ export class FrameDecoder {
     const isData = type === FrameType.data && this.allowsData;
     if (!isData && type !== FrameType.control) throw new LinkError(`it sent a frame of type ${type} out of turn`);
     const limit = isData ? MAX_DATA_BYTES : MAX_CONTROL_BYTES;
-    if (length === 0 || length > limit)
+    if (length === 0 || length > limit) {
       throw new LinkError(`it sent a frame of ${length} bytes; the limit is ${limit}`);
+    }
     this.#expecting = isData ? "data" : "control";
     this.#wantedBytes = length;
   }

@@ -100,8 +100,9 @@ export class Contacts {
     await answerLogin(channel, door).catch((error: Error) => {
       // A broker with the wrong secret tries again and again.
       const refusal = `${address} ${error.message}`;
-      if (refusal !== this.#lastRefusal)
+      if (refusal !== this.#lastRefusal) {
         options.log.warn({ address, reason: error.message }, "A broker could not log in to replicate");
+      }
       this.#lastRefusal = refusal;
       throw error;
     });

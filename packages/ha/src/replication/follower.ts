@@ -43,8 +43,9 @@ export class Follower {
     } catch (error) {
       if (!(error instanceof LinkError)) throw error;
       this.loss = error.message;
-      if (!this.#isLeaving)
+      if (!this.#isLeaving) {
         this.#log.warn({ master: master.name, reason: error.message }, "The link to the master is lost");
+      }
       return this.state === "in-step" && !this.#isLeaving;
     } finally {
       channel.close("this broker no longer follows");

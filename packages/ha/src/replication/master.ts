@@ -112,8 +112,9 @@ export class Master {
   #keepPulse(): void {
     const { clock, timeoutMs } = this.#options;
     this.#pulse = clock.after(timeoutMs / PULSES_PER_TIMEOUT, () => {
-      if (this.#hasOverslept)
+      if (this.#hasOverslept) {
         return this.abdicate(new FencedError("This broker stood still for so long that a slave may have taken over"));
+      }
       this.#awakeAt = clock.now();
       this.#keepPulse();
     });

@@ -63,8 +63,9 @@ export class Replica {
     const { follower } = this;
     const master = this.liveMaster;
     if (this.isClosed) return { kind: "stopped" };
-    if (master !== undefined && !this.#awaitsSlave)
+    if (master !== undefined && !this.#awaitsSlave) {
       return { kind: "master", epoch: master.epoch, slaves: master.slaves };
+    }
     if (follower !== undefined) {
       return { kind: "slave", master: follower.master.name, state: follower.state, epoch: follower.master.epoch };
     }

@@ -74,8 +74,9 @@ export function writeSmallPublish(
   buffer[at] = PacketType.publish << 4;
   at = writeVariableInteger(buffer, at + 1, remainingLength);
   at = writeBytes(buffer, writeTwoBytes(buffer, at, topic.length), topic);
-  if (properties !== undefined)
+  if (properties !== undefined) {
     at = writeBytes(buffer, writeVariableInteger(buffer, at, properties.length), properties);
+  }
   pipe.commit(writeBytes(buffer, at, payload));
   return true;
 }

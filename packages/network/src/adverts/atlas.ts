@@ -59,8 +59,9 @@ export class Atlas {
     const { brokerId, from, to } = update;
     const version = this.adverts.get(brokerId)?.version ?? 0;
     if (to <= version) return;
-    if (from !== 0 && from !== version)
+    if (from !== 0 && from !== version) {
       throw new LinkError(`An advert builds on version ${from}, and this broker has ${version}`);
+    }
     const facts = this.adverts.get(brokerId)?.facts;
     const counts = new Map<Known, number>(from === 0 ? [...(facts?.values() ?? [])].map((known) => [known, 0]) : []);
     for (const [json, count] of update.facts) counts.set(facts?.get(json) ?? learn(brokerId, json), count);

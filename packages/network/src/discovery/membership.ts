@@ -41,8 +41,9 @@ export class Membership {
     } catch (error) {
       if (this.#hasLeft) return;
       const { message } = error as Error;
-      if (message !== this.#lastProblem)
+      if (message !== this.#lastProblem) {
         this.#host.log.error({ group: this.#group.group }, `${message}. It will be tried again`);
+      }
       this.#lastProblem = message;
       this.#timer = this.#host.clock.after(REJOIN_AFTER_MS, () => {
         this.#joining = this.#join();

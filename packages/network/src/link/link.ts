@@ -112,8 +112,9 @@ export class Link implements WireUser {
   }
 
   onFrame(frame: Frame): void {
-    if ((this.state === "greeting") !== (frame.type === "known"))
+    if ((this.state === "greeting") !== (frame.type === "known")) {
       throw new LinkError(`A ${frame.type} frame is out of place`);
+    }
     this.#handle(frame as LinkFrame);
   }
 
@@ -135,8 +136,9 @@ export class Link implements WireUser {
         this.#onKnown(frame.versions, frame.retainedUpTo);
         break;
       case "adverts":
-        for (const { brokerId, to } of frame.updates)
+        for (const { brokerId, to } of frame.updates) {
           this.#peerKnows.set(brokerId, Math.max(to, this.#peerKnows.get(brokerId) ?? 0));
+        }
         node.onAdverts(frame.updates);
         break;
       case "reconcile":
@@ -173,8 +175,9 @@ export class Link implements WireUser {
   }
 
   #onReconciled(marks: readonly Mark[]): void {
-    for (const [linkId, receivedUpTo, hasRestarted] of marks)
+    for (const [linkId, receivedUpTo, hasRestarted] of marks) {
       this.#node.federation.resolve(linkId, receivedUpTo, hasRestarted);
+    }
     if (this.state !== "reconciling") return;
     this.state = "ready";
     this.#request.onReady();

@@ -75,8 +75,9 @@ export class RetainedSync {
       bytes += message.size;
     }
     this.#isAwaitingPeer = messages.length > 0;
-    if (this.#isAwaitingPeer)
+    if (this.#isAwaitingPeer) {
       this.#node.federation.afterDurable(() => this.#link.send({ type: "retained", upTo, messages }));
+    }
   }
 
   #mayCross({ destination, details: { hops = [] } }: Message): boolean {

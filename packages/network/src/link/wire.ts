@@ -86,8 +86,9 @@ export class Wire implements PipeHandler {
   onCongestion(congested: boolean): void {
     this.isCongested = congested;
     if (!congested) this.#closeIfOverwhelmed();
-    while (this.#held.length > 0 && !this.isCongested && !this.isClosed)
+    while (this.#held.length > 0 && !this.isCongested && !this.isClosed) {
       this.#writer.write(this.#held.shift() as Frame);
+    }
   }
 
   onSilence(): void {
@@ -113,8 +114,9 @@ export class Wire implements PipeHandler {
   #readMagic(): boolean {
     const { input } = this.#reader;
     if (input.available < MAGIC.length) return false;
-    if (!MAGIC.equals(input.bytes.subarray(input.offset, input.offset + MAGIC.length)))
+    if (!MAGIC.equals(input.bytes.subarray(input.offset, input.offset + MAGIC.length))) {
       throw new LinkError("This is not a link");
+    }
     input.offset += MAGIC.length;
     this.#expectsMagic = false;
     return true;

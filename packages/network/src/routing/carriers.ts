@@ -54,8 +54,9 @@ export class Carriers {
     // Any link may be the way on, or the way back, for a message that came from elsewhere.
     for (const link of links.all()) {
       if (link.state !== "ready") continue;
-      if (routes.differsFrom(earlierRoutes, link.edge))
+      if (routes.differsFrom(earlierRoutes, link.edge)) {
         for (const carrier of carried.teams.get(link)?.carriers ?? []) carrier.reconsider();
+      }
       this.#staff(channel, carried, link);
     }
   }

@@ -53,8 +53,9 @@ export class ChannelRoutes {
     const { destination, details } = message;
     const isFree = destination.isTemporary || details.handover !== undefined;
     const judgedAs = this.#queue ?? (this.#topology.hasFilters ? destination : ANY_TOPIC);
-    if (!goesBy(this.#plan(isFree ? undefined : judgedAs, details.hops ?? NO_HOPS), edge.key, message, failures))
+    if (!goesBy(this.#plan(isFree ? undefined : judgedAs, details.hops ?? NO_HOPS), edge.key, message, failures)) {
       return false;
+    }
     return isFree || !edge.settings.dynamicOnly || !this.#isOnlyForAbsentSubscribers(message);
   }
 

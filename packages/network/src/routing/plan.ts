@@ -115,8 +115,9 @@ function wayBack(
     if (edge === undefined) break;
     first ??= edge;
     reached.add(hops[index]);
-    for (const brokerId of topology.reach({ ...rules, from: hops[index], hops: hops.slice(0, index) }).keys())
+    for (const brokerId of topology.reach({ ...rules, from: hops[index], hops: hops.slice(0, index) }).keys()) {
       reached.add(brokerId);
+    }
   }
   const others = takers.filter(({ brokerId }) => brokerId !== here && reached.has(brokerId));
   return first === undefined ? [] : [{ edge: first, takers: others, distance: 1 }];

@@ -65,8 +65,9 @@ export async function findSalt(file: DiskFile): Promise<number | undefined> {
 function seedOf({ bytes, checksum }: { bytes: Buffer; checksum: number }): number {
   let register = ~checksum;
   for (const byte of bytes.toReversed()) {
-    for (let bit = 0; bit < 8; bit++)
+    for (let bit = 0; bit < 8; bit++) {
       register = register < 0 ? ((register ^ CRC32_POLYNOMIAL) << 1) | 1 : register << 1;
+    }
     register ^= byte;
   }
   return ~register >>> 0;

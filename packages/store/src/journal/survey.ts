@@ -47,8 +47,9 @@ export async function surveyFiles(directory: Directory, onDamage: DamageHandler)
     }
     if (header === undefined && named?.kind === "log") {
       const salt = await directory.withFile(name, "read", findSalt);
-      if (salt !== undefined)
+      if (salt !== undefined) {
         return { name, size, header: { storeId: "", number: named.number, salt, follows: LOG_START } };
+      }
     }
     storeId ??= header?.storeId;
     if (header !== undefined && (header.storeId !== storeId || header.number !== (named ?? header).number)) {
