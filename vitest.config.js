@@ -2,25 +2,30 @@ import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
 const EXTERNAL = "e2e/**/*.external.test.ts";
+// These put a fake clock under the transport's timers, which the whole process shares.
+const OWN_PROCESS = ["packages/transport/test/{clock,idle-limits}.test.ts"];
 // Tests spend much of their time waiting for other processes, so there are more workers than cores.
 const WORKERS = availableParallelism() + 1;
+
+function project(name, include, options = {}) {
+  const defaults = { setupFiles: ["e2e/support/hooks.ts"], testTimeout: 60_000, hookTimeout: 60_000 };
+  return { test: { name, include, ...defaults, ...options } };
+}
+
+/** Files take turns in a few processes: one for each would spend a third of the time on loading modules. */
+function sharedProject(name, include, exclude) {
+  return project(name, include, { isolate: false, exclude: [...exclude, "**/node_modules/**"] });
+}
 
 export default defineConfig({
   test: {
     maxWorkers: WORKERS,
     projects: [
-      { test: { name: "unit", include: ["{packages,apps}/*/test/**/*.test.ts"], testTimeout: 60_000 } },
-      {
-        test: {
-          name: "e2e",
-          include: ["e2e/**/*.test.ts"],
-          exclude: [EXTERNAL, "**/node_modules/**"],
-          testTimeout: 60_000,
-          hookTimeout: 60_000,
-        },
-      },
+      sharedProject("unit", ["{packages,apps}/*/test/**/*.test.ts"], OWN_PROCESS),
+      project("unit-alone", OWN_PROCESS),
+      sharedProject("e2e", ["e2e/**/*.test.ts"], [EXTERNAL]),
       // These need programs from outside npm, such as Chromium, Mosquitto and Java.
-      { test: { name: "external", include: [EXTERNAL], testTimeout: 180_000, hookTimeout: 300_000 } },
+      project("external", [EXTERNAL], { testTimeout: 180_000, hookTimeout: 300_000 }),
     ],
   },
 });

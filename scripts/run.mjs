@@ -8,7 +8,7 @@ const root = dirname(import.meta.dirname);
 const [task, ...taskArguments] = process.argv.slice(2);
 
 const BUILD = ["build", "--filter=@ferrymq/app", "--output-logs=errors-only"];
-const QUICK_TESTS = ["check:lint", "check:types", "check:imports", "test:unit", "test:e2e"];
+const QUICK_TESTS = ["check:lint", "check:types", "check:imports", "test:quick"];
 const ONE_AT_A_TIME = ["--concurrency=1", "--log-order=stream", "--log-prefix=none"];
 const TURBO_ARGUMENTS = {
   start: BUILD,

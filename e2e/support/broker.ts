@@ -1,8 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { ConfigError, loadConfig } from "@ferrymq/config";
-import { afterEach } from "vitest";
-import { temporaryDirectory } from "./cleanup.ts";
+import { cleanUpLater, temporaryDirectory } from "./cleanup.ts";
 import { reservePort } from "./ports.ts";
 import { type Exit, Program, type ProgramOptions, runProgram } from "./programs.ts";
 
@@ -46,7 +45,7 @@ export async function startBroker(options: BrokerOptions = {}): Promise<BrokerPr
   return broker;
 }
 
-const brokers: BrokerProcess[] = [];
+const brokers = new Set<BrokerProcess>();
 
 export class BrokerProcess {
   /** By listener name. They stay the same over restarts. */
@@ -118,7 +117,8 @@ export class BrokerProcess {
       ...args,
     ];
     this.#program = new Program(process.execPath, [FERRYMQ_BIN, ...allArgs], { cwd: this.#workingDirectory, env });
-    if (!brokers.includes(this)) brokers.push(this);
+    brokers.add(this);
+    cleanUpLater(() => brokers.delete(this));
   }
 
   signal(signal: NodeJS.Signals): void {
@@ -157,12 +157,12 @@ export class BrokerProcess {
   }
 }
 
-afterEach(async ({ task }) => {
-  if (task.result?.state !== "fail") return;
+/** For a test that has failed. */
+export async function printBrokersComplaints(): Promise<void> {
   for (const broker of brokers) {
     const complaints = broker.log.filter((line) => line.level !== "info" && line.level !== "debug").slice(-10);
     if (complaints.length > 0) console.error(`Broker ${broker.pid} logged:`, complaints);
     const stderr = broker.running ? "" : (await broker.exited).stderr;
     if (stderr !== "") console.error(`Broker ${broker.pid} printed:`, stderr);
   }
-});
+}

@@ -1,7 +1,6 @@
 import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
-import { afterAll } from "vitest";
 
 const actions: (() => unknown)[] = [];
 
@@ -17,7 +16,7 @@ export function temporaryDirectory(): string {
   return directory;
 }
 
-afterAll(async () => {
+export async function cleanUp(): Promise<void> {
   const failures: unknown[] = [];
   for (const action of actions.splice(0).reverse()) {
     try {
@@ -27,4 +26,4 @@ afterAll(async () => {
     }
   }
   if (failures.length > 0) throw new AggregateError(failures, "Clean-up failed");
-});
+}
