@@ -398,6 +398,32 @@ describe("limits", () => {
     expect([(await here.drain()).length, (await there.drain()).length]).toEqual([3, 3 * 256]);
   });
 
+  test("a trace on another broker reports 1,000 events of one turn", async () => {
+    const { world, brokers } = await chain("ab");
+    const [a, b] = brokers;
+    const events = [];
+    a.network.insight.trace(topic("news"), (event) => events.push(event));
+    await world.settle();
+
+    await (await b.connect()).sendAll(topic("news"), numbers(1001));
+    await world.settle();
+
+    expect(events).toHaveLength(1000);
+  });
+
+  test("a cleared retained message is remembered for 30 days", async () => {
+    const { world, brokers, send } = await chain("ab");
+    const [a] = brokers;
+    const thirtyDaysAgo = a.clock.now() - 30 * 24 * 3_600_000;
+    await send(a, topic("old"), [""], { retain: true, timestamp: thirtyDaysAgo });
+    await send(a, topic("recent"), [""], { retain: true, timestamp: thirtyDaysAgo + 120_000 });
+
+    await a.advance(60_000);
+    await world.settle();
+
+    expect(a.core.federation.retainedAfter(0).map(({ destination }) => destination.name)).toEqual(["recent"]);
+  });
+
   test("a broker runs 256 traces for others", async () => {
     const { world, brokers } = await chain("ab");
     const [a, b] = brokers;
