@@ -28,6 +28,8 @@ export const ferrymq: Broker = {
     }
     args.push(...LISTENERS.flatMap((name) => ["--port", `${name}=${ports[name]}`]));
     if (forwardsTo !== undefined) args.push("--config", writeForwarding(directory, forwardsTo));
+    // Without a file the console opens too, and another broker on this machine may have its port.
+    if (!args.includes("--config")) args.push("--admin-port", "0");
     return { program: process.execPath, args, ipc: measuresLoopDelay };
   },
 };

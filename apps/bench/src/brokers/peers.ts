@@ -23,7 +23,7 @@ export const mosquitto: Broker = {
       "connection_messages false",
       `set_tcp_nodelay ${noDelay}`,
       // By default it sends 20 ahead, and drops what is past 1,000.
-      "max_inflight_messages 65000",
+      "max_inflight_messages 1024",
       "max_queued_messages 1000000",
     ];
     const file = path.join(directory, "mosquitto.conf");

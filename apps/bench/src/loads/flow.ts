@@ -43,6 +43,8 @@ export class Flow implements Load {
   readonly #freed: number[] = [];
   #lastFreed = -1;
   #isSending = false;
+  /** A broker that delivers faster than it reads acknowledgements is only putting work off, so sending pauses. */
+  #awaitsAckReading = false;
   #startedAt = 0;
   /** A paced flow sends on each tick, and not on each answer, so that every broker gets the same bursts. */
   #tickAt = 0;
@@ -93,7 +95,7 @@ export class Flow implements Load {
     const sampleEvery = rate !== undefined || inFlight === 1 ? 1 : FULL_SPEED_SAMPLE_EVERY;
     this.#clients.push(client);
     this.#checkers.push(checker);
-    connection.afterRead = () => this.#pumpFreed();
+    connection.afterRead = () => this.#afterDeliveries(client);
     await client.subscribe(route, (view, start, end) => {
       const publisher = checker.check(view, start, end);
       this.#delivered++;
@@ -141,7 +143,7 @@ export class Flow implements Load {
   }
 
   #allowance(id: number): number {
-    if (!this.#isSending) return 0;
+    if (!this.#isSending || this.#awaitsAckReading) return 0;
     const { window = Infinity, count = Infinity, rate } = this.#plan;
     let allowance = count;
     for (const { counts } of this.#checkers) allowance = Math.min(allowance, counts[id] + window);
@@ -154,7 +156,11 @@ export class Flow implements Load {
     for (const publisher of this.#publishers) publisher.pump();
   }
 
-  #pumpFreed(): void {
+  #afterDeliveries({ unreadAcks = 0 }: Client): void {
+    const { publishers, window = Infinity } = this.#plan;
+    const wasPaused = this.#awaitsAckReading;
+    this.#awaitsAckReading = unreadAcks > publishers * window;
+    if (wasPaused && !this.#awaitsAckReading) this.#pumpAll();
     for (const id of this.#freed) this.#publishers[id].pump();
     this.#freed.length = 0;
     this.#lastFreed = -1;

@@ -6,12 +6,17 @@ const CONNACK = 2;
 const PUBLISH = 3;
 const PUBACK = 4;
 const SUBACK = 9;
+const PINGRESP = 13;
+const PINGREQ_PACKET = 0xc000;
+/** The answer to a ping shows that the broker has read all that came before it. */
+const ACKS_PER_PING = 1024;
 const QOS_BITS = 0b0110;
 const LARGEST_PACKET_ID = 0xffff;
 
 /** MQTT 3.1.1. A reliable route is QoS 1. */
 export class MqttClient implements Client {
   readonly connection: Connection;
+  unreadAcks = 0;
   #onPayload: PayloadHandler = ignore;
   #onConfirmed: (count: number) => void = ignore;
 
@@ -53,6 +58,14 @@ export class MqttClient implements Client {
     return this.connection.ask(Buffer.concat(packets));
   }
 
+  #acknowledge(packetId: number): void {
+    const { connection } = this;
+    const puback = (PUBACK << 28) | (2 << 16) | packetId;
+    connection.replyOffset = connection.reserveReply(4).writeInt32BE(puback, connection.replyOffset);
+    if (++this.unreadAcks % ACKS_PER_PING !== 0) return;
+    connection.replyOffset = connection.reserveReply(2).writeUInt16BE(PINGREQ_PACKET, connection.replyOffset);
+  }
+
   #parse(start: number, end: number): number {
     const { bytes } = this.connection;
     let offset = start;
@@ -77,10 +90,9 @@ export class MqttClient implements Client {
       const topicEnd = start + 2 + connection.view.getUint16(start);
       const hasPacketId = (firstByte & QOS_BITS) !== 0;
       this.#onPayload(connection.view, hasPacketId ? topicEnd + 2 : topicEnd, end);
-      if (hasPacketId) {
-        const puback = (PUBACK << 28) | (2 << 16) | connection.view.getUint16(topicEnd);
-        connection.replyOffset = connection.reserveReply(4).writeInt32BE(puback, connection.replyOffset);
-      }
+      if (hasPacketId) this.#acknowledge(connection.view.getUint16(topicEnd));
+    } else if (type === PINGRESP) {
+      this.unreadAcks -= ACKS_PER_PING;
     } else if (type === PUBACK) {
       this.#onConfirmed(1);
     } else if (type === CONNACK && connection.bytes[start + 1] === 0) {

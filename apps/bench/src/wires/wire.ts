@@ -24,6 +24,8 @@ export type PayloadHandler = (view: DataView, start: number, end: number) => voi
 /** A minimal client that is either one publisher or one subscriber. */
 export interface Client {
   readonly connection: Connection;
+  /** How many of its acknowledgements the broker is not known to have read, in a protocol that can tell. */
+  readonly unreadAcks?: number;
   subscribe(route: Route, onPayload: PayloadHandler): Promise<void>;
   publish(route: Route, payload: Buffer, onConfirmed: (count: number) => void): Promise<Template>;
 }
