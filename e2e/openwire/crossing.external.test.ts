@@ -144,3 +144,14 @@ describe("a Java client's compressed text, bytes, map and stream messages are re
     expect(await java.hear()).toBe("passed");
   });
 });
+
+test.each([
+  ["a string", "request-2"],
+  ["a number", 42],
+])("a Java client selects an AMQP message by the id that it sees, where that was %s", async (_kind, id) => {
+  const queue = begin("Peers.takeTheSecondByItsId");
+  await (await connectAmqp(broker.ports.amqp)).send(queue, "first", { body: "second", message_id: id });
+  java.tell("go");
+
+  expect(await java.hear()).toBe("passed");
+});

@@ -18,6 +18,15 @@ public final class Peers extends Features {
     jms.sendMessage(request.getJMSReplyTo(), reply);
   }
 
+  /** Takes the second message of the queue by the id that a browser shows for it. */
+  public static void takeTheSecondByItsId(Jms jms) throws Exception {
+    Driver.hear();
+    Enumeration<?> waiting = jms.helper().createBrowser(jms.queue).getEnumeration();
+    waiting.nextElement();
+    String id = ((Message) waiting.nextElement()).getJMSMessageID();
+    same("second", text(next(jms.helper().createConsumer(jms.queue, "JMSMessageID = '" + id + "'"))));
+  }
+
   /** Sends one compressed message of each type to the topic, and waits for one reply. */
   public static void askWithEveryBodyType(Jms jms) throws Exception {
     Session session = jms.session(Session.AUTO_ACKNOWLEDGE, "jms.useCompression=true");

@@ -3,7 +3,6 @@ import { registerCodec } from "./codec.ts";
 import { sharedCodec } from "./shared-encoding.ts";
 
 export * from "./advisory.ts";
-export * from "./binary-id.ts";
 export * from "./byte-queue.ts";
 export * from "./clock.ts";
 export * from "./codec.ts";
@@ -16,6 +15,7 @@ export * from "./federation.ts";
 export * from "./fifo.ts";
 export * from "./gateway.ts";
 export * from "./gateway-client.ts";
+export * from "./id-spellings.ts";
 export * from "./id-table.ts";
 export * from "./message.ts";
 export * from "./network-insight.ts";

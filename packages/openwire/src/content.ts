@@ -2,6 +2,7 @@ import { inflateSync } from "node:zlib";
 import {
   type Body,
   type BodyKind,
+  correlationIdFromJms,
   type Destination,
   type EncodedContent,
   Encoding,
@@ -13,7 +14,6 @@ import {
   RefusalError,
   type Value,
 } from "@ferrymq/commands";
-import { readCorrelationId } from "./foreign-ids.ts";
 import { destinationsOf } from "./names.ts";
 import { ByteReader, WireError } from "./wire/bytes.ts";
 import { decodeFields } from "./wire/decoder.ts";
@@ -122,7 +122,7 @@ export const openwireCodec: MessageCodec = {
     const contentType = takeText(amqp.type) ?? takeText(other.type);
     return {
       messageId: head.messageId ?? undefined,
-      correlationId: readCorrelationId(head.correlationId),
+      correlationId: head.correlationId === null ? undefined : correlationIdFromJms(head.correlationId),
       replyTo: readReplyTo(head.replyTo),
       type: head.type ?? undefined,
       contentType: message.bodyKind === "opaque" ? JAVA_OBJECT_TYPE : contentType,

@@ -5,6 +5,7 @@ import {
   type Deliver,
   Encoding,
   type Headers,
+  idToJms,
   JAVA_OBJECT_TYPE,
   type Message,
   redeliveryCountOf,
@@ -12,7 +13,6 @@ import {
 } from "@ferrymq/commands";
 import { advisoryStructure } from "./advisories.ts";
 import { CONTENT_PROPERTIES, contentOf, messageKindOf, readHead } from "./content.ts";
-import { writeMessageId } from "./foreign-ids.ts";
 import { RETAINED } from "./inbound.ts";
 import { parseProducerName, toWireDestination, toWireDestinations } from "./names.ts";
 import { standardToModifiedUtf8 } from "./wire/modified-utf8.ts";
@@ -139,7 +139,7 @@ function foreignPayload(message: Message, added: AddedProperties): Payload {
   properties.delete("JMSXUserID");
   return {
     ...encodeBody(message.readBody(), headers),
-    senderId: writeMessageId(headers.messageId),
+    senderId: headers.messageId === undefined ? undefined : idToJms(headers.messageId),
     correlationId: headers.correlationId && correlationIdToText(headers.correlationId),
     replyTo: headers.replyTo && toWireDestination(headers.replyTo),
     type: headers.type,

@@ -1,7 +1,15 @@
 import { unreachable } from "@ferrymq/commands";
-import { compileIdentifier, type Evaluator } from "./identifiers.ts";
+import type { Evaluator, Identifiers } from "./identifiers.ts";
 import { compileLike } from "./like.ts";
-import { asBoolean, calculate, calculateConverting, compare, compareConverting, type Truth } from "./operands.ts";
+import {
+  asBoolean,
+  calculate,
+  calculateConverting,
+  compare,
+  compareConverting,
+  MAX_COMPARED_CHARACTERS,
+  type Truth,
+} from "./operands.ts";
 import type { Expression } from "./syntax.ts";
 
 type Node<Kind extends Expression["kind"]> = Expression & { readonly kind: Kind };
@@ -10,6 +18,8 @@ type Node<Kind extends Expression["kind"]> = Expression & { readonly kind: Kind 
 interface Settings {
   readonly convertStrings: boolean;
   readonly likeCount: number;
+  readonly comparisonCount: number;
+  readonly identifiers: Identifiers;
 }
 
 /** Anything but a boolean is unknown where a condition is needed. */
@@ -22,12 +32,22 @@ export function compileCondition(expression: Expression, settings: Settings): Ev
   };
 }
 
+/** Past its share of the characters that one selector may compare, a comparison is unknown. */
+function comparerFor({ convertStrings, comparisonCount }: Settings): typeof compare {
+  const test = convertStrings ? compareConverting : compare;
+  const share = MAX_COMPARED_CHARACTERS / comparisonCount;
+  return (operator, left, right) => {
+    const areStrings = typeof left === "string" && typeof right === "string";
+    return areStrings && Math.min(left.length, right.length) > share ? null : test(operator, left, right);
+  };
+}
+
 function compile(expression: Expression, settings: Settings): Evaluator {
   switch (expression.kind) {
     case "literal":
       return () => expression.value;
     case "identifier":
-      return compileIdentifier(expression.name);
+      return settings.identifiers.compile(expression.name);
     case "arithmetic":
       return compileArithmetic(expression, settings);
     case "and":
@@ -47,7 +67,7 @@ function compile(expression: Expression, settings: Settings): Evaluator {
       return (message, failures) => operand(message, failures) === null;
     }
     case "comparison": {
-      const test = settings.convertStrings ? compareConverting : compare;
+      const test = comparerFor(settings);
       const left = compile(expression.left, settings);
       const right = compile(expression.right, settings);
       return (message, failures) => test(expression.operator, left(message, failures), right(message, failures));
@@ -96,7 +116,7 @@ function compileArithmetic(expression: Node<"arithmetic">, settings: Settings): 
 /** JMS defines `BETWEEN` as `>= low AND <= high`, and `NOT BETWEEN` as `< low OR > high`. */
 function compileBetween(expression: Node<"between">, settings: Settings): Evaluator {
   const { negated } = expression;
-  const test = settings.convertStrings ? compareConverting : compare;
+  const test = comparerFor(settings);
   const operand = compile(expression.operand, settings);
   const low = compile(expression.low, settings);
   const high = compile(expression.high, settings);
@@ -110,7 +130,7 @@ function compileBetween(expression: Node<"between">, settings: Settings): Evalua
 }
 
 function compileIn(expression: Node<"in">, settings: Settings): Evaluator {
-  const test = settings.convertStrings ? compareConverting : compare;
+  const test = comparerFor(settings);
   const operand = compile(expression.operand, settings);
   const all = expression.values;
   const strings = new Set(all.filter((value) => typeof value === "string"));

@@ -1,8 +1,9 @@
 import type { Message } from "@ferrymq/commands";
 import { compileCondition } from "./compile.ts";
+import { Identifiers } from "./identifiers.ts";
 import { parse } from "./parser.ts";
 import { MAX_SELECTOR_LENGTH, selectorError } from "./syntax.ts";
-import { tokenize } from "./tokens.ts";
+import { type Token, tokenize } from "./tokens.ts";
 
 /** Never throws. `failures` is how many earlier deliveries were charged to the message. */
 export type Selector = (message: Message, failures: number) => boolean;
@@ -15,6 +16,7 @@ interface SelectorOptions {
 const CONVERT_STRINGS = "convert_string_expressions:";
 const HYPHENATED = "hyphenated_props:";
 const PREFIXES = new RegExp(`^(?:${CONVERT_STRINGS}|${HYPHENATED}){0,2}`);
+const COMPARISON = /^(?:[<=>]+|BETWEEN)$/;
 
 /** Throws a `RefusalError` whose reason is `invalid-selector`. A blank selector matches everything. */
 export function compileSelector(text: string, options: SelectorOptions = {}): Selector {
@@ -26,14 +28,21 @@ export function compileSelector(text: string, options: SelectorOptions = {}): Se
   if (tokens[0].kind === "end") return () => true;
 
   const convertStrings = options.convertStrings === true || prefixes.includes(CONVERT_STRINGS);
-  const likeCount = tokens.filter((token) => token.kind === "symbol" && token.text === "LIKE").length;
-  const condition = compileCondition(parse(tokens), { convertStrings, likeCount });
+  const textsOf = (kind: Token["kind"]): string[] =>
+    tokens.filter((token) => token.kind === kind).map(({ text }) => text);
+  const symbols = textsOf("symbol");
+  const likeCount = symbols.filter((symbol) => symbol === "LIKE").length;
+  const comparisonCount = symbols.filter((symbol) => COMPARISON.test(symbol)).length;
+  const identifiers = new Identifiers(new Set(textsOf("string")));
+  const condition = compileCondition(parse(tokens), { convertStrings, likeCount, comparisonCount, identifiers });
   return (message, failures) => {
     try {
       return condition(message, failures) === true;
     } catch {
       // The sender's headers are malformed, which is no fault of this consumer's.
       return false;
+    } finally {
+      identifiers.forget();
     }
   };
 }

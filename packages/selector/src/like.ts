@@ -1,14 +1,11 @@
-import type { Truth } from "./operands.ts";
-
-/** The most characters that one selector's searches may compare, in equal shares. Past its share, a search is unknown. */
-const MAX_COMPARISONS = 2 ** 28;
+import { MAX_COMPARED_CHARACTERS, type Truth } from "./operands.ts";
 
 /** The part of a pattern between two `%`: one regular expression atom for each character. */
 type Run = string[];
 
 /**
  * Finds each run in turn, as far to the left as it occurs, and never goes back. A run has no repetition in it,
- * so the work is at most the text's length times the longest run's.
+ * so the work is at most the text's length times the longest run's. Past its share of that work, a search is unknown.
  */
 export function compileLike(
   pattern: string,
@@ -27,7 +24,7 @@ export function compileLike(
   const suffix = new RegExp(`${last.join("")}$`, "sug");
   const longestSearch = Math.max(0, ...inner.map((run) => run.length));
   return (text) => {
-    if (text.length * longestSearch * likeCount > MAX_COMPARISONS) return null;
+    if (text.length * longestSearch * likeCount > MAX_COMPARED_CHARACTERS) return null;
     let position = endOfMatch(prefix, text, 0);
     for (const search of searches) {
       if (position < 0) return false;

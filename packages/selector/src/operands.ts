@@ -9,6 +9,9 @@ export type Truth = boolean | null;
 
 type Numeric = bigint | number;
 
+/** What one selector's comparisons may read of a message, in equal shares, and likewise its `LIKE`s. */
+export const MAX_COMPARED_CHARACTERS = 2 ** 28;
+
 /** No number that a sender prints is longer, and `+` joins strings only up to the other limit. */
 const MAX_NUMBER_TEXT_LENGTH = 400;
 const MAX_JOINED_LENGTH = 65_536;

@@ -1,6 +1,6 @@
 import { Destination, Encoding, encodeContent, Message, Persistence, RefusalError } from "@ferrymq/commands";
 import fc from "fast-check";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { compileSelector } from "../src/index.ts";
 
 function messageWith(properties, headers = {}, fields = {}) {
@@ -141,6 +141,21 @@ test("a correlation id that is bytes is spelt as a JMS consumer sees it", () => 
   expect(truthOf("JMSCorrelationID = 'AMQP_BINARY:FF00'", message)).toBe(true);
 });
 
+test.each([
+  ["order-7", "ID:AMQP_NO_PREFIX:order-7"],
+  ["AMQP_ULONG:42", "ID:AMQP_ULONG:42"],
+])("the id %s is found as each protocol shows it", (sent, shownToJava) => {
+  const message = messageWith({ order: sent }, { messageId: sent, correlationId: sent });
+  Object.assign(message, { origin: "store", originSequence: 9 });
+
+  for (const id of [sent, shownToJava, message.id]) {
+    expect(truthOf(`JMSMessageID = '${id}' AND order = '${sent}'`, message), id).toBe(true);
+    expect(truthOf(`JMSMessageID NOT IN ('other', '${id}')`, message), id).toBe(false);
+  }
+  for (const id of [sent, shownToJava]) expect(truthOf(`JMSCorrelationID = '${id}'`, message), id).toBe(true);
+  expect(truthOf("JMSMessageID = 'other' OR JMSCorrelationID = 'other'", message)).toBe(false);
+});
+
 test("a message whose headers cannot be decoded does not match", () => {
   const message = messageWith({}, {}, { encoding: Encoding.shared, head: Buffer.from("{") });
   expect(compileSelector("a IS NULL")(message, 0)).toBe(false);
@@ -198,6 +213,22 @@ describe("limits", () => {
     const like = `text LIKE '%${"a".repeat(2000)}%'`;
     expect(truthOf(like, message)).toBe(true);
     expect(truthOf(`${like} AND ${like}`, message)).toBe(null);
+  });
+
+  test("the comparisons of one selector share the characters that it may read", () => {
+    const alike = messageWith({ a: "x".repeat(2 ** 18), b: "x".repeat(2 ** 18) });
+    const comparing = (count) => Array(count).fill("a = b").join(" AND ");
+    expect([truthOf(comparing(1024), alike), truthOf(comparing(1025), alike)]).toEqual([true, null]);
+    expect(truthOf(`${comparing(1025)} OR a > 'w'`, alike)).toBe(true);
+  });
+
+  test("a name is read once for each message, however often it occurs", () => {
+    const selector = compileSelector(numbers.map((n) => `n = ${n}`).join(" OR "));
+    const others = [messageWith({ n: long(4999n) }), messageWith({ n: long(5000n) })];
+    const reads = others.map(({ headers }) => vi.spyOn(headers.properties, "get"));
+
+    expect(others.map((each) => selector(each, 0))).toEqual([true, false]);
+    expect(reads.map(({ mock }) => mock.calls.length)).toEqual([1, 1]);
   });
 
   test("a string that + makes may have 65,536 characters", () => {
