@@ -1,5 +1,5 @@
 import net from "node:net";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { Authority } from "../../../e2e/support/certificates.ts";
 import { dial } from "../src/index.ts";
 import { baseSettings, connect, ECHO, recordingProtocol, startListener, until } from "./support.ts";
@@ -44,10 +44,19 @@ test("a server that no trusted authority signed is refused, even if host names a
   await expect(dialPort(port, { tls })).rejects.toThrow(/certificate/);
 });
 
-test("a TLS handshake that gets no answer is given up", async () => {
+test("a peer that does not answer is given up after 10 s, or when the caller says", async () => {
   const server = net.createServer((socket) => socket.resume()).listen(0, "127.0.0.1");
   onTestFinished(() => void server.close());
   const { port } = await until(() => server.address());
+
+  // Nothing is awaited under the fake clock, so that no other timer of this process can land on it.
+  vi.useFakeTimers({ toFake: ["setTimeout"] });
+  const dialling = dialPort(port, { tls: {} });
+  const timersLeft = [9999, 1].map((stepMs) => vi.advanceTimersByTime(stepMs).getTimerCount());
+  vi.useRealTimers();
+
+  expect(timersLeft).toEqual([1, 0]);
+  await expect(dialling).rejects.toThrow("it did not answer within 10000 ms");
   await expect(dialPort(port, { tls: {}, timeoutMs: 50 })).rejects.toThrow("it did not answer within 50 ms");
 });
 
