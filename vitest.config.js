@@ -8,7 +8,8 @@ const OWN_PROCESS = ["packages/transport/test/{clock,idle-limits}.test.ts"];
 const WORKERS = availableParallelism() + 1;
 
 function project(name, include, options = {}) {
-  const defaults = { setupFiles: ["e2e/support/hooks.ts"], testTimeout: 60_000, hookTimeout: 60_000 };
+  const setupFiles = ["test-support/hooks.ts", ...(name.startsWith("unit") ? [] : ["e2e/support/hooks.ts"])];
+  const defaults = { setupFiles, testTimeout: 60_000, hookTimeout: 60_000 };
   return { test: { name, include, ...defaults, ...options } };
 }
 

@@ -3,10 +3,11 @@ import fs from "node:fs";
 import net from "node:net";
 import path from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
+import { Authority } from "../../test-support/certificates.ts";
+import { temporaryDirectory } from "../../test-support/files.ts";
+import { expectSoon } from "../../test-support/waiting.ts";
 import { ADMIN, adminClient, OPERATORS, openStream, operate, request, VIEWER } from "../support/admin.ts";
 import { BrokerProcess, runFerrymq, startBroker } from "../support/broker.ts";
-import { Authority } from "../support/certificates.ts";
-import { temporaryDirectory } from "../support/cleanup.ts";
 import { connectStomp } from "../support/stomp.ts";
 
 const JSON_TYPE = { "content-type": "application/json" };
@@ -167,9 +168,7 @@ describe("logins", () => {
   test("a reload that removes an operator ends that operator's streams, and leaves the others", async () => {
     const kept = await openStream(adminClient(broker, ADMIN), "tail", { topic: "news" });
     const revoked = await openStream(adminClient(broker, VIEWER), "tail", { topic: "news" });
-    broker.writeConfig({ admin: { users: OPERATORS.users.slice(0, 1) }, authentication, authorization });
-    broker.signal("SIGHUP");
-    await broker.waitForLog("was reloaded");
+    await broker.reload({ admin: { users: OPERATORS.users.slice(0, 1) }, authentication, authorization });
     await adminClient(broker, ADMIN).call("send", { destination: "topic://news", body: "still here" });
 
     expect(await revoked.next()).toEqual({ kind: "ended", reason: "This login is no longer valid" });
@@ -201,14 +200,12 @@ describe("opening the port", () => {
   });
 
   test("jetty.xml opens it, with the users and roles of jetty-realm.properties", async () => {
-    const conf = temporaryDirectory();
-    const files = {
+    const conf = temporaryDirectory({
       "activemq.xml": '<beans><broker brokerName="old"/><import resource="jetty.xml"/></beans>',
       "jetty.xml": `<beans><bean class="org.eclipse.jetty.security.HashLoginService">
         <property name="config" value="\${activemq.conf}/jetty-realm.properties"/></bean></beans>`,
       "jetty-realm.properties": "# name: password, role\r\nadmin: admin, admin\r\nuser: user , user\r\n",
-    };
-    for (const [name, text] of Object.entries(files)) fs.writeFileSync(path.join(conf, name), text);
+    });
     const broker = await startBroker({ configFile: path.join(conf, "activemq.xml") });
 
     const roleOf = async (user: string) =>
@@ -232,9 +229,7 @@ describe("opening the port", () => {
     const master = await startBroker({ config });
     const standby = new BrokerProcess({ config, dataDirectory: master.dataDirectory });
     const ready = standby.start();
-    await expect
-      .poll(() => adminClient(standby).call("getHa", {}), { timeout: 20_000 })
-      .toMatchObject({ role: "standby" });
+    await expectSoon(() => adminClient(standby).call("getHa", {})).toMatchObject({ role: "standby" });
 
     const statusOf = async (target: string) => (await request(standby.ports.admin, target)).status;
     const targets = ["/health/live", "/health/ready", "/api/v1/queues", "/api/message/a?readTimeout=0", "/metrics"];

@@ -1,12 +1,13 @@
 import { once } from "node:events";
 import readline from "node:readline";
 import type { AdminClient } from "@ferrymq/admin/api";
-import { beforeAll, describe, expect, test, vi } from "vitest";
+import { beforeAll, describe, expect, test } from "vitest";
+import { eventually } from "../../test-support/waiting.ts";
 import { adminClient, beginRequest, openStream, request } from "../support/admin.ts";
 import { connectAmqp } from "../support/amqp.ts";
 import { type BrokerProcess, startBroker } from "../support/broker.ts";
 import { connectMqtt } from "../support/mqtt.ts";
-import { connectStomp, type StompClient } from "../support/stomp.ts";
+import { connectStomp, INDIVIDUAL, type StompClient } from "../support/stomp.ts";
 
 const MARKUP = `<img src=x onerror="alert(1)"></script>`;
 
@@ -20,7 +21,6 @@ beforeAll(async () => {
   stomp = await connectStomp(broker.ports.stomp);
 });
 
-const eventually = (check: () => Promise<void>) => vi.waitFor(check, { timeout: 20_000 });
 const bodies = async (queue: string) => (await admin.call("browse", { queue })).items.map(({ body }) => body.data);
 
 describe("lists", () => {
@@ -126,7 +126,7 @@ describe("changes", () => {
   test("dead letters are grouped by cause and replayed to where they came from", async () => {
     const worker = await connectStomp(broker.ports.stomp);
     for (const queue of ["invoices", "invoices", "parcels"]) {
-      const messages = await worker.subscribe(`/queue/${queue}`, { ack: "client-individual" });
+      const messages = await worker.subscribe(`/queue/${queue}`, INDIVIDUAL);
       await stomp.send(`/queue/${queue}`, queue);
       await (await messages.next()).nack();
       await messages.unsubscribe();
@@ -263,7 +263,7 @@ describe("watching", () => {
 
   test("a trace follows a message from one protocol to another, and into the dead-letter queue", async () => {
     const trace = await openStream(admin, "trace", { destination: "traced" });
-    const messages = await stomp.subscribe("/queue/traced", { ack: "client-individual" });
+    const messages = await stomp.subscribe("/queue/traced", INDIVIDUAL);
     const { client } = await connectMqtt(broker.ports.mqtt);
     await client.publishAsync("$queue/traced", "good", { qos: 1 });
     const good = await messages.next();

@@ -2,9 +2,9 @@ import { randomBytes } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import { beforeAll, expect, test } from "vitest";
+import { temporaryDirectory, temporaryFile } from "../../test-support/files.ts";
 import { adminClient } from "../support/admin.ts";
 import { type BrokerProcess, runFerrymq, startBroker } from "../support/broker.ts";
-import { temporaryDirectory } from "../support/cleanup.ts";
 import { connectMqtt } from "../support/mqtt.ts";
 import { connectStomp } from "../support/stomp.ts";
 
@@ -81,8 +81,7 @@ test("an archive that is cut short or damaged is refused before a store is made"
   const flipped = Buffer.from(bytes);
   flipped[100_000] ^= 1;
   const attempts = [bytes.subarray(0, -1), flipped].map(async (damaged) => {
-    const [file, data] = [path.join(temporaryDirectory(), "bad.gz"), newData()];
-    fs.writeFileSync(file, damaged);
+    const [file, data] = [temporaryFile("bad.gz", damaged), newData()];
     expect(await store("import", data, file)).toMatchObject({ code: 1, stderr: expect.stringContaining("damaged") });
     expect(fs.existsSync(data)).toBe(false);
   });

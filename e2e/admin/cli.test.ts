@@ -1,12 +1,9 @@
-import fs from "node:fs";
-import path from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
+import { temporaryFile } from "../../test-support/files.ts";
 import { adminClient, adminUrl, operate } from "../support/admin.ts";
-import { type BrokerProcess, FERRYMQ_BIN, runFerrymq, startBroker } from "../support/broker.ts";
-import { temporaryDirectory } from "../support/cleanup.ts";
+import { type BrokerProcess, launchFerrymq, runFerrymq, startBroker } from "../support/broker.ts";
 import { connectMqtt } from "../support/mqtt.ts";
-import { Program } from "../support/programs.ts";
-import { connectStomp, type StompClient } from "../support/stomp.ts";
+import { connectStomp, INDIVIDUAL, type StompClient } from "../support/stomp.ts";
 
 let broker: BrokerProcess;
 let stomp: StompClient;
@@ -27,7 +24,7 @@ const json = async (...args: string[]) => JSON.parse(await output(...args, "--js
 
 /** Resolves once the command says that it is watching. */
 async function watching(...args: string[]) {
-  const program = new Program(process.execPath, [FERRYMQ_BIN, ...args, "--url", adminUrl(broker)]);
+  const program = launchFerrymq([...args, "--url", adminUrl(broker)]);
   await new Promise((resolve) => program.child.stderr.once("data", resolve));
   return program;
 }
@@ -87,8 +84,7 @@ describe.concurrent("with a running broker", () => {
   });
 
   test("a file that is not text comes back as it was sent", async () => {
-    const file = path.join(temporaryDirectory(), "image");
-    fs.writeFileSync(file, Buffer.from([0xff, 0xd8, 0x00]));
+    const file = temporaryFile("image", Buffer.from([0xff, 0xd8, 0x00]));
     await output("send", "files", "--file", file);
     expect((await json("receive", "files")).body).toMatchObject({ kind: "bytes", data: "/9gA" });
   });
@@ -125,7 +121,7 @@ describe.concurrent("with a running broker", () => {
     expect(await json("purge", "old", "--selector", "n = 2")).toMatchObject({ state: "done", count: 1 });
     expect(await output("purge", "old")).toBe("Deleted 1 message from queue://old.\n");
 
-    const messages = await stomp.subscribe("/queue/new", { ack: "client-individual" });
+    const messages = await stomp.subscribe("/queue/new", INDIVIDUAL);
     await (await messages.next()).nack();
     expect(await output("replay", "ActiveMQ.DLQ")).toContain("Replayed 1 message");
     expect((await messages.next()).headers.n).toBe("1");

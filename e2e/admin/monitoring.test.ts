@@ -1,7 +1,7 @@
 import { beforeAll, describe, expect, test } from "vitest";
 import { ADMIN, adminClient, OPERATORS, request, VIEWER } from "../support/admin.ts";
 import { type BrokerProcess, startBroker } from "../support/broker.ts";
-import { connectStomp, type StompClient } from "../support/stomp.ts";
+import { connectStomp, ONE_AT_A_TIME, type StompClient } from "../support/stomp.ts";
 
 const BROKER = "org.apache.activemq:type=Broker,brokerName=localhost";
 const queueBean = (name: string) => `${BROKER},destinationType=Queue,destinationName=${name}`;
@@ -15,7 +15,7 @@ beforeAll(async () => {
   broker = await startBroker({ config: { admin: OPERATORS } });
   stomp = await connectStomp(broker.ports.stomp);
   await stomp.sendAll("/queue/orders", ["a", "b", "c", "d"]);
-  const messages = await stomp.subscribe("/queue/orders", { ack: "client-individual", "activemq.prefetchSize": 1 });
+  const messages = await stomp.subscribe("/queue/orders", ONE_AT_A_TIME);
   await (await messages.next()).ack();
   await messages.next();
 });

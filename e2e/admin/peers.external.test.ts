@@ -1,17 +1,16 @@
 import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
+import { temporaryDirectory } from "../../test-support/files.ts";
+import { ACTIVEMQ_EXAMPLES } from "../support/activemq.ts";
 import { adminClient, adminUrl, request } from "../support/admin.ts";
 import { startBroker } from "../support/broker.ts";
-import { temporaryDirectory } from "../support/cleanup.ts";
 import { requireFile, requireProgram, requirePython, runProgram } from "../support/programs.ts";
-
-const EXAMPLES = "/usr/share/doc/activemq/examples/conf";
 
 test("curl sends and consumes as ActiveMQ documents it, under ActiveMQ's own jetty.xml and realm", async () => {
   const conf = temporaryDirectory();
   for (const name of ["jetty.xml", "jetty-realm.properties"]) {
-    fs.copyFileSync(requireFile(`${EXAMPLES}/${name}`, "activemq"), path.join(conf, name));
+    fs.copyFileSync(requireFile(`${ACTIVEMQ_EXAMPLES}/${name}`, "activemq"), path.join(conf, name));
   }
   const configFile = path.join(conf, "activemq.xml");
   fs.writeFileSync(configFile, '<beans><broker/><import resource="jetty.xml"/></beans>');

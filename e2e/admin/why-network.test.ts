@@ -1,4 +1,5 @@
 import { beforeAll, expect, test } from "vitest";
+import { expectSoon } from "../../test-support/waiting.ts";
 import { adminClient, openStream, operate } from "../support/admin.ts";
 import { type BrokerProcess, startBroker } from "../support/broker.ts";
 import { connectMqtt } from "../support/mqtt.ts";
@@ -9,7 +10,7 @@ import { connectStomp } from "../support/stomp.ts";
 /** Waits until the broker gives this answer, and returns its words. */
 async function answer(broker: BrokerProcess, destination: string, code: string) {
   const ask = async () => (await adminClient(broker).call("why", { destination })).findings;
-  await expect.poll(ask, { timeout: 20_000 }).toContainEqual(expect.objectContaining({ code }));
+  await expectSoon(ask).toContainEqual(expect.objectContaining({ code }));
   return (await ask()).find((finding) => finding.code === code)?.text;
 }
 

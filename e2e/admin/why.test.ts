@@ -1,9 +1,11 @@
-import { beforeAll, expect, test, vi } from "vitest";
+import { beforeAll, expect, test } from "vitest";
+import { eventually } from "../../test-support/waiting.ts";
 import { adminClient } from "../support/admin.ts";
 import { connectAmqp } from "../support/amqp.ts";
 import { type BrokerProcess, startBroker } from "../support/broker.ts";
 import { connectMqtt } from "../support/mqtt.ts";
-import { connectStomp, RawStomp, type StompClient } from "../support/stomp.ts";
+import { RawStomp } from "../support/raw-stomp.ts";
+import { connectStomp, INDIVIDUAL, type StompClient } from "../support/stomp.ts";
 
 let broker: BrokerProcess;
 let sender: StompClient;
@@ -18,8 +20,6 @@ async function why(destination: string, asked = broker) {
   const { findings } = await adminClient(asked).call("why", { destination });
   return Object.fromEntries(findings.map(({ code, text }) => [code, text]));
 }
-
-const eventually = (check: () => Promise<void>) => vi.waitFor(check, { timeout: 20_000 });
 
 async function holdOne(clientId: string, queue: string, headers = {}) {
   const client = await connectStomp(broker.ports.stomp, { "client-id": clientId });
@@ -101,7 +101,7 @@ test("an exclusive consumer keeps the others idle", async () => {
 
 test("an open transaction holds a message", async () => {
   const client = await connectStomp(broker.ports.stomp);
-  const messages = await client.subscribe("/queue/pending", { ack: "client-individual" });
+  const messages = await client.subscribe("/queue/pending", INDIVIDUAL);
   await sender.send("/queue/pending", "a");
   await (await messages.next()).ack(await client.begin());
   expect(Object.keys(await why("pending"))).toEqual(["held-by-transaction-or-retry"]);

@@ -1,8 +1,8 @@
 import { beforeAll, describe, expect, test } from "vitest";
+import { Authority } from "../../test-support/certificates.ts";
 import { connectAmqp } from "../support/amqp.ts";
 import { startBroker } from "../support/broker.ts";
-import { Authority } from "../support/certificates.ts";
-import { AMQP_HEADER, encode, frame, RawAmqp, SASL_HEADER, stateName } from "./raw.ts";
+import { AMQP_HEADER, encode, frame, RawAmqp, SASL_HEADER, stateName } from "../support/raw-amqp.ts";
 
 const plain = (...parts) => Buffer.from(parts.join("\0"));
 
@@ -44,7 +44,7 @@ describe("with no logins", () => {
   });
 
   test("a client may send everything up to its attach without waiting", async () => {
-    const raw = await RawAmqp.dial(ports.amqp);
+    const raw = await RawAmqp.open(ports.amqp);
     raw.together(() => {
       raw.socket.write(SASL_HEADER);
       raw.write("sasl_init", { mechanism: "ANONYMOUS" });
@@ -60,7 +60,7 @@ describe("with no logins", () => {
 
   test("a container id in use is refused the way that Qpid JMS recognizes, and the first connection stays", async () => {
     const first = await connectAmqp(ports.amqp, { container_id: "only-one" });
-    const raw = await RawAmqp.dial(ports.amqp);
+    const raw = await RawAmqp.open(ports.amqp);
     raw.socket.write(Buffer.concat([AMQP_HEADER, frame("open", { container_id: "only-one" })]));
 
     expect((await raw.skipTo("open")).properties["amqp:connection-establishment-failed"]).toBe(true);
@@ -106,14 +106,14 @@ describe("with no logins", () => {
     ["HTTP", "GET / HTTP/1.1\r\n\r\n"],
     ["one wrong byte", "x"],
   ])("%s is answered with the header that the broker supports", async (_name, greeting) => {
-    const raw = await RawAmqp.dial(ports.amqp);
+    const raw = await RawAmqp.open(ports.amqp);
     raw.socket.write(greeting, "latin1");
     expect((await raw.expect("header")).bytes).toEqual(SASL_HEADER);
     await raw.closed;
   });
 
   test("a socket that is silent from the start is closed", async () => {
-    const raw = await RawAmqp.dial(ports.hurried);
+    const raw = await RawAmqp.open(ports.hurried);
     await raw.closed;
     expect(raw.frames.all).toEqual([]);
   });
@@ -158,7 +158,7 @@ describe("with logins", () => {
   const alice = () => connectAmqp(ports.amqp, { username: "alice", password: "secret:1" });
 
   async function saslOutcome(mechanism, initial_response?) {
-    const raw = await RawAmqp.dial(ports.amqp);
+    const raw = await RawAmqp.open(ports.amqp);
     raw.socket.write(Buffer.concat([SASL_HEADER, frame("sasl_init", { mechanism, initial_response })]));
     return (await raw.skipTo("sasl_outcome")).code;
   }
@@ -182,7 +182,7 @@ describe("with logins", () => {
   });
 
   test("PLAIN with no initial response is challenged for one", async () => {
-    const raw = await RawAmqp.dial(ports.amqp);
+    const raw = await RawAmqp.open(ports.amqp);
     raw.socket.write(Buffer.concat([SASL_HEADER, frame("sasl_init", { mechanism: "PLAIN" })]));
     await raw.skipTo("sasl_challenge");
     raw.write("sasl_response", { response: plain("zoë", "zoë", "pässword") });

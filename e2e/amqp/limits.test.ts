@@ -1,8 +1,9 @@
 import { afterEach, beforeAll, expect, test } from "vitest";
+import { hex } from "../../test-support/samples.ts";
 import { type AmqpClient, connectAmqp } from "../support/amqp.ts";
 import { type BrokerProcess, startBroker } from "../support/broker.ts";
+import { AMQP_HEADER, encode, frame, RawAmqp, SASL_HEADER, stateName } from "../support/raw-amqp.ts";
 import { connectStomp } from "../support/stomp.ts";
-import { AMQP_HEADER, encode, frame, RawAmqp, SASL_HEADER, stateName } from "./raw.ts";
 
 const MESSAGE_LIMIT = 256 * 1024;
 const PART = Buffer.alloc(100 * 1024);
@@ -25,8 +26,6 @@ afterEach(async () => {
   await bystander.send("topic://bystander", "still served");
   expect(broker.log.filter(({ level }) => level === "error")).toEqual([]);
 });
-
-const hex = (text) => Buffer.from(text.replaceAll(" ", ""), "hex");
 
 function frameOf(body) {
   const bytes = Buffer.concat([hex("00000000 02 00 0000"), body]);
@@ -63,11 +62,11 @@ test("a handle that is in use closes the connection", async () => {
 });
 
 test("before the open, a frame must be far smaller", async () => {
-  const raw = await RawAmqp.dial(port);
+  const raw = await RawAmqp.open(port);
   raw.socket.write(Buffer.concat([AMQP_HEADER, hex("00008001")]));
   expect((await raw.closeError()).description).toContain("32768");
 
-  const sasl = await RawAmqp.dial(port);
+  const sasl = await RawAmqp.open(port);
   sasl.socket.write(Buffer.concat([SASL_HEADER, hex("00008001")]));
   expect((await sasl.skipTo("sasl_outcome")).code).toBe(1);
   await sasl.closed;

@@ -1,7 +1,17 @@
 import { beforeAll, describe, expect, test } from "vitest";
+import { numbered, padded } from "../../test-support/samples.ts";
 import { type AmqpClient, connectAmqp } from "../support/amqp.ts";
 import { startBroker } from "../support/broker.ts";
-import { accepted, conditionOf, encode, modified, RawAmqp, rejected, released, stateName } from "./raw.ts";
+import {
+  accepted,
+  conditionOf,
+  encode,
+  modified,
+  RawAmqp,
+  rejected,
+  released,
+  stateName,
+} from "../support/raw-amqp.ts";
 
 let port: number;
 let client: AmqpClient;
@@ -16,7 +26,6 @@ beforeAll(async () => {
   client = await connectAmqp(port);
 });
 
-const numbered = (count) => Array.from({ length: count }, (_, index) => String(index));
 const bodies = (deliveries) => deliveries.map(({ message }) => message.body);
 
 describe("attach", () => {
@@ -262,7 +271,7 @@ describe("a sender's credit", () => {
 
   test("a connection whose sends are held still settles, which makes room for them", async () => {
     const own = await connectAmqp(port);
-    const sent = own.send("small.loop", ...numbered(300).map((text) => text.padEnd(1024)));
+    const sent = own.send("small.loop", ...padded(300, 1024));
     const receiver = await own.receiver("small.loop");
     await sent;
     expect((await receiver.texts(300)).map(Number)).toEqual(numbered(300).map(Number));

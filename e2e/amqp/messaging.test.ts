@@ -1,9 +1,11 @@
 import rhea from "rhea";
 import { beforeAll, describe, expect, test } from "vitest";
+import { hex } from "../../test-support/samples.ts";
 import { type AmqpClient, connectAmqp } from "../support/amqp.ts";
 import { startBroker } from "../support/broker.ts";
+import { texts } from "../support/inbox.ts";
 import { connectMqtt } from "../support/mqtt.ts";
-import { RawAmqp, rejected } from "./raw.ts";
+import { RawAmqp, rejected } from "../support/raw-amqp.ts";
 
 const { types, filter } = rhea;
 
@@ -16,8 +18,6 @@ beforeAll(async () => {
 });
 
 const connect = (container_id?) => connectAmqp(ports.amqp, container_id && { container_id });
-const texts = (messages) => messages.map(({ text }) => text);
-const hex = (text) => Buffer.from(text.replace(/\s/g, ""), "hex");
 
 describe("addresses", () => {
   test("a prefix decides the kind; without one a capability does; with neither it is a queue", async () => {
@@ -42,7 +42,7 @@ describe("addresses", () => {
     await client.send("list.a,topic://list.b.c", "copy");
 
     expect((await topics.next()).message.message_annotations["x-opt-destination"]).toBe("topic://list.b.c");
-    expect(texts(await client.browse("list.a"))).toEqual(["copy"]);
+    expect(await client.held("list.a")).toEqual(["copy"]);
   });
 
   test.each(["consumer.priority=5", "consumer.exclusive=true"])(
@@ -69,7 +69,7 @@ describe("addresses", () => {
     });
 
     expect(await topic.texts(2)).toEqual(["prefix", "annotation"]);
-    expect(texts(await client.browse("relayed"))).toEqual(["queue"]);
+    expect(await client.held("relayed")).toEqual(["queue"]);
     await expect(relay.send({ body: "lost" })).rejects.toMatchObject({ condition: "amqp:invalid-field" });
   });
 });
@@ -368,10 +368,9 @@ test("what was accepted survives kill -9, and what was confirmed as consumed doe
   await new Promise((resolve) => worker.link.once("settled", resolve));
   await before.send("topic://news", "headline");
 
-  await broker.kill();
-  await broker.start();
+  await broker.crash();
 
   const after = await connectAmqp(broker.ports.amqp, { container_id: "survivor" });
-  expect(texts(await after.browse("jobs"))).toEqual(["pending"]);
+  expect(await after.held("jobs")).toEqual(["pending"]);
   expect(await (await after.receiver(...subscription)).texts(1)).toEqual(["headline"]);
 });

@@ -1,8 +1,8 @@
 import path from "node:path";
 import { beforeAll, expect, test } from "vitest";
+import { Authority } from "../../test-support/certificates.ts";
 import { startBroker } from "../support/broker.ts";
-import { Authority } from "../support/certificates.ts";
-import { requirePython, runProgram } from "../support/programs.ts";
+import { outputOf, requirePython } from "../support/programs.ts";
 import { connectStomp } from "../support/stomp.ts";
 
 const python = requirePython("proton", "python3-qpid-proton");
@@ -36,9 +36,7 @@ beforeAll(async () => {
 async function proton(scenario: string) {
   const settings = JSON.stringify({ ports, certFile, keyFile, authorityFile: authority.certFile });
   const script = path.join(import.meta.dirname, "proton_scenarios.py");
-  const { code, stdout, stderr } = await runProgram(python, [script, scenario, settings]);
-  if (code !== 0) throw new Error(stderr);
-  return JSON.parse(stdout);
+  return JSON.parse(await outputOf(python, [script, scenario, settings]));
 }
 
 test("Proton logs in with PLAIN, ANONYMOUS, EXTERNAL and no SASL", async () => {

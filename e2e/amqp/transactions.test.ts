@@ -2,7 +2,7 @@ import rhea from "rhea";
 import { beforeAll, expect, test } from "vitest";
 import { type AmqpClient, connectAmqp } from "../support/amqp.ts";
 import { startBroker } from "../support/broker.ts";
-import { accepted, conditionOf, described, encode, RawAmqp, stateName, transactional } from "./raw.ts";
+import { accepted, conditionOf, described, encode, RawAmqp, stateName, transactional } from "../support/raw-amqp.ts";
 
 const { types } = rhea;
 
@@ -16,8 +16,6 @@ beforeAll(async () => {
   port = (await startBroker()).ports.amqp;
   client = await connectAmqp(port);
 });
-
-const held = async (queue) => (await client.browse(queue)).map(({ text }) => text);
 
 /** rhea has no transactions, so this is a controller made of raw frames. */
 async function controller(attachFields = {}) {
@@ -62,9 +60,9 @@ test("sends are provisionally accepted, and appear only at commit", async () => 
     id.value,
     "accepted",
   ]);
-  expect(await held("committed")).toEqual([]);
+  expect(await client.held("committed")).toEqual([]);
   expect(stateName(await commit(id))).toBe("accepted");
-  expect(await held("committed")).toEqual(["a", "b"]);
+  expect(await client.held("committed")).toEqual(["a", "b"]);
 });
 
 test("transactions that are open together end separately, and each only once", async () => {
@@ -77,7 +75,7 @@ test("transactions that are open together end separately, and each only once", a
   await rollBack(dropped);
   await commit(kept);
 
-  expect(await held("separate")).toEqual(["kept"]);
+  expect(await client.held("separate")).toEqual(["kept"]);
   expect(conditionOf(await commit(dropped))).toBe("amqp:transaction:unknown-id");
 });
 
@@ -104,7 +102,7 @@ test("a rollback redelivers what was settled in it, in order and counted, and a 
   await commit(second);
   raw.write("close");
   await raw.skipTo("close");
-  expect(await held("retired")).toEqual([]);
+  expect(await client.held("retired")).toEqual([]);
 });
 
 test("a delivery that is not settled stays with its receiver after a rollback, and is settled by a commit", async () => {
@@ -138,7 +136,7 @@ test.each([
   await raw.expect("detach");
 
   expect(stateName(await transactions[ending](id))).toBe("accepted");
-  expect(await held(`orphan.${ending}`)).toEqual(left);
+  expect(await client.held(`orphan.${ending}`)).toEqual(left);
 });
 
 test.each([
@@ -152,7 +150,7 @@ test.each([
   await spoil(raw, sender, transactional(id));
 
   expect(conditionOf(await commit(id))).toBe("amqp:transaction:rollback");
-  expect(await held(`spoilt.${name}`)).toEqual([]);
+  expect(await client.held(`spoilt.${name}`)).toEqual([]);
 });
 
 test("closing the control link rolls back", async () => {
@@ -170,7 +168,7 @@ test("closing the control link rolls back", async () => {
   expect(conditionOf(await raw.send(sender, encode("late"), { state: transactional(id) }))).toBe(
     "amqp:transaction:unknown-id",
   );
-  expect(await held("abandoned.out")).toEqual([]);
+  expect(await client.held("abandoned.out")).toEqual([]);
 });
 
 test("another connection cannot use a transaction", async () => {

@@ -1,11 +1,13 @@
 import fs from "node:fs";
 import path from "node:path";
 import { beforeAll, expect, test } from "vitest";
+import { MIB } from "../../test-support/samples.ts";
+import { expectSoon } from "../../test-support/waiting.ts";
 import { type BrokerProcess, startBroker } from "../support/broker.ts";
-import { RawMqtt } from "../support/mqtt.ts";
-import { connectStomp, RawStomp, stompFrame } from "../support/stomp.ts";
+import { RawMqtt } from "../support/raw-mqtt.ts";
+import { RawStomp, stompFrame } from "../support/raw-stomp.ts";
+import { connectStomp } from "../support/stomp.ts";
 
-const MIB = 1024 * 1024;
 const BODY_BYTES = 64 * 1024;
 const MEMORY_BYTES = 4 * MIB;
 
@@ -44,7 +46,7 @@ test("a backlog of six times the memory limit goes to disk, and comes back whole
   );
 
   const spilledBytes = () => bytesIn(path.join(broker.dataDirectory, "journal/spill"));
-  await expect.poll(spilledBytes, { timeout: 30_000 }).toBeGreaterThan((count / 2) * BODY_BYTES - MEMORY_BYTES);
+  await expectSoon(spilledBytes).toBeGreaterThan((count / 2) * BODY_BYTES - MEMORY_BYTES);
   await expectWholeAndInOrder("/queue/deep", count);
 });
 

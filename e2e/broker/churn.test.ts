@@ -1,10 +1,12 @@
 import { once } from "node:events";
 import net from "node:net";
-import { expect, test, vi } from "vitest";
+import { expect, test } from "vitest";
 import WebSocket from "ws";
+import { MIB } from "../../test-support/samples.ts";
+import { eventually } from "../../test-support/waiting.ts";
 import { type BrokerProcess, startBroker } from "../support/broker.ts";
-import { RawMqtt } from "../support/mqtt.ts";
-import { RawStomp } from "../support/stomp.ts";
+import { RawMqtt } from "../support/raw-mqtt.ts";
+import { RawStomp } from "../support/raw-stomp.ts";
 import { amqpParty, expectEachReachesAll, mqttParty, stompParty } from "./parties.ts";
 
 const HALF_HANDSHAKES = {
@@ -18,7 +20,6 @@ const HALF_HANDSHAKES = {
 const SCHEMES = Object.keys(HALF_HANDSHAKES);
 const WARM_UP_WAVES = 2;
 const MEASURED_WAVES = 4;
-const MIB = 1024 * 1024;
 
 const times = (count, make) => Promise.all(Array.from({ length: count }, (_, index) => make(index)));
 
@@ -112,7 +113,7 @@ test("churn, stalled handshakes, frozen readers and reconnect storms leave memor
       for (const { socket } of frozen) socket.resetAndDestroy();
     }
     const hasLetGo = async () => expect((await probe()).descriptors).toBeLessThanOrEqual(descriptors);
-    await vi.waitFor(hasLetGo, { timeout: 20_000, interval: 100 });
+    await eventually(hasLetGo);
     return probe();
   }
   const before = await runWaves(0, WARM_UP_WAVES);

@@ -4,7 +4,8 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { type BrokerProcess, startBroker } from "../support/broker.ts";
 import { Inbox } from "../support/inbox.ts";
-import { connectMqtt, RawMqtt } from "../support/mqtt.ts";
+import { connectMqtt } from "../support/mqtt.ts";
+import { RawMqtt } from "../support/raw-mqtt.ts";
 import { LANES, type Lane } from "./lanes.ts";
 
 const SEED = Number(process.env.FERRYMQ_SEED ?? randomInt(2 ** 31));
@@ -120,14 +121,13 @@ test("an MQTT session, its subscription and backlog, and retained messages survi
   await publisher.publish("state/attic", "9", { qos: 1, retain: true });
   await publisher.publish("state/attic", "", { qos: 1, retain: true });
 
-  await broker.kill();
-  await broker.start();
+  await broker.crash();
 
   const { client, messages } = await connectMqtt(broker.ports.mqtt);
   await client.publishAsync("orders/cool", "after the crash", { qos: 1 });
   const resumed = await connectMqtt(broker.ports.mqtt, session);
   expect(resumed.connack.sessionPresent).toBe(true);
-  expect((await resumed.messages.take(2)).map(({ text }) => text)).toEqual(["before the crash", "after the crash"]);
+  expect(await resumed.messages.texts(2)).toEqual(["before the crash", "after the crash"]);
 
   await client.subscribeAsync("state/#", { qos: 1 });
   await client.publishAsync("state/marker", "marker", { qos: 1 });

@@ -1,10 +1,10 @@
 import tls from "node:tls";
 import { beforeAll, expect, test } from "vitest";
+import { Authority } from "../../test-support/certificates.ts";
 import { connectAmqp } from "../support/amqp.ts";
 import { type BrokerProcess, startBroker } from "../support/broker.ts";
-import { Authority } from "../support/certificates.ts";
 import { connectMqtt } from "../support/mqtt.ts";
-import { connectStomp } from "../support/stomp.ts";
+import { connectStomp, INDIVIDUAL } from "../support/stomp.ts";
 import { amqpParty, expectEachReachesAll, mqttParty, stompParty, webSocketParties } from "./parties.ts";
 
 const SCHEMES = [
@@ -43,7 +43,9 @@ test("each scheme opens its transport and protocol, and nio changes nothing", as
       parties.push(await mqttParty("schemes", `${isTls ? "mqtts" : "mqtt"}://127.0.0.1:${port}`, trust));
     }
     for (const port of [ports[`amqp${suffix}`], ports[`auto${suffix}`]]) {
-      parties.push(await amqpParty("schemes", port, isTls ? { transport: "tls", ...trust } : {}));
+      parties.push(
+        await amqpParty("schemes", port, isTls ? { transport: "tls", servername: "localhost", ...trust } : {}),
+      );
     }
   }
   await expectEachReachesAll(parties);
@@ -51,7 +53,7 @@ test("each scheme opens its transport and protocol, and nio changes nothing", as
 
 test("consumers of three protocols take turns on one queue", async () => {
   const stomp = await connectStomp(ports.stomp);
-  const byStomp = await stomp.subscribe("/queue/turns", { ack: "client-individual" });
+  const byStomp = await stomp.subscribe("/queue/turns", INDIVIDUAL);
   const { client: mqtt, messages: byMqtt } = await connectMqtt(ports.mqtt);
   await mqtt.subscribeAsync("$queue/turns", { qos: 1 });
   const amqp = await connectAmqp(ports.amqp);

@@ -1,9 +1,8 @@
 import fs from "node:fs";
 import path from "node:path";
 import { beforeAll, expect, test } from "vitest";
-import { REPOSITORY } from "../support/broker.ts";
+import { REPOSITORY, temporaryDirectory } from "../../test-support/files.ts";
 import { freshCheckout, newcomerEnvironment, runIn } from "../support/checkout.ts";
-import { temporaryDirectory } from "../support/cleanup.ts";
 import { DATABASES, type DatabaseServer } from "../support/databases.ts";
 import { Program } from "../support/programs.ts";
 import { connectStomp } from "../support/stomp.ts";
@@ -70,8 +69,7 @@ async function expectDatabasesKeepMessages(command: string): Promise<void> {
       persistenceAdapter: { database: { ...server.config(await server.newDatabase()), leaseDuration: "10m" } },
     });
     const start = async () => {
-      const cwd = temporaryDirectory();
-      fs.writeFileSync(path.join(cwd, "ferrymq.yaml"), config);
+      const cwd = temporaryDirectory({ "ferrymq.yaml": config });
       const broker = new Program(command, ["start", "--config", "ferrymq.yaml"], { cwd, env: newcomerEnvironment() });
       return { broker, client: await connectStomp((await portsWhenReady(broker)).stomp) };
     };
@@ -95,8 +93,7 @@ async function expectTypedLibraryRuns(project: string): Promise<void> {
 }
 
 test("installed in a project from a packed file, it runs the broker, the console, the SQL stores and the typed library, and has its manual and licences", async () => {
-  const project = temporaryDirectory();
-  fs.writeFileSync(path.join(project, "package.json"), "{}");
+  const project = temporaryDirectory({ "package.json": "{}" });
   await runIn(project, "npm", "install", ...QUIETLY, sources["a packed file"]);
 
   await expectBrokerRuns(path.join(project, "node_modules/.bin/ferrymq"));

@@ -1,7 +1,8 @@
 import { connectAmqp } from "../support/amqp.ts";
 import type { BrokerProcess } from "../support/broker.ts";
-import { connectMqtt, RawMqtt } from "../support/mqtt.ts";
-import { connectStomp } from "../support/stomp.ts";
+import { connectMqtt } from "../support/mqtt.ts";
+import { RawMqtt } from "../support/raw-mqtt.ts";
+import { connectStomp, INDIVIDUAL } from "../support/stomp.ts";
 
 type Ports = BrokerProcess["ports"];
 
@@ -27,7 +28,7 @@ const stompLane: Lane = {
   },
   async consume(ports) {
     const client = await connectStomp(ports.stomp);
-    const messages = await client.subscribe("/queue/lane.stomp", { ack: "client-individual" });
+    const messages = await client.subscribe("/queue/lane.stomp", INDIVIDUAL);
     return async () => {
       const { text, ack } = await messages.next();
       return { text, acknowledge: ack };

@@ -2,12 +2,13 @@ import fs from "node:fs";
 import path from "node:path";
 import { createBroker } from "@ferrymq/app";
 import { expect, test } from "vitest";
+import { cleanUpLater } from "../../test-support/cleanup.ts";
+import { REPOSITORY, temporaryDirectory } from "../../test-support/files.ts";
 import { connectAmqp } from "../support/amqp.ts";
-import { REPOSITORY } from "../support/broker.ts";
-import { cleanUpLater, temporaryDirectory } from "../support/cleanup.ts";
 import { connectMqtt } from "../support/mqtt.ts";
 import { Program, runProgram } from "../support/programs.ts";
-import { connectStomp, RawStomp } from "../support/stomp.ts";
+import { RawStomp } from "../support/raw-stomp.ts";
+import { connectStomp } from "../support/stomp.ts";
 import { webSocketParties } from "./parties.ts";
 
 const manual = fs.readFileSync(path.join(REPOSITORY, "docs/library.md"), "utf8");

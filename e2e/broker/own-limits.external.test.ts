@@ -1,21 +1,11 @@
 // Limits of the broker's own ports and log, which take many sockets or much output to reach.
-import { once } from "node:events";
-import net from "node:net";
-import { expect, onTestFinished, test } from "vitest";
-import { FERRYMQ_BIN, startBroker } from "../support/broker.ts";
-import { temporaryDirectory } from "../support/cleanup.ts";
+
+import { expect, test } from "vitest";
+import { MIB } from "../../test-support/samples.ts";
+import { launchFerrymq, startBroker } from "../support/broker.ts";
 import { reservePort } from "../support/ports.ts";
-import { Program } from "../support/programs.ts";
+import { closeOf, openSocket } from "../support/socket.ts";
 import { connectStomp } from "../support/stomp.ts";
-
-const MIB = 1024 * 1024;
-
-async function openSocket(port) {
-  const socket = net.connect(port, "127.0.0.1").on("error", () => {});
-  onTestFinished(() => void socket.destroy());
-  await once(socket, "connect");
-  return socket.resume();
-}
 
 test.for([
   { name: "replication", limit: 256 },
@@ -24,9 +14,9 @@ test.for([
   const replication = { secret: "long enough for a secret", timeout: "2m" };
   const broker = await startBroker({ admin: true, config: { replication } });
   const sockets = [];
-  while (sockets.length < limit) sockets.push(await openSocket(broker.ports[name]));
+  while (sockets.length < limit) sockets.push((await openSocket(broker.ports[name])).resume());
 
-  await once(await openSocket(broker.ports[name]), "close");
+  await closeOf((await openSocket(broker.ports[name])).resume());
 
   await broker.waitForLog(`has reached its maximumConnections of ${limit}`);
   expect(sockets.filter(({ closed }) => closed)).toEqual([]);
@@ -37,7 +27,7 @@ test("a log that nobody reads holds up no client, and keeps 16 MiB for later", a
   const port = await reservePort();
   const others = ["openwire", "amqp", "stomp", "ws"].flatMap((name) => ["--port", `${name}=0`]);
   const args = ["start", "--port", `mqtt=${port}`, ...others, "--admin-port", "0"];
-  const program = new Program(process.execPath, [FERRYMQ_BIN, ...args], { cwd: temporaryDirectory() });
+  const program = launchFerrymq(args);
   await program.lines.find((line) => line.includes("FerryMQ is ready"));
   // MQTT 3.1.1: a CONNECT with a client id of 60,000 bytes, then a packet of no known type. The log names the id.
   const offence = Buffer.concat([
@@ -50,7 +40,7 @@ test("a log that nobody reads holds up no client, and keeps 16 MiB for later", a
   for (let count = 0; count < 400; count++) {
     const socket = await openSocket(port);
     socket.write(offence);
-    await once(socket, "close");
+    await closeOf(socket.resume());
   }
   program.child.stdout.resume();
 

@@ -1,10 +1,10 @@
-import { once } from "node:events";
 import rhea from "rhea";
 import { expect } from "vitest";
-import WebSocket, { createWebSocketStream } from "ws";
+import WebSocket from "ws";
 import { connectAmqp } from "../support/amqp.ts";
 import { connectMqtt } from "../support/mqtt.ts";
 import { connectStomp, type StompHeaders } from "../support/stomp.ts";
+import { openStompWebSocket } from "../support/websocket.ts";
 
 /** A client of any protocol, subscribed to the topic `crossing.NAME`. */
 export interface Party {
@@ -50,9 +50,7 @@ export async function amqpParty(topic: string, port: number, options = {}): Prom
 
 /** All three libraries, each with its own subprotocol. */
 export async function webSocketParties(topic: string, url: string, tlsOptions = {}): Promise<Party[]> {
-  const stompSocket = new WebSocket(url, "v12.stomp", tlsOptions);
-  const stompStream = createWebSocketStream(stompSocket);
-  await once(stompSocket, "open");
+  const stompStream = await openStompWebSocket(url, tlsOptions);
   const connection_details = rhea.websocket_connect(WebSocket)(url, ["amqp"], tlsOptions);
   return Promise.all([
     stompParty(topic, stompStream),

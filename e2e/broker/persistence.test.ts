@@ -48,7 +48,7 @@ describe("what is kept", () => {
     broker = await startBroker();
     await observe("late", async () => {});
     await observe("restart", () => broker.restart());
-    await observe("crash", () => broker.kill().then(() => broker.start()));
+    await observe("crash", () => broker.crash());
   });
 
   test.for(ROWS)(

@@ -1,6 +1,5 @@
+import { STANDARD_SCHEMES } from "../support/broker.ts";
 import type { Program } from "../support/programs.ts";
-
-export const STANDARD_SCHEMES = { openwire: "tcp", amqp: "amqp", stomp: "stomp", mqtt: "mqtt", ws: "ws" };
 
 /** Arguments that move a broker with no configuration off the standard ports, which may be in use. */
 export const ON_FREE_PORTS = [

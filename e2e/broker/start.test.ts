@@ -1,17 +1,11 @@
 import fs from "node:fs";
 import path from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
-import { type BrokerProcess, FERRYMQ_BIN, runFerrymq, startBroker } from "../support/broker.ts";
-import { temporaryDirectory } from "../support/cleanup.ts";
-import { type Exit, Program } from "../support/programs.ts";
+import { temporaryDirectory, temporaryFile } from "../../test-support/files.ts";
+import { type BrokerProcess, launchFerrymq, runFerrymq, STANDARD_SCHEMES, startBroker } from "../support/broker.ts";
+import type { Exit } from "../support/programs.ts";
 import { connectStomp } from "../support/stomp.ts";
-import { ON_FREE_PORTS, STANDARD_SCHEMES } from "./standard-listeners.ts";
-
-function writeFile(name: string, text: string): string {
-  const file = path.join(temporaryDirectory(), name);
-  fs.writeFileSync(file, text);
-  return file;
-}
+import { ON_FREE_PORTS } from "./standard-listeners.ts";
 
 function expectOneLine({ code, stderr, stdout }: Exit, ...parts: (string | RegExp)[]): void {
   expect(stderr).toMatch(/^ferrymq: .+\n$/);
@@ -22,7 +16,7 @@ function expectOneLine({ code, stderr, stdout }: Exit, ...parts: (string | RegEx
 
 test("with no configuration it listens on loopback, logs a line for each listener, and stores in ./data", async () => {
   const cwd = temporaryDirectory();
-  const program = new Program(process.execPath, [FERRYMQ_BIN, "start", ...ON_FREE_PORTS], { cwd });
+  const program = launchFerrymq(["start", ...ON_FREE_PORTS], { cwd });
 
   const lines = (await program.lines.takeUntil((line) => line.includes("is ready"))).map((line) => JSON.parse(line));
 
@@ -37,13 +31,13 @@ test("with no configuration it listens on loopback, logs a line for each listene
 });
 
 test("the log can be text, and the audit log a file of its own", async () => {
-  const file = writeFile(
+  const file = temporaryFile(
     "logs.yaml",
     `log: { format: text, auditFile: logs/audit.log }
 authentication: { users: [{ username: billing, password: hidden-word }] }
 transportConnectors: [{ uri: "stomp://127.0.0.1:0" }]`,
   );
-  const program = new Program(process.execPath, [FERRYMQ_BIN, "start", "--config", file], { cwd: path.dirname(file) });
+  const program = launchFerrymq(["start", "--config", file], { cwd: path.dirname(file) });
   const listening = await program.lines.find((line) => line.includes("Listening"));
   await connectStomp(Number(/127.0.0.1:(\d+)/.exec(listening)?.[1]), { login: "billing", passcode: "hidden-word" });
   const { stdout } = await program.end();
@@ -77,7 +71,7 @@ describe("it does not start, and says why in one line, given", () => {
   });
 
   test("a data directory that cannot be made", async () => {
-    const file = writeFile("a-file", "");
+    const file = temporaryFile("a-file", "");
     expectOneLine(await runFerrymq(["start", ...ON_FREE_PORTS, "--data", file]), file);
   });
 
@@ -110,7 +104,7 @@ describe("it does not start, and says why in one line, given", () => {
   });
 
   test("a misspelt key", async () => {
-    const file = writeFile("typo.yaml", "brokerName: one\npersistant: false\n");
+    const file = temporaryFile("typo.yaml", "brokerName: one\npersistant: false\n");
     expectOneLine(await runFerrymq(["start", "--config", file]), `${file}:2`, "persistent");
   });
 
@@ -119,7 +113,7 @@ describe("it does not start, and says why in one line, given", () => {
   });
 
   test("a listener open to the network with no users", async () => {
-    const file = writeFile("open.yaml", "transportConnectors: [{ uri: 'mqtt://0.0.0.0:0' }]");
+    const file = temporaryFile("open.yaml", "transportConnectors: [{ uri: 'mqtt://0.0.0.0:0' }]");
     expectOneLine(await runFerrymq(["start", "--config", file]), "0.0.0.0", "--allow-anonymous");
   });
 

@@ -1,8 +1,8 @@
 import fs from "node:fs";
 import { expect, test } from "vitest";
-import { FERRYMQ_BIN, startBroker } from "../support/broker.ts";
-import { Program } from "../support/programs.ts";
-import { connectStomp, RawStomp } from "../support/stomp.ts";
+import { launchFerrymq, startBroker } from "../support/broker.ts";
+import { RawStomp } from "../support/raw-stomp.ts";
+import { connectStomp } from "../support/stomp.ts";
 
 test.for(["SIGTERM", "SIGINT"] as const)("%s, even twice, stops it cleanly and tells its clients", async (signal) => {
   const broker = await startBroker();
@@ -28,8 +28,8 @@ test.for(["SIGTERM", "SIGINT"] as const)("%s, even twice, stops it cleanly and t
 
 test("a standby opens no port while it waits for the store, and a signal stops it there", async () => {
   const master = await startBroker({ config: { persistenceAdapter: { journal: { waitForLock: true } } } });
-  const args = [FERRYMQ_BIN, "start", "--config", master.configFile, "--data", master.dataDirectory];
-  const standby = new Program(process.execPath, args);
+  const args = ["start", "--config", master.configFile, "--data", master.dataDirectory];
+  const standby = launchFerrymq(args);
   await standby.lines.find((line) => /wait/i.test(line));
 
   expect(await standby.end()).toMatchObject({ code: 0, stdout: expect.not.stringContaining("Listening") });

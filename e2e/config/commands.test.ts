@@ -1,20 +1,17 @@
 import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
+import { temporaryFile } from "../../test-support/files.ts";
 import { activeMqXml } from "../support/activemq.ts";
 import { runFerrymq, startBroker } from "../support/broker.ts";
-import { temporaryDirectory } from "../support/cleanup.ts";
 import { connectStomp } from "../support/stomp.ts";
-
-function write(name: string, text: string): string {
-  const file = path.join(temporaryDirectory(), name);
-  fs.writeFileSync(file, text);
-  return file;
-}
 
 test("config check lists what maps, differs and is unsupported, and the same things stop the start", async () => {
   const elements = "<plugins><timeStampingBrokerPlugin/></plugins>";
-  const file = write("activemq.xml", activeMqXml({ stomp: 0 }, { elements, attributes: 'schedulerSupport="false"' }));
+  const file = temporaryFile(
+    "activemq.xml",
+    activeMqXml({ stomp: 0 }, { elements, attributes: 'schedulerSupport="false"' }),
+  );
   const [check, start] = await Promise.all([
     runFerrymq(["config", "check", file]),
     runFerrymq(["start", "--config", `xbean:${file}`]),
@@ -31,7 +28,8 @@ test("config check lists what maps, differs and is unsupported, and the same thi
 });
 
 test("config check says whether the admin port will be open", async () => {
-  const check = async (yaml: string) => (await runFerrymq(["config", "check", write("broker.yaml", yaml)])).stdout;
+  const check = async (yaml: string) =>
+    (await runFerrymq(["config", "check", temporaryFile("broker.yaml", yaml)])).stdout;
 
   expect(await check("brokerName: quay")).toContain("admin port: none");
   expect(await check("admin: {}")).toContain("admin port: http://127.0.0.1:8161");
@@ -43,9 +41,9 @@ test("config convert prints YAML that passes config check and runs with the same
   const converted = await runFerrymq([
     "config",
     "convert",
-    write("activemq.xml", activeMqXml({ stomp: 0 }, { elements })),
+    temporaryFile("activemq.xml", activeMqXml({ stomp: 0 }, { elements })),
   ]);
-  const configFile = write("ferrymq.yaml", converted.stdout);
+  const configFile = temporaryFile("ferrymq.yaml", converted.stdout);
   const [check, broker] = await Promise.all([runFerrymq(["config", "check", configFile]), startBroker({ configFile })]);
 
   expect(check).toMatchObject({ code: 0, stdout: expect.stringContaining("users: 1") });
@@ -54,7 +52,7 @@ test("config convert prints YAML that passes config check and runs with the same
 });
 
 test("KahaDB files stop the start, nothing is written, and --data names another store", async () => {
-  const configFile = write("activemq.xml", activeMqXml({ stomp: 0 }));
+  const configFile = temporaryFile("activemq.xml", activeMqXml({ stomp: 0 }));
   const cwd = path.dirname(configFile);
   fs.mkdirSync(path.join(cwd, "data/kahadb"), { recursive: true });
   fs.writeFileSync(path.join(cwd, "data/kahadb/db-1.log"), "messages");
@@ -71,7 +69,7 @@ test("KahaDB files stop the start, nothing is written, and --data names another 
 
 test("config check fails where no flag of start would help", async () => {
   const yaml = "admin: { host: 0.0.0.0 }\nreplication: { tls: true }";
-  const { code, stdout } = await runFerrymq(["config", "check", write("broker.yaml", yaml)]);
+  const { code, stdout } = await runFerrymq(["config", "check", temporaryFile("broker.yaml", yaml)]);
 
   expect(code).toBe(1);
   expect(stdout).toMatch(/stops the start:\n.*no user has a role.*\n.*TLS needs an sslContext/);

@@ -1,15 +1,14 @@
-import { once } from "node:events";
 import fs from "node:fs";
 import net from "node:net";
 import path from "node:path";
 import { beforeAll, expect, test } from "vitest";
-import WebSocket, { createWebSocketStream } from "ws";
+import { Authority } from "../../test-support/certificates.ts";
+import { REPOSITORY, temporaryDirectory, writeFiles } from "../../test-support/files.ts";
 import { connectAmqp } from "../support/amqp.ts";
-import { type BrokerProcess, REPOSITORY, runFerrymq, startBroker } from "../support/broker.ts";
-import { Authority } from "../support/certificates.ts";
-import { temporaryDirectory } from "../support/cleanup.ts";
+import { type BrokerProcess, runFerrymq, startBroker } from "../support/broker.ts";
 import { connectMqtt } from "../support/mqtt.ts";
-import { connectStomp } from "../support/stomp.ts";
+import { connectStomp, INDIVIDUAL } from "../support/stomp.ts";
+import { openStompWebSocket } from "../support/websocket.ts";
 
 const PASSWORD = "tide-table";
 const authority = new Authority();
@@ -20,14 +19,7 @@ const env: Record<string, string> = { FERRYMQ_HOST: "127.0.0.1" };
 beforeAll(async () => {
   fs.cpSync(path.join(REPOSITORY, "configs"), folder, { recursive: true });
   const { cert, key } = authority.issueServer();
-  fs.mkdirSync(path.join(folder, "tls"), { recursive: true });
-  for (const [name, text] of Object.entries({
-    "broker.pem": cert,
-    "broker.key": key,
-    "devices-ca.pem": authority.cert,
-  })) {
-    fs.writeFileSync(path.join(folder, "tls", name), text);
-  }
+  writeFiles(path.join(folder, "tls"), { "broker.pem": cert, "broker.key": key, "devices-ca.pem": authority.cert });
   const { stdout: line } = await runFerrymq(["passwd", "orders-app", "--cost", "10"], { input: PASSWORD });
   fs.appendFileSync(path.join(folder, "activemq/users.properties"), line);
   for (const user of ["SHOP", "WAREHOUSE", "BACKEND", "FEED", "APP"]) {
@@ -72,17 +64,13 @@ const EXAMPLES: Record<string, (broker: BrokerProcess) => Promise<void>> = {
   },
 
   async "browsers.yaml"({ ports }) {
-    const open = (origin: string) =>
-      new WebSocket(`wss://127.0.0.1:${ports.wss}`, "v12.stomp", { ca: authority.cert, origin });
-    const socket = open("https://app.example.com");
-    const stream = createWebSocketStream(socket);
-    await once(socket, "open");
-    const page = await connectStomp(stream);
+    const open = (origin: string) => openStompWebSocket(`wss://127.0.0.1:${ports.wss}`, { ca: authority.cert, origin });
+    const page = await connectStomp(await open("https://app.example.com"));
     const prices = await page.subscribe("/topic/prices.>");
     await (await connectStomp(ports.stomp, as("feed"))).send("/topic/prices.gold", "7");
     expect(await prices.texts(1)).toEqual(["7"]);
     await expect(page.send("/topic/prices.gold", "0")).rejects.toMatchObject(DENIED);
-    await expect(once(open("https://other.example.com"), "open")).rejects.toThrow("403");
+    await expect(open("https://other.example.com")).rejects.toThrow("403");
   },
 
   async "work-queues.yaml"({ ports }) {
@@ -90,7 +78,7 @@ const EXAMPLES: Record<string, (broker: BrokerProcess) => Promise<void>> = {
     await client.send("/topic/events.orders", "placed");
     expect(await client.browse("/queue/billing.events.orders")).toHaveLength(1);
     await client.send("/queue/jobs.mail", "job");
-    const jobs = await client.subscribe("/queue/jobs.mail", { ack: "client-individual" });
+    const jobs = await client.subscribe("/queue/jobs.mail", INDIVIDUAL);
     for (let attempt = 0; attempt < 4; attempt++) await (await jobs.next()).nack();
     expect(await (await client.subscribe("/queue/failed.jobs.mail")).texts(1)).toEqual(["job"]);
   },

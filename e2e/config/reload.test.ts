@@ -3,11 +3,12 @@ import fs from "node:fs";
 import path from "node:path";
 import tls from "node:tls";
 import { beforeAll, expect, test } from "vitest";
+import { Authority, type Identity } from "../../test-support/certificates.ts";
+import { temporaryDirectory, temporaryFile } from "../../test-support/files.ts";
+import { expectSoon } from "../../test-support/waiting.ts";
 import { activeMqXml } from "../support/activemq.ts";
 import { type BrokerProcess, startBroker } from "../support/broker.ts";
-import { Authority, type Identity } from "../support/certificates.ts";
-import { temporaryDirectory } from "../support/cleanup.ts";
-import { connectStomp } from "../support/stomp.ts";
+import { connectStomp, INDIVIDUAL } from "../support/stomp.ts";
 
 const PASSWORD = "tide-table";
 const folder = temporaryDirectory();
@@ -43,20 +44,7 @@ function install({ cert, key }: Pick<Identity, "cert" | "key">): void {
   fs.writeFileSync(sslContext.key, key);
 }
 
-/** The line that says how the reload that `cause` sets off has ended. */
-async function reloadOf(target: BrokerProcess, cause: () => void): Promise<string> {
-  const earlier = new Set(target.log.map((line) => JSON.stringify(line)));
-  cause();
-  const line = await target.waitForLog(
-    (each) => /^The configuration was/.test(each.msg) && !earlier.has(JSON.stringify(each)),
-  );
-  return line.msg;
-}
-
-function reload(changes: object = {}): Promise<string> {
-  broker.writeConfig({ ...BASE, ...changes });
-  return reloadOf(broker, () => broker.signal("SIGHUP"));
-}
+const reload = (changes: object = {}) => broker.reload({ ...BASE, ...changes });
 
 const login = (name: string, passcode = PASSWORD, target = broker) =>
   connectStomp(target.ports.stomp, { login: name, passcode });
@@ -114,7 +102,7 @@ test("a permission that is taken away stops an open consumer and an open produce
 test("policies and virtual destinations apply to destinations that are in use", async () => {
   await reload();
   const ann = await login("ann");
-  const jobs = await ann.subscribe("/queue/jobs", { ack: "client-individual" });
+  const jobs = await ann.subscribe("/queue/jobs", INDIVIDUAL);
   await ann.send("/queue/in", "before");
   await reload({
     destinationPolicy: [{ queue: "jobs", deadLetterStrategy: { deadLetterQueue: "failed" } }],
@@ -142,8 +130,8 @@ test("a renewed certificate is served and a revoked client is cut off, while oth
 test("an invalid file changes nothing, and is reported with its line", async () => {
   await reload();
   const ann = await login("ann");
-  const outcome = await reload({ authentication: { users: [user("dee")] }, systemUsage: { memoryUsage: "lots" } });
-  expect(outcome).toMatch(/not reloaded.*ferrymq.yaml:\d+: systemUsage.memoryUsage: expected a size/);
+  const reloading = reload({ authentication: { users: [user("dee")] }, systemUsage: { memoryUsage: "lots" } });
+  await expect(reloading).rejects.toThrow(/not reloaded.*ferrymq.yaml:\d+: systemUsage.memoryUsage: expected a size/);
   await ann.send("/queue/invalid");
   await expect(login("dee")).rejects.toMatchObject({ reason: "bad-credentials" });
 });
@@ -153,7 +141,7 @@ test("a certificate that does not fit its key changes nothing, users included", 
   install(working);
   await reload();
   install({ cert: authority.issueServer("half renewed").cert, key: working.key });
-  expect(await reload({ authentication: { users: [user("dee")] } })).toContain("not reloaded");
+  await expect(reload({ authentication: { users: [user("dee")] } })).rejects.toThrow("not reloaded");
   install(working);
   expect(await servedName()).toBe("working");
   await (await login("ann")).send("/queue/invalid");
@@ -172,12 +160,13 @@ test("SIGHUP reopens an audit log that was rotated away", async () => {
   fs.renameSync(BASE.log.auditFile, path.join(folder, "audit.log.1"));
   await reload();
   await login("ann");
-  await expect.poll(() => fs.readFileSync(BASE.log.auditFile, "utf8"), { timeout: 30_000 }).toContain('"user":"ann"');
+  await expectSoon(() => fs.readFileSync(BASE.log.auditFile, "utf8")).toContain('"user":"ann"');
 });
 
 test("with runtimeConfigurationPlugin, a changed users file is noticed by itself, even after a bad edit", async () => {
   const conf = temporaryDirectory();
-  const write = (name: string, text: string) => fs.writeFileSync(path.join(conf, name), text);
+  // By renaming, so that the broker never finds a file half written.
+  const write = (name: string, text: string) => fs.renameSync(temporaryFile(name, text), path.join(conf, name));
   const elements = '<plugins><jaasAuthenticationPlugin/><runtimeConfigurationPlugin checkPeriod="20"/></plugins>';
   write("activemq.xml", activeMqXml({ stomp: 0 }, { elements }));
   write("login.config", "activemq-domain { org.apache.activemq.jaas.PropertiesLoginModule required; };");
@@ -186,9 +175,9 @@ test("with runtimeConfigurationPlugin, a changed users file is noticed by itself
   const watching = await startBroker({ configFile: path.join(conf, "activemq.xml") });
   const ann = await login("ann", PASSWORD, watching);
 
-  expect(await reloadOf(watching, () => write("user", "bob"))).toContain("user:1: expected user=password");
+  expect(await watching.outcomeOfReload(() => write("user", "bob"))).toContain("user:1: expected user=password");
   await ann.send("/queue/watched");
-  await reloadOf(watching, () => write("user", `bob=${PASSWORD}`));
+  await watching.outcomeOfReload(() => write("user", `bob=${PASSWORD}`));
   await ann.closed;
   await login("bob", PASSWORD, watching);
 });

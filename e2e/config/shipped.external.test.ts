@@ -2,13 +2,12 @@ import fs from "node:fs";
 import path from "node:path";
 import tls from "node:tls";
 import { expect, test } from "vitest";
-import { activeMqXml, startActiveMq } from "../support/activemq.ts";
+import { temporaryDirectory } from "../../test-support/files.ts";
+import { ACTIVEMQ_EXAMPLES, activeMqXml, startActiveMq } from "../support/activemq.ts";
 import { runFerrymq, startBroker } from "../support/broker.ts";
-import { temporaryDirectory } from "../support/cleanup.ts";
-import { requireFile, requireProgram, runProgram } from "../support/programs.ts";
+import { outputOf, requireFile, requireProgram } from "../support/programs.ts";
 import { connectStomp } from "../support/stomp.ts";
 
-const EXAMPLES = "/usr/share/doc/activemq/examples/conf";
 /** The key of the sample `credentials-enc.properties`, as ActiveMQ's own example gives it. */
 const env = { ACTIVEMQ_ENCRYPTION_PASSWORD: "activemq" };
 
@@ -26,12 +25,12 @@ test("Debian's activemq.xml passes config check and starts", async () => {
 test.each(["", "-mqtt", "-scalability", "-security", "-specjms", "-static-network-broker1", "-stomp", "-throughput"])(
   "ActiveMQ's example activemq%s.xml passes config check and starts",
   async (variant) => {
-    const original = requireFile(`${EXAMPLES}/activemq${variant}.xml`, "activemq");
+    const original = requireFile(`${ACTIVEMQ_EXAMPLES}/activemq${variant}.xml`, "activemq");
     expect(await runFerrymq(["config", "check", original], { env })).toMatchObject({ code: 0, stderr: "" });
 
     // Tests listen on loopback only, so a scratch copy is started.
     const conf = temporaryDirectory();
-    fs.cpSync(EXAMPLES, conf, { recursive: true });
+    fs.cpSync(ACTIVEMQ_EXAMPLES, conf, { recursive: true });
     const configFile = path.join(conf, path.basename(original));
     fs.writeFileSync(configFile, fs.readFileSync(original, "utf8").replaceAll("0.0.0.0", "127.0.0.1"));
     const broker = await startBroker({ configFile, env });
@@ -44,7 +43,7 @@ test("ActiveMQ's example activemq-jdbc.xml is refused for its Derby data source 
   const { code, stdout } = await runFerrymq([
     "config",
     "check",
-    requireFile(`${EXAMPLES}/activemq-jdbc.xml`, "activemq"),
+    requireFile(`${ACTIVEMQ_EXAMPLES}/activemq-jdbc.xml`, "activemq"),
   ]);
   expect(code).toBe(1);
   expect(stdout.split("stops the start:")[1].trim().split("\n")).toEqual([expect.stringContaining("derby")]);
@@ -63,10 +62,7 @@ test("the store that a real ActiveMQ has left is recognised, and stays as it was
 
 test("the commands that are printed for Java key stores give files that work", async () => {
   const cwd = temporaryDirectory();
-  const shell = async (command: string) => {
-    const { code, stderr } = await runProgram("sh", ["-c", command], { cwd, input: "" });
-    expect(code, stderr).toBe(0);
-  };
+  const shell = (command: string) => outputOf("sh", ["-c", command], { cwd });
   requireProgram("keytool", "default-jdk-headless");
   await shell(`keytool -genkeypair -keyalg EC -dname CN=localhost -ext san=ip:127.0.0.1 -storetype JKS -keystore broker.ks \
     -storepass harbour -keypass harbour`);

@@ -1,7 +1,8 @@
 import { beforeAll, expect, test } from "vitest";
+import { expectSoon } from "../../test-support/waiting.ts";
 import type { BrokerProcess } from "../support/broker.ts";
-import { connectStomp } from "../support/stomp.ts";
-import { addressOf, eventually, MARKUP, openConsole, startThreeBrokers } from "./console.ts";
+import { connectStomp, INDIVIDUAL } from "../support/stomp.ts";
+import { addressOf, MARKUP, openConsole, startThreeBrokers } from "./console.ts";
 
 const PASSWORD = "only for the tests";
 const LONG_NAME = `${"a-very-long-name".repeat(20)}${MARKUP}`;
@@ -35,7 +36,7 @@ beforeAll(async () => {
   await stomp.send(`/topic/${LONG_NAME}`, "retained body", { "ActiveMQ.Retain": true });
   await stomp.subscribe("/topic/kept", { "activemq.subscriptionName": LONG_NAME });
   await stomp.send("/queue/rejected", "dead");
-  await (await (await stomp.subscribe("/queue/rejected", { ack: "client-individual" })).next()).nack();
+  await (await (await stomp.subscribe("/queue/rejected", INDIVIDUAL)).next()).nack();
 });
 
 async function openAs(role, address = "", options = {}) {
@@ -135,7 +136,7 @@ test("the keyboard alone finds a queue and opens its message, and the focus retu
   await view.link("rejected").waitFor();
   await keyboard.press("/");
   await keyboard.type("dlq");
-  await eventually(() => view.column("queues", "Name")).toEqual(["ActiveMQ.DLQ"]);
+  await expectSoon(() => view.column("queues", "Name")).toEqual(["ActiveMQ.DLQ"]);
   await tabTo("ActiveMQ.DLQ");
   await keyboard.press("Enter");
   await view.button("dead").waitFor();

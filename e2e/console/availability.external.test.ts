@@ -1,9 +1,10 @@
 import fs from "node:fs";
 import { beforeAll, expect, test } from "vitest";
+import { expectSoon } from "../../test-support/waiting.ts";
 import { startPair, untilStatus } from "../ha/group.ts";
 import { type BrokerProcess, startBroker } from "../support/broker.ts";
 import { connectStomp } from "../support/stomp.ts";
-import { eventually, MARKUP, openConsole } from "./console.ts";
+import { MARKUP, openConsole } from "./console.ts";
 
 let master: BrokerProcess;
 let slave: BrokerProcess;
@@ -45,7 +46,7 @@ test("a broker that cannot know whether its peer runs is promoted on the operato
   await view.button("Promote to master").click();
   await view.dialog.getByRole("checkbox").check();
   await view.confirm("Promote");
-  await eventually(() => view.value("Role")).toBe("Master");
+  await expectSoon(() => view.value("Role")).toBe("Master");
 });
 
 test("the console carries on after a restart, and drops a question that was asked before it", async () => {

@@ -1,14 +1,12 @@
 import type { Browser, BrowserContextOptions, Locator, Page } from "playwright-core";
 import { afterEach, expect } from "vitest";
+import { PATIENCE_MS } from "../../test-support/waiting.ts";
 import type { BrokerProcess } from "../support/broker.ts";
 import { launchChromium } from "../support/chromium.ts";
 import { startNetwork } from "../support/network.ts";
 
 /** For names, headers and bodies. If any of it became an element, the test would fail. */
 export const MARKUP = `"><img data-injected src=x onerror=alert(1)><script data-injected>alert(2)</script>&amp;`;
-
-/** Only there to name what a failing test was waiting for. */
-const PATIENCE_MS = 30_000;
 
 let browser: Promise<Browser> | undefined;
 const opened: ConsolePage[] = [];
@@ -17,10 +15,6 @@ const opened: ConsolePage[] = [];
 export function startThreeBrokers(configOfA: Record<string, unknown> = {}) {
   const nodes = { A: { to: ["B"], admin: true, config: configOfA }, B: { to: ["C"] }, C: {} };
   return startNetwork(nodes, { connector: { duplex: true, networkTTL: 3 } });
-}
-
-export function eventually<Value>(read: () => Value | Promise<Value>) {
-  return expect.poll(read, { timeout: PATIENCE_MS });
 }
 
 /** The console, in a browser profile of its own. `address` is what follows `#/`. */

@@ -1,9 +1,10 @@
 import { beforeAll, expect, test } from "vitest";
+import { expectSoon } from "../../test-support/waiting.ts";
 import { connectAmqp } from "../support/amqp.ts";
 import type { BrokerProcess } from "../support/broker.ts";
 import { connectMqtt } from "../support/mqtt.ts";
-import { connectStomp, type StompClient } from "../support/stomp.ts";
-import { addressOf, eventually, MARKUP, openConsole, startThreeBrokers } from "./console.ts";
+import { connectStomp, ONE_AT_A_TIME, type StompClient } from "../support/stomp.ts";
+import { addressOf, MARKUP, openConsole, startThreeBrokers } from "./console.ts";
 
 let A: BrokerProcess;
 let stomp: StompClient;
@@ -32,7 +33,7 @@ test("a new broker's pages say what would appear on them, and how", async () => 
 
 test("the charts of rates, depth, memory and disk follow the traffic, for the broker and for a queue", async () => {
   // Only a queue with a consumer keeps messages in memory.
-  await stomp.subscribe("/queue/charted", { ack: "client-individual", "activemq.prefetchSize": 1 });
+  await stomp.subscribe("/queue/charted", ONE_AT_A_TIME);
   await stomp.sendAll("/queue/charted", ["held", "waiting"]);
   const views = [await openConsole(A), await openConsole(A, addressOf("queue", { name: "charted", tab: "charts" }))];
   for (const view of views) await view.sees(/^Waiting 1$/, view.region("Depth"));
@@ -45,16 +46,16 @@ test("the charts of rates, depth, memory and disk follow the traffic, for the br
     const points = await view.region("Messages a second").locator("polyline").first().getAttribute("points");
     const heights = points.split(" ").map((point) => 100 - Number(point.split(",")[1]));
     expect(Math.max(...heights)).toBeGreaterThan(10);
-    await eventually(() => view.value("Waiting")).toBe("100");
+    await expectSoon(() => view.value("Waiting")).toBe("100");
   }
-  await eventually(() => views[0].column("deepest queues", "Queue")).toEqual(["charted"]);
+  await expectSoon(() => views[0].column("deepest queues", "Queue")).toEqual(["charted"]);
 });
 
 test("a long list is searched, paged and sorted, and its address keeps the view", async () => {
   const names = Array.from({ length: 60 }, (_, index) => `many.${String(index).padStart(2, "0")}`);
   await Promise.all([...names, "many.42"].map((name) => stomp.send(`/queue/${name}`, "x")));
   const view = await openConsole(A, "queues");
-  const shown = () => eventually(() => view.column("queues", "Name"));
+  const shown = () => expectSoon(() => view.column("queues", "Name"));
 
   await view.page.getByLabel("Search queues").fill("MANY.");
   await shown().toEqual(names.slice(0, 50));
@@ -66,7 +67,7 @@ test("a long list is searched, paged and sorted, and its address keeps the view"
   await shown().toEqual(names.toReversed().slice(0, 50));
   await view.button("Waiting").click();
   await view.page.reload();
-  await eventually(async () => (await view.column("queues", "Name"))[0]).toBe("many.42");
+  await expectSoon(async () => (await view.column("queues", "Name"))[0]).toBe("many.42");
   expect(await view.page.getByLabel("Search queues").inputValue()).toBe("MANY.");
 
   await view.visit("queues?search=many.&offset=500");
@@ -76,7 +77,7 @@ test("a long list is searched, paged and sorted, and its address keeps the view"
 test("topics are listed with their counts, and one is deleted", async () => {
   await stomp.sendAll(`/topic/news.${MARKUP}`, ["one", "two"]);
   const view = await openConsole(A, "topics?search=news");
-  await eventually(() => view.column("topics", "Name")).toEqual([`news.${MARKUP}`]);
+  await expectSoon(() => view.column("topics", "Name")).toEqual([`news.${MARKUP}`]);
   expect(await view.column("topics", "Published")).toEqual(["2"]);
 
   await view.button(`Delete news.${MARKUP}`).click();
@@ -94,10 +95,10 @@ test("an offline subscription's messages are browsed, and it is deleted", async 
   await view.sees("Offline", view.row(MARKUP));
 
   await view.link(`auditor / ${MARKUP}`).click();
-  await eventually(() => view.column("messages", "Body")).toEqual(["kept for later"]);
+  await expectSoon(() => view.column("messages", "Body")).toEqual(["kept for later"]);
   expect(await view.column("messages", "Topic")).toEqual(["audit.login"]);
   await view.page.getByRole("navigation", { name: "Views" }).getByText("Topics").click();
-  await eventually(() => view.column("topics", "Topic")).toEqual(["audit.>"]);
+  await expectSoon(() => view.column("topics", "Topic")).toEqual(["audit.>"]);
 
   await view.button("Delete subscription").click();
   await view.confirm("Delete");
@@ -122,7 +123,7 @@ test("scheduled messages are listed by when they are due, shown, and deleted", a
   await stomp.send("/queue/later", "in two hours", { AMQ_SCHEDULED_DELAY: 7_200_000 });
   await stomp.send(`/queue/sooner ${MARKUP}`, MARKUP, { AMQ_SCHEDULED_DELAY: 3_600_000 });
   const view = await openConsole(A, "scheduled");
-  const shown = () => eventually(() => view.column("scheduled messages", "Destination"));
+  const shown = () => expectSoon(() => view.column("scheduled messages", "Destination"));
   await shown().toEqual([`queue://sooner ${MARKUP}`, "queue://later"]);
   await view.button("Show the message", view.row("sooner")).click();
   expect(await view.dialog.locator("pre").textContent()).toBe(MARKUP);
@@ -139,9 +140,9 @@ test("connections are listed by protocol, and one is closed", async () => {
   await connectAmqp(A.ports.amqp);
   const view = await openConsole(A);
   await view.region("Connections by protocol").getByRole("link", { name: "AMQP" }).click();
-  await eventually(() => view.column("connections", "Protocol")).toEqual(["AMQP"]);
+  await expectSoon(() => view.column("connections", "Protocol")).toEqual(["AMQP"]);
   await view.button("MQTT 1").click();
-  await eventually(() => view.column("connections", "Client")).toEqual([MARKUP]);
+  await expectSoon(() => view.column("connections", "Client")).toEqual([MARKUP]);
 
   await view.button(`Disconnect ${MARKUP}`).click();
   await view.confirm("Disconnect");

@@ -1,9 +1,10 @@
 import fs from "node:fs";
 import { beforeAll, expect, test } from "vitest";
+import { expectSoon } from "../../test-support/waiting.ts";
 import { connectAmqp } from "../support/amqp.ts";
 import type { BrokerProcess } from "../support/broker.ts";
-import { connectStomp, type StompClient } from "../support/stomp.ts";
-import { addressOf, eventually, MARKUP, openConsole, startThreeBrokers } from "./console.ts";
+import { connectStomp, ONE_AT_A_TIME, type StompClient } from "../support/stomp.ts";
+import { addressOf, MARKUP, openConsole, startThreeBrokers } from "./console.ts";
 
 let A: BrokerProcess;
 let stomp: StompClient;
@@ -14,8 +15,7 @@ beforeAll(async () => {
 });
 
 const openQueue = (name) => openConsole(A, addressOf("queue", { name }));
-const textsIn = async (name) => (await stomp.browse(`/queue/${name}`)).map(({ text }) => text);
-const bodiesShown = (view) => eventually(() => view.column("messages", "Body"));
+const bodiesShown = (view) => expectSoon(() => view.column("messages", "Body"));
 
 async function filter(view, selector) {
   await view.page.getByLabel("Selector").fill(selector);
@@ -50,7 +50,7 @@ test("a queue is browsed a page at a time, and with a selector", async () => {
   await bodiesShown(view).toEqual(["m3", "m57"]);
   await filter(view, "index = 'none'");
   await view.sees("No message matches");
-  expect(await textsIn("browse")).toEqual(bodies);
+  expect(await stomp.held("/queue/browse")).toEqual(bodies);
 });
 
 test("a selector with a mistake is explained, and leaves nothing to act on", async () => {
@@ -66,7 +66,7 @@ test("a body is shown as JSON with its numbers exact, as text, or as hex", async
   const json = '{"id":9007199254740993}';
   await stomp.sendAll("/queue/formats", [json, Buffer.from([0xff, 0x00, 0x41])]);
   const view = await openQueue("formats");
-  const shown = () => eventually(() => view.dialog.locator("pre").textContent());
+  const shown = () => expectSoon(() => view.dialog.locator("pre").textContent());
 
   await view.button(json).click();
   await shown().toBe('{\n  "id": 9007199254740993\n}');
@@ -135,7 +135,7 @@ test("ticked messages are moved, and the rest stay", async () => {
   await view.confirm("Move");
 
   await bodiesShown(view).toEqual(["second"]);
-  expect(await textsIn("move.to")).toEqual(["first", "third"]);
+  expect(await stomp.held("/queue/move.to")).toEqual(["first", "third"]);
 });
 
 test("deleting asks first, and takes only the open message, or what a selector matches", async () => {
@@ -146,7 +146,7 @@ test("deleting asks first, and takes only the open message, or what a selector m
   await filter(view, "colour = 'red'");
   await view.button("Delete").click();
   await view.confirm("Cancel");
-  expect(await textsIn("delete")).toHaveLength(4);
+  expect(await stomp.held("/queue/delete")).toHaveLength(4);
 
   await view.button("Delete").click();
   await view.confirm("Delete");
@@ -156,13 +156,13 @@ test("deleting asks first, and takes only the open message, or what a selector m
   await view.button("Delete", view.dialog).click();
   await view.sees("Delete this message?");
   await view.confirm("Delete");
-  expect(await textsIn("delete")).toEqual(["two"]);
+  expect(await stomp.held("/queue/delete")).toEqual(["two"]);
 });
 
 test("a purge asks first, and leaves what a consumer holds", async () => {
   await stomp.sendAll("/queue/purge", ["held", "waits", "waits too"]);
   const consumer = await connectStomp(A.ports.stomp, { "client-id": MARKUP });
-  await (await consumer.subscribe("/queue/purge", { ack: "client-individual", "activemq.prefetchSize": 1 })).next();
+  await (await consumer.subscribe("/queue/purge", ONE_AT_A_TIME)).next();
   const view = await openQueue("purge");
   expect(await view.row("held").getByRole("checkbox").isDisabled()).toBe(true);
 
@@ -172,7 +172,7 @@ test("a purge asks first, and leaves what a consumer holds", async () => {
   await bodiesShown(view).toEqual(["held"]);
 
   await view.link("Consumers").click();
-  await eventually(() => view.column("consumers", "Client")).toEqual([MARKUP]);
+  await expectSoon(() => view.column("consumers", "Client")).toEqual([MARKUP]);
   expect(await view.column("consumers", "In flight")).toEqual(["1"]);
 });
 
@@ -192,7 +192,7 @@ test("long work shows its progress, can be stopped, and says how much it did", a
   await view.confirm("Stop");
   const { count } = await (await stopped).json();
   await view.sees(`Purged ${count.toLocaleString("en")} message`);
-  await eventually(() => view.value("Waiting")).toBe((5000 - count).toLocaleString("en"));
+  await expectSoon(() => view.value("Waiting")).toBe((5000 - count).toLocaleString("en"));
 });
 
 test("a paused queue delivers nothing, says why, and delivers again when resumed", async () => {
@@ -239,16 +239,16 @@ test("dead letters are grouped by cause, and one group is replayed to where it c
     await amqp.browse("failing");
   }
   await amqp.close();
-  await eventually(() => textsIn("ActiveMQ.DLQ")).toHaveLength(3);
+  await expectSoon(() => stomp.held("/queue/ActiveMQ.DLQ")).toHaveLength(3);
 
   await view.button("Read the queue").click();
-  await eventually(() => view.column("causes", "Count")).toEqual(["2", "1"]);
+  await expectSoon(() => view.column("causes", "Count")).toEqual(["2", "1"]);
   expect(await view.column("causes", "Came from")).toEqual(["queue://failing", "queue://failing"]);
   await view.button("Replay", view.row(MARKUP)).click();
   await view.confirm("Replay");
-  expect(await textsIn("failing")).toEqual(["a", "c"]);
+  expect(await stomp.held("/queue/failing")).toEqual(["a", "c"]);
 
-  await eventually(() => view.column("causes", "Count")).toEqual(["1"]);
+  await expectSoon(() => view.column("causes", "Count")).toEqual(["1"]);
   await view.page.getByRole("link", { name: "timed out" }).click();
   await view.button("b").click();
   expect(await view.value("Dead-letter cause", view.dialog)).toContain("timed out");

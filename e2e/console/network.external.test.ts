@@ -1,9 +1,10 @@
 import { beforeAll, expect, test } from "vitest";
+import { expectSoon } from "../../test-support/waiting.ts";
 import type { BrokerProcess } from "../support/broker.ts";
 import { connectMqtt } from "../support/mqtt.ts";
 import { untilDemandKnown } from "../support/network.ts";
-import { connectStomp } from "../support/stomp.ts";
-import { addressOf, eventually, MARKUP, openConsole, startThreeBrokers } from "./console.ts";
+import { connectStomp, INDIVIDUAL } from "../support/stomp.ts";
+import { addressOf, MARKUP, openConsole, startThreeBrokers } from "./console.ts";
 
 let A: BrokerProcess;
 let C: BrokerProcess;
@@ -20,7 +21,7 @@ test("a live tail shows what is published two links away, with a selector, until
   await stomp.send("/topic/live.first", "unwanted", { skip: true });
   await stomp.send(`/topic/live.${MARKUP}`, MARKUP);
   await client.publishAsync("live/from/mqtt", "21.5", { qos: 1 });
-  await eventually(() => view.column("messages", "Body")).toEqual(["21.5", MARKUP]);
+  await expectSoon(() => view.column("messages", "Body")).toEqual(["21.5", MARKUP]);
   expect(await view.column("messages", "Topic")).toEqual(["live.from.mqtt", `live.${MARKUP}`]);
 
   await view.button("Stop").click();
@@ -53,7 +54,7 @@ test("the why panel names a subscriber's misspelling", async () => {
 
 test("a trace follows a message across the network to its acknowledgement", async () => {
   const queue = `traced ${MARKUP}`;
-  const inbox = await (await connectStomp(C.ports.stomp)).subscribe(`/queue/${queue}`, { ack: "client-individual" });
+  const inbox = await (await connectStomp(C.ports.stomp)).subscribe(`/queue/${queue}`, INDIVIDUAL);
   const view = await openConsole(A, addressOf("diagnose", { name: queue }));
   await view.sees(/^Live$/);
   await untilDemandKnown(A, C);
@@ -64,7 +65,7 @@ test("a trace follows a message across the network to its acknowledgement", asyn
   const steps = view.page.getByRole("article", { name: message.headers["message-id"] }).getByRole("listitem");
   const read = () =>
     steps.evaluateAll((all) => all.map(({ children }) => `${children[1].textContent} ${children[2].textContent}`));
-  await eventually(read).toEqual(
+  await expectSoon(read).toEqual(
     expect.arrayContaining(["Accepted A", "Stored A", "Forwarded A", "Forwarded B", "Delivered C", "Acknowledged C"]),
   );
 });
@@ -74,9 +75,9 @@ test("the map draws each broker and link, shows a lost link with its error, and 
   await untilDemandKnown(A, C);
   const view = await openConsole(A, "network");
   const map = view.page.getByRole("figure", { name: "Map of the network" });
-  const nodes = () => eventually(() => map.locator(".node").allTextContents());
+  const nodes = () => expectSoon(() => map.locator(".node").allTextContents());
   await nodes().toEqual(["AThis broker", "BReachable", "CReachable"]);
-  await eventually(() => map.locator(".link.up").count()).toBe(2);
+  await expectSoon(() => map.locator(".link.up").count()).toBe(2);
   expect((await view.column("links", "Link")).sort()).toEqual(["A ↔ B", "B ↔ C"]);
 
   await C.kill();
@@ -91,5 +92,5 @@ test("the map draws each broker and link, shows a lost link with its error, and 
   await view.visit("network");
   await view.button("Forget C").click();
   await view.confirm("Forget");
-  await eventually(async () => (await view.column("brokers", "Name")).sort()).toEqual(["A", "B"]);
+  await expectSoon(async () => (await view.column("brokers", "Name")).sort()).toEqual(["A", "B"]);
 });

@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import { expect, test } from "vitest";
-import { Authority, type Identity } from "../support/certificates.ts";
+import { Authority, type Identity } from "../../test-support/certificates.ts";
 import { EtcdMember, startEtcd } from "../support/etcd.ts";
 import { reservePort } from "../support/ports.ts";
 import { exampleBroker, expectTakeover } from "./examples.ts";

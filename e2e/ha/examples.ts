@@ -1,6 +1,7 @@
 import path from "node:path";
 import { expect } from "vitest";
-import { BrokerProcess, REPOSITORY } from "../support/broker.ts";
+import { REPOSITORY } from "../../test-support/files.ts";
+import { BrokerProcess } from "../support/broker.ts";
 import { connectStomp } from "../support/stomp.ts";
 import { type Group, OPERATOR_PASSWORD, SECRET } from "./group.ts";
 

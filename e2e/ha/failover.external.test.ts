@@ -1,8 +1,8 @@
 import fs from "node:fs";
 import path from "node:path";
 import { beforeAll, expect } from "vitest";
-import { type JavaProgram, startJava } from "../openwire/java.ts";
 import { type EtcdMember, startEtcd } from "../support/etcd.ts";
+import { type JavaProgram, startJava } from "../support/java.ts";
 import { startEtcdGroup, startPair, startSharedDirectory, statusOf, untilStatus } from "./group.ts";
 import { cutOff, describeFailover, killed, pausedUntilReplaced, stopped } from "./suite.ts";
 

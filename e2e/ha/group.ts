@@ -1,12 +1,11 @@
 import net from "node:net";
-import { expect, vi } from "vitest";
+import { expect } from "vitest";
+import { temporaryDirectory } from "../../test-support/files.ts";
+import { eventually, PATIENCE_MS } from "../../test-support/waiting.ts";
 import { BrokerProcess } from "../support/broker.ts";
-import { temporaryDirectory } from "../support/cleanup.ts";
 import { reservePort } from "../support/ports.ts";
 import { Relay } from "../support/relay.ts";
 
-/** Only there to name what a failing test was waiting for. */
-const PATIENCE = { timeout: 50_000, interval: 50 };
 /** A killed broker is noticed at once. Only a test that pauses or cuts off one needs less, and risks a stray takeover. */
 export const LINK_TIMEOUT = "30s";
 export const SECRET = "a secret for the tests alone";
@@ -16,11 +15,11 @@ const AS_OPERATOR = { authorization: `Basic ${btoa(`operator:${OPERATOR_PASSWORD
 
 export async function statusOf(broker: BrokerProcess) {
   const url = `http://127.0.0.1:${broker.ports.admin}/api/v1/ha`;
-  return (await fetch(url, { headers: AS_OPERATOR, signal: AbortSignal.timeout(PATIENCE.timeout) })).json();
+  return (await fetch(url, { headers: AS_OPERATOR, signal: AbortSignal.timeout(PATIENCE_MS) })).json();
 }
 
 export async function untilStatus(broker: BrokerProcess, wanted: object): Promise<void> {
-  await vi.waitFor(async () => expect(await statusOf(broker)).toMatchObject(wanted), PATIENCE);
+  await eventually(async () => expect(await statusOf(broker)).toMatchObject(wanted));
 }
 
 export const IN_STEP = { role: "slave", detail: expect.stringContaining("In step") };
@@ -62,23 +61,23 @@ export class Group {
   /** Waits until a broker other than `former` serves. */
   successorOf(former: BrokerProcess): Promise<BrokerProcess> {
     const others = this.brokers.filter((broker) => broker !== former && broker.running);
-    return vi.waitFor(async () => {
+    return eventually(async () => {
       const statuses = await Promise.all(others.map(statusOf));
       expect(statuses).toContainEqual(expect.objectContaining({ role: "master" }));
       return others[statuses.findIndex(({ role }) => role === "master")];
-    }, PATIENCE);
+    });
   }
 
   /** Waits until one broker serves and all the others could take over, and returns the one. */
   settled(): Promise<BrokerProcess> {
-    return vi.waitFor(async () => {
+    return eventually(async () => {
       const statuses = await Promise.all(this.brokers.map(statusOf));
       const index = statuses.findIndex(({ role }) => role === "master");
       expect(statuses).toMatchObject(
         statuses.map((_, at) => (at === Math.max(0, index) ? { role: "master" } : this.#ready)),
       );
       return this.brokers[index];
-    }, PATIENCE);
+    });
   }
 
   async kill(): Promise<void> {

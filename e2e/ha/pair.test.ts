@@ -1,9 +1,7 @@
-import fs from "node:fs";
-import path from "node:path";
 import { expect, test } from "vitest";
+import { Authority } from "../../test-support/certificates.ts";
+import { temporaryDirectory, temporaryFile } from "../../test-support/files.ts";
 import { BrokerProcess, runFerrymq, startBroker } from "../support/broker.ts";
-import { Authority } from "../support/certificates.ts";
-import { temporaryDirectory } from "../support/cleanup.ts";
 import { reservePort } from "../support/ports.ts";
 import { connectStomp } from "../support/stomp.ts";
 import { exampleBroker, expectTakeover } from "./examples.ts";
@@ -80,9 +78,8 @@ test("a lone broker's journal gets a slave, which is promoted only by the rules"
 });
 
 function xmlBroker(attributes: string, elements = ""): BrokerProcess {
-  const configFile = path.join(temporaryDirectory(), "activemq.xml");
-  fs.writeFileSync(
-    configFile,
+  const configFile = temporaryFile(
+    "activemq.xml",
     `<beans><broker xmlns="http://activemq.apache.org/schema/core" ${attributes}>
       ${elements}
       <plugins><simpleAuthenticationPlugin><users>
@@ -119,10 +116,14 @@ test("a masterConnector logs in at the master's tcp:// listener, and the two the
 });
 
 test("over TLS a slave follows only a master whose certificate it trusts", async () => {
-  const [authority, folder] = [new Authority(), temporaryDirectory()];
+  const authority = new Authority();
   const { cert, key } = authority.issueServer();
-  const contents = { certificate: cert, key, trustStore: authority.cert, otherTrust: new Authority().cert };
-  for (const [name, text] of Object.entries(contents)) fs.writeFileSync(path.join(folder, name), text);
+  const folder = temporaryDirectory({
+    certificate: cert,
+    key,
+    trustStore: authority.cert,
+    otherTrust: new Authority().cert,
+  });
   const trusting = (trustStore) => ({
     sslContext: { certificate: `${folder}/certificate`, key: `${folder}/key`, trustStore: `${folder}/${trustStore}` },
   });

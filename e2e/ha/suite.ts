@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
-import type { JavaProgram } from "../openwire/java.ts";
 import type { BrokerProcess } from "../support/broker.ts";
+import type { JavaProgram } from "../support/java.ts";
 import { connectMqtt } from "../support/mqtt.ts";
 import { Relay } from "../support/relay.ts";
 import { connectStomp } from "../support/stomp.ts";
@@ -144,11 +144,10 @@ export function describeFailover(name: string, { start, faults, java }: Failover
 
       expect(await java().hear()).toBe("passed");
       const client = await connectStomp(ports.stomp);
-      const textsIn = async (queue) => (await client.browse(`/queue/${queue}`)).map(({ text }) => text);
-      expect(await textsIn(repeatedQueue)).toEqual(["before", "unconfirmed", "after"]);
-      expect(await textsIn(preparedQueue)).toEqual([]);
+      expect(await client.held(`/queue/${repeatedQueue}`)).toEqual(["before", "unconfirmed", "after"]);
+      expect(await client.held(`/queue/${preparedQueue}`)).toEqual([]);
       expect(await java().run("Takeover.commitWhatWasPrepared", `tcp://127.0.0.1:${ports.openwire}`)).toBe("passed");
-      expect(await textsIn(preparedQueue)).toEqual(["prepared"]);
+      expect(await client.held(`/queue/${preparedQueue}`)).toEqual(["prepared"]);
     });
   });
 }

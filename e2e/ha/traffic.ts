@@ -2,9 +2,9 @@ import { setTimeout as delay } from "node:timers/promises";
 import mqtt from "mqtt";
 import stompit from "stompit";
 import { expect, onTestFinished } from "vitest";
-import type { JavaProgram } from "../openwire/java.ts";
 import type { BrokerProcess } from "../support/broker.ts";
 import { Inbox } from "../support/inbox.ts";
+import type { JavaProgram } from "../support/java.ts";
 import { connectStomp } from "../support/stomp.ts";
 
 /** This only keeps the traffic light. Nothing is waited for by it. */

@@ -1,8 +1,8 @@
 import path from "node:path";
 import { expect, test } from "vitest";
-import { activeMqClientJars } from "../openwire/java.ts";
 import { startBroker } from "../support/broker.ts";
 import { launchChromium } from "../support/chromium.ts";
+import { activeMqClientJars } from "../support/java.ts";
 import { Program, requireProgram, requirePython, runProgram } from "../support/programs.ts";
 import { exampleOf, saveAs } from "./pages.ts";
 

@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
-import { type BrokerProcess, REPOSITORY } from "../support/broker.ts";
-import { temporaryDirectory } from "../support/cleanup.ts";
+import { REPOSITORY, temporaryDirectory } from "../../test-support/files.ts";
+import type { BrokerProcess } from "../support/broker.ts";
 
 const STANDARD_PORTS: Record<string, string> = {
   1883: "mqtt",
@@ -24,8 +24,7 @@ export function exampleOf(page: string, heading: string, { ports }: BrokerProces
 
 /** A user's folder, with the client libraries installed and this one file in it. Returns the file's path. */
 export function saveAs(name: string, code: string): string {
-  const folder = temporaryDirectory();
+  const folder = temporaryDirectory({ [name]: code });
   fs.symlinkSync(path.join(REPOSITORY, "e2e/node_modules"), path.join(folder, "node_modules"));
-  fs.writeFileSync(path.join(folder, name), code);
   return path.join(folder, name);
 }

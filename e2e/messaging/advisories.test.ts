@@ -1,18 +1,10 @@
 import { describe, expect, test } from "vitest";
+import { numbered } from "../../test-support/samples.ts";
 import { connectAmqp } from "../support/amqp.ts";
+import { advisoryTopic, freshName, freshQueue, freshTopic } from "../support/names.ts";
+import { SharedBroker } from "../support/shared-broker.ts";
 import type { StompMessage, StompSubscription } from "../support/stomp.ts";
-import {
-  advisoryTopic,
-  freshName,
-  freshQueue,
-  freshTopic,
-  INDIVIDUAL,
-  NOT_PERSISTENT,
-  numbered,
-  ONE_AT_A_TIME,
-  PERSISTENT,
-  SharedBroker,
-} from "./setup.ts";
+import { INDIVIDUAL, NOT_PERSISTENT, ONE_AT_A_TIME, PERSISTENT } from "../support/stomp.ts";
 
 const ADVISORY = "/topic/ActiveMQ.Advisory";
 const keyOf = (destination: string): string => destination.replace(/^\/(?:remote-)?([\w-]+)\//, "$1://");

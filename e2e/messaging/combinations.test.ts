@@ -1,18 +1,8 @@
 import { expect, test } from "vitest";
-import {
-  DURABLE,
-  freshName,
-  freshQueue,
-  freshTopic,
-  INDIVIDUAL,
-  NOT_PERSISTENT,
-  numbered,
-  numbersOf,
-  ONE_AT_A_TIME,
-  PERSISTENT,
-  padded,
-  SharedBroker,
-} from "./setup.ts";
+import { numbered, numbersOf, padded } from "../../test-support/samples.ts";
+import { freshName, freshQueue, freshTopic } from "../support/names.ts";
+import { SharedBroker } from "../support/shared-broker.ts";
+import { DURABLE, INDIVIDUAL, NOT_PERSISTENT, ONE_AT_A_TIME, PERSISTENT } from "../support/stomp.ts";
 
 const PAGED = { memoryLimit: "64kb", redeliveryPolicy: { maximumRedeliveries: -1 } };
 const broker = new SharedBroker({

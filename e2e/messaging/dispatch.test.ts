@@ -1,19 +1,11 @@
 import { describe, expect, test } from "vitest";
+import { numbered, numbersOf, padded } from "../../test-support/samples.ts";
 import { connectAmqp } from "../support/amqp.ts";
-import type { StompClient, StompHeaders, StompSubscription } from "../support/stomp.ts";
-import {
-  DURABLE,
-  freshQueue,
-  freshTopic,
-  INDIVIDUAL,
-  NOT_PERSISTENT,
-  numbered,
-  numbersOf,
-  ONE_AT_A_TIME,
-  padded,
-  SharedBroker,
-  texts,
-} from "./setup.ts";
+import { texts } from "../support/inbox.ts";
+import { freshQueue, freshTopic } from "../support/names.ts";
+import { SharedBroker } from "../support/shared-broker.ts";
+import type { StompClient, StompSubscription } from "../support/stomp.ts";
+import { DURABLE, INDIVIDUAL, NOT_PERSISTENT, ONE_AT_A_TIME, type StompHeaders } from "../support/stomp.ts";
 
 const broker = new SharedBroker({
   destinationPolicy: [

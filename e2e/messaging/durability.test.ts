@@ -1,5 +1,8 @@
 import { expect, test } from "vitest";
-import { freshQueue, INDIVIDUAL, NOT_PERSISTENT, numbered, numbersOf, padded, SharedBroker } from "./setup.ts";
+import { numbered, numbersOf, padded } from "../../test-support/samples.ts";
+import { freshQueue } from "../support/names.ts";
+import { SharedBroker } from "../support/shared-broker.ts";
+import { INDIVIDUAL, NOT_PERSISTENT } from "../support/stomp.ts";
 
 const broker = new SharedBroker();
 

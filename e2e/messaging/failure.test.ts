@@ -1,21 +1,11 @@
 import { describe, expect, test } from "vitest";
-import type { StompHeaders, StompSubscription } from "../support/stomp.ts";
-import {
-  advisoryTopic,
-  DURABLE,
-  freshName,
-  freshQueue,
-  freshTopic,
-  INDIVIDUAL,
-  NOT_PERSISTENT,
-  numbered,
-  numbersOf,
-  ONE_AT_A_TIME,
-  PERSISTENT,
-  padded,
-  SharedBroker,
-  texts,
-} from "./setup.ts";
+import { numbered, numbersOf, padded } from "../../test-support/samples.ts";
+import { expectSoon } from "../../test-support/waiting.ts";
+import { texts } from "../support/inbox.ts";
+import { advisoryTopic, freshName, freshQueue, freshTopic } from "../support/names.ts";
+import { SharedBroker } from "../support/shared-broker.ts";
+import type { StompSubscription } from "../support/stomp.ts";
+import { DURABLE, INDIVIDUAL, NOT_PERSISTENT, ONE_AT_A_TIME, PERSISTENT, type StompHeaders } from "../support/stomp.ts";
 
 const SWEPT = { expireMessagesPeriod: 50 };
 const broker = new SharedBroker({
@@ -83,7 +73,7 @@ describe("expiry", () => {
     await client.send(queue, "dead on arrival", { expires: 1 });
     await client.send(queue, "late", { expires: soon() });
     await client.send(queue, "marker", { AMQ_SCHEDULED_DELAY: 400 });
-    await expect.poll(() => broker.held(queue), { timeout: 30_000 }).toContain("marker");
+    await expectSoon(() => broker.held(queue)).toContain("marker");
     expect(await (await client.subscribe(queue)).textsUntil("marker")).toEqual([]);
   });
 

@@ -1,18 +1,16 @@
 import { describe, expect, test } from "vitest";
-import { RawStomp, type StompClient, type StompHeaders } from "../support/stomp.ts";
+import { numbered, numbersOf, padded } from "../../test-support/samples.ts";
+import { advisoryTopic, freshQueue, freshTopic } from "../support/names.ts";
+import { RawStomp } from "../support/raw-stomp.ts";
+import { SharedBroker } from "../support/shared-broker.ts";
 import {
-  advisoryTopic,
-  freshQueue,
-  freshTopic,
   INDIVIDUAL,
   NOT_PERSISTENT,
-  numbered,
-  numbersOf,
   ONE_AT_A_TIME,
   PERSISTENT,
-  padded,
-  SharedBroker,
-} from "./setup.ts";
+  type StompClient,
+  type StompHeaders,
+} from "../support/stomp.ts";
 
 const BODY = "x".repeat(10_000);
 const SMALL = { vmQueueCursor: true, memoryLimit: "100kb", advisoryWhenFull: true };

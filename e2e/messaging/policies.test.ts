@@ -1,5 +1,7 @@
 import { expect, test } from "vitest";
-import { DURABLE, freshTopic, INDIVIDUAL, SharedBroker } from "./setup.ts";
+import { freshTopic } from "../support/names.ts";
+import { SharedBroker } from "../support/shared-broker.ts";
+import { DURABLE, INDIVIDUAL } from "../support/stomp.ts";
 
 const buriedIn = (deadLetterQueue: string) => ({ deadLetterStrategy: { deadLetterQueue } });
 const broker = new SharedBroker({

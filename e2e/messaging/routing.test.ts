@@ -1,5 +1,8 @@
 import { describe, expect, test } from "vitest";
-import { DURABLE, freshName, freshQueue, freshTopic, numbered, SharedBroker, texts } from "./setup.ts";
+import { numbered } from "../../test-support/samples.ts";
+import { freshName, freshQueue, freshTopic } from "../support/names.ts";
+import { SharedBroker } from "../support/shared-broker.ts";
+import { DURABLE } from "../support/stomp.ts";
 
 const broker = new SharedBroker({
   schedulePeriodForDestinationPurge: 50,
@@ -201,7 +204,7 @@ test("idle queues are removed by policy only, and never while they have a messag
     if (advisory.removed) removed.push(advisory.destination.replace("queue://", "/queue/"));
   }
   expect(removed.sort()).toEqual(abandoned.sort());
-  expect(texts(await client.browse(full))).toEqual(["kept"]);
+  expect(await client.held(full)).toEqual(["kept"]);
 });
 
 test("a durable subscription is deleted by an UNSUBSCRIBE that names it, once it is detached", async () => {

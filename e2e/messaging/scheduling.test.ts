@@ -1,9 +1,12 @@
 import { expect, test } from "vitest";
 import { startBroker } from "../support/broker.ts";
-import { connectStomp, type StompClient, type StompMessage } from "../support/stomp.ts";
-import { freshQueue, freshTopic, HOUR_MS, NOT_PERSISTENT, SharedBroker, texts } from "./setup.ts";
+import { texts } from "../support/inbox.ts";
+import { freshQueue, freshTopic } from "../support/names.ts";
+import { SharedBroker } from "../support/shared-broker.ts";
+import { connectStomp, NOT_PERSISTENT, type StompClient, type StompMessage } from "../support/stomp.ts";
 
 const broker = new SharedBroker();
+const HOUR_MS = 3_600_000;
 const MANAGEMENT = "/topic/ActiveMQ.Scheduler.Management";
 
 /** A listing is soonest first and has no end mark, so a job that is later than all others serves as one. */

@@ -1,15 +1,8 @@
 import { beforeAll, expect, test } from "vitest";
-import {
-  DURABLE,
-  freshQueue,
-  freshTopic,
-  NOT_PERSISTENT,
-  numbered,
-  numbersOf,
-  PERSISTENT,
-  padded,
-  SharedBroker,
-} from "./setup.ts";
+import { numbered, numbersOf, padded } from "../../test-support/samples.ts";
+import { freshQueue, freshTopic } from "../support/names.ts";
+import { SharedBroker } from "../support/shared-broker.ts";
+import { DURABLE, NOT_PERSISTENT, PERSISTENT } from "../support/stomp.ts";
 
 const broker = new SharedBroker({ destinationPolicy: [{ queue: "paged.>", memoryLimit: "64kb" }] });
 const SAMPLE = "/queue/sample";

@@ -1,20 +1,10 @@
 import { expect, test } from "vitest";
+import { numbered, numbersOf, padded } from "../../test-support/samples.ts";
+import { texts } from "../support/inbox.ts";
+import { advisoryTopic, freshName, freshQueue, freshTopic } from "../support/names.ts";
+import { SharedBroker } from "../support/shared-broker.ts";
 import type { StompSubscription } from "../support/stomp.ts";
-import {
-  advisoryTopic,
-  DURABLE,
-  freshName,
-  freshQueue,
-  freshTopic,
-  INDIVIDUAL,
-  NOT_PERSISTENT,
-  numbered,
-  numbersOf,
-  ONE_AT_A_TIME,
-  padded,
-  SharedBroker,
-  texts,
-} from "./setup.ts";
+import { DURABLE, INDIVIDUAL, NOT_PERSISTENT, ONE_AT_A_TIME } from "../support/stomp.ts";
 
 const ABORT = { maxSlowDuration: 200, checkPeriod: 50 };
 const broker = new SharedBroker({

@@ -1,14 +1,8 @@
 import { expect, test } from "vitest";
-import {
-  DURABLE,
-  freshQueue,
-  freshTopic,
-  INDIVIDUAL,
-  NOT_PERSISTENT,
-  numbered,
-  ONE_AT_A_TIME,
-  SharedBroker,
-} from "./setup.ts";
+import { numbered } from "../../test-support/samples.ts";
+import { freshQueue, freshTopic } from "../support/names.ts";
+import { SharedBroker } from "../support/shared-broker.ts";
+import { DURABLE, INDIVIDUAL, NOT_PERSISTENT, ONE_AT_A_TIME } from "../support/stomp.ts";
 
 const broker = new SharedBroker({ limits: { transactionBytes: "1mb", transactionsPerConnection: 20 } });
 

@@ -3,7 +3,7 @@ import type { Page } from "playwright-core";
 import { beforeAll, expect, test } from "vitest";
 import { type BrokerProcess, startBroker } from "../support/broker.ts";
 import { openPage } from "../support/chromium.ts";
-import { RawMqtt } from "../support/mqtt.ts";
+import { RawMqtt } from "../support/raw-mqtt.ts";
 import { unique } from "./helpers.ts";
 
 let broker: BrokerProcess;

@@ -1,7 +1,9 @@
 import { beforeAll, describe, expect, test } from "vitest";
+import { numbered, padded } from "../../test-support/samples.ts";
 import { type BrokerProcess, startBroker } from "../support/broker.ts";
+import { texts } from "../support/inbox.ts";
 import { connectStomp } from "../support/stomp.ts";
-import { clientsOf, closingReason, numbered, publishAll, texts, unique } from "./helpers.ts";
+import { clientsOf, closingReason, publishAll, unique } from "./helpers.ts";
 
 let broker: BrokerProcess;
 const { connect, connect5, resume5 } = clientsOf(() => broker);
@@ -142,7 +144,7 @@ describe("a queue", () => {
 
     await worker.subscribe(`$queue/${name}/#`, { qos: 1 });
 
-    expect(texts(await worker.messages.take(3))).toEqual(numbered(3));
+    expect(await worker.messages.texts(3)).toEqual(numbered(3));
     expect(worker.packets[1].cmd).toBe("suback");
     expect((await listener.receiveUntil("end")).filter((message) => !message.retain)).toEqual([]);
     await listener.disconnect();
@@ -156,11 +158,7 @@ describe("a queue", () => {
       await subscribed(connect({ will }), queue, 0),
     ];
     frozen.socket.pause();
-    await publishAll(
-      publisher,
-      queue,
-      numbered(40).map((text) => text.padEnd(1024 * 1024)),
-    );
+    await publishAll(publisher, queue, padded(40, 1024 * 1024));
     await publisher.publish(queue, "end", { qos: 1 });
 
     frozen.socket.resetAndDestroy();

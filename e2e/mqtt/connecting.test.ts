@@ -1,7 +1,7 @@
 import { beforeAll, describe, expect, test } from "vitest";
 import { type BrokerProcess, startBroker } from "../support/broker.ts";
-import { RawMqtt } from "../support/mqtt.ts";
-import { clientsOf, closingReason, rawPacket, texts, unique } from "./helpers.ts";
+import { RawMqtt } from "../support/raw-mqtt.ts";
+import { clientsOf, closingReason, rawPacket, unique } from "./helpers.ts";
 
 let broker: BrokerProcess;
 const { connect, connect5, resume5 } = clientsOf(() => broker);
@@ -62,7 +62,7 @@ test("a client that sends everything at once and hangs up loses nothing", async 
   client.send(client.connectPacket({ clean: false }), ...publishes, { cmd: "disconnect" });
   await client.hangUp();
 
-  expect(texts(await watcher.messages.take(2))).toEqual(["a", "b"]);
+  expect(await watcher.messages.texts(2)).toEqual(["a", "b"]);
   expect(client.packets.map((packet) => packet.cmd)).toEqual(["connack", "puback"]);
 });
 
@@ -160,7 +160,7 @@ test("a reconnecting device replaces its old connection, whose will comes before
   await renewed.publish(topic, "online", { qos: 1, retain: true });
 
   expect(await closingReason(old)).toBe(0x8e);
-  expect(texts(await watcher.messages.take(2))).toEqual(["offline", "online"]);
+  expect(await watcher.messages.texts(2)).toEqual(["offline", "online"]);
   expect((await (await watch(topic)).receive()).text).toBe("online");
   await renewed.ping();
 });

@@ -2,10 +2,11 @@ import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { beforeAll, describe, expect, test } from "vitest";
 import { WebSocket } from "ws";
+import { numbered, numbersOf, padded } from "../../test-support/samples.ts";
 import { type BrokerProcess, startBroker } from "../support/broker.ts";
-import { Inbox } from "../support/inbox.ts";
+import { Inbox, texts } from "../support/inbox.ts";
 import { connectMqtt } from "../support/mqtt.ts";
-import { clientsOf, closingReason, numbered, publishAll, rawPacket, texts, unique } from "./helpers.ts";
+import { clientsOf, closingReason, publishAll, rawPacket, unique } from "./helpers.ts";
 
 let broker: BrokerProcess;
 const { connect, connect5 } = clientsOf(() => broker);
@@ -76,7 +77,7 @@ test("messages of mixed QoS keep their common order", async () => {
 
   publisher.send(...numbered(60).map((text, index) => publisher.publishPacket(topic, text, { qos: index % 3 })));
 
-  expect(texts(await subscriber.messages.take(60))).toEqual(numbered(60));
+  expect(await subscriber.messages.texts(60)).toEqual(numbered(60));
   const acks = await publisher.replies.take(40);
   expect(acks.map((ack) => ack.messageId)).toEqual(numbered(40).map((_, index) => index + 1));
 });
@@ -182,13 +183,13 @@ test("a subscriber that stops reading holds up nobody, and misses nothing", asyn
   await frozen.subscribe(topic);
   await lively.subscribe(topic);
   frozen.socket.pause();
-  const payloads = numbered(400).map((text) => text.padEnd(64 * 1024));
+  const payloads = padded(400, 64 * 1024);
 
   for (const payload of payloads) await publisher.publish(topic, payload);
   await lively.messages.take(400);
   frozen.socket.resume();
 
-  expect(texts(await frozen.messages.take(400)).map((text) => text.trimEnd())).toEqual(numbered(400));
+  expect(numbersOf(await frozen.messages.take(400))).toEqual(numbered(400));
 });
 
 test("$SYS has counters to read, and refuses a publish", async () => {

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
+import { numbered } from "../../test-support/samples.ts";
 import { startBroker } from "../support/broker.ts";
-import { RawMqtt } from "../support/mqtt.ts";
-import { numbered } from "./helpers.ts";
+import { RawMqtt } from "../support/raw-mqtt.ts";
 
 const TOTAL = 2000;
 const WINDOW = 50;

@@ -1,7 +1,9 @@
 import { beforeAll, expect, test } from "vitest";
+import { padded } from "../../test-support/samples.ts";
 import { type BrokerProcess, startBroker } from "../support/broker.ts";
-import { RawMqtt } from "../support/mqtt.ts";
-import { clientsOf, closingReason, numbered, texts, unique } from "./helpers.ts";
+import { texts } from "../support/inbox.ts";
+import { RawMqtt } from "../support/raw-mqtt.ts";
+import { clientsOf, closingReason, unique } from "./helpers.ts";
 
 const ANN = { username: "ann", password: "ann's password" };
 const BOB = { username: "bob", password: "bob's password" };
@@ -64,7 +66,7 @@ test("another user can take neither a connection nor its session", async () => {
 test("a client whose publishes wait on a full queue can still subscribe, and empty it", async () => {
   const queue = `$queue/small/${unique()}`;
   const client = await connect({ ...ANN, clean: false });
-  const payloads = numbered(40).map((text) => text.padEnd(8 * 1024));
+  const payloads = padded(40, 8 * 1024);
 
   client.send(...payloads.map((payload) => client.publishPacket(queue, payload, { qos: 1 })));
   client.send({ cmd: "subscribe", messageId: 999, subscriptions: [{ topic: queue, qos: 1 }] });

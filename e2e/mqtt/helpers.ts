@@ -1,20 +1,12 @@
 import type { Packet } from "mqtt-packet";
 import type { BrokerProcess } from "../support/broker.ts";
-import { type MqttMessage, type RawConnectOptions, RawMqtt } from "../support/mqtt.ts";
+import { type RawConnectOptions, RawMqtt } from "../support/raw-mqtt.ts";
 
 let count = 0;
 
 /** A topic level or client id that no other test uses. */
 export function unique(prefix = "t"): string {
   return `${prefix}${++count}`;
-}
-
-export function texts(messages: MqttMessage[]): string[] {
-  return messages.map((message) => message.text);
-}
-
-export function numbered(total: number): string[] {
-  return Array.from({ length: total }, (_, index) => String(index));
 }
 
 /** Ways to connect raw clients to a broker that a test file starts later. */

@@ -1,10 +1,11 @@
 import { beforeAll, describe, expect, test } from "vitest";
+import { Authority } from "../../test-support/certificates.ts";
+import { numbered } from "../../test-support/samples.ts";
 import { type BrokerProcess, startBroker } from "../support/broker.ts";
-import { Authority } from "../support/certificates.ts";
 import { mosquittoPub, mosquittoRequest, mosquittoSub, startMosquitto } from "../support/mosquitto.ts";
-import { RawMqtt } from "../support/mqtt.ts";
+import { RawMqtt } from "../support/raw-mqtt.ts";
 import { connectStomp } from "../support/stomp.ts";
-import { numbered, unique } from "./helpers.ts";
+import { unique } from "./helpers.ts";
 
 let broker: BrokerProcess;
 let authority: Authority;

@@ -2,10 +2,10 @@ import { once } from "node:events";
 import net from "node:net";
 import { Aedes } from "aedes";
 import { beforeAll, describe, expect, test } from "vitest";
+import { cleanUpLater } from "../../test-support/cleanup.ts";
 import { startBroker } from "../support/broker.ts";
-import { cleanUpLater } from "../support/cleanup.ts";
 import { startMosquitto } from "../support/mosquitto.ts";
-import { RawMqtt } from "../support/mqtt.ts";
+import { RawMqtt } from "../support/raw-mqtt.ts";
 import { unique } from "./helpers.ts";
 import { SCENARIOS, VERSION_5_SCENARIOS } from "./scenarios.ts";
 

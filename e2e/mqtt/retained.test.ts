@@ -1,7 +1,8 @@
 import { beforeAll, expect, test } from "vitest";
+import { numbered } from "../../test-support/samples.ts";
 import { type BrokerProcess, startBroker } from "../support/broker.ts";
 import { connectStomp } from "../support/stomp.ts";
-import { clientsOf, numbered, texts, unique } from "./helpers.ts";
+import { clientsOf, unique } from "./helpers.ts";
 
 let broker: BrokerProcess;
 const { connect, connect5 } = clientsOf(() => broker);
@@ -35,7 +36,7 @@ test("an empty payload reaches current subscribers and clears the value", async 
   await current.subscribe(topic);
   await current.publish(topic, "value", { qos: 1, retain: true });
   await current.publish(topic, "", { qos: 1, retain: true });
-  expect(texts(await current.messages.take(2))).toEqual(["value", ""]);
+  expect(await current.messages.texts(2)).toEqual(["value", ""]);
 
   await late.subscribe(topic);
   await current.publish(topic, "end");
@@ -63,8 +64,7 @@ test("a fleet's values survive kill -9, stream under the subscriber's credit, an
   const publisher = await connect();
   publisher.send(...devices.map((id) => publisher.publishPacket(`fleet/${id}/state`, id, { qos: 1, retain: true })));
   await publisher.replies.take(devices.length);
-  await broker.kill();
-  await broker.start();
+  await broker.crash();
 
   const subscriber = await connect5({ properties: { receiveMaximum: 100 } });
   await subscriber.subscribe("fleet/+/state", { qos: 1 });

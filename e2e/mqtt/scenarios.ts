@@ -1,5 +1,8 @@
-import type { MqttMessage, RawConnectOptions, RawMqtt } from "../support/mqtt.ts";
-import { closingReason, numbered, publishAll, rawPacket, texts } from "./helpers.ts";
+import { numbered } from "../../test-support/samples.ts";
+import { texts } from "../support/inbox.ts";
+import type { MqttMessage } from "../support/mqtt.ts";
+import type { RawConnectOptions, RawMqtt } from "../support/raw-mqtt.ts";
+import { closingReason, publishAll, rawPacket } from "./helpers.ts";
 
 /** `name` is a topic level and client id of the scenario's own. */
 export type Scenario = (connect: (options?: RawConnectOptions) => Promise<RawMqtt>, name: string) => Promise<unknown>;
@@ -181,7 +184,7 @@ export const VERSION_5_SCENARIOS: Record<string, Scenario> = {
     const granted = [];
     for (const member of members) granted.push(await member.subscribe(`$share/g/${name}`, { qos: 2 }));
     await publishAll(await connect(), name, numbered(6));
-    const shares = await Promise.all(members.map(async (member) => texts(await member.messages.take(3))));
+    const shares = await Promise.all(members.map(async (member) => await member.messages.texts(3)));
     return { granted, shares: shares.sort() };
   },
 

@@ -1,7 +1,9 @@
 import { beforeAll, describe, expect, test } from "vitest";
+import { numbered } from "../../test-support/samples.ts";
 import { type BrokerProcess, startBroker } from "../support/broker.ts";
+import { texts } from "../support/inbox.ts";
 import type { MqttMessage } from "../support/mqtt.ts";
-import { clientsOf, closingReason, numbered, publishAll, texts, unique } from "./helpers.ts";
+import { clientsOf, closingReason, publishAll, unique } from "./helpers.ts";
 
 let broker: BrokerProcess;
 const { connect, connect5, resume5 } = clientsOf(() => broker);
@@ -88,10 +90,7 @@ test("a resumed session keeps to a smaller Receive Maximum", async () => {
 const interruptions = {
   "a lost connection": async () => {},
   "a restart": () => broker.restart(),
-  "kill -9": async () => {
-    await broker.kill();
-    await broker.start();
-  },
+  "kill -9": () => broker.crash(),
 };
 
 describe.each(Object.entries(interruptions))("after %s", (_, interrupt) => {

@@ -1,7 +1,10 @@
 import { beforeAll, describe, expect, test } from "vitest";
+import { numbered } from "../../test-support/samples.ts";
 import { type BrokerProcess, startBroker } from "../support/broker.ts";
-import { connectMqtt, RawMqtt } from "../support/mqtt.ts";
-import { clientsOf, closingReason, numbered, prefixed, publishAll, rawPacket, texts, unique } from "./helpers.ts";
+import { texts } from "../support/inbox.ts";
+import { connectMqtt } from "../support/mqtt.ts";
+import { RawMqtt } from "../support/raw-mqtt.ts";
+import { clientsOf, closingReason, prefixed, publishAll, rawPacket, unique } from "./helpers.ts";
 
 let broker: BrokerProcess;
 const { connect, connect5, resume5 } = clientsOf(() => broker);

@@ -1,14 +1,16 @@
 import fs from "node:fs";
 import { beforeAll, expect, test } from "vitest";
+import { numbered } from "../../test-support/samples.ts";
+import { eventually } from "../../test-support/waiting.ts";
 import { type ActiveMqProcess, startActiveMq } from "../support/activemq.ts";
 import { type BrokerProcess, startBroker } from "../support/broker.ts";
-import { RawMqtt } from "../support/mqtt.ts";
-import { connectorTo, QUICK_RETRY, untilDemandKnown, untilLogged } from "../support/network.ts";
+import { texts } from "../support/inbox.ts";
+import { connectorTo, QUICK_RETRY, untilDemandKnown } from "../support/network.ts";
+import { RawMqtt } from "../support/raw-mqtt.ts";
 import { Relay } from "../support/relay.ts";
-import { connectStomp, type StompClient } from "../support/stomp.ts";
-import { eventually, held, linksAt, numbers, stompAt } from "./setup.ts";
+import { connectStomp, INDIVIDUAL, PERSISTENT, type StompClient } from "../support/stomp.ts";
+import { held, linksAt, stompAt } from "./setup.ts";
 
-const PERSISTENT = { persistent: true };
 const BRIDGE_IS_UP = "An ActiveMQ forwards to this broker";
 
 let ferry: BrokerProcess;
@@ -40,7 +42,7 @@ beforeAll(async () => {
   </networkConnectors>`;
   old = await startActiveMq({ elements });
   oldClient = await connectStomp(old.ports.stomp);
-  await untilLogged(ferry, BRIDGE_IS_UP);
+  await ferry.untilLogged(BRIDGE_IS_UP);
 });
 
 test("an ActiveMQ needs the grant to act as a broker", async () => {
@@ -48,10 +50,10 @@ test("an ActiveMQ needs the grant to act as a broker", async () => {
 });
 
 test("a consumer on FerryMQ draws ActiveMQ's backlog and then its new messages, in order and with their headers", async () => {
-  await oldClient.sendAll("/queue/orders", numbers(50), { ...PERSISTENT, colour: "red", "correlation-id": "c" });
+  await oldClient.sendAll("/queue/orders", numbered(50), { ...PERSISTENT, colour: "red", "correlation-id": "c" });
   const inbox = await (await stompAt(ferry)).subscribe("/queue/orders");
-  await oldClient.sendAll("/queue/orders", numbers(50, 50), PERSISTENT);
-  expect(await inbox.texts(100)).toEqual(numbers(100));
+  await oldClient.sendAll("/queue/orders", numbered(50, 50), PERSISTENT);
+  expect(await inbox.texts(100)).toEqual(numbered(100));
   expect(inbox.all[0].headers).toMatchObject({ colour: "red", "correlation-id": "c", persistent: "true" });
   await eventually(async () => expect(await oldClient.browse("/queue/orders")).toEqual([]));
 });
@@ -72,7 +74,7 @@ test("topics cross once, for each filter of an MQTT client, and a wildcard draws
   for (const filter of ["news/a", "news/b", "#"]) await device.subscribe(filter);
   await untilDemandKnown(old, ferry);
   await oldClient.sendAll("/topic/news.a", ["first", "marker"]);
-  expect((await device.receiveUntil("marker")).map(({ text }) => text)).toEqual(["first"]);
+  expect(texts(await device.receiveUntil("marker"))).toEqual(["first"]);
   for (const filter of ["#", "news/a"]) await device.unsubscribe(filter);
   await untilDemandKnown(old, ferry);
   await oldClient.send("/topic/news.b", "marker");
@@ -92,13 +94,12 @@ test("a reply crosses to a temporary queue on FerryMQ", async () => {
 
 test("what ActiveMQ sends again after lost answers and a kill of FerryMQ is stored once", async () => {
   relay.loseAnswers();
-  await oldClient.sendAll("/queue/pushed.a", numbers(20), PERSISTENT);
-  await eventually(async () => expect(await held(ferry, "/queue/pushed.a")).toEqual(numbers(20)));
-  await ferry.kill();
-  await ferry.start();
-  await untilLogged(ferry, BRIDGE_IS_UP);
+  await oldClient.sendAll("/queue/pushed.a", numbered(20), PERSISTENT);
+  await eventually(async () => expect(await held(ferry, "/queue/pushed.a")).toEqual(numbered(20)));
+  await ferry.crash();
+  await ferry.untilLogged(BRIDGE_IS_UP);
   await eventually(async () => expect(await oldClient.browse("/queue/pushed.a")).toEqual([]));
-  expect(await held(ferry, "/queue/pushed.a")).toEqual(numbers(20));
+  expect(await held(ferry, "/queue/pushed.a")).toEqual(numbered(20));
 });
 
 test("a connector that points at an ActiveMQ says why it gets no link", async () => {
@@ -108,15 +109,15 @@ test("a connector that points at an ActiveMQ says why it gets no link", async ()
 
 test("including every queue statically empties ActiveMQ, dead letters too, even over a duplex connector", async () => {
   await oldClient.send("/queue/failing", "poison", PERSISTENT);
-  await (await (await oldClient.subscribe("/queue/failing", { ack: "client-individual" })).next()).nack();
-  await oldClient.sendAll("/queue/unread", numbers(5), PERSISTENT);
+  await (await (await oldClient.subscribe("/queue/failing", INDIVIDUAL)).next()).nack();
+  await oldClient.sendAll("/queue/unread", numbered(5), PERSISTENT);
   const xml = fs.readFileSync(old.configFile, "utf8");
   const lastStep = xml.replace("pushed.>", ">").replace('name="drain"', '$& duplex="true" syncDurableSubs="true"');
   fs.writeFileSync(old.configFile, lastStep);
   await old.restart();
 
   const [client, emptied] = [await stompAt(ferry), await connectStomp(old.ports.stomp)];
-  await eventually(async () => expect(await held(ferry, "/queue/unread")).toEqual(numbers(5)));
+  await eventually(async () => expect(await held(ferry, "/queue/unread")).toEqual(numbered(5)));
   const deadLetter = await (await client.subscribe("/queue/ActiveMQ.DLQ")).next();
   expect(deadLetter).toMatchObject({ text: "poison", headers: { "original-destination": "/queue/failing" } });
   await eventually(async () => expect(await emptied.browse("/queue/unread")).toEqual([]));

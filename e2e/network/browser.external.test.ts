@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { openPage } from "../support/chromium.ts";
 import { connectMqtt } from "../support/mqtt.ts";
 import { startNetwork, untilDemandKnown } from "../support/network.ts";
-import { stompFrame } from "../support/stomp.ts";
+import { stompFrame } from "../support/raw-stomp.ts";
 
 test("an MQTT device on A reaches a browser on C, two hops away", async () => {
   const { A, C } = await startNetwork({ A: { to: ["B"] }, B: { to: ["C"] }, C: {} }, { connector: { networkTTL: 2 } });

@@ -1,10 +1,14 @@
 import rhea from "rhea";
 import { beforeAll, describe, expect, test } from "vitest";
+import { numbered, padded } from "../../test-support/samples.ts";
+import { eventually } from "../../test-support/waiting.ts";
 import { connectAmqp } from "../support/amqp.ts";
 import type { BrokerProcess } from "../support/broker.ts";
-import { RawMqtt } from "../support/mqtt.ts";
+import { texts } from "../support/inbox.ts";
 import { startNetwork, untilDemandKnown } from "../support/network.ts";
-import { eventually, held, INDIVIDUAL, numbers, retainedAt, stompAt } from "./setup.ts";
+import { RawMqtt } from "../support/raw-mqtt.ts";
+import { INDIVIDUAL, ONE_AT_A_TIME } from "../support/stomp.ts";
+import { held, retainedAt, stompAt } from "./setup.ts";
 
 let A: BrokerProcess;
 let B: BrokerProcess;
@@ -22,10 +26,10 @@ beforeAll(async () => {
 
 describe("queues", () => {
   test("messages wait where they were sent until there is demand, then cross two links in order", async () => {
-    await (await stompAt(A)).sendAll("/queue/order", numbers(200));
+    await (await stompAt(A)).sendAll("/queue/order", numbered(200));
     await untilDemandKnown(A, C);
     expect(await held(A, "/queue/order")).toHaveLength(200);
-    expect(await (await (await stompAt(C)).subscribe("/queue/order")).texts(200)).toEqual(numbers(200));
+    expect(await (await (await stompAt(C)).subscribe("/queue/order")).texts(200)).toEqual(numbered(200));
   });
 
   test("a selector travels with its demand, and what it does not want stays behind", async () => {
@@ -39,20 +43,20 @@ describe("queues", () => {
 
   test("what a consumer leaves behind follows it back, and only what it was sent is flagged", async () => {
     const first = await stompAt(C);
-    const there = await first.subscribe("/queue/moving", { ...INDIVIDUAL, "activemq.prefetchSize": 1 });
-    await (await stompAt(A)).sendAll("/queue/moving", numbers(10));
+    const there = await first.subscribe("/queue/moving", ONE_AT_A_TIME);
+    await (await stompAt(A)).sendAll("/queue/moving", numbered(10));
     await there.next();
     await eventually(async () => expect(await held(C, "/queue/moving")).toContain("9"));
     await first.drop();
 
     const messages = await (await (await stompAt(A)).subscribe("/queue/moving")).take(10);
-    expect(messages.map(({ text }) => text).sort()).toEqual(numbers(10));
+    expect(messages.map(({ text }) => text).sort()).toEqual(numbered(10));
     expect(messages.filter(({ headers }) => headers.redelivered).map(({ text }) => text)).toEqual(["0"]);
   });
 
   test("a full queue holds up no other on its link, and loses nothing", async () => {
-    const slow = await (await stompAt(B)).subscribe("/queue/small.a", { ...INDIVIDUAL, "activemq.prefetchSize": 1 });
-    const bodies = numbers(200).map((number) => number.padEnd(1024));
+    const slow = await (await stompAt(B)).subscribe("/queue/small.a", ONE_AT_A_TIME);
+    const bodies = padded(200, 1024);
     await (await stompAt(A)).sendAll("/queue/small.a", bodies);
     const first = await slow.next();
     await untilDemandKnown(A, B);
@@ -132,9 +136,9 @@ describe("topics", () => {
       await member.subscribe("$share/workers/jobs", { qos: 1 });
     }
     await Promise.all([untilDemandKnown(B, A), untilDemandKnown(B, C)]);
-    await (await stompAt(B)).sendAll("/topic/jobs", numbers(20));
+    await (await stompAt(B)).sendAll("/topic/jobs", numbered(20));
     const shares = () => members.map(({ messages }) => messages.all.map(({ text }) => text));
-    await eventually(async () => expect(shares().flat().sort()).toEqual(numbers(20).sort()));
+    await eventually(async () => expect(shares().flat().sort()).toEqual(numbered(20).sort()));
     for (const member of members) for (const message of member.messages.all) await member.acknowledge(message);
     await Promise.all([untilDemandKnown(B, A), untilDemandKnown(B, C)]);
     expect(shares().flat()).toHaveLength(20);
@@ -146,9 +150,9 @@ describe("topics", () => {
     const topic = await (await stompAt(C)).subscribe("/topic/VirtualTopic.sales");
     await untilDemandKnown(A, C);
     const sender = await stompAt(A);
-    await sender.sendAll("/topic/VirtualTopic.sales", numbers(5));
-    expect(await topic.texts(5)).toEqual(numbers(5));
-    expect(await queue.texts(5)).toEqual(numbers(5));
+    await sender.sendAll("/topic/VirtualTopic.sales", numbered(5));
+    expect(await topic.texts(5)).toEqual(numbered(5));
+    expect(await queue.texts(5)).toEqual(numbered(5));
     await sender.send("/queue/Consumer.billing.VirtualTopic.sales", "marker");
     expect(await queue.textsUntil("marker")).toEqual([]);
   });
@@ -184,7 +188,7 @@ describe("state follows its client to another broker", () => {
     after.send({ cmd: "pubrel", messageId: 77 });
     await after.expect("pubcomp");
     await after.publish("from-roamer", "marker", { qos: 2 });
-    expect((await watcher.receiveUntil("marker")).map(({ text }) => text)).toEqual(["once"]);
+    expect(texts(await watcher.receiveUntil("marker"))).toEqual(["once"]);
     await watcher.publish("to-roamer", "marker", { qos: 1 });
     expect(await after.receiveUntil("marker")).toEqual([]);
   });
@@ -212,7 +216,7 @@ describe("state follows its client to another broker", () => {
     const publisher = await stompAt(B);
     const seen: string[] = [];
     for (const [round, broker] of [C, A, B, C].entries()) {
-      const sending = publisher.sendAll("/topic/news", numbers(30, round * 30));
+      const sending = publisher.sendAll("/topic/news", numbered(30, round * 30));
       const { client, inbox } = await visit(broker);
       for (const message of await inbox.take(round === 3 ? 60 : 20)) {
         seen.push(message.text);
@@ -220,6 +224,6 @@ describe("state follows its client to another broker", () => {
       }
       await Promise.all([sending, client.disconnect()]);
     }
-    expect(seen.sort()).toEqual(numbers(120).sort());
+    expect(seen.sort()).toEqual(numbered(120).sort());
   });
 });

@@ -1,9 +1,9 @@
 import fs from "node:fs";
 import path from "node:path";
 import { describe, expect, test } from "vitest";
-import { startJava } from "../openwire/java.ts";
-import { REPOSITORY } from "../support/broker.ts";
-import { temporaryDirectory } from "../support/cleanup.ts";
+import { REPOSITORY, temporaryFile } from "../../test-support/files.ts";
+import { ACTIVEMQ_EXAMPLES } from "../support/activemq.ts";
+import { startJava } from "../support/java.ts";
 import { type Program, requireFile } from "../support/programs.ts";
 import type { StompClient } from "../support/stomp.ts";
 import { LAN_ADDRESS, Namespace, untilPrinted } from "./namespace.ts";
@@ -34,12 +34,11 @@ test.each(PAIRS)("the pair %s runs as shipped", async (pair) => {
 });
 
 test.each(["static", "dynamic"])("ActiveMQ's own %s network examples link up", async (kind) => {
-  const examples = "/usr/share/doc/activemq/examples/conf";
   const lan = await Namespace.open();
   const brokers = await Promise.all(
     [1, 2].map((number) => {
-      const file = requireFile(`${examples}/activemq-${kind}-network-broker${number}.xml`, "activemq");
-      return lan.startBroker(file, ["--allow-anonymous"], { ACTIVEMQ_CONF: examples });
+      const file = requireFile(`${ACTIVEMQ_EXAMPLES}/activemq-${kind}-network-broker${number}.xml`, "activemq");
+      return lan.startBroker(file, ["--allow-anonymous"], { ACTIVEMQ_CONF: ACTIVEMQ_EXAMPLES });
     }),
   );
   for (const broker of brokers) await untilPrinted(broker, "A link is up");
@@ -58,7 +57,6 @@ describe("off loopback, with logins", () => {
   const LOGIN = { login: "app", passcode: "app's password" };
 
   function configFile(number: number, brokerSecret?: string): string {
-    const file = path.join(temporaryDirectory(), "ferrymq.yaml");
     const uri = "multicast://default?networkInterface=lo&keepAliveInterval=100";
     const config = {
       transportConnectors: [
@@ -69,8 +67,7 @@ describe("off loopback, with logins", () => {
       networkConnectors: [{ uri, userName: LOGIN.login, password: LOGIN.passcode }],
       authentication: { brokerSecret, users: [{ username: LOGIN.login, password: LOGIN.passcode, groups: "brokers" }] },
     };
-    fs.writeFileSync(file, JSON.stringify(config));
-    return file;
+    return temporaryFile("ferrymq.yaml", JSON.stringify(config));
   }
 
   test("brokers that share a secret link, and no other does", async () => {

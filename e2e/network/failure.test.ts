@@ -1,13 +1,15 @@
 import { once } from "node:events";
 import net from "node:net";
 import { beforeAll, beforeEach, describe, expect, onTestFinished, test } from "vitest";
+import { cleanUpLater } from "../../test-support/cleanup.ts";
+import { numbered } from "../../test-support/samples.ts";
+import { eventually } from "../../test-support/waiting.ts";
 import { BrokerProcess, startBroker } from "../support/broker.ts";
-import { cleanUpLater } from "../support/cleanup.ts";
-import { RawMqtt } from "../support/mqtt.ts";
-import { connectorTo, untilDemandKnown, untilLinked, untilLogged } from "../support/network.ts";
+import { connectorTo, untilDemandKnown, untilLinked } from "../support/network.ts";
 import { reservePort } from "../support/ports.ts";
+import { RawMqtt } from "../support/raw-mqtt.ts";
 import type { Relay } from "../support/relay.ts";
-import { eventually, held, keepSending, linksAt, numbers, retainedAt, startRelayedPair, stompAt } from "./setup.ts";
+import { held, keepSending, linksAt, retainedAt, startRelayedPair, stompAt } from "./setup.ts";
 
 let A: BrokerProcess;
 let B: BrokerProcess;
@@ -18,14 +20,14 @@ beforeAll(async () => {
   ({ A, B, relay } = await startRelayedPair({ duplex: true, prefetchSize: 50, staticallyIncludedDestinations }));
 });
 
-const timesDown = ({ log }: BrokerProcess) => log.filter(({ msg }) => msg === "A link is down").length;
+const timesDown = (broker: BrokerProcess) => broker.timesLogged("A link is down");
 
 const untilInTouch = () => Promise.all([untilDemandKnown(A, B), untilDemandKnown(B, A)]);
 
 async function cutLink(): Promise<void> {
   const before = [A, B].map(timesDown);
   relay.refuse();
-  await Promise.all([A, B].map((broker, index) => untilLogged(broker, "A link is down", before[index] + 1)));
+  await Promise.all([A, B].map((broker, index) => broker.untilLogged("A link is down", before[index] + 1)));
 }
 
 describe("a cut link", () => {
@@ -37,11 +39,10 @@ describe("a cut link", () => {
     await untilDemandKnown(A, B);
     relay.loseAnswers();
     const sender = await stompAt(A);
-    await sender.sendAll("/queue/doubt", numbers(10));
-    expect(await inbox.texts(10)).toEqual(numbers(10));
+    await sender.sendAll("/queue/doubt", numbered(10));
+    expect(await inbox.texts(10)).toEqual(numbered(10));
     await cutLink();
-    await A.kill();
-    await A.start();
+    await A.crash();
     relay.mend();
 
     await (await stompAt(A)).send("/queue/doubt", "marker");
@@ -58,17 +59,16 @@ describe("a cut link", () => {
     const plain = await (await stompAt(B)).subscribe("/topic/news");
     await untilDemandKnown(A, B);
     await cutLink();
-    await (await stompAt(A)).sendAll("/topic/news", numbers(5));
+    await (await stompAt(A)).sendAll("/topic/news", numbered(5));
     relay.mend();
-    expect(await plain.texts(5)).toEqual(numbers(5));
+    expect(await plain.texts(5)).toEqual(numbered(5));
 
     await B.kill();
-    await (await stompAt(A)).sendAll("/topic/news", numbers(5, 5));
-    await A.kill();
-    await A.start();
-    await (await stompAt(A)).sendAll("/topic/news", [...numbers(5, 10), "marker"]);
+    await (await stompAt(A)).sendAll("/topic/news", numbered(5, 5));
+    await A.crash();
+    await (await stompAt(A)).sendAll("/topic/news", [...numbered(5, 10), "marker"]);
     await B.start();
-    expect(await (await durable()).inbox.textsUntil("marker")).toEqual(numbers(15));
+    expect(await (await durable()).inbox.textsUntil("marker")).toEqual(numbered(15));
   });
 
   test("does not let a retained value outlive its deletion, and the newer of two values wins", async () => {

@@ -1,8 +1,8 @@
 import { beforeAll, expect, test } from "vitest";
-import { type JavaProgram, startJava } from "../openwire/java.ts";
+import { eventually } from "../../test-support/waiting.ts";
 import type { BrokerProcess } from "../support/broker.ts";
-import { connectorTo, reload, startNetwork, untilDemandKnown } from "../support/network.ts";
-import { eventually } from "./setup.ts";
+import { type JavaProgram, startJava } from "../support/java.ts";
+import { connectorTo, startNetwork, untilDemandKnown } from "../support/network.ts";
 
 let java: JavaProgram;
 
@@ -57,7 +57,7 @@ test("with rebalanceClusterClients, clients spread over a broker that joins", as
   const [a, b] = [A.ports.openwire, B.ports.openwire];
   java.begin("Network.saysWhereFourConnectionsAre", `failover:(${urlOf(A)})?randomize=false`);
   expect(JSON.parse(await where())).toEqual([a, a, a, a]);
-  await reload(B, { ...config, networkConnectors: [connectorTo(a, { duplex: true })] });
+  await B.reload({ ...config, networkConnectors: [connectorTo(a, { duplex: true })] });
   await eventually(async () => expect(JSON.parse(await where())).toEqual([a, a, b, b].sort()));
   await finish();
 });

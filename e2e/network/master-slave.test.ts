@@ -1,8 +1,9 @@
 import { expect, test } from "vitest";
+import { numbered } from "../../test-support/samples.ts";
 import { addressOf, Group, IN_STEP, newReplica, startSharedDirectory } from "../ha/group.ts";
 import { startBroker } from "../support/broker.ts";
 import { connectorTo, QUICK_RETRY, untilDemandKnown, untilLinked } from "../support/network.ts";
-import { keepSending, numbers, stompAt } from "./setup.ts";
+import { keepSending, stompAt } from "./setup.ts";
 
 async function startReplicatingPair(config: object): Promise<Group> {
   const first = await newReplica("first", {}, config);
@@ -35,6 +36,6 @@ test.each([
   await master.kill();
   const confirmed = await load.stop();
   await sender.send("/queue/through", "marker");
-  expect(await inbox.textsUntil("marker")).toEqual(numbers(confirmed.length));
+  expect(await inbox.textsUntil("marker")).toEqual(numbered(confirmed.length));
   await untilDemandKnown(source, await pair.successorOf(master));
 });

@@ -1,14 +1,8 @@
 import { beforeAll, expect, test } from "vitest";
+import { numbered } from "../../test-support/samples.ts";
 import type { BrokerProcess } from "../support/broker.ts";
-import {
-  type ConnectorKeys,
-  connectorTo,
-  reload,
-  startNetwork,
-  untilDemandKnown,
-  untilLinked,
-} from "../support/network.ts";
-import { numbers, stompAt } from "./setup.ts";
+import { type ConnectorKeys, connectorTo, startNetwork, untilDemandKnown, untilLinked } from "../support/network.ts";
+import { stompAt } from "./setup.ts";
 
 let nodes: Record<string, BrokerProcess>;
 let wiringCount = 0;
@@ -23,11 +17,11 @@ async function wire(targets: Record<string, string[]>, keys: ConnectorKeys): Pro
   const wiring = ++wiringCount;
   const linking = Object.entries(targets).map(async ([name, others]) => {
     const broker = nodes[name];
-    const before = broker.log.filter(({ msg }) => msg === "A link is up").length;
+    const before = broker.timesLogged("A link is up");
     const networkConnectors = others.map((to) =>
       connectorTo(nodes[to].ports.openwire, { name: `${wiring}-${to}`, ...keys }),
     );
-    await reload(broker, { brokerName: name, networkConnectors });
+    await broker.reload({ brokerName: name, networkConnectors });
     await untilLinked(broker, before + ends.filter((end) => end === name).length);
     return broker;
   });
@@ -39,14 +33,14 @@ async function expectOneCopyEach(brokers: BrokerProcess[]): Promise<void> {
   const clients = await Promise.all(brokers.map((broker) => stompAt(broker)));
   const inboxes = await Promise.all(clients.map((client) => client.subscribe("/topic/all.>")));
   await Promise.all(brokers.flatMap((from) => brokers.map((to) => untilDemandKnown(from, to))));
-  for (const round of [numbers(20), ["marker"]]) {
+  for (const round of [numbered(20), ["marker"]]) {
     await Promise.all(clients.map((client, index) => client.sendAll(`/topic/all.${index}`, round)));
     for (const inbox of inboxes) await inbox.take(round.length * brokers.length);
   }
   for (const inbox of inboxes) {
     for (const index of brokers.keys()) {
       const heard = inbox.all.filter(({ headers }) => headers.destination === `/topic/all.${index}`);
-      expect(heard.map(({ text }) => text)).toEqual([...numbers(20), "marker"]);
+      expect(heard.map(({ text }) => text)).toEqual([...numbered(20), "marker"]);
     }
   }
   await Promise.all(clients.map((client) => client.disconnect()));

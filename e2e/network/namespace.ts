@@ -1,8 +1,8 @@
 import { randomUUID } from "node:crypto";
 import net from "node:net";
 import path from "node:path";
+import { temporaryDirectory } from "../../test-support/files.ts";
 import { FERRYMQ_BIN } from "../support/broker.ts";
-import { temporaryDirectory } from "../support/cleanup.ts";
 import { Program, type ProgramOptions, requireProgram } from "../support/programs.ts";
 import { connectStomp, type StompClient, type StompHeaders } from "../support/stomp.ts";
 

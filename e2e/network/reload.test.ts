@@ -1,10 +1,11 @@
 import { expect, test } from "vitest";
-import { connectorTo, QUICK_RETRY, reload, startNetwork, untilDemandKnown, untilLogged } from "../support/network.ts";
-import { eventually, held, linksAt, stompAt } from "./setup.ts";
+import { eventually } from "../../test-support/waiting.ts";
+import { connectorTo, QUICK_RETRY, startNetwork, untilDemandKnown } from "../support/network.ts";
+import { held, linksAt, stompAt } from "./setup.ts";
 
 test("a reload adds, changes and removes connectors, and leaves the others up", async () => {
   const { A, B, C } = await startNetwork({ A: { admin: true }, B: {}, C: {} });
-  const connect = (...networkConnectors: unknown[]) => reload(A, { brokerName: "A", networkConnectors });
+  const connect = (...networkConnectors: unknown[]) => A.reload({ brokerName: "A", networkConnectors });
   const toB = connectorTo(B.ports.openwire, { name: "b" });
   const toC = connectorTo(C.ports.openwire, { name: "c" });
   await connect(toB);
@@ -23,16 +24,14 @@ test("a reload adds, changes and removes connectors, and leaves the others up", 
 
   await (await stompAt(C)).subscribe("/queue/work");
   await connect(toB);
-  await untilLogged(C, "A link is down", 2);
+  await C.untilLogged("A link is down", 2);
   await sender.send("/queue/work", "stays");
   await untilDemandKnown(A, B);
   expect(await held(A, "/queue/work")).toEqual(["stays"]);
   expect(await linksAt(A)).toMatchObject([{ name: "b", state: "up" }]);
   expect(B.log.filter(({ msg }) => msg === "A link is down")).toEqual([]);
 
-  A.writeConfig({ networkConnectors: [{ uri: "static:(tcp://nowhere)" }] });
-  A.signal("SIGHUP");
-  await A.waitForLog("nothing has changed");
+  await expect(connect({ uri: "static:(tcp://nowhere)" })).rejects.toThrow("nothing has changed");
   await untilDemandKnown(A, B);
 
   // One list for every broker: each leaves out itself.

@@ -1,15 +1,12 @@
-import fs from "node:fs";
-import path from "node:path";
 import { beforeAll, expect, test } from "vitest";
+import { Authority, type Identity } from "../../test-support/certificates.ts";
+import { eventually } from "../../test-support/waiting.ts";
 import { type BrokerProcess, startBroker } from "../support/broker.ts";
-import { Authority, type Identity } from "../support/certificates.ts";
-import { temporaryDirectory } from "../support/cleanup.ts";
-import { type ConnectorKeys, connectorTo, QUICK_RETRY, reload, untilLogged } from "../support/network.ts";
-import { eventually, linksAt, stompAt } from "./setup.ts";
+import { type ConnectorKeys, connectorTo, QUICK_RETRY } from "../support/network.ts";
+import { linksAt, stompAt } from "./setup.ts";
 
 const authority = new Authority();
-const trustStore = path.join(temporaryDirectory(), "authority.pem");
-fs.writeFileSync(trustStore, authority.cert);
+const trustStore = authority.certFile;
 const filesOf = ({ certFile, keyFile }: Identity) => ({ certificate: certFile, key: keyFile, trustStore });
 
 const APP = { username: "app", password: "app's password", groups: ["apps"] };
@@ -38,7 +35,7 @@ const secure = (sslContext: unknown) => ({
   uri: `static:(ssl://localhost:${hub.ports.ssl})?${QUICK_RETRY}`,
   sslContext,
 });
-const dial = (keys: ConnectorKeys) => reload(spoke, { networkConnectors: [{ ...keys, name: `try${++dialCount}` }] });
+const dial = (keys: ConnectorKeys) => spoke.reload({ networkConnectors: [{ ...keys, name: `try${++dialCount}` }] });
 
 function expectRefusal(reason: RegExp): Promise<unknown> {
   const link = { state: "down", lastError: expect.stringMatching(reason) };
@@ -63,8 +60,8 @@ test("a user in the group brokers links, until a reload takes the grant away", a
   await dial(plain(SPOKE.username, SPOKE.password));
   await expectLink();
   await hub.waitForLog(({ event, user }) => event === "link" && user === "spoke");
-  await reload(hub, hubConfig({ ...SPOKE, groups: ["apps"] }));
-  await untilLogged(hub, "A link is down");
+  await hub.reload(hubConfig({ ...SPOKE, groups: ["apps"] }));
+  await hub.untilLogged("A link is down");
   await expectRefusal(/User spoke may not act as a broker/);
   expect(JSON.stringify([hub.log, spoke.log, await linksAt(spoke)])).not.toContain(SPOKE.password);
 });

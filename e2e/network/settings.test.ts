@@ -1,7 +1,10 @@
 import { beforeAll, expect, test } from "vitest";
+import { numbered } from "../../test-support/samples.ts";
+import { eventually } from "../../test-support/waiting.ts";
 import type { BrokerProcess } from "../support/broker.ts";
 import { type ConnectorKeys, startNetwork, untilDemandKnown } from "../support/network.ts";
-import { eventually, held, INDIVIDUAL, numbers, stompAt } from "./setup.ts";
+import { INDIVIDUAL } from "../support/stomp.ts";
+import { held, stompAt } from "./setup.ts";
 
 let A: BrokerProcess;
 let B: BrokerProcess;
@@ -45,8 +48,8 @@ beforeAll(async () => {
 async function expectToCross(from: BrokerProcess, to: BrokerProcess, destination: string): Promise<void> {
   const inbox = await (await stompAt(to)).subscribe(destination);
   await untilDemandKnown(from, to);
-  await (await stompAt(from)).sendAll(destination, numbers(20));
-  expect(await inbox.texts(20)).toEqual(numbers(20));
+  await (await stompAt(from)).sendAll(destination, numbered(20));
+  expect(await inbox.texts(20)).toEqual(numbered(20));
 }
 
 async function expectToStay(from: BrokerProcess, to: BrokerProcess, queue: string): Promise<void> {
@@ -62,7 +65,7 @@ async function expectToStay(from: BrokerProcess, to: BrokerProcess, queue: strin
 async function split(queue: string): Promise<number[]> {
   const inboxes = await Promise.all([A, B, B].map(async (broker) => (await stompAt(broker)).subscribe(queue)));
   await untilDemandKnown(A, B);
-  await (await stompAt(A)).sendAll(queue, numbers(30));
+  await (await stompAt(A)).sendAll(queue, numbered(30));
   await eventually(async () => expect(inboxes.flatMap(({ all }) => all)).toHaveLength(30));
   return inboxes.map(({ all }) => all.length);
 }
@@ -81,8 +84,8 @@ test("with decreaseNetworkConsumerPriority, B gets only what A's consumer has no
   const local = await (await stompAt(A)).subscribe(queue, { ...INDIVIDUAL, "activemq.prefetchSize": 5 });
   const remote = await (await stompAt(B)).subscribe(queue);
   await untilDemandKnown(A, B);
-  await (await stompAt(A)).sendAll(queue, numbers(8));
-  expect([await local.texts(5), await remote.texts(3)]).toEqual([numbers(5), numbers(3, 5)]);
+  await (await stompAt(A)).sendAll(queue, numbered(8));
+  expect([await local.texts(5), await remote.texts(3)]).toEqual([numbered(5), numbered(3, 5)]);
 });
 
 test("a link is one-way unless it is duplex", async () => {
@@ -95,10 +98,10 @@ test("what crossed a one-way link comes back over it for a consumer that has mov
   const queue = "/queue/plain.moving";
   const first = await stompAt(B);
   const there = await first.subscribe(queue, INDIVIDUAL);
-  await (await stompAt(A)).sendAll(queue, numbers(10));
+  await (await stompAt(A)).sendAll(queue, numbered(10));
   await there.take(10);
   await first.drop();
-  expect(await (await (await stompAt(A)).subscribe(queue)).texts(10)).toEqual(numbers(10));
+  expect(await (await (await stompAt(A)).subscribe(queue)).texts(10)).toEqual(numbered(10));
 });
 
 test("two hops take a networkTTL of 2, and neither half of it is enough alone", async () => {
@@ -116,8 +119,8 @@ test("only included destinations cross, an exclusion wins, and a queue's does no
 });
 
 test("a statically included queue is forwarded with no consumer", async () => {
-  await (await stompAt(A)).sendAll("/queue/some.a.pushed", numbers(3));
-  await eventually(async () => expect(await held(B, "/queue/some.a.pushed")).toEqual(numbers(3)));
+  await (await stompAt(A)).sendAll("/queue/some.a.pushed", numbered(3));
+  await eventually(async () => expect(await held(B, "/queue/some.a.pushed")).toEqual(numbered(3)));
 });
 
 test("one connector may carry queues and another topics", async () => {
@@ -141,12 +144,12 @@ test.each([
     };
     await (await subscribe()).client.disconnect();
     await untilDemandKnown(A, B);
-    await (await stompAt(A)).sendAll(`/topic/${name}.news`, numbers(3));
+    await (await stompAt(A)).sendAll(`/topic/${name}.news`, numbered(3));
     await untilDemandKnown(A, B);
     await eventually(async () => {
       const { items } = await (await fetch(`http://127.0.0.1:${B.ports.admin}/api/v1/subscriptions`)).json();
       expect(items.find(({ clientId }) => clientId === name)).toMatchObject({ waiting: count });
     });
-    expect(await (await subscribe()).inbox.texts(3)).toEqual(numbers(3));
+    expect(await (await subscribe()).inbox.texts(3)).toEqual(numbered(3));
   },
 );

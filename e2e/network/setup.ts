@@ -1,19 +1,13 @@
 import { randomUUID } from "node:crypto";
-import { vi } from "vitest";
 import type { BrokerProcess } from "../support/broker.ts";
 import { Inbox } from "../support/inbox.ts";
-import { RawMqtt } from "../support/mqtt.ts";
 import { type ConnectorKeys, connectorTo, startNetwork, untilLinked } from "../support/network.ts";
+import { RawMqtt } from "../support/raw-mqtt.ts";
 import { Relay } from "../support/relay.ts";
 import { connectStomp, type StompClient, type StompHeaders } from "../support/stomp.ts";
 
-export const INDIVIDUAL = { ack: "client-individual" };
-
 export const stompAt = (broker: BrokerProcess, headers: StompHeaders = {}): Promise<StompClient> =>
   connectStomp(broker.ports.stomp, headers);
-
-export const numbers = (count: number, first = 0): string[] =>
-  Array.from({ length: count }, (_, index) => String(first + index));
 
 const SENDS_IN_FLIGHT = 100;
 
@@ -54,11 +48,6 @@ export async function held(broker: BrokerProcess, queue: string): Promise<string
   const messages = await client.browse(queue);
   await client.disconnect();
   return messages.map(({ text }) => text);
-}
-
-/** For state that no event announces. */
-export function eventually(check: () => Promise<unknown>): Promise<unknown> {
-  return vi.waitFor(check, { timeout: 45_000, interval: 20 });
 }
 
 /** The topic's retained value on this broker, found by a new subscription. */

@@ -2,9 +2,9 @@ import rhea from "rhea";
 import { beforeAll, describe, expect, test } from "vitest";
 import { connectAmqp } from "../support/amqp.ts";
 import { type BrokerProcess, startBroker } from "../support/broker.ts";
-import { RawMqtt } from "../support/mqtt.ts";
+import { type JavaProgram, startJava } from "../support/java.ts";
+import { RawMqtt } from "../support/raw-mqtt.ts";
 import { connectStomp } from "../support/stomp.ts";
-import { type JavaProgram, startJava } from "./java.ts";
 
 let java: JavaProgram;
 let broker: BrokerProcess;

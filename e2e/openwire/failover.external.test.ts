@@ -1,11 +1,8 @@
-import net from "node:net";
 import { beforeAll, expect, test } from "vitest";
 import { type BrokerProcess, startBroker } from "../support/broker.ts";
-import { cleanUpLater } from "../support/cleanup.ts";
-import { Inbox } from "../support/inbox.ts";
-import { reservePort } from "../support/ports.ts";
+import { featuresOf, type JavaProgram, startJava } from "../support/java.ts";
+import { Relay } from "../support/relay.ts";
 import { connectStomp } from "../support/stomp.ts";
-import { featuresOf, type JavaProgram, startJava } from "./java.ts";
 
 let java: JavaProgram;
 let broker: BrokerProcess;
@@ -20,40 +17,20 @@ test.each(featuresOf("Failover"))("%s", async (_words, feature) => {
 });
 
 test("a clean stop and start is no error to a failover client", async () => {
-  const cleanly = { kill: () => broker.stop(), start: () => broker.start() };
+  const cleanly = { crash: () => broker.restart() };
   const feature = "Failover.subscriptionsPullsAndTemporaryQueuesAreRestored";
   expect(await java.run(feature, failoverUrl(broker.ports.openwire), cleanly)).toBe("passed");
 });
 
-/** Relays to the broker, but swallows the answer to the first send of the text "unconfirmed". */
-async function startForgetfulRelay() {
-  const swallowed = new Inbox<net.Socket>("the swallowed answers");
-  const server = net.createServer((client) => {
-    const upstream = net.connect(broker.ports.openwire, "127.0.0.1");
-    let swallowing = false;
-    client.on("data", (chunk) => {
-      swallowing ||= swallowed.all.length === 0 && chunk.includes("unconfirmed");
-      upstream.write(chunk);
-    });
-    upstream.on("data", (chunk) => (swallowing ? swallowed.push(client) : client.write(chunk)));
-    // The broker is never told that the client has gone.
-    client.on("error", () => {});
-    upstream.on("error", () => {}).on("close", () => client.destroy());
-    cleanUpLater(() => void upstream.destroy());
-  });
-  const port = await reservePort();
-  server.listen(port, "127.0.0.1");
-  cleanUpLater(() => void server.close());
-  return { port, swallowed };
-}
-
 test.each([
-  ["the client reconnects while its old socket lingers", (client) => client.destroy()],
-  ["the broker is killed", () => broker.kill().then(() => broker.start())],
+  ["the client reconnects while its old socket lingers", (relay) => relay.dropClientsUnnoticed()],
+  ["the broker is killed", () => broker.crash()],
 ])("a send whose answer was lost is stored once when %s", async (_when, interrupt) => {
-  const relay = await startForgetfulRelay();
+  const relay = await Relay.open(broker.ports.openwire);
+  const answerLost = relay.loseAnswersAfter("unconfirmed");
   const name = java.begin("Peers.sendThreeMessages", failoverUrl(relay.port));
-  await interrupt(await relay.swallowed.next());
+  await answerLost;
+  await interrupt(relay);
   expect(await java.hear()).toBe("passed");
 
   const stomp = await connectStomp(broker.ports.stomp);

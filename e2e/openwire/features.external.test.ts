@@ -1,7 +1,7 @@
 import { beforeAll, describe, expect, test } from "vitest";
 import { type ActiveMqProcess, startActiveMq } from "../support/activemq.ts";
 import { type BrokerProcess, startBroker } from "../support/broker.ts";
-import { featuresOf, type JavaProgram, startJava } from "./java.ts";
+import { featuresOf, type JavaProgram, startJava } from "../support/java.ts";
 
 // The same Java program runs against both brokers, which are set up alike.
 

@@ -1,18 +1,10 @@
 import dgram from "node:dgram";
 import { once } from "node:events";
-import fs from "node:fs";
 import net from "node:net";
-import path from "node:path";
 import { beforeAll, expect, onTestFinished, test } from "vitest";
-import { type BrokerProcess, REPOSITORY, startBroker } from "../support/broker.ts";
+import { capturedFrames, capturedSends } from "../../packages/openwire/test/captured.ts";
+import { type BrokerProcess, startBroker } from "../support/broker.ts";
 import { connectStomp } from "../support/stomp.ts";
-
-/** What the real Java client sent, a frame to a line. It commits five messages to the queue `orders`. */
-function captured(name) {
-  const text = fs.readFileSync(path.join(REPOSITORY, `packages/openwire/test/captured/${name}.hex`), "utf8");
-  return text.split("\n").map((line) => Buffer.from(line, "hex"));
-}
-const FRAMES_UP_TO_COMMIT = 11;
 
 let broker: BrokerProcess;
 beforeAll(async () => {
@@ -29,7 +21,7 @@ test.each([
   const stomp = await connectStomp(broker.ports.stomp);
   const orders = await stomp.subscribe("/queue/orders");
   const socket = net.connect(broker.ports[listener], "127.0.0.1").resume();
-  socket.end(Buffer.concat(captured(capture).slice(0, FRAMES_UP_TO_COMMIT)));
+  socket.end(capturedSends(capture));
 
   const [text, bytes, map, stream, object] = await orders.take(5);
   expect(text).toMatchObject({ text: "nul \0 é 😀", headers: { "reply-to": "/topic/replies", float: "1.5" } });
@@ -44,7 +36,7 @@ test("a client that waits for the broker's greeting gets it, once, and is then s
   const chunks = [];
   const socket = net.connect(broker.ports.tcp, "127.0.0.1").on("data", (chunk) => chunks.push(chunk));
   await once(socket, "data");
-  socket.end(Buffer.concat(captured("v12-tight-cached").slice(0, FRAMES_UP_TO_COMMIT)));
+  socket.end(capturedSends("v12-tight-cached"));
   await orders.take(5);
   await Promise.all([stomp.disconnect(), socket.closed || once(socket, "close")]);
   expect(
@@ -58,7 +50,7 @@ test("the UDP listener ignores junk, and answers a login with a ping that is sma
   const socket = dgram.createSocket("udp4");
   onTestFinished(() => void socket.close());
   await once(socket.bind(0, "127.0.0.1"), "listening");
-  const login = captured("v9-loose")[1];
+  const login = capturedFrames("v9-loose")[1];
   for (const datagram of [Buffer.from("junk"), login]) socket.send(datagram, broker.ports.udp, "127.0.0.1");
 
   const [ping] = await once(socket, "message");
@@ -67,7 +59,7 @@ test("the UDP listener ignores junk, and answers a login with a ping that is sma
 });
 
 test("past 1024 UDP peers that have not logged in, the oldest is forgotten", async () => {
-  const login = captured("v9-loose")[1];
+  const login = capturedFrames("v9-loose")[1];
   const open = async () => {
     const socket = dgram.createSocket("udp4");
     await once(socket.bind(0, "127.0.0.1"), "listening");

@@ -2,11 +2,12 @@ import dgram from "node:dgram";
 import { once } from "node:events";
 import path from "node:path";
 import { beforeAll, expect, test } from "vitest";
+import { Authority } from "../../test-support/certificates.ts";
+import { cleanUpLater } from "../../test-support/cleanup.ts";
+import { temporaryDirectory } from "../../test-support/files.ts";
 import { type BrokerProcess, startBroker } from "../support/broker.ts";
-import { Authority } from "../support/certificates.ts";
-import { cleanUpLater, temporaryDirectory } from "../support/cleanup.ts";
-import { requireProgram, runProgram } from "../support/programs.ts";
-import { type JavaProgram, startJava } from "./java.ts";
+import { type JavaProgram, startJava } from "../support/java.ts";
+import { outputOf, requireProgram } from "../support/programs.ts";
 
 const LISTENERS = {
   nio: "nio://127.0.0.1:0",
@@ -22,11 +23,10 @@ let broker: BrokerProcess;
 beforeAll(async () => {
   const authority = new Authority();
   const trustStore = path.join(temporaryDirectory(), "trust.p12");
-  const keytool = await runProgram(requireProgram("keytool", "default-jdk-headless"), [
+  await outputOf(requireProgram("keytool", "default-jdk-headless"), [
     ...["-importcert", "-noprompt", "-file", authority.certFile],
     ...["-keystore", trustStore, "-storepass", "trust-store"],
   ]);
-  expect(keytool.code).toBe(0);
   const { certFile, keyFile } = authority.issueServer();
   const transportConnectors = Object.entries(LISTENERS).map(([name, uri]) => ({ name, uri }));
   [java, broker] = await Promise.all([

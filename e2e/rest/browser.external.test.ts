@@ -1,10 +1,10 @@
 import { once } from "node:events";
 import http from "node:http";
 import { expect, test } from "vitest";
+import { cleanUpLater } from "../../test-support/cleanup.ts";
 import { ADMIN, OPERATORS, request } from "../support/admin.ts";
 import { startBroker } from "../support/broker.ts";
 import { launchChromium } from "../support/chromium.ts";
-import { cleanUpLater } from "../support/cleanup.ts";
 
 test("over plain HTTP, only a configured site's page can take a message through a logged-in browser", async () => {
   const pages = http.createServer((_request, response) => {

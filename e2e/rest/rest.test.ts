@@ -1,11 +1,12 @@
 import { once } from "node:events";
 import net from "node:net";
 import rhea from "rhea";
-import { beforeAll, describe, expect, test, vi } from "vitest";
+import { beforeAll, describe, expect, test } from "vitest";
+import { Authority } from "../../test-support/certificates.ts";
+import { eventually } from "../../test-support/waiting.ts";
 import { adminClient, beginRequest, type HttpOptions, request } from "../support/admin.ts";
 import { connectAmqp } from "../support/amqp.ts";
 import { type BrokerProcess, startBroker } from "../support/broker.ts";
-import { Authority } from "../support/certificates.ts";
 import { runProgram } from "../support/programs.ts";
 import { connectStomp, type StompClient } from "../support/stomp.ts";
 
@@ -29,7 +30,6 @@ beforeAll(async () => {
 
 const rest = (target: string, options?: HttpOptions) => request(broker.ports.http, `/api/message/${target}`, options);
 const take = (queue: string, options?: HttpOptions) => rest(`${queue}?type=queue&readTimeout=0`, options);
-const eventually = (check: () => Promise<void>) => vi.waitFor(check, { timeout: 20_000 });
 const queueShows = (queue: string, figures: object) =>
   eventually(async () => expect(await adminClient(broker).call("getQueue", { queue })).toMatchObject(figures));
 const subscribersOf = async (search: string) => (await adminClient(broker).call("listSubscriptions", { search })).total;
@@ -96,8 +96,7 @@ describe("sending", () => {
     const target = "/api/message/kept?type=queue&readTimeout=0";
     await request(own.ports.admin, `${target}&JMSDeliveryMode=non_persistent`, { body: "fleeting" });
     await request(own.ports.admin, target, { body: "lasting" });
-    await own.kill();
-    await own.start();
+    await own.crash();
     expect((await request(own.ports.admin, target)).text).toBe("lasting");
   });
 

@@ -2,26 +2,16 @@ import path from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { startActiveMq } from "../support/activemq.ts";
 import { startBroker } from "../support/broker.ts";
-import { Program, requireFile, requireProgram } from "../support/programs.ts";
+import { activeMqClientJars } from "../support/java.ts";
+import { Program, requireProgram } from "../support/programs.ts";
 import { commonRows, credentialsOf, JMS_ROWS, type Outcome, run, securedXml, spell } from "./permission-table.ts";
 import { stompProbe } from "./probes.ts";
-
-const JARS = [
-  "activemq-client",
-  "geronimo-jms_1.1_spec",
-  "geronimo-j2ee-management-1.1-spec",
-  "hawtbuf",
-  "slf4j-api",
-  "slf4j-nop",
-];
 
 const ports: Record<string, Record<string, number>> = {};
 let java: Program;
 
 beforeAll(async () => {
-  const classPath = JARS.map((name) => requireFile(`/usr/share/java/${name}.jar`, "libactivemq-java")).join(
-    path.delimiter,
-  );
+  const classPath = activeMqClientJars().join(path.delimiter);
   const source = path.join(import.meta.dirname, "Probe.java");
   java = new Program(requireProgram("java", "default-jdk-headless"), [
     "-XX:TieredStopAtLevel=1",

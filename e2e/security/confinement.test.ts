@@ -1,7 +1,9 @@
 import { beforeAll, expect, test } from "vitest";
 import { type BrokerProcess, startBroker } from "../support/broker.ts";
-import { type RawConnectOptions, RawMqtt } from "../support/mqtt.ts";
-import { connectStomp, RawStomp, type StompHeaders } from "../support/stomp.ts";
+import { texts } from "../support/inbox.ts";
+import { type RawConnectOptions, RawMqtt } from "../support/raw-mqtt.ts";
+import { RawStomp } from "../support/raw-stomp.ts";
+import { connectStomp, type StompHeaders } from "../support/stomp.ts";
 
 const PASSWORD = "tide-table";
 const NOT_AUTHORIZED = 0x87;
@@ -57,7 +59,7 @@ test("a wildcard brings only the retained messages that its user may read", asyn
   const ann = await mqtt("ann");
   await ann.subscribe("kept/+");
   await root.publish("kept/visible", "marker", { qos: 1 });
-  expect((await ann.receiveUntil("marker")).map(({ text }) => text)).toEqual(["kept/visible"]);
+  expect(texts(await ann.receiveUntil("marker"))).toEqual(["kept/visible"]);
 });
 
 test("a shared subscription brings only what its member may read", async () => {

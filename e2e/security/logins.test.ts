@@ -2,9 +2,9 @@ import fs from "node:fs";
 import path from "node:path";
 import { createBroker } from "@ferrymq/app";
 import { expect, onTestFinished, test } from "vitest";
+import { temporaryDirectory } from "../../test-support/files.ts";
 import { runFerrymq, startBroker } from "../support/broker.ts";
-import { temporaryDirectory } from "../support/cleanup.ts";
-import { RawMqtt } from "../support/mqtt.ts";
+import { RawMqtt } from "../support/raw-mqtt.ts";
 import { connectStomp } from "../support/stomp.ts";
 
 const PASSWORD = "tïde: table";
@@ -21,8 +21,7 @@ test("a line from passwd logs its user in; logins, refusals and reloads are audi
 
   await expect(login("guessed-word")).rejects.toMatchObject({ reason: "bad-credentials" });
   await expect((await login(PASSWORD)).send("/queue/a")).rejects.toMatchObject({ reason: "not-authorized" });
-  broker.signal("SIGHUP");
-  await broker.waitForLog("was reloaded");
+  await broker.reload();
   await broker.stop();
 
   const audit = fs.readFileSync(auditFile, "utf8");

@@ -1,16 +1,13 @@
-import fs from "node:fs";
-import path from "node:path";
 import { beforeAll, expect, test } from "vitest";
+import { temporaryFile } from "../../test-support/files.ts";
 import { type BrokerProcess, startBroker } from "../support/broker.ts";
-import { temporaryDirectory } from "../support/cleanup.ts";
 import { commonRows, JMS_ROWS, run, securedXml, spell } from "./permission-table.ts";
 import { amqpProbe, mqttProbe, stompProbe } from "./probes.ts";
 
 let broker: BrokerProcess;
 
 beforeAll(async () => {
-  const configFile = path.join(temporaryDirectory(), "activemq.xml");
-  fs.writeFileSync(configFile, securedXml({ stomp: 0, mqtt: 0, amqp: 0, ws: 0 }));
+  const configFile = temporaryFile("activemq.xml", securedXml({ stomp: 0, mqtt: 0, amqp: 0, ws: 0 }));
   broker = await startBroker({ configFile });
 });
 

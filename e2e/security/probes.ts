@@ -1,8 +1,7 @@
-import { once } from "node:events";
-import WebSocket, { createWebSocketStream } from "ws";
 import { connectAmqp } from "../support/amqp.ts";
 import { connectMqtt } from "../support/mqtt.ts";
 import { connectStomp } from "../support/stomp.ts";
+import { openStompWebSocket } from "../support/websocket.ts";
 import { credentialsOf, type Outcome, type Probe } from "./permission-table.ts";
 
 interface Session {
@@ -39,10 +38,8 @@ export function stompProbe(port: number, { overWebSocket = false } = {}): Probe 
   const spelt = (destination: string) => destination.replace(/([\w-]+):\/\//g, "/$1/");
   return probe(
     async ({ name, password }) => {
-      const socket = overWebSocket ? new WebSocket(`ws://127.0.0.1:${port}`, "v12.stomp") : undefined;
-      const stream = socket && createWebSocketStream(socket);
-      if (socket !== undefined) await once(socket, "open");
-      const client = await connectStomp(stream ?? port, { login: name, passcode: password });
+      const target = overWebSocket ? await openStompWebSocket(`ws://127.0.0.1:${port}`) : port;
+      const client = await connectStomp(target, { login: name, passcode: password });
       return {
         read: (destination) => client.subscribe(spelt(destination)),
         write: (destination) => client.send(spelt(destination), "probe"),

@@ -1,10 +1,10 @@
 import fs from "node:fs";
 import path from "node:path";
 import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
-import { type BrokerOptions, BrokerProcess, REPOSITORY, runFerrymq, startBroker } from "../support/broker.ts";
-import { temporaryDirectory } from "../support/cleanup.ts";
+import { REPOSITORY, temporaryDirectory, temporaryFile } from "../../test-support/files.ts";
+import { type BrokerOptions, BrokerProcess, runFerrymq, startBroker } from "../support/broker.ts";
 import { DATABASE_PASSWORD, DATABASE_USER, DATABASES, type DatabaseServer } from "../support/databases.ts";
-import { connectStomp } from "../support/stomp.ts";
+import { connectStomp, ONE_AT_A_TIME } from "../support/stomp.ts";
 import { countRows, tablesIn } from "./stores.ts";
 
 /** Starts a broker that is not expected to be master yet, and waits for a line in its log. */
@@ -24,14 +24,7 @@ async function startMaster(options: BrokerOptions) {
   return broker;
 }
 
-function writeFile(name: string, text: string): string {
-  const file = path.join(temporaryDirectory(), name);
-  fs.writeFileSync(file, text);
-  return file;
-}
-
-const textsIn = async (port: number, queue: string, headers = {}) =>
-  (await (await connectStomp(port, headers)).browse(queue)).map(({ text }) => text);
+const textsIn = async (port: number, queue: string, headers = {}) => (await connectStomp(port, headers)).held(queue);
 
 describe.each(DATABASES)("A broker on $name", ({ start }) => {
   let server: DatabaseServer;
@@ -44,7 +37,7 @@ describe.each(DATABASES)("A broker on $name", ({ start }) => {
   });
 
   function activeMqXml(database: string, adapter = '<jdbcPersistenceAdapter dataSource="#ds"/>'): string {
-    return writeFile(
+    return temporaryFile(
       "activemq.xml",
       `<beans>
         <broker xmlns="http://activemq.apache.org/schema/core">
@@ -111,7 +104,7 @@ describe.each(DATABASES)("A broker on $name", ({ start }) => {
     const [database, folder] = [await server.newDatabase(), temporaryDirectory()];
     const [there, back] = [path.join(folder, "there"), path.join(folder, "back")];
     const config = configFor(database, { leaseDuration: "6s" });
-    const inDatabase = ["--config", writeFile("database.yaml", JSON.stringify(config))];
+    const inDatabase = ["--config", temporaryFile("database.yaml", JSON.stringify(config))];
     const run = async (...args: string[]) => {
       const { code, stderr } = await runFerrymq(["store", ...args]);
       return code === 0 ? "done" : stderr;
@@ -143,7 +136,7 @@ describe.each(DATABASES)("A broker on $name", ({ start }) => {
     const { code, stdout, stderr } = await runFerrymq([
       "start",
       "--config",
-      writeFile("a.yaml", JSON.stringify(config)),
+      temporaryFile("a.yaml", JSON.stringify(config)),
     ]);
     expect([code, stderr]).toEqual([1, expect.stringMatching(/^ferrymq: The database .* refused: .*password.*\n$/)]);
     expect(stdout + stderr).not.toContain("hunter2");
@@ -160,7 +153,7 @@ describe.each(DATABASES)("A broker on $name", ({ start }) => {
     const other = await startWaiting({ config: configFor(otherDatabase) }, "The database cannot be used");
     await server.start();
     await Promise.all([sending, other.ready()]);
-    expect((await client.browse("/queue/a")).map(({ text }) => text)).toEqual(["before", "during"]);
+    expect(await client.held("/queue/a")).toEqual(["before", "during"]);
     expect(JSON.stringify([master.log, other.broker.log])).not.toContain(DATABASE_PASSWORD);
   });
 
@@ -169,7 +162,7 @@ describe.each(DATABASES)("A broker on $name", ({ start }) => {
     const master = await startMaster({ config });
     const standby = await startStandby({ config });
     const client = await connectStomp(master.ports.stomp);
-    const messages = await client.subscribe("/queue/a", { ack: "client-individual", "activemq.prefetchSize": 1 });
+    const messages = await client.subscribe("/queue/a", ONE_AT_A_TIME);
     await client.sendAll("/queue/a", ["first", "second"]);
     const first = await messages.next();
 

@@ -1,9 +1,9 @@
 import { beforeAll, expect } from "vitest";
 import { Group, untilStatus } from "../ha/group.ts";
 import { cutOff, describeFailover, killed, pausedUntilReplaced } from "../ha/suite.ts";
-import { type JavaProgram, startJava } from "../openwire/java.ts";
 import { BrokerProcess } from "../support/broker.ts";
 import { DATABASES, type DatabaseServer } from "../support/databases.ts";
+import { type JavaProgram, startJava } from "../support/java.ts";
 import { Relay } from "../support/relay.ts";
 
 let javaProgram: JavaProgram;

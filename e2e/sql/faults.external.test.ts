@@ -2,12 +2,11 @@ import { FencedError, MemoryStore } from "@ferrymq/store";
 import { LeasedStore } from "@ferrymq/store-sql";
 import { beforeAll, describe, expect, test, vi } from "vitest";
 import { add, range, readAll, record, remove, sequencesIn, sized, stamped } from "../../packages/store/test/samples.ts";
+import { MIB } from "../../test-support/samples.ts";
+import { eventually } from "../../test-support/waiting.ts";
 import { DATABASES, type DatabaseServer } from "../support/databases.ts";
 import { countRows, expireLease, newStore, openStore, optionsFor } from "./stores.ts";
 import { Wiretap } from "./wiretap.ts";
-
-const MIB = 1024 * 1024;
-const PATIENTLY = { timeout: 60_000, interval: 20 };
 
 describe.each(DATABASES)("$name", ({ start }) => {
   let server: DatabaseServer;
@@ -84,7 +83,7 @@ describe.each(DATABASES)("$name", ({ start }) => {
     const master = await openStore(server, database, { holder: "the first 'broker' é" });
     const onWaiting = vi.fn();
     const opening = newStore(server, database, { onWaiting }).open();
-    await vi.waitFor(() => expect(onWaiting.mock.lastCall?.[0]).toContain("the first 'broker' é holds"), PATIENTLY);
+    await eventually(() => expect(onWaiting.mock.lastCall?.[0]).toContain("the first 'broker' é holds"));
     await master.commit([record("a", "1")]);
     await master.close();
     expect([...(await opening).records]).toEqual([["a", "1"]]);
@@ -98,7 +97,7 @@ describe.each(DATABASES)("$name", ({ start }) => {
     const outcomes = Promise.allSettled(openings);
     await Promise.any(openings);
     const standbyCount = () => onWaiting.mock.calls.filter(([reason]) => reason.includes("holds the lease")).length;
-    await vi.waitFor(() => expect(standbyCount()).toBe(3), PATIENTLY);
+    await eventually(() => expect(standbyCount()).toBe(3));
     await Promise.all(stores.filter(({ epoch }) => epoch === 0).map((store) => store.close()));
     const reasons = (await outcomes).flatMap((outcome) =>
       outcome.status === "rejected" ? outcome.reason.message : [],

@@ -3,7 +3,7 @@ import path from "node:path";
 import { SILENT_LOG } from "@ferrymq/commands/testing";
 import { Journal, type Store } from "@ferrymq/store";
 import { readAll } from "../../packages/store/test/samples.ts";
-import { temporaryDirectory } from "../support/cleanup.ts";
+import { temporaryDirectory } from "../../test-support/files.ts";
 import { DATABASE_USER, type DatabaseServer } from "../support/databases.ts";
 import { openStore } from "./stores.ts";
 

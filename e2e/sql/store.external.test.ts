@@ -1,3 +1,4 @@
+import { SILENT_LOG } from "@ferrymq/commands/testing";
 import { describeStoreContract } from "@ferrymq/store/contract-suite";
 import { SqlStore } from "@ferrymq/store-sql";
 import { beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
@@ -14,7 +15,9 @@ import {
   stamped,
   update,
 } from "../../packages/store/test/samples.ts";
-import { Authority } from "../support/certificates.ts";
+import { Authority } from "../../test-support/certificates.ts";
+import { MIB } from "../../test-support/samples.ts";
+import { eventually } from "../../test-support/waiting.ts";
 import { DATABASE_USER, DATABASES, type DatabaseServer } from "../support/databases.ts";
 import { reservePort } from "../support/ports.ts";
 import {
@@ -28,7 +31,6 @@ import {
 import { countRows, newStore, openStore, optionsFor, tablesIn } from "./stores.ts";
 import { Wiretap } from "./wiretap.ts";
 
-const MIB = 1024 * 1024;
 const LONG_KEY = "k".repeat(600);
 const authority = new Authority();
 
@@ -88,7 +90,7 @@ describe.each(DATABASES)("$name", ({ name, start }) => {
     const batch = [add(stamped(3), 1), remove(1, 2), update(2, 1, 1), record("a", "2")];
     store.commit(batch).catch(() => {});
     const sent = () => String(Buffer.concat(wiretap.requests.slice(requestCount)));
-    await vi.waitFor(() => expect(sent()).toMatch(/BEGIN.*COMMIT/s), 10_000);
+    await eventually(() => expect(sent()).toMatch(/BEGIN.*COMMIT/s));
   });
 
   test("more placements and records than one query returns are all found at the next start", async () => {
@@ -212,7 +214,7 @@ describe.each(DATABASES)("$name", ({ name, start }) => {
       const setFsync = async (fsync: string) => {
         await server.query(`ALTER SYSTEM SET fsync = ${fsync}`);
         await server.query("SELECT pg_reload_conf()");
-        await vi.waitFor(async () => expect(await server.query("SHOW fsync")).toEqual([{ fsync }]), 30_000);
+        await eventually(async () => expect(await server.query("SHOW fsync")).toEqual([{ fsync }]));
       };
       await setFsync("off");
       onTestFinished(() => setFsync("on"));
@@ -222,7 +224,7 @@ describe.each(DATABASES)("$name", ({ name, start }) => {
       const database = await server.newDatabase();
       await stopSyncing();
       await expect(newStore(server, database).open()).rejects.toThrow(setting);
-      const log = { debug() {}, info() {}, warn: vi.fn(), error() {} };
+      const log = { ...SILENT_LOG, warn: vi.fn() };
       await (await openStore(server, database, { allowUnsyncedCommits: true, log })).commit([record("a", "1")]);
       expect(log.warn.mock.calls).toEqual([[{}, expect.stringContaining(setting)]]);
     });

@@ -30,7 +30,7 @@ describe.each(["activemq", "ferrymq"] as const)("%s", (product) => {
       name,
       queue: `/queue/${name}`,
       topic: `/topic/${name}`,
-      crash: () => broker.kill().then(() => broker.start()),
+      crash: () => broker.crash(),
     };
   }
 

@@ -1,8 +1,11 @@
 import { once } from "node:events";
 import stompit from "stompit";
 import { describe, expect, test } from "vitest";
-import { freshName, freshQueue, INDIVIDUAL, numbered, SharedBroker } from "../messaging/setup.ts";
-import { connectStomp, RawStomp, stompFrame } from "../support/stomp.ts";
+import { numbered } from "../../test-support/samples.ts";
+import { freshName, freshQueue } from "../support/names.ts";
+import { RawStomp, stompFrame } from "../support/raw-stomp.ts";
+import { SharedBroker } from "../support/shared-broker.ts";
+import { connectStomp, INDIVIDUAL } from "../support/stomp.ts";
 
 describe("a STOMP listener", () => {
   const broker = new SharedBroker({

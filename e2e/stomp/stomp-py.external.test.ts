@@ -1,7 +1,7 @@
 import path from "node:path";
 import { expect, test } from "vitest";
-import { SharedBroker } from "../messaging/setup.ts";
-import { requirePython, runProgram } from "../support/programs.ts";
+import { outputOf, requirePython } from "../support/programs.ts";
+import { SharedBroker } from "../support/shared-broker.ts";
 
 const broker = new SharedBroker();
 const CLIENT = path.join(import.meta.dirname, "stomp_py_client.py");
@@ -12,8 +12,7 @@ test.each([
   ["1.2", 1],
 ])("stomp.py sends, receives and settles in STOMP %s", async (version, deadLetterCount) => {
   const python = requirePython("stomp", "python3-stomp");
-  const { code, stdout, stderr } = await runProgram(python, [CLIENT, String(broker.port), version]);
-  expect(code, stderr).toBe(0);
+  const stdout = await outputOf(python, [CLIENT, String(broker.port), version]);
   expect(JSON.parse(stdout)).toEqual({ text: "grüße", time: "12:30", binary: "00ff" });
 
   const queue = `/queue/python.${version}`;

@@ -6,8 +6,9 @@ import { beforeAll, describe, expect, test } from "vitest";
 import { queue, textOf, topic } from "../../packages/core/test/harness.ts";
 import { browse, pullAll } from "../../packages/core/test/power-cuts/journal-broker.ts";
 import { World } from "../../packages/network/test/world.ts";
+import { temporaryDirectory } from "../../test-support/files.ts";
+import { expectSoon } from "../../test-support/waiting.ts";
 import { startBroker } from "../support/broker.ts";
-import { temporaryDirectory } from "../support/cleanup.ts";
 import { connectStomp } from "../support/stomp.ts";
 import { addBrokerOn } from "./networked-broker.ts";
 import {
@@ -136,9 +137,7 @@ describe.each([
       await client.subscribe(queue("wills"));
       await broker.advance(DELAY_MS);
 
-      await expect
-        .poll(() => client.deliveries.map(textOf).sort(), { timeout: 30_000 })
-        .toEqual(["device is gone", "scheduled"]);
+      await expectSoon(() => client.deliveries.map(textOf).sort()).toEqual(["device is gone", "scheduled"]);
     }));
 
   test("keeps what is in doubt or waiting for another broker, and knows which clients have moved", () =>

@@ -1,11 +1,11 @@
-import fs from "node:fs";
 import net from "node:net";
 import { Destination } from "@ferrymq/commands";
-import { vi } from "vitest";
 import { queue, topic } from "../../packages/core/test/harness.ts";
 import { World } from "../../packages/network/test/world.ts";
+import { capturedSends } from "../../packages/openwire/test/captured.ts";
+import { until } from "../../test-support/waiting.ts";
 import { connectAmqp } from "../support/amqp.ts";
-import { REPOSITORY, startBroker } from "../support/broker.ts";
+import { startBroker } from "../support/broker.ts";
 import { connectMqtt } from "../support/mqtt.ts";
 import { connectStomp } from "../support/stomp.ts";
 import { addBrokerOn } from "./networked-broker.ts";
@@ -16,10 +16,7 @@ export const DURABLE_SUBSCRIPTION = { subscription: { name: "audit", lifetime: "
 export const DELAY_MS = 60_000;
 export const NUMBERED = { details: { producerId: "ID:producer", producerSequence: 7 } };
 
-const JAVA_FRAMES_UP_TO_COMMIT = 11;
-
 const group = (name) => ({ subscription: { name, global: true, shared: true, lifetime: "durable" } });
-const until = (condition) => vi.waitUntil(condition, { timeout: 30_000, interval: 5 });
 const mentions = (items, text) => items.some((item) => item?.includes(text));
 
 /**
@@ -50,9 +47,7 @@ async function sendOverEachProtocol(dataDirectory) {
 
 /** Replays the real Java client, up to where it has committed a message of each type to the queue `orders`. */
 async function sendAsJava({ ports }) {
-  const capture = fs.readFileSync(`${REPOSITORY}/packages/openwire/test/captured/v12-tight-cached.hex`, "utf8");
-  const frames = capture.split("\n").slice(0, JAVA_FRAMES_UP_TO_COMMIT);
-  net.connect(ports.openwire, "127.0.0.1").resume().end(frames.join(""), "hex");
+  net.connect(ports.openwire, "127.0.0.1").resume().end(capturedSends("v12-tight-cached"));
   const client = await connectStomp(ports.stomp);
   await until(async () => (await client.browse("/queue/orders")).length > 0);
 }

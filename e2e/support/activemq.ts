@@ -1,10 +1,11 @@
 import fs from "node:fs";
 import path from "node:path";
-import { temporaryDirectory } from "./cleanup.ts";
+import { temporaryDirectory } from "../../test-support/files.ts";
 import { reservePort } from "./ports.ts";
 import { Program, requireFile, requireProgram } from "./programs.ts";
 
 const ACTIVEMQ_HOME = "/usr/share/activemq";
+export const ACTIVEMQ_EXAMPLES = "/usr/share/doc/activemq/examples/conf";
 
 /** The log goes to standard output, where `start` reads it. */
 const LOG_CONFIGURATION = `log4j.rootLogger=INFO, out
@@ -93,6 +94,12 @@ export class ActiveMqProcess {
 
   async stop(): Promise<void> {
     await this.#program.end("SIGTERM");
+  }
+
+  /** kill -9, and a new start on the same ports and data. */
+  async crash(): Promise<void> {
+    await this.kill();
+    await this.start();
   }
 
   /** Stops it cleanly, unless it was killed, and starts it on the same ports and data. */

@@ -2,8 +2,8 @@ import { once } from "node:events";
 import http from "node:http";
 import { buffer } from "node:stream/consumers";
 import { AdminClient, type Input, type Output, type StreamName } from "@ferrymq/admin/api";
+import { cleanUpLater } from "../../test-support/cleanup.ts";
 import { type BrokerProcess, runFerrymq } from "./broker.ts";
-import { cleanUpLater } from "./cleanup.ts";
 import { Inbox } from "./inbox.ts";
 import type { Exit, ProgramOptions } from "./programs.ts";
 

@@ -11,8 +11,8 @@ import rhea, {
   type Sender,
   type SenderOptions,
 } from "rhea";
-import { cleanUpLater } from "./cleanup.ts";
-import { Inbox } from "./inbox.ts";
+import { cleanUpLater } from "../../test-support/cleanup.ts";
+import { MessageInbox, texts } from "./inbox.ts";
 
 /** An AMQP error: from a rejection, or from the end of a link or connection. */
 class AmqpFailure extends Error {
@@ -107,7 +107,7 @@ class AmqpSender {
   }
 }
 
-class AmqpReceiver extends Inbox<AmqpMessage> {
+class AmqpReceiver extends MessageInbox<AmqpMessage> {
   readonly link: Receiver;
   /** Resolves, with the error if there was one, when the link or its connection has ended. */
   readonly closed: Promise<AmqpFailure>;
@@ -126,16 +126,6 @@ class AmqpReceiver extends Inbox<AmqpMessage> {
   /** As the broker answered it, which is how the name of a dynamic node is learnt. */
   get address(): string {
     return this.link.source.address;
-  }
-
-  /** The bodies of the next messages. */
-  async texts(count: number): Promise<(string | undefined)[]> {
-    return (await this.take(count)).map((message) => message.text);
-  }
-
-  /** The bodies of the messages before the one whose body is `marker`. */
-  async textsUntil(marker: string): Promise<(string | undefined)[]> {
-    return (await this.takeUntil((message) => message.text === marker)).map((message) => message.text);
   }
 
   /** For a link with `credit_window: 0`: what the broker has for it now, up to `credit` messages. */
@@ -210,6 +200,11 @@ export class AmqpClient {
     const messages = await browser.drain(1_000_000);
     await browser.close();
     return messages;
+  }
+
+  /** The bodies that `browse` finds. */
+  async held(address: string): Promise<(string | undefined)[]> {
+    return texts(await this.browse(address));
   }
 
   /** Once this returns, all that was sent and settled is durable. */

@@ -1,14 +1,14 @@
 import fs from "node:fs";
 import path from "node:path";
 import { ConfigError, loadConfig } from "@ferrymq/config";
-import { cleanUpLater, temporaryDirectory } from "./cleanup.ts";
+import { cleanUpLater } from "../../test-support/cleanup.ts";
+import { REPOSITORY, temporaryDirectory } from "../../test-support/files.ts";
 import { reservePort } from "./ports.ts";
-import { type Exit, Program, type ProgramOptions, runProgram } from "./programs.ts";
+import { type Exit, Program, type ProgramOptions } from "./programs.ts";
 
-export const REPOSITORY = path.resolve(import.meta.dirname, "../..");
 export const FERRYMQ_BIN = path.join(REPOSITORY, "apps/ferrymq/bin/ferrymq.js");
 
-const STANDARD_LISTENERS = ["openwire", "amqp", "stomp", "mqtt", "ws"];
+export const STANDARD_SCHEMES = { openwire: "tcp", amqp: "amqp", stomp: "stomp", mqtt: "mqtt", ws: "ws" };
 
 export interface BrokerOptions {
   /** What the YAML file would hold. Without `transportConnectors`, the five standard listeners are opened. */
@@ -30,9 +30,17 @@ export interface LogLine {
   [field: string]: unknown;
 }
 
-/** Runs a `ferrymq` command to its end, in a temporary folder unless told otherwise. */
+/** Starts a `ferrymq` command, in a temporary folder unless told otherwise. */
+export function launchFerrymq(args: string[], options: ProgramOptions = {}): Program {
+  return new Program(process.execPath, [FERRYMQ_BIN, ...args], {
+    ...options,
+    cwd: options.cwd ?? temporaryDirectory(),
+  });
+}
+
+/** Runs one to its end. */
 export function runFerrymq(args: string[], options: ProgramOptions = {}): Promise<Exit> {
-  return runProgram(process.execPath, [FERRYMQ_BIN, ...args], { cwd: temporaryDirectory(), ...options });
+  return launchFerrymq(args, { input: "", ...options }).exited;
 }
 
 /**
@@ -89,11 +97,36 @@ export class BrokerProcess {
     return JSON.parse(await this.#program.lines.find(matches));
   }
 
+  /** How often it has logged this message since it last started. */
+  timesLogged(message: string): number {
+    return this.log.filter(({ msg }) => msg === message).length;
+  }
+
+  untilLogged(message: string, times = 1): Promise<LogLine> {
+    let count = 0;
+    return this.waitForLog(({ msg }) => msg === message && ++count === times);
+  }
+
+  /** Applies a new configuration, or else the files as they are now, and fails if that is refused. */
+  async reload(config?: Record<string, unknown>): Promise<void> {
+    if (config !== undefined) this.writeConfig(config);
+    const outcome = await this.outcomeOfReload(() => this.signal("SIGHUP"));
+    if (outcome !== "The configuration was reloaded") throw new Error(outcome);
+  }
+
+  /** What the log says of the reload that `cause` sets off. */
+  async outcomeOfReload(cause: () => void): Promise<string> {
+    const isOutcome = ({ msg }: LogLine) => msg.startsWith("The configuration was");
+    let earlier = this.log.filter(isOutcome).length;
+    cause();
+    return (await this.waitForLog((line) => isOutcome(line) && earlier-- === 0)).msg;
+  }
+
   /** Replaces the configuration, for the next start or reload. */
   writeConfig(config: Record<string, unknown>): void {
-    const transportConnectors = STANDARD_LISTENERS.map((name) => ({
+    const transportConnectors = Object.entries(STANDARD_SCHEMES).map(([name, scheme]) => ({
       name,
-      uri: `${name === "openwire" ? "tcp" : name}://127.0.0.1:0`,
+      uri: `${scheme}://127.0.0.1:0`,
     }));
     fs.writeFileSync(this.configFile, JSON.stringify({ transportConnectors, ...config }, null, 2));
   }
@@ -116,7 +149,7 @@ export class BrokerProcess {
       ),
       ...args,
     ];
-    this.#program = new Program(process.execPath, [FERRYMQ_BIN, ...allArgs], { cwd: this.#workingDirectory, env });
+    this.#program = launchFerrymq(allArgs, { cwd: this.#workingDirectory, env });
     brokers.add(this);
     cleanUpLater(() => brokers.delete(this));
   }
@@ -140,6 +173,12 @@ export class BrokerProcess {
   /** Stops it cleanly, unless it was killed, and starts it on the same ports and data. */
   async restart(): Promise<void> {
     await this.stop();
+    await this.start();
+  }
+
+  /** kill -9, and a new start on the same ports and data. */
+  async crash(): Promise<void> {
+    await this.kill();
     await this.start();
   }
 

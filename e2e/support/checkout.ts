@@ -1,8 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
-import { REPOSITORY } from "./broker.ts";
-import { temporaryDirectory } from "./cleanup.ts";
-import { type ProgramOptions, requireProgram, runProgram } from "./programs.ts";
+import { REPOSITORY, temporaryDirectory } from "../../test-support/files.ts";
+import { outputOf, type ProgramOptions, requireProgram } from "./programs.ts";
 
 /** Takes away what running under this repository's own npm, pnpm and turbo added to the environment. */
 export function newcomerEnvironment(): ProgramOptions["env"] {
@@ -16,10 +15,8 @@ export function newcomerEnvironment(): ProgramOptions["env"] {
 }
 
 /** Runs a command as a newcomer would, and returns its output. Fails if it does. */
-export async function runIn(cwd: string, command: string, ...args: string[]): Promise<string> {
-  const { code, stdout, stderr } = await runProgram(command, args, { cwd, env: newcomerEnvironment() });
-  if (code !== 0) throw new Error(`${command} ${args.join(" ")} ended with ${code}\n${stdout}\n${stderr}`);
-  return stdout;
+export function runIn(cwd: string, command: string, ...args: string[]): Promise<string> {
+  return outputOf(command, args, { cwd, env: newcomerEnvironment() });
 }
 
 /** A git repository of the sources as they are now, with nothing installed or built. */

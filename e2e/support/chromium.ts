@@ -2,7 +2,7 @@ import { once } from "node:events";
 import http from "node:http";
 import type { AddressInfo } from "node:net";
 import { type Browser, chromium, type Page } from "playwright-core";
-import { cleanUpLater } from "./cleanup.ts";
+import { cleanUpLater } from "../../test-support/cleanup.ts";
 import { requireProgram } from "./programs.ts";
 
 /** Debian's Chromium, until the test file ends. */

@@ -4,10 +4,11 @@ import path from "node:path";
 import mysql from "mysql2/promise";
 import pg from "pg";
 import { vi } from "vitest";
-import type { Identity } from "./certificates.ts";
-import { cleanUpLater, temporaryDirectory } from "./cleanup.ts";
+import type { Identity } from "../../test-support/certificates.ts";
+import { cleanUpLater } from "../../test-support/cleanup.ts";
+import { temporaryDirectory } from "../../test-support/files.ts";
 import { reservePort } from "./ports.ts";
-import { Program, requireFile, requireProgram, runProgram } from "./programs.ts";
+import { outputOf, Program, requireFile, requireProgram } from "./programs.ts";
 
 export const DATABASE_USER = "ferrymq";
 export const DATABASE_PASSWORD = "s3cret-tide";
@@ -34,7 +35,7 @@ export abstract class DatabaseServer {
   /** Ends it with no checkpoint, so that the next start has to recover. */
   abstract crash(): Promise<void>;
 
-  protected abstract install(): Promise<void>;
+  protected abstract install(): Promise<unknown>;
   protected abstract launch(moreArgs: string[]): Program;
   protected abstract createUser(): Promise<unknown>;
   protected abstract grant(database: string): Promise<unknown>;
@@ -89,11 +90,6 @@ export abstract class DatabaseServer {
   }
 }
 
-async function succeed(command: string, args: string[], cwd: string): Promise<void> {
-  const { code, stdout, stderr } = await runProgram(command, args, { cwd });
-  if (code !== 0) throw new Error(`${command} ${args.join(" ")} failed:\n${stdout}${stderr}`);
-}
-
 const IS_ROOT = process.getuid?.() === 0;
 
 class PostgresServer extends DatabaseServer {
@@ -113,7 +109,9 @@ class PostgresServer extends DatabaseServer {
   protected async install() {
     if (IS_ROOT) execFileSync("chown", ["-R", "postgres", this.directory]);
     const login = ["--username=postgres", "--auth-local=trust", "--auth-host=scram-sha-256"];
-    await succeed(...this.#command("initdb", "--no-sync", "--no-locale", "--encoding=UTF8", ...login), this.directory);
+    await outputOf(...this.#command("initdb", "--no-sync", "--no-locale", "--encoding=UTF8", ...login), {
+      cwd: this.directory,
+    });
   }
 
   protected launch(moreArgs) {
@@ -157,7 +155,7 @@ class MariaDbServer extends DatabaseServer {
 
   protected install() {
     const args = [...this.#commonArgs, "--auth-root-authentication-method=normal", "--skip-test-db"];
-    return succeed(requireProgram("mariadb-install-db", "mariadb-server"), args, this.directory);
+    return outputOf(requireProgram("mariadb-install-db", "mariadb-server"), args, { cwd: this.directory });
   }
 
   protected launch(moreArgs) {

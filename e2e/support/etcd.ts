@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { vi } from "vitest";
-import { temporaryDirectory } from "./cleanup.ts";
+import { temporaryDirectory } from "../../test-support/files.ts";
 import { reservePort } from "./ports.ts";
 import { Program, requireProgram } from "./programs.ts";
 

@@ -1,9 +1,10 @@
+import { PATIENCE_MS } from "../../test-support/waiting.ts";
+
 /** Collects what a client receives, so that a test can await it in order. */
 export class Inbox<Item> {
   /** Everything that has arrived, taken or not. */
   readonly all: Item[] = [];
-  /** Only there to name what a failing test was waiting for, so it is far longer than anything should take. */
-  patienceMs = 45_000;
+  patienceMs = PATIENCE_MS;
   readonly #name: string;
   readonly #waiting = new Set<() => void>();
   #taken = 0;
@@ -72,4 +73,20 @@ export class Inbox<Item> {
     for (const wake of this.#waiting) wake();
     this.#waiting.clear();
   }
+}
+
+export class MessageInbox<Message extends { text: string | undefined }> extends Inbox<Message> {
+  /** The bodies of the next messages. */
+  async texts(count: number): Promise<Message["text"][]> {
+    return texts(await this.take(count));
+  }
+
+  /** The bodies of the messages before the one whose body is `marker`. */
+  async textsUntil(marker: string): Promise<Message["text"][]> {
+    return texts(await this.takeUntil(({ text }) => text === marker));
+  }
+}
+
+export function texts<Text>(messages: { text: Text }[]): Text[] {
+  return messages.map(({ text }) => text);
 }

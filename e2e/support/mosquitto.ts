@@ -1,6 +1,4 @@
-import fs from "node:fs";
-import path from "node:path";
-import { temporaryDirectory } from "./cleanup.ts";
+import { temporaryFile } from "../../test-support/files.ts";
 import { reservePort } from "./ports.ts";
 import { type Exit, Program, requireProgram, runProgram } from "./programs.ts";
 
@@ -18,9 +16,8 @@ function lineBuffered(program: string, args: string[]): Program {
 export async function startMosquitto(extraConfig: string[] = []): Promise<Mosquitto> {
   const program = requireProgram("mosquitto", "mosquitto");
   const port = await reservePort();
-  const file = path.join(temporaryDirectory(), "mosquitto.conf");
   const config = [`listener ${port} 127.0.0.1`, "allow_anonymous true", "log_dest stdout", "set_tcp_nodelay true"];
-  fs.writeFileSync(file, [...config, ...extraConfig, ""].join("\n"));
+  const file = temporaryFile("mosquitto.conf", [...config, ...extraConfig, ""].join("\n"));
   const broker = lineBuffered(program, ["-c", file]);
   await broker.lines.find((line) => line.endsWith(" running"));
   return { port, stop: () => broker.end() };

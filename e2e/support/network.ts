@@ -1,4 +1,4 @@
-import { type BrokerOptions, BrokerProcess, type LogLine } from "./broker.ts";
+import { type BrokerOptions, BrokerProcess } from "./broker.ts";
 import { reservePort } from "./ports.ts";
 import { connectStomp, type StompHeaders } from "./stomp.ts";
 
@@ -46,21 +46,7 @@ export async function startNetwork<Name extends string>(
 
 /** Resolves once links have come up this many times since the broker last started. */
 export function untilLinked(broker: BrokerProcess, times = 1): Promise<unknown> {
-  return times === 0 ? Promise.resolve() : untilLogged(broker, "A link is up", times);
-}
-
-export function untilLogged(broker: BrokerProcess, message: string, times = 1): Promise<LogLine> {
-  let count = 0;
-  return broker.waitForLog(({ msg }) => msg === message && ++count === times);
-}
-
-/** Applies the configuration, and waits until that is done. */
-export async function reload(broker: BrokerProcess, config: Record<string, unknown>): Promise<void> {
-  const done = "The configuration was reloaded";
-  const before = broker.log.filter(({ msg }) => msg === done).length;
-  broker.writeConfig(config);
-  broker.signal("SIGHUP");
-  await untilLogged(broker, done, before + 1);
+  return times === 0 ? Promise.resolve() : broker.untilLogged("A link is up", times);
 }
 
 let probeCount = 0;

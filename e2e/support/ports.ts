@@ -1,6 +1,6 @@
 import { randomInt } from "node:crypto";
 import net from "node:net";
-import { cleanUpLater } from "./cleanup.ts";
+import { cleanUpLater } from "../../test-support/cleanup.ts";
 
 // Both ranges lie below the ports that the kernel hands out for port 0 and for outgoing connections.
 const FIRST_PORT = 12_000;

@@ -2,7 +2,7 @@ import { type ChildProcessWithoutNullStreams, spawn, spawnSync } from "node:chil
 import fs from "node:fs";
 import path from "node:path";
 import readline from "node:readline";
-import { cleanUpLater } from "./cleanup.ts";
+import { cleanUpLater } from "../../test-support/cleanup.ts";
 import { Inbox } from "./inbox.ts";
 
 /** Debian's Python packages are for this interpreter, whichever is first on the PATH. */
@@ -97,4 +97,11 @@ export class Program {
 /** Runs a program to its end, whatever its exit code. */
 export function runProgram(command: string, args: string[], options: ProgramOptions = {}): Promise<Exit> {
   return new Program(command, args, { input: "", ...options }).exited;
+}
+
+/** Runs a program to its end, and returns its output. Fails if it does. */
+export async function outputOf(command: string, args: string[], options: ProgramOptions = {}): Promise<string> {
+  const { code, stdout, stderr } = await runProgram(command, args, options);
+  if (code !== 0) throw new Error(`${command} ${args.join(" ")} ended with ${code}\n${stdout}\n${stderr}`);
+  return stdout;
 }

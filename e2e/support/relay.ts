@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import net from "node:net";
-import { cleanUpLater } from "./cleanup.ts";
+import { cleanUpLater } from "../../test-support/cleanup.ts";
 import { reservePort } from "./ports.ts";
 
 interface Passage {
@@ -8,6 +8,7 @@ interface Passage {
   readonly server: net.Socket;
   /** While it is set, the server's answers go here in place of the client. */
   onAnswerLost?: () => void;
+  isServerLeftOpen?: boolean;
 }
 
 /** Passes connections on to a port on loopback, until a test breaks them. */
@@ -48,6 +49,14 @@ export class Relay {
       server.destroy();
     }
     this.#passages.clear();
+  }
+
+  /** Closes the clients' side of each connection, and never tells the server. */
+  dropClientsUnnoticed(): void {
+    for (const passage of this.#passages) {
+      passage.isServerLeftOpen = true;
+      passage.client.destroy();
+    }
   }
 
   /** New connections work again. Those that a cut has cost bytes are closed. */
@@ -99,7 +108,7 @@ export class Relay {
       socket.on("error", () => {});
       socket.on("close", () => {
         if (other.destroyed) this.#passages.delete(passage);
-        else if (this.#state === "whole") other.resume().end();
+        else if (this.#state === "whole" && !passage.isServerLeftOpen) other.resume().end();
       });
     }
   }

@@ -1,11 +1,16 @@
-import { once } from "node:events";
 import net from "node:net";
 import type { Duplex, Readable } from "node:stream";
 import stompit from "stompit";
-import { cleanUpLater } from "./cleanup.ts";
-import { Inbox } from "./inbox.ts";
+import { cleanUpLater } from "../../test-support/cleanup.ts";
+import { Inbox, MessageInbox, texts } from "./inbox.ts";
 
 export type StompHeaders = Record<string, string | number | boolean | undefined>;
+
+export const INDIVIDUAL = { ack: "client-individual" };
+export const ONE_AT_A_TIME = { ...INDIVIDUAL, "activemq.prefetchSize": 1 };
+export const PERSISTENT = { persistent: true };
+export const NOT_PERSISTENT = { persistent: false };
+export const DURABLE = { "activemq.subscriptionName": "durable" };
 
 export interface StompFrame {
   command: string;
@@ -22,7 +27,7 @@ export interface StompMessage extends StompFrame {
 }
 
 /** An ERROR frame. Its `reason` is FerryMQ's header of that name. */
-class StompError extends Error {
+export class StompError extends Error {
   readonly headers: Record<string, string>;
   readonly reason: string | undefined;
 
@@ -33,7 +38,7 @@ class StompError extends Error {
   }
 }
 
-export class StompSubscription extends Inbox<StompMessage> {
+export class StompSubscription extends MessageInbox<StompMessage> {
   readonly id: string;
   readonly #client: StompClient;
 
@@ -41,16 +46,6 @@ export class StompSubscription extends Inbox<StompMessage> {
     super(`the STOMP subscription to ${destination}`);
     this.#client = client;
     this.id = id;
-  }
-
-  /** The bodies of the next messages. */
-  async texts(count: number): Promise<string[]> {
-    return (await this.take(count)).map((message) => message.text);
-  }
-
-  /** The bodies of the messages before the one whose body is `marker`. */
-  async textsUntil(marker: string): Promise<string[]> {
-    return (await this.takeUntil((message) => message.text === marker)).map((message) => message.text);
   }
 
   unsubscribe(headers: StompHeaders = {}): Promise<void> {
@@ -142,6 +137,11 @@ export class StompClient {
     return messages;
   }
 
+  /** The bodies that `browse` finds. */
+  async held(destination: string, headers: StompHeaders = {}): Promise<string[]> {
+    return texts(await this.browse(destination, headers));
+  }
+
   /** Returns the header to add to the frames of the transaction, and to pass to `commit` or `abort`. */
   async begin(): Promise<{ transaction: string }> {
     const header = { transaction: `transaction-${++this.#lastId}` };
@@ -221,77 +221,7 @@ export class StompClient {
   }
 }
 
-function definedOnly(headers: StompHeaders): Record<string, string> {
+export function definedOnly(headers: StompHeaders): Record<string, string> {
   const defined = Object.entries(headers).filter(([, value]) => value !== undefined);
   return Object.fromEntries(defined.map(([name, value]) => [name, String(value)]));
-}
-
-/** A frame's text. Nothing is escaped. */
-export function stompFrame(command: string, headers: StompHeaders = {}, body = ""): string {
-  const lines = Object.entries(definedOnly(headers)).map(([name, value]) => `${name}:${value}\n`);
-  return `${command}\n${lines.join("")}\n${body}\0`;
-}
-
-/** A bare socket, for what a library would never send. Frames come as they were on the wire, still escaped. */
-export class RawStomp {
-  readonly socket: net.Socket;
-  readonly frames = new Inbox<StompFrame>("the raw STOMP socket");
-  /** The time of each line end between frames. */
-  readonly heartBeats = new Inbox<number>("the raw STOMP socket's heart-beats");
-  readonly closed: Promise<void>;
-  #unparsed = Buffer.alloc(0);
-
-  /** Opens the socket and sends nothing. */
-  static async open(port: number): Promise<RawStomp> {
-    const raw = new RawStomp(net.connect({ port, host: "127.0.0.1", noDelay: true }));
-    await once(raw.socket, "connect");
-    return raw;
-  }
-
-  /** Opens the socket and connects, by default with STOMP 1.2. */
-  static async connect(port: number, headers: StompHeaders = {}): Promise<RawStomp> {
-    const raw = await RawStomp.open(port);
-    const answer = await raw.exchange("CONNECT", { "accept-version": "1.2", host: "localhost", ...headers });
-    if (answer.command !== "CONNECTED") throw new StompError(answer.headers);
-    return raw;
-  }
-
-  constructor(socket: net.Socket) {
-    this.socket = socket;
-    socket.on("data", (chunk) => this.#parse(chunk));
-    // A reset is one way for a broker to hang up, and `closed` reports it.
-    socket.on("error", () => {});
-    this.closed = new Promise((resolve) => socket.on("close", () => resolve()));
-    socket.on("close", () => {
-      for (const inbox of [this.frames, this.heartBeats]) inbox.fail(new Error("The socket has closed"));
-    });
-    cleanUpLater(() => socket.destroy());
-  }
-
-  write(command: string, headers: StompHeaders = {}, body = ""): void {
-    this.socket.write(stompFrame(command, headers, body));
-  }
-
-  /** Writes a frame, and returns the next one that comes. */
-  exchange(command: string, headers: StompHeaders = {}, body = ""): Promise<StompFrame> {
-    this.write(command, headers, body);
-    return this.frames.next();
-  }
-
-  #parse(chunk: Buffer): void {
-    this.#unparsed = Buffer.concat([this.#unparsed, chunk]);
-    for (;;) {
-      for (; this.#unparsed[0] === 0x0a; this.#unparsed = this.#unparsed.subarray(1)) this.heartBeats.push(Date.now());
-      const headEnd = this.#unparsed.indexOf("\n\n");
-      if (headEnd === -1) return;
-      const [command, ...lines] = this.#unparsed.toString("utf8", 0, headEnd).split("\n");
-      // Reversed, so that the first of repeated headers wins.
-      const headers = Object.fromEntries(lines.reverse().map((line) => line.split(/:(.*)/s, 2)));
-      const bodyEnd = this.#unparsed.indexOf(0, headEnd + 2 + Number(headers["content-length"] ?? 0));
-      if (bodyEnd === -1) return;
-      const body = this.#unparsed.subarray(headEnd + 2, bodyEnd);
-      this.#unparsed = this.#unparsed.subarray(bodyEnd + 1);
-      this.frames.push({ command, headers, body, text: body.toString() });
-    }
-  }
 }

@@ -1,7 +1,8 @@
 import { expect, test } from "vitest";
 import { startBroker } from "../support/broker.ts";
 import { openPage } from "../support/chromium.ts";
-import { connectStomp, RawStomp, stompFrame } from "../support/stomp.ts";
+import { RawStomp, stompFrame } from "../support/raw-stomp.ts";
+import { connectStomp } from "../support/stomp.ts";
 
 test("Chromium takes text and binary frames of every length, and its pongs keep it connected", async () => {
   const { ports } = await startBroker();

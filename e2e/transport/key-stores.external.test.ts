@@ -1,11 +1,11 @@
 import path from "node:path";
 import { beforeAll, expect, test } from "vitest";
+import { Authority } from "../../test-support/certificates.ts";
+import { temporaryDirectory } from "../../test-support/files.ts";
 import { type BrokerProcess, startBroker } from "../support/broker.ts";
-import { Authority } from "../support/certificates.ts";
-import { temporaryDirectory } from "../support/cleanup.ts";
 import { mosquittoPub } from "../support/mosquitto.ts";
 import { connectMqtt } from "../support/mqtt.ts";
-import { requireProgram, runProgram } from "../support/programs.ts";
+import { outputOf, requireProgram } from "../support/programs.ts";
 import { connectors } from "./support.ts";
 
 const publicAuthority = new Authority("The authority that signs the broker");
@@ -16,10 +16,7 @@ const sslContext = { keyStore, keyStorePassword: "sesame", trustStore: fleetAuth
 const pinned = { keyFile: path.join(directory, "pinned.key"), certFile: path.join(directory, "pinned.pem") };
 let broker: BrokerProcess;
 
-async function openssl(...args) {
-  const { code, stderr } = await runProgram(requireProgram("openssl", "openssl"), args, { cwd: directory });
-  expect(code, stderr).toBe(0);
-}
+const openssl = (...args) => outputOf(requireProgram("openssl", "openssl"), args, { cwd: directory });
 
 beforeAll(async () => {
   const server = publicAuthority.issueServer();
@@ -47,7 +44,7 @@ test("mosquitto_pub reaches a broker whose key is in a PKCS #12 file, by an issu
   await client.subscribeAsync("secure");
   expect(await publishAs(fleetAuthority.issueClient("device"), "fleet", "issued")).toBe(0);
   expect(await publishAs(pinned, "pinned", "pinned")).toBe(0);
-  expect((await messages.take(2)).map(({ text }) => text)).toEqual(["issued", "pinned"]);
+  expect(await messages.texts(2)).toEqual(["issued", "pinned"]);
 });
 
 test("the authority in the broker's own key store cannot admit clients", async () => {

@@ -2,8 +2,10 @@ import net from "node:net";
 import { beforeAll, expect, test } from "vitest";
 import { connectAmqp } from "../support/amqp.ts";
 import { type BrokerProcess, startBroker } from "../support/broker.ts";
-import { connectMqtt, RawMqtt } from "../support/mqtt.ts";
-import { connectStomp, RawStomp, stompFrame } from "../support/stomp.ts";
+import { connectMqtt } from "../support/mqtt.ts";
+import { RawMqtt } from "../support/raw-mqtt.ts";
+import { RawStomp, stompFrame } from "../support/raw-stomp.ts";
+import { connectStomp } from "../support/stomp.ts";
 import { connectors, exchangeUntilClosed } from "./support.ts";
 
 const CONNECT = stompFrame("CONNECT", { "accept-version": "1.2", host: "localhost" });

@@ -1,8 +1,4 @@
-import { once } from "node:events";
-import net from "node:net";
-import { WebSocket } from "ws";
-import { cleanUpLater } from "../support/cleanup.ts";
-import { Inbox } from "../support/inbox.ts";
+import { closeOf, openSocket } from "../support/socket.ts";
 
 /** Connectors on loopback from `name: scheme`, or `name: { scheme, ...more keys }`. */
 export function connectors(listeners) {
@@ -18,25 +14,11 @@ export function sslContextOf(server, authority) {
 
 /** Sends these bytes, and resolves with all that comes back once the broker has hung up. */
 export async function exchangeUntilClosed(port, bytes, { halfClose = false } = {}) {
-  const socket = net.connect({ port, host: "127.0.0.1" });
-  cleanUpLater(() => socket.destroy());
+  const socket = await openSocket(port);
   const chunks = [];
-  socket.on("data", (chunk) => chunks.push(chunk)).on("error", () => {});
+  socket.on("data", (chunk) => chunks.push(chunk));
   if (halfClose) socket.end(bytes);
   else socket.write(bytes);
-  await new Promise((resolve) => socket.on("close", resolve));
+  await closeOf(socket);
   return Buffer.concat(chunks).toString("latin1");
-}
-
-/** Text messages arrive as strings, and binary ones as buffers. */
-export async function openWebSocket(url, subprotocols = [], options = {}) {
-  const socket = new WebSocket(url, subprotocols, options);
-  cleanUpLater(() => socket.terminate());
-  const messages = new Inbox("a WebSocket");
-  socket.on("message", (data, isBinary) => messages.push(isBinary ? data : data.toString()));
-  socket.on("error", () => {});
-  const closed = new Promise((resolve) => socket.on("close", resolve));
-  closed.then((code) => messages.fail(new Error(`The WebSocket closed with ${code}`)));
-  await once(socket, "open");
-  return { socket, messages, closed };
 }

@@ -3,13 +3,14 @@ import fs from "node:fs";
 import tls from "node:tls";
 import rhea from "rhea";
 import { beforeAll, expect, test } from "vitest";
-import { createWebSocketStream, WebSocket } from "ws";
+import { WebSocket } from "ws";
+import { Authority } from "../../test-support/certificates.ts";
 import { connectAmqp } from "../support/amqp.ts";
 import { type BrokerProcess, startBroker } from "../support/broker.ts";
-import { Authority } from "../support/certificates.ts";
 import { connectMqtt } from "../support/mqtt.ts";
 import { connectStomp } from "../support/stomp.ts";
-import { connectors, exchangeUntilClosed, openWebSocket, sslContextOf } from "./support.ts";
+import { openStompWebSocket } from "../support/websocket.ts";
+import { connectors, exchangeUntilClosed, sslContextOf } from "./support.ts";
 
 const authority = new Authority();
 const server = authority.issueServer();
@@ -46,8 +47,7 @@ const SENDERS = {
   "MQTT.js": (port, ...message) => overMqtt(`mqtts://127.0.0.1:${port}`, ...message),
   rhea: (port, ...message) => overAmqp(port, ...message, { transport: "tls", ca, servername: "localhost" }),
   "stompit over WebSocket": async (port, ...message) => {
-    const { socket } = await openWebSocket(`wss://127.0.0.1:${port}`, ["v12.stomp"], { ca });
-    await overStomp(createWebSocketStream(socket), ...message);
+    await overStomp(await openStompWebSocket(`wss://127.0.0.1:${port}`, { ca }), ...message);
   },
   "MQTT.js over WebSocket": (port, ...message) => overMqtt(`wss://127.0.0.1:${port}/mqtt`, ...message),
   "rhea over WebSocket": (port, ...message) => {
@@ -115,8 +115,7 @@ test("a renewed certificate is served after a reload, and nobody is disconnected
   const renewed = authority.issueServer("renewed");
   fs.copyFileSync(renewed.certFile, server.certFile);
   fs.copyFileSync(renewed.keyFile, server.keyFile);
-  broker.signal("SIGHUP");
-  await broker.waitForLog("The configuration was reloaded");
+  await broker.reload();
 
   for (const name of ["stomp", "wss", "auto"]) {
     const socket = secureSocket(broker.ports[name]);

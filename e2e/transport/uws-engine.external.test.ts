@@ -3,11 +3,11 @@ import path from "node:path";
 import { beforeAll, expect, test } from "vitest";
 import { engineSuite } from "../../packages/websocket/test/engine-suite.ts";
 import { connectWebSocket, LOG_IN, startWebSocketListener } from "../../packages/websocket/test/support.ts";
+import { Authority } from "../../test-support/certificates.ts";
+import { temporaryDirectory } from "../../test-support/files.ts";
 import { startBroker } from "../support/broker.ts";
-import { Authority } from "../support/certificates.ts";
-import { temporaryDirectory } from "../support/cleanup.ts";
 import { connectMqtt } from "../support/mqtt.ts";
-import { runProgram } from "../support/programs.ts";
+import { outputOf } from "../support/programs.ts";
 import { connectStomp } from "../support/stomp.ts";
 import { connectors } from "./support.ts";
 
@@ -22,8 +22,7 @@ beforeAll(async () => {
   if (uwsModule !== undefined) return;
   const folder = temporaryDirectory();
   const options = ["--prefix", folder, "--no-save", "--ignore-scripts", "--omit=optional", "--prefer-offline"];
-  const { code, stderr } = await runProgram("npm", ["install", ...options, `${COPY}@${COPY_VERSION}`]);
-  expect(code, stderr).toBe(0);
+  await outputOf("npm", ["install", ...options, `${COPY}@${COPY_VERSION}`]);
   // The binary itself, because the package would quietly fall back to an imitation in JavaScript.
   const binary = `uws_${process.platform}_${process.arch}_${process.versions.modules}.node`;
   uwsModule = path.join(folder, "node_modules", COPY, "binaries", binary);

@@ -1,8 +1,10 @@
 import mqttPacket from "mqtt-packet";
 import { beforeAll, describe, expect, test } from "vitest";
 import { type BrokerProcess, startBroker } from "../support/broker.ts";
-import { connectStomp, type StompClient, stompFrame } from "../support/stomp.ts";
-import { connectors, openWebSocket } from "./support.ts";
+import { stompFrame } from "../support/raw-stomp.ts";
+import { connectStomp, type StompClient } from "../support/stomp.ts";
+import { openWebSocket } from "../support/websocket.ts";
+import { connectors } from "./support.ts";
 
 let broker: BrokerProcess;
 let url: string;

@@ -1,18 +1,16 @@
-import fs from "node:fs";
-import os from "node:os";
 import path from "node:path";
 import { Destination, Message, Persistence } from "@ferrymq/commands";
+import { SILENT_LOG } from "@ferrymq/commands/testing";
 import { Journal, MemoryStore, type Operation, type Store } from "@ferrymq/store";
-import { afterAll, expect, test } from "vitest";
+import { expect, test } from "vitest";
+import { temporaryDirectory } from "../../../test-support/files.ts";
 import { exportStore } from "../src/backup/export.ts";
 import { checkArchive, importStore } from "../src/backup/import.ts";
 import { createBroker } from "../src/index.ts";
 
-const folder = fs.mkdtempSync(path.join(os.tmpdir(), "ferrymq-backup-"));
-afterAll(() => fs.rmSync(folder, { recursive: true }));
+const folder = temporaryDirectory();
 
 const noProgress = () => {};
-const log = { debug: noProgress, info: noProgress, warn: noProgress, error: noProgress };
 
 function add(sequence: number, body: string, backlogs: number[]): Operation {
   const destination = Destination.parse("topic://t");
@@ -28,7 +26,7 @@ function add(sequence: number, body: string, backlogs: number[]): Operation {
 
 /** Runs `work` on a journal that is open for just that long. */
 async function withJournal<Result>(name: string, work: (store: Store, contents) => Promise<Result>) {
-  const store = new Journal({ directory: path.join(folder, name, "journal"), log });
+  const store = new Journal({ directory: path.join(folder, name, "journal"), log: SILENT_LOG });
   try {
     return await work(store, await store.open());
   } finally {

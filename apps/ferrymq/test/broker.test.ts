@@ -1,9 +1,9 @@
 import { once } from "node:events";
 import fs from "node:fs";
 import net from "node:net";
-import os from "node:os";
 import path from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { temporaryDirectory } from "../../../test-support/files.ts";
 import { type BrokerOptions, ConfigError, createBroker, StartError, StoreLockedError } from "../src/index.ts";
 
 const mqttOn = (port: number) => [{ uri: `mqtt://127.0.0.1:${port}` }];
@@ -12,12 +12,6 @@ async function start(options: BrokerOptions) {
   const broker = await createBroker({ persistent: options.dataDirectory !== undefined, ...options });
   onTestFinished(() => broker.stop().catch(() => {}));
   return broker;
-}
-
-function temporaryDirectory(): string {
-  const directory = fs.mkdtempSync(path.join(os.tmpdir(), "ferrymq-test-"));
-  onTestFinished(() => fs.rmSync(directory, { recursive: true, force: true }));
-  return directory;
 }
 
 test("it opens no port unless told to, and port 0 takes a free one", async () => {

@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { expectSoon } from "../../../test-support/waiting.ts";
 import { type Broker, type Client, type Consumer, createBroker, RequestTimeoutError } from "../src/index.ts";
 
 let broker: Broker;
@@ -214,7 +215,7 @@ describe("a worker", () => {
       if (body === "2" && failures < 2) throw new Error("Not yet");
     });
 
-    await expect.poll(() => handled, { timeout: 30_000 }).toEqual(["1/0", "2/0", "2/1", "2/2", "3/0"]);
+    await expectSoon(() => handled).toEqual(["1/0", "2/0", "2/1", "2/2", "3/0"]);
     await worker.close();
     expect(await browse("work")).toEqual([]);
   });
@@ -228,7 +229,7 @@ describe("a worker", () => {
     const finishers: (() => void)[] = [];
     const handler = () => new Promise<void>((finish) => finishers.push(finish));
     const worker = await client.work("busy", handler, { concurrency: 2 });
-    await expect.poll(() => finishers.length, { timeout: 30_000 }).toBe(2);
+    await expectSoon(() => finishers.length).toBe(2);
 
     const closing = worker.close();
     for (const finish of finishers) finish();

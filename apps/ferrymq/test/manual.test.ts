@@ -1,8 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
-
-const REPOSITORY = path.resolve(import.meta.dirname, "../../..");
+import { REPOSITORY } from "../../../test-support/files.ts";
 
 function inside(folder: string): string[] {
   return fs.readdirSync(path.join(REPOSITORY, folder)).map((name) => path.join(folder, name));

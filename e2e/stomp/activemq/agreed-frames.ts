@@ -1,5 +1,6 @@
-import { RawStomp } from "../../support/stomp.ts";
-import { type Agreement, INDIVIDUAL, outcome, PERSISTENT, pick, texts } from "./scenario.ts";
+import { RawStomp } from "../../support/raw-stomp.ts";
+import { INDIVIDUAL, PERSISTENT } from "../../support/stomp.ts";
+import { type Agreement, outcome, pick } from "./scenario.ts";
 
 /** Connections, headers, acknowledgements and transactions. */
 export const AGREED_FRAMES: Agreement[] = [
@@ -116,7 +117,7 @@ export const AGREED_FRAMES: Agreement[] = [
       return {
         deadLetter: [dead.text, ...pick(dead, "original-destination", "kept")],
         sameId: dead.headers["message-id"] === second.headers["message-id"],
-        left: texts(await client.browse("/queue/own-dlq.nack")),
+        left: await client.held("/queue/own-dlq.nack"),
       };
     },
   },
@@ -155,7 +156,7 @@ export const AGREED_FRAMES: Agreement[] = [
         await message.ack(committed);
         await client.commit(committed);
         await subscription.unsubscribe();
-        return { resent, left: texts(await client.browse(queue)) };
+        return { resent, left: await client.held(queue) };
       },
     }),
   ),
@@ -180,7 +181,7 @@ export const AGREED_FRAMES: Agreement[] = [
         await worker.unsubscribe();
         client.write("ACK", idsOf(late));
         client.write("UNSUBSCRIBE", { id: worker.id });
-        return texts(await client.browse(queue));
+        return await client.held(queue);
       },
     }),
   ),

@@ -1,4 +1,7 @@
-import { type Agreement, INDIVIDUAL, numbered, outcome, PERSISTENT, pick, texts } from "./scenario.ts";
+import { numbered } from "../../../test-support/samples.ts";
+import { texts } from "../../support/inbox.ts";
+import { INDIVIDUAL, ONE_AT_A_TIME, PERSISTENT } from "../../support/stomp.ts";
+import { type Agreement, outcome, pick } from "./scenario.ts";
 
 /** Routing, dispatch, expiry, scheduling and limits. */
 export const AGREED_MESSAGING: Agreement[] = [
@@ -67,8 +70,8 @@ export const AGREED_MESSAGING: Agreement[] = [
     async run({ connect, queue }) {
       const client = await connect();
       await client.sendAll(queue, numbered(3), PERSISTENT);
-      await (await client.subscribe(queue, { ...INDIVIDUAL, "activemq.prefetchSize": 1 })).next();
-      return texts(await client.browse(queue));
+      await (await client.subscribe(queue, ONE_AT_A_TIME)).next();
+      return await client.held(queue);
     },
   },
   {
@@ -89,7 +92,7 @@ export const AGREED_MESSAGING: Agreement[] = [
       const client = await connect();
       for (const size of ["big", "small"]) await client.send("/queue/fork", size, { size });
       const held = [];
-      for (const name of ["fork.all", "fork.big", "fork"]) held.push(texts(await client.browse(`/queue/${name}`)));
+      for (const name of ["fork.all", "fork.big", "fork"]) held.push(await client.held(`/queue/${name}`));
       return held;
     },
   },
@@ -258,7 +261,7 @@ export const AGREED_MESSAGING: Agreement[] = [
     both: ["0", "7", "8", "9"],
     async run({ connect }) {
       const client = await connect();
-      const subscription = await client.subscribe("/topic/newest.t", { ...INDIVIDUAL, "activemq.prefetchSize": 1 });
+      const subscription = await client.subscribe("/topic/newest.t", ONE_AT_A_TIME);
       await client.sendAll("/topic/newest.t", numbered(10), { persistent: false });
       while (subscription.all.at(-1)?.text !== "9") await (await subscription.next()).ack();
       return texts(subscription.all);

@@ -1,5 +1,8 @@
-import { RawStomp, stompFrame } from "../../support/stomp.ts";
-import { type Difference, INDIVIDUAL, numbered, outcome, PERSISTENT, pick, texts } from "./scenario.ts";
+import { numbered } from "../../../test-support/samples.ts";
+import { texts } from "../../support/inbox.ts";
+import { RawStomp, stompFrame } from "../../support/raw-stomp.ts";
+import { INDIVIDUAL, PERSISTENT } from "../../support/stomp.ts";
+import { type Difference, outcome, pick } from "./scenario.ts";
 
 /** Where FerryMQ differs on purpose. */
 export const DIFFERENCES: Difference[] = [
@@ -144,7 +147,7 @@ export const DIFFERENCES: Difference[] = [
     async run({ connect, queue }) {
       const client = await connect();
       await client.send(queue, "later", { AMQ_SCHEDULED_DELAY: 3_600_000 });
-      return texts(await client.browse(queue));
+      return await client.held(queue);
     },
   },
   {

@@ -1,4 +1,4 @@
-import type { StompClient, StompHeaders, StompMessage } from "../../support/stomp.ts";
+import type { StompClient, StompHeaders } from "../../support/stomp.ts";
 
 /** What a scenario may use of the broker that it runs against. */
 export interface Stage {
@@ -26,12 +26,6 @@ export interface Difference extends Scenario {
   ferrymq: unknown;
   activemq: unknown;
 }
-
-export const PERSISTENT = { persistent: true };
-export const INDIVIDUAL = { ack: "client-individual" };
-
-export const texts = (messages: StompMessage[]): string[] => messages.map((message) => message.text);
-export const numbered = (count: number): string[] => Array.from({ length: count }, (_, index) => String(index));
 
 export function pick(message: { headers: Record<string, string> }, ...names: string[]): (string | undefined)[] {
   return names.map((name) => message.headers[name]);

@@ -1,13 +1,12 @@
-import { FakeClock } from "@ferrymq/commands/testing";
+import { FakeClock, SILENT_LOG } from "@ferrymq/commands/testing";
 import { expect, test } from "vitest";
 import { Jobs } from "../src/jobs.ts";
 
 const ABOUT = { operation: "purge", target: "queue://a", user: "ada", total: 10 };
-const audit = { debug() {}, info() {}, warn() {}, error() {} };
 
 test("a job shows its progress while it runs, and a cancel keeps what it did", async () => {
   const clock = new FakeClock();
-  const jobs = new Jobs(clock, audit);
+  const jobs = new Jobs(clock, SILENT_LOG);
   const starting = jobs.start(ABOUT, 100, ({ onProgress, signal }) => {
     onProgress?.(4);
     return new Promise((resolve) => signal?.addEventListener("abort", () => resolve(5)));
@@ -20,7 +19,7 @@ test("a job shows its progress while it runs, and a cancel keeps what it did", a
 });
 
 test("old jobs make way, but never one that runs, and only so many run at once", async () => {
-  const jobs = new Jobs(new FakeClock(), audit);
+  const jobs = new Jobs(new FakeClock(), SILENT_LOG);
   const endless = () => void jobs.start(ABOUT, 1, () => new Promise(() => {}));
   endless();
   for (let count = 0; count < 150; count++) await jobs.start(ABOUT, 1, async () => 0);

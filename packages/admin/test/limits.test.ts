@@ -3,12 +3,13 @@ import http from "node:http";
 import { Destination } from "@ferrymq/commands";
 import { FakeClock, SILENT_LOG } from "@ferrymq/commands/testing";
 import { expect, onTestFinished, test } from "vitest";
+import { MIB } from "../../../test-support/samples.ts";
+import { nextTurn } from "../../../test-support/waiting.ts";
 import { AdminClient } from "../src/api/index.ts";
 import { History } from "../src/history.ts";
 import { AdminServer } from "../src/index.ts";
 import { Logins } from "../src/logins.ts";
 
-const MIB = 1024 * 1024;
 const FIGURES = { enqueued: 0, consumed: 0, waiting: 0, inFlight: 0 };
 const serving = {
   core: {
@@ -57,7 +58,7 @@ test("a send to a full destination fails after 20 s, and says how many copies we
   const { client, clock, held } = await serve(2);
   const sending = client.call("send", { destination: "a", count: 5 });
   await held;
-  await new Promise(setImmediate);
+  await nextTurn();
   clock.advance(20_000);
 
   await expect(sending).rejects.toThrow("queue://a has no room; 2 of 5 messages were sent");

@@ -2,12 +2,12 @@ import { Encoding, Message } from "@ferrymq/commands";
 import fc from "fast-check";
 import rhea from "rhea";
 import { describe, expect, test } from "vitest";
+import { damage, splitAt } from "../../../test-support/damage.ts";
 import { Session } from "../src/session.ts";
 import {
   AMQP_HEADER,
   attachReceiver,
   attachSender,
-  damage,
   edits,
   encode,
   frame,
@@ -64,8 +64,7 @@ describe("a whole conversation", () => {
     const cuts = fc.uniqueArray(fc.integer({ min: 1, max: conversation.length - 1 }), { maxLength: 40, size: "max" });
     const everyByte = Array.from({ length: conversation.length - 1 }, (_, index) => index + 1);
     const property = fc.asyncProperty(cuts, async (positions) => {
-      const ends = [...positions.toSorted((left, right) => left - right), conversation.length];
-      const split = await play(...ends.map((end, index) => conversation.subarray(ends[index - 1] ?? 0, end)));
+      const split = await play(...splitAt(conversation, positions));
       expect(split.commands).toEqual(whole.commands);
       expect([split.take().at(-1).kind, split.pipe.closed]).toEqual(["close", true]);
     });

@@ -13,7 +13,6 @@ export const SASL_HEADER = Buffer.from("AMQP\x03\x01\x00\x00", "latin1");
 export const QUEUE = Destination.parse("q");
 export const WINDOWS = { incoming_window: 100_000, next_outgoing_id: 0, outgoing_window: 100_000 };
 
-export const hex = (text: string) => Buffer.from(text.replace(/\s/g, ""), "hex");
 export const encode = (body, fields = {}) => rhea.message.encode({ body, ...fields });
 
 const constructors = fc.constantFrom(
@@ -36,12 +35,6 @@ export const edits = fc.array(fc.tuple(fc.noBias(fc.nat()), fc.oneof(constructor
   minLength: 1,
   maxLength: 3,
 });
-
-export function damage(bytes: Buffer, changes) {
-  const damaged = Buffer.from(bytes);
-  for (const [position, byte] of changes) damaged[position % bytes.length] = byte;
-  return damaged;
-}
 
 export function frame(name, fields = {}, payload?, channel = 0) {
   const type = name.startsWith("sasl") ? 1 : 0;

@@ -3,12 +3,14 @@ import { FakeClock } from "@ferrymq/commands/testing";
 import fc from "fast-check";
 import rhea from "rhea";
 import { describe, expect, test } from "vitest";
+import { damage } from "../../../test-support/damage.ts";
+import { hex } from "../../../test-support/samples.ts";
 import { AmqpError } from "../src/errors.ts";
 import { idToText, typedId } from "../src/message/ids.ts";
 import { IncomingMessage } from "../src/message/incoming.ts";
 import { encodeDelivery } from "../src/message/outgoing.ts";
 import { decodeAll, encodeTyped } from "../src/wire/typed.ts";
-import { damage, edits, encode, hex, QUEUE } from "./harness.ts";
+import { edits, encode, QUEUE } from "./harness.ts";
 
 const { types, message: sections } = rhea;
 const clock = new FakeClock(1_000_000);

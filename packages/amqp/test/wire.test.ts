@@ -3,6 +3,7 @@ import fc from "fast-check";
 import rhea from "rhea";
 import frames from "rhea/lib/frames.js";
 import { describe, expect, test } from "vitest";
+import { hex } from "../../../test-support/samples.ts";
 import { AmqpError } from "../src/errors.ts";
 import { amqpProtocol } from "../src/index.ts";
 import { allowanceLeft } from "../src/serial.ts";
@@ -10,7 +11,7 @@ import { Cursor } from "../src/wire/cursor.ts";
 import { FrameWriter } from "../src/wire/frame-writer.ts";
 import { readPerformative } from "../src/wire/performatives.ts";
 import { decodeAll, encodeTyped } from "../src/wire/typed.ts";
-import { frame, hex } from "./harness.ts";
+import { frame } from "./harness.ts";
 
 const uint = fc.oneof(fc.constantFrom(0, 255, 256, 2 ** 32 - 1), fc.integer({ min: 0, max: 2 ** 32 - 1 }));
 const optional = (arbitrary) => fc.option(arbitrary, { nil: undefined });

@@ -1,8 +1,6 @@
-import fs from "node:fs";
-import os from "node:os";
-import path from "node:path";
-import { expect, onTestFinished, test } from "vitest";
-import { configFromObject, loadConfig, withoutSecrets } from "../src/index.ts";
+import { expect, test } from "vitest";
+import { configFromObject, withoutSecrets } from "../src/index.ts";
+import { load } from "./folder.ts";
 
 const BROKER = '<beans><broker/><import resource="jetty.xml"/></beans>';
 const bean = (type: string, properties: Record<string, string>, id = "any") => {
@@ -11,11 +9,7 @@ const bean = (type: string, properties: Record<string, string>, id = "any") => {
 };
 
 function adminOf(jettyBeans: string, files: Record<string, string> = {}) {
-  const folder = fs.mkdtempSync(path.join(os.tmpdir(), "ferrymq-admin-"));
-  onTestFinished(() => fs.rmSync(folder, { recursive: true }));
-  const all = { "activemq.xml": BROKER, "jetty.xml": `<beans>${jettyBeans}</beans>`, ...files };
-  for (const [name, text] of Object.entries(all)) fs.writeFileSync(path.join(folder, name), text);
-  return loadConfig(path.join(folder, "activemq.xml"), {}).config.admin;
+  return load({ "activemq.xml": BROKER, "jetty.xml": `<beans>${jettyBeans}</beans>`, ...files }).admin;
 }
 
 test("the admin port stays closed unless the configuration asks for it", () => {

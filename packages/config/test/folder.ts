@@ -1,20 +1,11 @@
-import fs from "node:fs";
-import os from "node:os";
 import path from "node:path";
-import { onTestFinished } from "vitest";
+import { type Files, temporaryDirectory, writeFiles } from "../../../test-support/files.ts";
 import { type Config, ConfigError, type Environment, loadConfig, readConfigFile, Sources } from "../src/index.ts";
-
-export type Files = Record<string, string | Buffer>;
 
 /** Writes the files into a new `conf` folder, and returns the path of the first. */
 export function writeFolder(files: Files): string {
-  const root = fs.mkdtempSync(path.join(os.tmpdir(), "ferrymq-config-"));
-  onTestFinished(() => fs.rmSync(root, { recursive: true }));
-  const folder = path.join(root, "conf");
-  for (const [name, contents] of Object.entries(files)) {
-    fs.mkdirSync(path.dirname(path.join(folder, name)), { recursive: true });
-    fs.writeFileSync(path.join(folder, name), contents);
-  }
+  const folder = path.join(temporaryDirectory(), "conf");
+  writeFiles(folder, files);
   return path.join(folder, Object.keys(files)[0]);
 }
 

@@ -1,10 +1,9 @@
 import { execFileSync } from "node:child_process";
 import path from "node:path";
 import { expect, test } from "vitest";
+import { REPOSITORY } from "../../../test-support/files.ts";
 import { configJsonSchema } from "../src/index.ts";
 import { referencePage } from "./reference-page.ts";
-
-const REPOSITORY = path.resolve(import.meta.dirname, "../../..");
 
 test("the JSON Schema for editors is current", async () => {
   const file = "configs/ferrymq.schema.json";

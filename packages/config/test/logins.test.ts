@@ -1,4 +1,5 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are the configuration's own placeholders
+
 import { expect, test } from "vitest";
 import { errorOf, load, xml } from "./folder.ts";
 

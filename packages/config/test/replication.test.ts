@@ -1,17 +1,9 @@
-import fs from "node:fs";
-import os from "node:os";
-import path from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { parse } from "yaml";
-import { configFromObject, loadConfig } from "../src/index.ts";
+import { configFromObject } from "../src/index.ts";
+import { errorOf, load, xml } from "./folder.ts";
 
-function fromXml(attributes, elements = "") {
-  const folder = fs.mkdtempSync(path.join(os.tmpdir(), "ferrymq-test-"));
-  onTestFinished(() => fs.rmSync(folder, { recursive: true }));
-  const file = path.join(folder, "activemq.xml");
-  fs.writeFileSync(file, `<beans><broker ${attributes}>${elements}</broker></beans>`);
-  return loadConfig(file, {}).config.replication;
-}
+const fromXml = (attributes, elements = "") => load(xml(elements, attributes)).replication;
 
 test("a broker replicates only if its XML says that it is a master or a slave", () => {
   expect(fromXml('brokerName="a"')).toBeUndefined();
@@ -32,12 +24,7 @@ test("a slave on its master's machine takes the next port", () => {
 test("replicatedLevelDB stops the start, with YAML that does the same by etcd", () => {
   const adapter = `<persistenceAdapter><replicatedLevelDB directory="d" replicas="3" bind="tcp://0.0.0.0:0"
     zkAddress="zoo1:2181,zoo2:2181" zkPath="/activemq/stores" hostname="one"/></persistenceAdapter>`;
-  let message = "";
-  try {
-    fromXml("", adapter);
-  } catch (error) {
-    message = error.message;
-  }
+  const message = errorOf(xml(adapter));
   const { replication } = configFromObject(parse(message.slice(message.indexOf("\nreplication:"))));
   expect(replication).toMatchObject({
     host: "0.0.0.0",

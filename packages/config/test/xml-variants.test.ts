@@ -1,4 +1,5 @@
 // The less usual elements of an activemq.xml. The usual ones are in xml.test.ts.
+
 import { expect, test } from "vitest";
 import { errorOf, findingsOf, load, xml } from "./folder.ts";
 

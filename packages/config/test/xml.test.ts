@@ -1,11 +1,12 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are the configuration's own placeholders
+
 import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
+import { MIB } from "../../../test-support/samples.ts";
 import { convertToYaml, foreignStoreProblem, loadConfig } from "../src/index.ts";
 import { errorOf, findingsOf, load, writeFolder, xml } from "./folder.ts";
 
-const MIB = 2 ** 20;
 const policies = (entries: string) =>
   `<destinationPolicy><policyMap><policyEntries>${entries}</policyEntries></policyMap></destinationPolicy>`;
 const connector = (uri: string) => `<transportConnectors><transportConnector uri="${uri}"/></transportConnectors>`;

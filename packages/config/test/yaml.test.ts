@@ -1,4 +1,5 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are the configuration's own placeholders
+
 import path from "node:path";
 import { expect, test } from "vitest";
 import { configFromObject, loadConfig } from "../src/index.ts";

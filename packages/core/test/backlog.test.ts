@@ -1,6 +1,8 @@
 import { encodeContent, Persistence } from "@ferrymq/commands";
 import { expect, test } from "vitest";
-import { numbers, queue, settle, TestBroker, textOf, topic } from "./harness.ts";
+import { numbered } from "../../../test-support/samples.ts";
+import { nextTurn } from "../../../test-support/waiting.ts";
+import { queue, TestBroker, textOf, topic } from "./harness.ts";
 
 const ORDERS = queue("orders");
 const TRANSIENT = { persistence: Persistence.none };
@@ -47,7 +49,7 @@ test("what arrives during one commit shares the next, and a body is stored once 
   const client = await broker.connect();
   const before = broker.disk.batches.length;
 
-  await client.sendAll(topic("VirtualTopic.x"), numbers(50));
+  await client.sendAll(topic("VirtualTopic.x"), numbered(50));
 
   const batches = broker.disk.batches.slice(before);
   expect(batches).toHaveLength(1);
@@ -61,7 +63,7 @@ test("a failed commit confirms nothing and is fatal", async () => {
   client.events.length = 0;
 
   client.send(ORDERS, "lost");
-  await settle();
+  await nextTurn();
   await broker.core.stop();
 
   expect(broker.faults).toEqual([broker.disk.failure]);
@@ -71,7 +73,7 @@ test("a failed commit confirms nothing and is fatal", async () => {
 test("a backlog beyond its window pages out, and comes back with persistent and other messages in one order", async () => {
   const broker = await TestBroker.start({ policy: { memoryLimit: 8192 } });
   const client = await broker.connect();
-  const texts = numbers(3000);
+  const texts = numbered(3000);
 
   await Promise.all(texts.map((text, index) => client.send(ORDERS, text, index % 3 === 0 ? TRANSIENT : {})));
 
@@ -85,14 +87,14 @@ test("a backlog beyond its window pages out, and comes back with persistent and 
 test("a selector reaches its match on disk, and later arrivals cause no second scan", async () => {
   const broker = await TestBroker.start({ policy: { memoryLimit: 16_384 } });
   const client = await broker.connect();
-  await Promise.all(numbers(2000).map((text) => client.send(ORDERS, "", coloured(text, "grey"))));
+  await Promise.all(numbered(2000).map((text) => client.send(ORDERS, "", coloured(text, "grey"))));
   await client.send(ORDERS, "", coloured("match", "red"));
 
   await client.subscribe({ destination: ORDERS, selector: "colour = 'red'" });
   expect(await client.drain()).toEqual(["match"]);
 
   const readsBefore = broker.disk.readCount;
-  for (const text of numbers(20)) await client.send(ORDERS, "", coloured(text, "grey"));
+  for (const text of numbered(20)) await client.send(ORDERS, "", coloured(text, "grey"));
   await client.send(ORDERS, "", coloured("second match", "red"));
   expect(await client.drain()).toEqual(["second match"]);
   expect(broker.disk.readCount - readsBefore).toBe(1);
@@ -101,28 +103,28 @@ test("a selector reaches its match on disk, and later arrivals cause no second s
 test("priorities hold across the part of a queue that is on disk, and across a restart", async () => {
   const broker = await TestBroker.start({ policy: { prioritizedMessages: true, memoryLimit: 2048 } });
   const producer = await broker.connect();
-  await producer.sendAll(ORDERS, numbers(100), { priority: 1 });
-  await producer.sendAll(ORDERS, numbers(100, 100), { priority: 9 });
+  await producer.sendAll(ORDERS, numbered(100), { priority: 1 });
+  await producer.sendAll(ORDERS, numbered(100, 100), { priority: 9 });
   await broker.restart();
 
   const consumer = await broker.connect();
   await consumer.subscribe(ORDERS, { credit: 7 });
 
-  expect(await consumer.drain()).toEqual([...numbers(100, 100), ...numbers(100)]);
+  expect(await consumer.drain()).toEqual([...numbered(100, 100), ...numbered(100)]);
 });
 
 test("a full group at the head of a queue does not keep another group from an idle consumer", async () => {
   const broker = await TestBroker.start({ policy: { memoryLimit: 4096 } });
   const [busy, idle] = [await broker.connect(), await broker.connect()];
   await busy.subscribe(ORDERS, { credit: 1 });
-  await busy.sendAll(ORDERS, numbers(200), { details: { groupId: "first" } });
+  await busy.sendAll(ORDERS, numbered(200), { details: { groupId: "first" } });
   await idle.subscribe(ORDERS, { credit: 1 });
 
   await busy.send(ORDERS, "other", { details: { groupId: "second" } });
 
   expect(await idle.drain()).toEqual(["other"]);
   busy.vanish();
-  expect(await idle.drain()).toEqual(numbers(200));
+  expect(await idle.drain()).toEqual(numbered(200));
 });
 
 test("after a crash what may have been sent is flagged and not charged, and an untouched queue is not flagged", async () => {
@@ -138,7 +140,7 @@ test("after a crash what may have been sent is flagged and not charged, and an u
   const after = await broker.connect();
   await after.send(ORDERS, "new");
   await after.subscribe(ORDERS);
-  await settle();
+  await nextTurn();
   await after.subscribe(queue("untouched"));
   expect((await after.take()).map((delivery) => [textOf(delivery), delivery.redelivered, delivery.failures])).toEqual([
     ["sent", true, 0],
@@ -180,7 +182,7 @@ test("message ids do not repeat after a crash, even those that were never stored
 test("messages on disk expire with no consumer, also after a restart, and only due stretches are read", async () => {
   const broker = await TestBroker.start({ policy: { deadLetter: { strategy: "discard" } } });
   const client = await broker.connect();
-  await client.sendAll(ORDERS, numbers(50), { expiration: broker.clock.now() + 45_000 });
+  await client.sendAll(ORDERS, numbered(50), { expiration: broker.clock.now() + 45_000 });
   await client.send(ORDERS, "keeps");
   await broker.restart();
 
@@ -198,13 +200,13 @@ test("a browser sees what is in flight, in memory and on disk, in order, and tak
   const broker = await TestBroker.start({ policy: { memoryLimit: 4096 } });
   const [worker, browser] = [await broker.connect(), await broker.connect()];
   await worker.subscribe(ORDERS, { credit: 3 });
-  await worker.sendAll(ORDERS, numbers(100));
+  await worker.sendAll(ORDERS, numbered(100));
 
   await browser.subscribe(ORDERS, { browse: true, credit: 10 });
 
-  expect(await browser.drain()).toEqual(numbers(100));
+  expect(await browser.drain()).toEqual(numbered(100));
   expect(browser.events.at(-1).kind).toBe("endOfBrowse");
-  expect(await worker.drain()).toEqual(numbers(100));
+  expect(await worker.drain()).toEqual(numbered(100));
 });
 
 test("a drain waits for the disk, then cancels the credit that is left", async () => {
@@ -215,9 +217,9 @@ test("a drain waits for the disk, then cancels the credit that is left", async (
   client.events.length = 0;
 
   client.tell({ kind: "setCredit", consumerId, credit: 5, drainAfterMs: 0 });
-  await settle();
+  await nextTurn();
   await client.send(ORDERS, "late");
-  await settle();
+  await nextTurn();
 
   expect(client.events.map(({ kind }) => kind)).toEqual(["deliver", "deliver", "drained", "confirmed"]);
 });
@@ -226,7 +228,7 @@ test("an idle queue gives its memory back when the broker is short of it", async
   const broker = await TestBroker.start({ memoryLimit: 40_000 });
   const client = await broker.connect();
   await client.subscribe(ORDERS, { credit: 1 });
-  await client.sendAll(ORDERS, numbers(100));
+  await client.sendAll(ORDERS, numbered(100));
   await client.take();
 
   client.vanish();
@@ -235,7 +237,7 @@ test("an idle queue gives its memory back when the broker is short of it", async
   const next = await broker.connect();
   await next.subscribe(ORDERS);
   expect((await next.take()).map((delivery) => [textOf(delivery), delivery.redelivered])).toEqual(
-    numbers(100).map((text) => [text, text === "0"]),
+    numbered(100).map((text) => [text, text === "0"]),
   );
 });
 
@@ -250,7 +252,7 @@ test("a master that has been replaced neither delivers nor confirms", async () =
   broker.disk.isDeposed = true;
   client.settle(first);
   client.send(ORDERS, "c", TRANSIENT);
-  await settle();
+  await nextTurn();
 
   expect(client.events).toEqual([]);
 });

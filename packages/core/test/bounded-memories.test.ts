@@ -1,8 +1,11 @@
 // Limits that refuse nothing: past them, the core shortens or forgets what it remembers.
+
 import { Persistence } from "@ferrymq/commands";
 import { expect, test } from "vitest";
+import { numbered } from "../../../test-support/samples.ts";
+import { nextTurn } from "../../../test-support/waiting.ts";
 import { DEFAULT_REDELIVERY_POLICY } from "../src/index.ts";
-import { numbers, queue, settle, TestBroker, textOf, topic } from "./harness.ts";
+import { queue, TestBroker, textOf, topic } from "./harness.ts";
 
 const ORDERS = queue("orders");
 const DEAD = queue("ActiveMQ.DLQ");
@@ -27,7 +30,7 @@ test("of a message's 32 failures, 31 survive a restart", async () => {
   const client = await broker.connect();
   await client.subscribe(ORDERS);
   await client.send(ORDERS, "text");
-  for (const _ of numbers(32)) await client.settle((await client.take())[0], "retry");
+  for (const _ of numbered(32)) await client.settle((await client.take())[0], "retry");
   expect(await client.take()).toMatchObject([{ failures: 32 }]);
 
   await broker.crash();
@@ -42,7 +45,7 @@ test("past 100,000 groups, the longest idle may change consumer and the latest m
   const [owner, newcomer] = [await broker.connect(), await broker.connect()];
   const inGroup = (groupId) => ({ ...TRANSIENT, details: { groupId } });
   await owner.subscribe(ORDERS, { presettle: "all" });
-  for (const groupId of numbers(100_001)) {
+  for (const groupId of numbered(100_001)) {
     owner.tell({ kind: "send", message: owner.message(ORDERS, groupId, inGroup(groupId)) });
   }
   expect(await owner.take()).toHaveLength(100_001);
@@ -60,7 +63,7 @@ test("past 200,000 producers, a repeat is recognised from the latest but not fro
     const message = client.message(prices, producerId, { ...TRANSIENT, details: { producerId, producerSequence: 1 } });
     client.tell({ kind: "send", message, deduplicate: true });
   };
-  for (const producerId of numbers(200_001)) sendAs(producerId);
+  for (const producerId of numbered(200_001)) sendAs(producerId);
   await client.subscribe(prices);
 
   sendAs("0");
@@ -80,7 +83,7 @@ test("clients that leave with sends held keep 64 MiB of them, and the last to le
     script.tell({ kind: "send", message });
     script.vanish();
   }
-  await settle();
+  await nextTurn();
 
   await worker.subscribe(ORDERS, { presettle: "all" });
 

@@ -1,6 +1,8 @@
 import { Persistence } from "@ferrymq/commands";
 import { expect, test } from "vitest";
-import { numbers, queue, settle, TestBroker, topic } from "./harness.ts";
+import { numbered } from "../../../test-support/samples.ts";
+import { nextTurn } from "../../../test-support/waiting.ts";
+import { queue, TestBroker, topic } from "./harness.ts";
 
 const JOBS = queue("jobs");
 const ROOM_FOR_ONE = { policy: { vmQueueCursor: true, memoryLimit: 300 } };
@@ -12,7 +14,7 @@ async function leaveWithHeldSend(broker) {
   const client = await broker.connect(device());
   await client.send(JOBS, "first");
   void client.send(JOBS, "held", {}, { records: [{ key: "in/1", value: "" }] });
-  await settle();
+  await nextTurn();
   client.vanish();
 }
 
@@ -56,10 +58,10 @@ test("a suspect message does not stop a queue whose consumer acknowledges in bat
   expect(await batcher.texts()).toEqual(["one of ten"]);
 
   second.vanish();
-  await producer.sendAll(JOBS, numbers(8));
+  await producer.sendAll(JOBS, numbered(8));
   for (let round = 0; round < 6; round++) await broker.advance(10_000);
 
-  expect(await batcher.texts()).toEqual(["suspect", ...numbers(8)]);
+  expect(await batcher.texts()).toEqual(["suspect", ...numbered(8)]);
 });
 
 test("after a restart, users who may not create a durable subscription's topic can still use it", async () => {
@@ -92,7 +94,7 @@ test("a shared subscription does not collect what none of its members may read",
     subscription: { name: "g", global: true, shared: true, lifetime: "session" },
   });
 
-  await (await broker.connect({ userName: "writer" })).sendAll(topic("a.secret"), numbers(100));
+  await (await broker.connect({ userName: "writer" })).sendAll(topic("a.secret"), numbered(100));
   await member.drain();
 
   expect(broker.core.statistics().messages.waiting).toBe(0);
@@ -130,7 +132,7 @@ test("open transactions together cannot hold many times the memory limit", async
   const body = Buffer.alloc(memoryLimit / 2);
   let acceptedBytes = 0;
 
-  for (const transactionId of numbers(100)) {
+  for (const transactionId of numbered(100)) {
     await client.ask({ kind: "begin", transactionId });
     client.send(JOBS, "", { body }, { transactionId }).then(
       () => {
@@ -139,7 +141,7 @@ test("open transactions together cannot hold many times the memory limit", async
       () => {},
     );
   }
-  await settle();
+  await nextTurn();
 
   expect(acceptedBytes).toBeLessThan(memoryLimit * 10);
 });
@@ -161,25 +163,25 @@ test("a backlog that gives up its memory does not read back a spilled message th
   const broker = await TestBroker.start({ memoryLimit: 2000, policy: { memoryLimit: 900 } });
   const producer = await broker.connect();
   const transient = { persistence: Persistence.none };
-  await producer.sendAll(queue("filler"), numbers(2), transient);
+  await producer.sendAll(queue("filler"), numbered(2), transient);
   await producer.send(JOBS, "first");
   await producer.send(JOBS, "consumed", transient);
-  await producer.sendAll(JOBS, numbers(10));
+  await producer.sendAll(JOBS, numbered(10));
   await producer.send(JOBS, "last", transient);
-  await settle();
+  await nextTurn();
   const release = broker.spill.hold();
   const first = await broker.connect();
   await first.subscribe(JOBS, { credit: 2 });
   await first.settle((await first.take())[1]);
-  await settle();
+  await nextTurn();
 
   first.vanish();
   const second = await broker.connect();
   await second.subscribe(JOBS);
-  await settle();
+  await nextTurn();
   release();
 
-  expect(await second.drain()).toEqual(["first", ...numbers(10), "last"]);
+  expect(await second.drain()).toEqual(["first", ...numbered(10), "last"]);
 });
 
 test("replaying a dead letter whose subscription is gone does not give it again to the topic's other subscribers", async () => {
@@ -219,7 +221,7 @@ test("a reload with a composite's selector that cannot be read leaves the broker
   const settings = { ...broker.configuration.settings, compositeDestinations };
 
   expect(() => broker.core.reconfigure({ ...broker.configuration, settings })).toThrow();
-  await settle();
+  await nextTurn();
 
   expect(broker.faults).toEqual([]);
 });

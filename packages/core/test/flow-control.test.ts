@@ -1,6 +1,8 @@
 import { Persistence } from "@ferrymq/commands";
 import { expect, test } from "vitest";
-import { numbers, queue, settle, TestBroker, topic } from "./harness.ts";
+import { numbered } from "../../../test-support/samples.ts";
+import { nextTurn } from "../../../test-support/waiting.ts";
+import { queue, TestBroker, topic } from "./harness.ts";
 
 const FULL = queue("full");
 const ROOM_FOR_TWO = { policy: { vmQueueCursor: true, memoryLimit: 600 } };
@@ -21,13 +23,13 @@ test("a full queue holds its own sends, in order, while the same connection send
   const client = await broker.connect();
   const { outcomes, send } = sender(client);
 
-  for (const text of numbers(5)) send(FULL, text);
+  for (const text of numbered(5)) send(FULL, text);
   send(queue("other"), "elsewhere");
-  await settle();
+  await nextTurn();
   expect(outcomes).toEqual(["0", "1", "elsewhere"]);
 
   await client.subscribe(FULL);
-  expect(await client.drain()).toEqual(numbers(5));
+  expect(await client.drain()).toEqual(numbered(5));
   expect(outcomes.slice(3)).toEqual(["2", "3", "4"]);
 });
 
@@ -36,13 +38,13 @@ test("with ordered outcomes a confirmation waits for an earlier held send, even 
   const client = await broker.connect({ orderedOutcomes: true });
   const { outcomes, send } = sender(client);
 
-  for (const text of numbers(3)) client.tell({ kind: "send", message: client.message(FULL, text) });
+  for (const text of numbered(3)) client.tell({ kind: "send", message: client.message(FULL, text) });
   send(queue("other"), "last");
-  await settle();
+  await nextTurn();
   expect(outcomes).toEqual([]);
 
   await (await broker.connect()).subscribe(FULL, { presettle: "all" });
-  await settle();
+  await nextTurn();
   expect(outcomes).toEqual(["last"]);
 });
 
@@ -52,7 +54,7 @@ test("past its allowance a connection is paused, and its sends are refused in ti
   const { outcomes, send } = sender(client);
   const throttles = () => client.events.filter(({ kind }) => kind === "throttle").map(({ paused }) => paused);
 
-  for (const text of numbers(4)) send(FULL, text);
+  for (const text of numbered(4)) send(FULL, text);
   await broker.advance(31_000);
   expect([outcomes, throttles()]).toEqual([["0", "1"], [true]]);
 
@@ -66,25 +68,25 @@ test("past its allowance a connection is paused, and its sends are refused in ti
 test("the held sends of a client that has left still arrive", async () => {
   const broker = await TestBroker.start(ROOM_FOR_TWO);
   const [script, worker] = [await broker.connect(), await broker.connect()];
-  for (const text of numbers(6)) script.tell({ kind: "send", message: script.message(FULL, text) });
+  for (const text of numbered(6)) script.tell({ kind: "send", message: script.message(FULL, text) });
   script.vanish();
 
   await worker.subscribe(FULL);
 
-  expect(await worker.drain()).toEqual(numbers(6));
+  expect(await worker.drain()).toEqual(numbered(6));
 });
 
 test("a commit waits for the held sends of its transaction", async () => {
   const broker = await TestBroker.start(ROOM_FOR_TWO);
   const [client, worker] = [await broker.connect(), await broker.connect()];
-  await client.sendAll(FULL, numbers(2));
+  await client.sendAll(FULL, numbered(2));
   await client.ask({ kind: "begin", transactionId: "t" });
   client.send(FULL, "2", {}, { transactionId: "t" });
   const committed = client.ask({ kind: "commit", transactionId: "t" });
 
   await worker.subscribe(FULL);
 
-  expect(await worker.drain()).toEqual(numbers(3));
+  expect(await worker.drain()).toEqual(numbered(3));
   await committed;
 });
 
@@ -113,9 +115,9 @@ test("a plain subscriber at its quota is disconnected with the reason, and its n
   for (const client of [frozen, healthy]) await client.subscribe(topic("t"), { presettle: "all" });
   frozen.tell({ kind: "setCongested", congested: true });
 
-  await healthy.sendAll(topic("t"), numbers(100));
+  await healthy.sendAll(topic("t"), numbered(100));
 
-  expect(await healthy.texts()).toEqual(numbers(100));
+  expect(await healthy.texts()).toEqual(numbered(100));
   expect(frozen.closed).toMatchObject({ reason: "slow-consumer" });
   expect(broker.core.statistics()).toMatchObject({ tempBytes: 0, recentDrops: [{ reason: "no-space" }] });
 });
@@ -126,7 +128,7 @@ test("a consumer that never settles cannot fill the broker's memory", async () =
   await client.sendAll(FULL, Array(12).fill("x".repeat(1024 * 1024)));
 
   await client.subscribe(FULL, { credit: 1000 });
-  await settle();
+  await nextTurn();
 
   expect(client.deliveries).toHaveLength(4);
   expect(await client.drain()).toHaveLength(12);
@@ -137,7 +139,7 @@ test("a stop does not wait for ever on a commit that never finishes", async () =
   const client = await broker.connect();
   broker.disk.hold();
   client.send(FULL, "never confirmed");
-  await settle();
+  await nextTurn();
 
   const stopped = broker.core.stop();
   await broker.advance(15_000);

@@ -1,6 +1,7 @@
 import { Destination, Message, Persistence } from "@ferrymq/commands";
 import { FakeClock, SILENT_LOG } from "@ferrymq/commands/testing";
 import { MemoryStore } from "@ferrymq/store";
+import { nextTurn } from "../../../test-support/waiting.ts";
 import { Core, DEFAULT_LIMITS, DEFAULT_SETTINGS } from "../src/index.ts";
 
 export const queue = (name) => Destination.named("queue", name);
@@ -92,9 +93,6 @@ export class TestDisk {
   async close() {}
 }
 
-/** Lets every write, read and deferred action run. They are all microtasks. */
-export const settle = () => new Promise((resolve) => setImmediate(resolve));
-
 export class TestClient {
   events = [];
   deliveries = [];
@@ -166,7 +164,7 @@ export class TestClient {
 
   /** What has been delivered since the last call, once the broker has nothing left to do. */
   async take() {
-    await settle();
+    await nextTurn();
     return this.deliveries.splice(0);
   }
 
@@ -192,7 +190,6 @@ export class TestClient {
 }
 
 export const textOf = ({ message }) => message.body.toString();
-export const numbers = (count, from = 0) => Array.from({ length: count }, (_, index) => String(from + index));
 
 export class TestBroker {
   disk = new TestDisk();
@@ -243,7 +240,7 @@ export class TestBroker {
 
   async advance(durationMs) {
     this.clock.advance(durationMs);
-    await settle();
+    await nextTurn();
   }
 
   async restart() {

@@ -1,6 +1,7 @@
 import { splitDestinationList } from "@ferrymq/commands";
 import { expect, test } from "vitest";
-import { numbers, queue, TestBroker, topic } from "./harness.ts";
+import { numbered } from "../../../test-support/samples.ts";
+import { queue, TestBroker, topic } from "./harness.ts";
 
 const ORDERS = queue("orders");
 const KEPT = { resume: true, keepForMs: Infinity };
@@ -70,7 +71,7 @@ test.for(COUNTED)("one past limits.$key is refused with $says, and the connectio
   const broker = await TestBroker.start({ advisorySupport: false, limits: { [limit.key]: 3 } });
   const client = await broker.connect(limit.connect);
   await limit.prepare?.(client);
-  for (const name of numbers(3, 1)) await limit.add(client, name);
+  for (const name of numbered(3, 1)) await limit.add(client, name);
 
   await expect(limit.add(client, "4")).rejects.toMatchObject(pastLimit(limit.says));
 
@@ -82,10 +83,10 @@ test("a transaction takes exactly its limit, and all of them together four times
   const sample = (await (await TestBroker.start()).connect()).message(ORDERS, KILOBYTE);
   const client = await (await TestBroker.start({ limits: { transactionBytes: sample.size } })).connect();
   const send = (transactionId, text) => client.send(ORDERS, text, {}, { transactionId });
-  for (const transactionId of numbers(6)) await client.ask({ kind: "begin", transactionId });
+  for (const transactionId of numbered(6)) await client.ask({ kind: "begin", transactionId });
 
   await expect(send("5", `${KILOBYTE}x`)).rejects.toMatchObject(pastLimit(`at most ${sample.size} bytes`));
-  for (const transactionId of numbers(4)) await send(transactionId, KILOBYTE);
+  for (const transactionId of numbered(4)) await send(transactionId, KILOBYTE);
   await expect(send("4", "")).rejects.toMatchObject(pastLimit(`together may hold at most ${4 * sample.size} bytes`));
 
   await client.ask({ kind: "commit", transactionId: "0" });
@@ -107,7 +108,7 @@ test("past limits.retainedBytes a new value is refused, while one can still be r
 
 test("the broker takes 100,000 two-phase transactions and no more", async () => {
   const client = await (await TestBroker.start({ limits: { transactionsPerConnection: Infinity } })).connect();
-  for (const transactionId of numbers(100_000)) client.tell({ kind: "begin", transactionId, global: true });
+  for (const transactionId of numbered(100_000)) client.tell({ kind: "begin", transactionId, global: true });
   const beginAnother = () => client.ask({ kind: "begin", transactionId: "another", global: true });
 
   await expect(beginAnother()).rejects.toMatchObject(pastLimit("at most 100000 two-phase transactions"));
@@ -136,13 +137,13 @@ test.for([
 });
 
 test("a list may name 1,024 destinations", () => {
-  expect(splitDestinationList(numbers(1024).join())).toHaveLength(1024);
-  expect(() => splitDestinationList(numbers(1025).join())).toThrow("at most 1024 destinations");
+  expect(splitDestinationList(numbered(1024).join())).toHaveLength(1024);
+  expect(() => splitDestinationList(numbered(1025).join())).toThrow("at most 1024 destinations");
 });
 
 test("a list of filters past the limit is refused whole", async () => {
   const client = await (await TestBroker.start({ limits: { filtersPerSubscription: 3 } })).connect();
-  const filters = numbers(4).map((name) => ({ destination: topic(name) }));
+  const filters = numbered(4).map((name) => ({ destination: topic(name) }));
 
   await expect(client.subscribe(undefined, { filters })).rejects.toMatchObject(pastLimit("at most 3 filters"));
 });
@@ -164,7 +165,7 @@ test.for(LASTING)("with half the heap taken, another %s is refused, and the brok
   await client.send(ORDERS, "before");
   await add(client, "first");
   const fill = async () => {
-    for (const name of numbers(100)) await add(client, name);
+    for (const name of numbered(100)) await add(client, name);
   };
 
   await expect(fill()).rejects.toMatchObject(pastLimit(`no memory for another ${what}`));
@@ -189,7 +190,7 @@ test("deleting a queue makes room in the heap for another", async () => {
 
 test("with 5,000,000 retained messages on their way to a subscription, a further filter is refused", async () => {
   const client = await (await TestBroker.start()).connect();
-  await Promise.all(numbers(1001).map((name) => client.send(topic(name), "text", { retain: true })));
+  await Promise.all(numbered(1001).map((name) => client.send(topic(name), "text", { retain: true })));
   const consumerId = await client.subscribe(topic("other"), { credit: 0 });
   const replayAll = () =>
     client.ask({ kind: "addFilter", consumerId, filter: { destination: topic("*"), retained: "always" } });
@@ -203,7 +204,7 @@ test("past 8 MiB on their way to the disk, sends wait for it, and none is refuse
   const client = await broker.connect();
   const release = broker.disk.hold();
   const body = Buffer.alloc(1024 * 1024);
-  const sends = numbers(10).map(() => client.send(ORDERS, "", { body }));
+  const sends = numbered(10).map(() => client.send(ORDERS, "", { body }));
   expect(broker.backlog(ORDERS).enqueued).toBe(8);
 
   release();

@@ -2,7 +2,8 @@ import { encodeContent, Persistence } from "@ferrymq/commands";
 import { seedsToRun } from "@ferrymq/store/testing";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { queue, settle, TestBroker, textOf, topic } from "./harness.ts";
+import { microtasks, nextTurn } from "../../../test-support/waiting.ts";
+import { queue, TestBroker, textOf, topic } from "./harness.ts";
 
 // Random commands drive the real core, with tiny windows and a disk of uneven speed, beside a model that knows only
 // which messages each backlog owes. Backlogs 0 and 1 are queues; 2 and 3 are durable subscriptions to one topic.
@@ -73,7 +74,7 @@ class Run {
     this.broker = await TestBroker.start({ policy, memoryLimit: 6000 });
     const ticks = fc.sample(fc.nat(12), { seed, numRuns: 97 });
     let next = 0;
-    this.broker.disk.delay = () => yieldFor(ticks[next++ % ticks.length]);
+    this.broker.disk.delay = () => microtasks(ticks[next++ % ticks.length]);
     this.broker.spill.delay = this.broker.disk.delay;
     for (const backlog of [2, 3]) await this.subscribe({ backlog, credit: 1 });
     for (const consumer of [...this.consumers]) this.drop(consumer);
@@ -197,7 +198,7 @@ class Run {
   }
 
   async reboot(kind) {
-    await settle();
+    await nextTurn();
     for (const client of [...this.consumers]) this.drop(client, false);
     await this.broker[kind]();
     for (const owed of this.owed) {
@@ -213,7 +214,7 @@ class Run {
     } else if (command.kind === "subscribe") {
       await this.subscribe(command);
     } else if (command.kind === "yield") {
-      await yieldFor(command.ticks);
+      await microtasks(command.ticks);
     } else if (command.kind === "time") {
       this.broker.clock.advance(31_000);
     } else if (command.kind === "restart" || command.kind === "crash") {
@@ -239,7 +240,7 @@ class Run {
   async drainEverything() {
     for (const client of [...this.consumers]) this.drop(client);
     for (const backlog of BACKLOGS) await this.subscribe({ backlog, credit: 5 });
-    for (await settle(); this.consumers.some(({ holding }) => holding.length > 0); await settle()) {
+    for (await nextTurn(); this.consumers.some(({ holding }) => holding.length > 0); await nextTurn()) {
       for (const [consumer, { holding }] of this.consumers.entries()) {
         this.settle({ consumer, delivery: holding.length - 1, outcome: "accept", cumulative: true });
       }
@@ -247,10 +248,6 @@ class Run {
     await this.producer.subscribe(DEAD_LETTERS);
     return this.producer.drain();
   }
-}
-
-async function yieldFor(ticks) {
-  for (let left = ticks; left > 0; left--) await null;
 }
 
 test("under random commands, restarts and crashes, the core keeps to a simple model and its counters add up", async () => {

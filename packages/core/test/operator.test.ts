@@ -1,5 +1,7 @@
 import { expect, test } from "vitest";
-import { numbers, queue, settle, TestBroker, textOf, topic } from "./harness.ts";
+import { numbered } from "../../../test-support/samples.ts";
+import { nextTurn } from "../../../test-support/waiting.ts";
+import { queue, TestBroker, textOf, topic } from "./harness.ts";
 
 const [ORDERS, DEAD] = [queue("orders"), queue("ActiveMQ.DLQ")];
 
@@ -7,7 +9,7 @@ async function start(options) {
   const broker = await TestBroker.start(options);
   const { operator } = broker.core;
   const why = async (destination) => {
-    await settle();
+    await nextTurn();
     return operator.why(destination).map(({ code }) => code);
   };
   return {
@@ -22,7 +24,7 @@ async function start(options) {
 test("browsing pages through memory and disk without gaps, and marks what a consumer holds", async () => {
   const { client, operator, idOf } = await start({ policy: { memoryLimit: 4096 } });
   await client.subscribe(ORDERS, { credit: 2 });
-  await client.sendAll(ORDERS, numbers(95));
+  await client.sendAll(ORDERS, numbered(95));
   const seen = [];
 
   let page = { next: undefined };
@@ -31,13 +33,13 @@ test("browsing pages through memory and disk without gaps, and marks what a cons
     seen.push(...page.messages);
   } while (page.next !== undefined);
 
-  expect(seen.map(textOf)).toEqual(numbers(95));
+  expect(seen.map(textOf)).toEqual(numbered(95));
   expect(seen.filter(({ inFlight }) => inFlight).map(textOf)).toEqual(["0", "1"]);
 });
 
 test("a move takes what the selector picks, in order, and a purge the rest, both for good", async () => {
   const { broker, client, operator, idOf } = await start({ policy: { memoryLimit: 4096 } });
-  await Promise.all(numbers(100).map((text) => client.send(ORDERS, text, { priority: text < 50 ? 1 : 9 })));
+  await Promise.all(numbered(100).map((text) => client.send(ORDERS, text, { priority: text < 50 ? 1 : 9 })));
 
   expect(await operator.act(idOf(ORDERS), { selector: "JMSPriority = 9" }, { kind: "move", to: queue("urgent") })).toBe(
     50,
@@ -47,7 +49,7 @@ test("a move takes what the selector picks, in order, and a purge the rest, both
 
   const reader = await broker.connect();
   await reader.subscribe(queue(">"));
-  expect(await reader.drain()).toEqual(numbers(50, 50));
+  expect(await reader.drain()).toEqual(numbered(50, 50));
 });
 
 test("dead letters are grouped by cause, and a subscription's is replayed to that subscription alone", async () => {
@@ -95,7 +97,7 @@ test("why: no such queue, no consumer, no selector matches, then nothing waiting
 test("why: a full prefetch, with how long it has been full", async () => {
   const { broker, client, operator } = await start();
   await client.subscribe(ORDERS, { credit: 1 });
-  await client.sendAll(ORDERS, numbers(3));
+  await client.sendAll(ORDERS, numbered(3));
   await broker.advance(42_000);
 
   expect(operator.why(ORDERS)).toEqual([
@@ -113,7 +115,7 @@ test.each([
   const { client, why } = await start();
   await client.subscribe(ORDERS, { credit: 1, ...request });
   await client.subscribe(ORDERS);
-  await client.sendAll(ORDERS, numbers(3), fields);
+  await client.sendAll(ORDERS, numbered(3), fields);
   expect(await why(ORDERS)).toEqual(["prefetch-full", code]);
 });
 
@@ -127,10 +129,10 @@ test("why: a subscriber spelt the name with the other protocol's separator", asy
 
 test("why: which backlog holds the disk that producers are waiting for", async () => {
   const { broker, client, operator } = await start();
-  await client.sendAll(queue("forgotten"), numbers(10));
+  await client.sendAll(queue("forgotten"), numbered(10));
   broker.disk.isFull = true;
   client.send(ORDERS, "held");
-  await settle();
+  await nextTurn();
 
   expect(operator.why(ORDERS).slice(1)).toMatchObject([
     { code: "producers-held" },
@@ -155,7 +157,7 @@ test("a trace follows the messages of its pattern, and nothing once it is stoppe
 
 test("one message deep in a backlog is opened and deleted without reading what comes before it", async () => {
   const { broker, client, operator, idOf } = await start({ policy: { memoryLimit: 4096 } });
-  const messages = numbers(500).map((text) => client.message(ORDERS, text));
+  const messages = numbered(500).map((text) => client.message(ORDERS, text));
   await Promise.all(messages.map((message) => client.ask({ kind: "send", message })));
   const selection = { sequences: [messages[400].sequence] };
 

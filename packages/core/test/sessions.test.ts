@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
-import { numbers, TestBroker, TRUSTING, textOf, topic } from "./harness.ts";
+import { numbered } from "../../../test-support/samples.ts";
+import { TestBroker, TRUSTING, textOf, topic } from "./harness.ts";
 
 const STATUS = topic("status");
 const OWN = { subscription: { name: "own", lifetime: "session" }, creditMode: "connection", presettle: "qos0" };
@@ -102,7 +103,7 @@ test("overlapping filters give one copy, at the highest QoS, and resends are nev
 test("the retained messages that a stored session is owed survive a crash", async () => {
   const broker = await TestBroker.start();
   const before = await device(broker);
-  for (const text of numbers(5)) await before.send(topic(`fleet.${text}`), text, { retain: true });
+  for (const text of numbered(5)) await before.send(topic(`fleet.${text}`), text, { retain: true });
   before.tell({ kind: "setConnectionWindow", size: 2 });
   await before.addFilter(topic("fleet.*"), { retained: "always" });
   await before.settle((await before.take())[0]);
@@ -111,20 +112,20 @@ test("the retained messages that a stored session is owed survive a crash", asyn
   const deliveries = await (await device(broker)).take();
 
   expect(deliveries.map((delivery) => [textOf(delivery), delivery.retained])).toEqual(
-    numbers(4, 1).map((text) => [text, true]),
+    numbered(4, 1).map((text) => [text, true]),
   );
 });
 
 test("retained messages enter a plain subscriber's backlog one at a time, ahead of live ones", async () => {
   const broker = await TestBroker.start();
   const client = await broker.connect();
-  for (const text of numbers(50)) await client.send(topic(`fleet.${text}`), text, { retain: true });
+  for (const text of numbered(50)) await client.send(topic(`fleet.${text}`), text, { retain: true });
 
   await client.subscribe({ destination: topic("fleet.*"), retained: "always" }, { credit: 2 });
   await client.send(topic("fleet.0"), "live");
 
   expect(broker.backlog("fleet.*")).toMatchObject({ inFlight: 2, waiting: 2 });
-  expect(await client.drain()).toEqual([...numbers(50), "live"]);
+  expect(await client.drain()).toEqual([...numbered(50), "live"]);
 });
 
 test("the will of a user whom a reload removes is not sent", async () => {

@@ -1,6 +1,7 @@
 import { READ_ONLY } from "@ferrymq/commands";
 import { expect, test } from "vitest";
-import { queue, settle, TestBroker, topic } from "./harness.ts";
+import { nextTurn } from "../../../test-support/waiting.ts";
+import { queue, TestBroker, topic } from "./harness.ts";
 
 const [INPUT, OUTPUT] = [queue("input"), queue("output")];
 const inTransaction = { transactionId: "x" };
@@ -20,7 +21,7 @@ async function brokerWithWorkInTransaction() {
 async function contentsOf(broker) {
   const reader = await broker.connect();
   await reader.subscribe(INPUT);
-  await settle();
+  await nextTurn();
   await reader.subscribe(OUTPUT);
   return reader.drain();
 }

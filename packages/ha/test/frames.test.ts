@@ -1,5 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { damage, splitAt } from "../../../test-support/damage.ts";
 import { controlFrame, dataFrame, FrameDecoder, HEART_BEAT, PREAMBLE } from "../src/link/frames.ts";
 import { controlMessage, LinkError } from "../src/link/messages.ts";
 
@@ -26,13 +27,10 @@ function decode(chunks) {
 
 test("a damaged stream is read or refused, with the same result however it is split", () => {
   const offset = fc.nat(STREAM.length - 1);
-  const damage = fc.array(fc.tuple(offset, fc.nat(255)), { maxLength: 3 });
-  const property = fc.property(damage, fc.array(offset), (changes, cuts) => {
-    const bytes = Buffer.from(STREAM);
-    for (const [at, byte] of changes) bytes[at] = byte;
-    const starts = [0, ...cuts.toSorted((first, second) => first - second)];
-
-    expect(decode(starts.map((start, index) => bytes.subarray(start, starts[index + 1])))).toEqual(decode([bytes]));
+  const edits = fc.array(fc.tuple(offset, fc.nat(255)), { maxLength: 3 });
+  const property = fc.property(edits, fc.array(offset), (changes, cuts) => {
+    const bytes = damage(STREAM, changes);
+    expect(decode(splitAt(bytes, cuts))).toEqual(decode([bytes]));
   });
 
   expect(decode([STREAM])).toHaveLength(3);

@@ -1,8 +1,8 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
 import { Destination, Message, Persistence } from "@ferrymq/commands";
 import { FakeClock, SILENT_LOG } from "@ferrymq/commands/testing";
 import { FencedError } from "@ferrymq/store";
 import { SeededRandom, SimulatedDisk } from "@ferrymq/store/testing";
+import { nextTurn } from "../../../test-support/waiting.ts";
 import { EtcdCandidate, PairCandidate } from "../src/index.ts";
 import { SimulatedEtcd } from "./simulated-etcd.ts";
 import { SimulatedNetwork } from "./simulated-network.ts";

@@ -1,6 +1,7 @@
 import { Destination, Encoding, registerCodec } from "@ferrymq/commands";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { damage } from "../../../test-support/damage.ts";
 import { mqttCodec, mqttProtocol } from "../src/index.ts";
 import { Harness, message } from "./harness.ts";
 
@@ -101,14 +102,11 @@ test("damaged packets never throw, and an MQTT 5 client that is closed for one i
     { cmd: "pubrec", messageId: 1, reasonCode: 0x80, properties: { reasonString: "no" } },
     { cmd: "disconnect", reasonCode: 4, properties: { sessionExpiryInterval: 0 } },
   ];
-  const damage = fc.array(fc.tuple(fc.nat(), fc.oneof(fc.nat(40), fc.nat(255))), { minLength: 1, maxLength: 3 });
+  const edits = fc.array(fc.tuple(fc.nat(), fc.oneof(fc.nat(40), fc.nat(255))), { minLength: 1, maxLength: 3 });
   fc.assert(
-    fc.property(fc.constantFrom(connect, ...others), damage, (packet, changes) => {
+    fc.property(fc.constantFrom(connect, ...others), edits, (packet, changes) => {
       const harness = packet === connect ? new Harness() : Harness.connected();
-      const bytes = harness.encode(packet);
-      for (const [at, value] of changes) bytes[at % bytes.length] = value;
-
-      harness.send(bytes);
+      harness.send(damage(harness.encode(packet), changes));
 
       expect(harness.coreIsClosed).toBe(harness.pipe.closed);
       if (harness.pipe.closed && packet !== connect) expect(harness.output().at(-1).reasonCode).toBeGreaterThan(0x80);

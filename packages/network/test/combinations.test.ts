@@ -1,6 +1,8 @@
 import { Destination, Persistence } from "@ferrymq/commands";
 import { expect, test } from "vitest";
-import { numbers, queue, settle, TestDisk, topic } from "../../core/test/harness.ts";
+import { numbered } from "../../../test-support/samples.ts";
+import { nextTurn } from "../../../test-support/waiting.ts";
+import { queue, TestDisk, topic } from "../../core/test/harness.ts";
 import { World } from "./world.ts";
 
 const JOBS = queue("jobs");
@@ -15,7 +17,7 @@ async function pair(options) {
 async function consumer(broker, filter, request, connect) {
   const client = await broker.connect(connect);
   await client.subscribe(filter, request);
-  await settle();
+  await nextTurn();
   return client;
 }
 
@@ -26,10 +28,10 @@ test("a shared subscription whose only member is slow and on another broker does
   link.cut(() => false);
 
   const producer = await a.connect();
-  for (const text of numbers(1100)) {
+  for (const text of numbered(1100)) {
     producer.tell({ kind: "send", message: producer.message(topic("news"), text, { persistence: Persistence.none }) });
   }
-  await settle();
+  await nextTurn();
 
   expect(a.faults).toEqual([]);
 });
@@ -41,9 +43,9 @@ test("with all consumers exclusive, a hub still forwards to the spoke that has t
   await world.link(hub, c, { duplex: true });
   const worker = await consumer(c, JOBS);
 
-  await (await hub.connect()).sendAll(JOBS, numbers(3));
+  await (await hub.connect()).sendAll(JOBS, numbered(3));
 
-  expect(await worker.drain()).toEqual(numbers(3));
+  expect(await worker.drain()).toEqual(numbered(3));
 });
 
 test("a virtual topic still reaches a remote consumer after its queue here has been idle", async () => {
@@ -70,7 +72,7 @@ test("a shared durable subscription's new filters apply on every broker", async 
   const { a, b } = await pair();
   const group = { subscription: { name: "g", global: true, shared: true, lifetime: "durable" } };
   (await consumer(b, topic("old"), group)).vanish();
-  await settle();
+  await nextTurn();
   const member = await consumer(b, topic("new"), group);
 
   const producer = await a.connect();
@@ -98,9 +100,9 @@ test("a subscription that has moved gets its new broker's own topics", async () 
 test("the retained messages of a broker that came back with a new store reach its peer", async () => {
   const { world, a, b } = await pair({ isEphemeral: true });
   const earlier = await b.connect();
-  await earlier.sendAll(topic("noise"), numbers(100));
+  await earlier.sendAll(topic("noise"), numbered(100));
   await earlier.send(topic("state.old"), "old", { retain: true });
-  await settle();
+  await nextTurn();
   world.kill(b);
   b.disk = new TestDisk();
   await world.revive(b);
@@ -114,13 +116,13 @@ test("the retained messages of a broker that came back with a new store reach it
 
 test("consumers that come and go do not make a link read a paged queue again", async () => {
   const { a, b } = await pair({ policy: { memoryLimit: 10_000 } });
-  await (await a.connect()).sendAll(JOBS, numbers(3000));
+  await (await a.connect()).sendAll(JOBS, numbered(3000));
   await consumer(b, { destination: JOBS, selector: "colour = 'red'" });
   const readsBefore = a.disk.readCount;
 
   for (let round = 0; round < 10; round++) {
     (await consumer(a, JOBS, { creditMode: "count" })).vanish();
-    await settle();
+    await nextTurn();
   }
 
   expect(a.disk.readCount - readsBefore).toBeLessThan(readsBefore);
@@ -134,7 +136,7 @@ test("a broker that is forgotten for a long absence does not hand over a second 
   const worker = await consumer(b, JOBS);
   const release = b.disk.hold();
   await (await a.connect()).send(JOBS, "once");
-  await settle();
+  await nextTurn();
   link.cut();
   release();
 
@@ -154,9 +156,9 @@ test("a wildcard consumer that may not read a queue does not draw its messages f
   await consumer(b, queue("a.*"), {}, { userName: "limited" });
   const worker = await consumer(a, queue("a.secret"));
 
-  await worker.sendAll(queue("a.secret"), numbers(4));
+  await worker.sendAll(queue("a.secret"), numbered(4));
 
-  expect((await worker.drain()).sort()).toEqual(numbers(4));
+  expect((await worker.drain()).sort()).toEqual(numbered(4));
 });
 
 test("deleting a shared durable subscription ends it on every broker that it was used on", async () => {
@@ -165,9 +167,9 @@ test("deleting a shared durable subscription ends it on every broker that it was
   for (const broker of [a, b]) (await consumer(broker, topic("news"), { subscription })).vanish();
 
   await (await b.connect()).ask({ kind: "deleteSubscription", subscription });
-  await settle();
-  await (await b.connect()).sendAll(topic("news"), numbers(3));
-  await settle();
+  await nextTurn();
+  await (await b.connect()).sendAll(topic("news"), numbered(3));
+  await nextTurn();
 
   expect([a, b].map(({ core }) => core.statistics().messages.waiting)).toEqual([0, 0]);
 });

@@ -1,5 +1,6 @@
 import { FakeClock } from "@ferrymq/commands/testing";
 import { describe, expect, test } from "vitest";
+import { nextTurn } from "../../../test-support/waiting.ts";
 import { Connectors } from "../src/discovery/index.ts";
 import { MAX_FOUND_PEERS } from "../src/discovery/multicast-watch.ts";
 import { DEFAULT_LINK_SETTINGS } from "../src/settings.ts";
@@ -12,8 +13,6 @@ const BACK_OFF = {
 };
 const GROUP = { address: "239.255.2.3", port: 6155, group: "default", timeToLive: 1, keepAliveInterval: 500 };
 const MULTICAST = { kind: "multicast", group: GROUP };
-
-const settle = () => new Promise(setImmediate);
 
 function address(url) {
   const match = /^(tcp|ssl):\/\/(.+):(\d+)$/.exec(url);
@@ -69,17 +68,17 @@ function setUp({ random = 0, hasTrustStore = false } = {}) {
     urls: () => world.attempts.map(({ url }) => url),
     async apply(...settings) {
       connectors.apply(settings.map((each) => ({ ...defaults, ...each })));
-      await settle();
+      await nextTurn();
     },
     async pass(durationMs) {
       for (let passed = 0; passed < durationMs; passed += 250) {
         clock.advance(250);
-        await settle();
+        await nextTurn();
       }
     },
     async hear(url, { state = "alive", group = "default", isFromThisMachine = true } = {}) {
       for (const member of members) member(`${group}.ActiveMQ-4.${state}.%localhost%${url}`, isFromThisMachine);
-      await settle();
+      await nextTurn();
     },
   });
 }

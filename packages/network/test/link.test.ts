@@ -4,7 +4,10 @@ import { FakePipe } from "@ferrymq/commands/testing";
 import { seedsToRun } from "@ferrymq/store/testing";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { numbers, queue, settle, topic } from "../../core/test/harness.ts";
+import { damage, splitAt } from "../../../test-support/damage.ts";
+import { numbered } from "../../../test-support/samples.ts";
+import { nextTurn } from "../../../test-support/waiting.ts";
+import { queue, topic } from "../../core/test/harness.ts";
 import { MAX_HELD_FRAMES, Wire } from "../src/link/wire.ts";
 import { MAGIC } from "../src/wire/frames.ts";
 import { World } from "./world.ts";
@@ -59,7 +62,7 @@ test("a link ends when a reload takes away its peer's right to be a broker", asy
   b.guard.admit = () => Promise.reject(new RefusalError("not-authorized", "No longer"));
 
   await b.network.recheckPeers();
-  await settle();
+  await nextTurn();
 
   expect(state().state).toBe("down");
 });
@@ -99,16 +102,16 @@ async function recordLink() {
     await client.subscribe({ destination: queue("q"), selector: "JMSPriority > 1" });
     await client.subscribe(topic("t"), { subscription: { name: "own", lifetime: "session" } });
     await client.subscribe(topic("t"), group);
-    await world.settle();
+    await world.untilQuiet();
   }
   a.network.insight.trace(queue("q"), () => {});
   await (await b.connect()).subscribe(queue("q"));
-  await world.settle();
+  await world.untilQuiet();
   const client = await a.connect();
-  await client.sendAll(queue("q"), numbers(4));
+  await client.sendAll(queue("q"), numbered(4));
   await client.send(topic("t"), "state", { retain: true });
   await b.connect(session);
-  await world.settle();
+  await world.untilQuiet();
   return link.pipes[0].written;
 }
 
@@ -116,11 +119,7 @@ const writes = await recordLink();
 
 function damaged(stream) {
   const changes = fc.array(fc.tuple(fc.nat(stream.length - 1), fc.nat(255)), { maxLength: 3 });
-  return changes.map((each) => {
-    const bytes = Buffer.from(stream);
-    for (const [offset, byte] of each) bytes[offset] = byte;
-    return bytes;
-  });
+  return changes.map((each) => damage(stream, each));
 }
 
 /** A wire that notes its frames and, last, why it closed. With `admits`, the first frame lets the peer in. */
@@ -143,9 +142,7 @@ test("a stream, sound or damaged, gives the same result however it is split", ()
     return heard;
   };
   const property = fc.property(damaged(stream), fc.array(fc.nat(stream.length)), (bytes, cuts) => {
-    const starts = [0, ...cuts.toSorted((first, second) => first - second)];
-    const pieces = starts.map((start, index) => bytes.subarray(start, starts[index + 1]));
-    return isDeepStrictEqual(read(pieces), read([bytes]));
+    return isDeepStrictEqual(read(splitAt(bytes, cuts)), read([bytes]));
   });
 
   expect(read([stream]).map(({ type }) => type)).toEqual(expect.arrayContaining(["shipment", "retained", "note"]));
@@ -197,10 +194,10 @@ async function expectToSurvive(stream) {
   const pipe = new FakePipe();
   const handler = broker.network.protocol.accept(pipe);
   handler.onData(Buffer.concat(writes.slice(0, 2)), 0);
-  await settle();
+  await nextTurn();
   handler.onData(stream, 0);
   for (let lives = 0; lives < 2; lives++) {
-    await settle();
+    await nextTurn();
     expect(broker.faults).toEqual([]);
     const client = await broker.connect();
     await client.send(queue("q"), "still serving");

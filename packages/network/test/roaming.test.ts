@@ -1,6 +1,8 @@
 import { expect, test } from "vitest";
-import { numbers, settle, topic } from "../../core/test/harness.ts";
-import { ticks, World } from "./world.ts";
+import { numbered } from "../../../test-support/samples.ts";
+import { microtasks, nextTurn } from "../../../test-support/waiting.ts";
+import { topic } from "../../core/test/harness.ts";
+import { World } from "./world.ts";
 
 const NEWS = topic("news");
 
@@ -19,7 +21,7 @@ async function device(broker, { resume = true, filter, ...request } = {}) {
   });
   const consumerId = await client.subscribe(undefined, { subscription: { name: "own", lifetime: "session" } });
   if (filter) await client.ask({ kind: "addFilter", consumerId, filter: { destination: filter, maxQos: 1 } });
-  await settle();
+  await nextTurn();
   return client;
 }
 
@@ -27,15 +29,15 @@ test("a session follows its client with its records and its backlog, in order, a
   const { a, b } = await pair();
   const before = await device(a, { filter: NEWS });
   await before.ask({ kind: "changeRecords", records: [{ key: "k", value: "v" }] });
-  await (await b.connect()).sendAll(NEWS, numbers(300));
-  await settle();
+  await (await b.connect()).sendAll(NEWS, numbered(300));
+  await nextTurn();
 
   const after = await device(b);
   await (await a.connect()).send(NEWS, "300");
 
   expect(before.closed).toMatchObject({ reason: "taken-over" });
   expect(after.connected).toMatchObject({ sessionResumed: true, records: new Map([["k", "v"]]) });
-  expect(await after.drain()).toEqual(numbers(301));
+  expect(await after.drain()).toEqual(numbered(301));
 });
 
 test("a durable subscription follows its client, but not while that is connected elsewhere", async () => {
@@ -44,7 +46,7 @@ test("a durable subscription follows its client, but not while that is connected
   const before = await a.connect({ clientId: "app" });
   await before.subscribe(NEWS, durable);
   await before.send(NEWS, "waiting");
-  await settle();
+  await nextTurn();
 
   await expect(b.connect({ clientId: "app" })).rejects.toMatchObject({ reason: "client-id-in-use" });
   before.vanish();
@@ -66,7 +68,7 @@ test("a client that comes back the moment its session has left gets that session
 
   void b.connect({ clientId: "device", takeOver: true, session: { resume: true, keepForMs: Infinity } });
   // The session has to reach b before a can ask for it again.
-  for (const _ of numbers(10)) await a.advance(250);
+  for (const _ of numbered(10)) await a.advance(250);
 
   expect((await returning).connected).toMatchObject({ sessionResumed: true, records: new Map([["k", "v"]]) });
 });
@@ -95,7 +97,7 @@ test("a client whose session is on a broker that cannot be reached is told so af
   link.cut();
 
   const refused = expect(device(b)).rejects.toMatchObject({ reason: "unavailable" });
-  await settle();
+  await nextTurn();
   await world.advance(5000);
 
   await refused;
@@ -142,13 +144,13 @@ test.each(["a", "b", "c"])(
   async (name) => {
     const brokers = await triangle();
     const publisher = await brokers[name].connect();
-    await publisher.sendAll(NEWS, numbers(50));
-    await settle();
+    await publisher.sendAll(NEWS, numbered(50));
+    await nextTurn();
 
     const moving = device(brokers.b, { filter: NEWS });
-    for (const text of numbers(50, 50)) {
+    for (const text of numbered(50, 50)) {
       void publisher.send(NEWS, text);
-      await ticks(10);
+      await microtasks(10);
     }
     const received = (await (await moving).drain()).map(Number);
 
@@ -157,9 +159,9 @@ test.each(["a", "b", "c"])(
     const lastByOldWay = Math.max(49, ...overtaken);
     const byOldWay = received.filter((number) => number <= lastByOldWay);
     const direct = received.filter((number) => number > lastByOldWay);
-    expect(received.slice(0, 50).map(String)).toEqual(numbers(50));
+    expect(received.slice(0, 50).map(String)).toEqual(numbered(50));
     expect([...byOldWay, ...direct]).toEqual(ascending(received));
-    expect(ascending(received).map(String)).toEqual(numbers(100));
+    expect(ascending(received).map(String)).toEqual(numbered(100));
   },
 );
 
@@ -183,7 +185,7 @@ test.each([
 ])("a backlog that is still on its way %s", async (_, filter, staysFirst) => {
   const { a, b } = await pair({ duplex: true, prefetchSize: 1 });
   (await device(a, { filter: NEWS })).vanish();
-  await (await a.connect()).sendAll(NEWS, numbers(50));
+  await (await a.connect()).sendAll(NEWS, numbered(50));
   const publisher = await b.connect();
   const client = await b.connect({ clientId: "device", session: { resume: true, keepForMs: Infinity } });
   const consumerId = await client.subscribe(undefined, { subscription: { name: "own", lifetime: "session" } });
@@ -192,6 +194,6 @@ test.each([
   await publisher.send(NEWS, "new");
 
   const received = await client.drain();
-  expect(received.filter((text) => text !== "new")).toEqual(numbers(50));
+  expect(received.filter((text) => text !== "new")).toEqual(numbered(50));
   expect(received.indexOf("new") === 50).toBe(staysFirst);
 });

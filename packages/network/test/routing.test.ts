@@ -1,6 +1,8 @@
 import { Destination, Persistence } from "@ferrymq/commands";
 import { describe, expect, test, vi } from "vitest";
-import { numbers, queue, settle, topic } from "../../core/test/harness.ts";
+import { MIB, numbered } from "../../../test-support/samples.ts";
+import { microtasks, nextTurn } from "../../../test-support/waiting.ts";
+import { queue, topic } from "../../core/test/harness.ts";
 import { DEMAND_KEPT_MS } from "../src/absences.ts";
 import { World } from "./world.ts";
 
@@ -19,12 +21,12 @@ async function chain(names, settings, options) {
   const consume = async (broker, filter, request, connect) => {
     const client = await broker.connect(connect);
     await client.subscribe(filter, request);
-    await world.settle();
+    await world.untilQuiet();
     return client;
   };
   const send = async (broker, destination, texts, fields) => {
     await (await broker.connect()).sendAll(destination, texts, fields);
-    await world.settle();
+    await world.untilQuiet();
   };
   const why = (broker, destination) => broker.network.insight.why(destination).map(({ code }) => code);
   return { world, brokers, links, consume, send, why };
@@ -43,7 +45,7 @@ test.each([
     } = await chain("ab", { conduitSubscriptions });
     const [here, ...there] = [await consume(a, ORDERS), await consume(b, ORDERS), await consume(b, ORDERS)];
 
-    await send(a, ORDERS, numbers(30));
+    await send(a, ORDERS, numbered(30));
 
     expect([(await here.drain()).length, (await there[0].drain()).length + (await there[1].drain()).length]).toEqual(
       split,
@@ -59,9 +61,9 @@ test("with decreaseNetworkConsumerPriority a remote consumer gets only what the 
   } = await chain("ab", { decreaseNetworkConsumerPriority: true });
   const [here, there] = [await consume(a, ORDERS, { credit: 4 }), await consume(b, ORDERS)];
 
-  await send(a, ORDERS, numbers(6));
+  await send(a, ORDERS, numbered(6));
 
-  expect([await here.texts(), await there.texts()]).toEqual([numbers(4), ["4", "5"]]);
+  expect([await here.texts(), await there.texts()]).toEqual([numbered(4), ["4", "5"]]);
 });
 
 test("only what a remote selector wants crosses the link", async () => {
@@ -86,19 +88,19 @@ test("what a departed consumer left goes back over a one-way link, and can then 
     send,
   } = await chain("ab");
   const first = await consume(b, ORDERS, { credit: 1 });
-  await send(a, ORDERS, numbers(10));
+  await send(a, ORDERS, numbered(10));
   first.vanish();
 
   const second = await consume(a, ORDERS, { credit: 1 });
   expect(a.backlog(ORDERS)).toMatchObject({ waiting: 9, inFlight: 1 });
   second.vanish();
 
-  expect((await (await consume(b, ORDERS)).drain()).sort()).toEqual(numbers(10));
+  expect((await (await consume(b, ORDERS)).drain()).sort()).toEqual(numbered(10));
 });
 
 test.each([
   [1, [], "beyond-ttl"],
-  [2, numbers(3), "remote-consumer"],
+  [2, numbered(3), "remote-consumer"],
 ])("at a TTL of %i a consumer two links away gets %j", async (hops, expected, code) => {
   const {
     brokers: [a, , c],
@@ -108,7 +110,7 @@ test.each([
   } = await chain("abc", ttl(hops));
   const [worker, subscriber] = [await consume(c, ORDERS), await consume(c, NEWS)];
 
-  for (const destination of [ORDERS, NEWS]) await send(a, destination, numbers(3));
+  for (const destination of [ORDERS, NEWS]) await send(a, destination, numbered(3));
 
   expect([await worker.drain(), await subscriber.drain(), why(a, ORDERS)]).toEqual([expected, expected, [code]]);
 });
@@ -125,14 +127,14 @@ test("nothing sets out against a one-way link, but a reply finds its way back", 
   const replies = Destination.named("temp-queue", "ID:requester:1");
   await requester.ask({ kind: "createDestination", destination: replies });
   await requester.subscribe(replies);
-  await world.settle();
+  await world.untilQuiet();
 
   await send(b, ORDERS, ["stays"]);
   await send(b, replies, ["reply"]);
 
   expect([await requester.drain(), why(b, ORDERS)]).toEqual([["reply"], ["link-one-way"]]);
   requester.vanish();
-  await world.settle();
+  await world.untilQuiet();
   await expect(send(b, replies, ["too late"])).rejects.toMatchObject({ reason: "not-found" });
 });
 
@@ -165,7 +167,7 @@ test("a full queue on the peer holds up its own messages, and no other on the li
   await stuck.subscribe(ORDERS, { credit: 1 });
   await other.subscribe(queue("other"));
 
-  await producer.sendAll(ORDERS, numbers(20));
+  await producer.sendAll(ORDERS, numbered(20));
   await producer.send(queue("other"), "passes");
 
   expect(await other.drain()).toEqual(["passes"]);
@@ -176,7 +178,7 @@ test("a full queue on the peer holds up its own messages, and no other on the li
     received.push(...(await stuck.drain()));
     await world.advance(50);
   }
-  expect(received).toEqual(numbers(20));
+  expect(received).toEqual(numbered(20));
 });
 
 test("a message whose hand-over is in doubt waits for that peer, over a crash too, and then arrives once", async () => {
@@ -213,14 +215,14 @@ test("a producer's order holds through cuts of the link", async () => {
   const [producer, there] = [await a.connect(), await consume(b, ORDERS)];
 
   for (let round = 0; round < 20; round++) {
-    await producer.sendAll(ORDERS, numbers(10, round * 10));
-    for (let left = round * 3; left > 0; left--) await null;
+    await producer.sendAll(ORDERS, numbered(10, round * 10));
+    await microtasks(round * 3);
     link.cut();
     await link.heal();
   }
 
-  await world.settle();
-  expect(await there.drain()).toEqual(numbers(200));
+  await world.untilQuiet();
+  expect(await there.drain()).toEqual(numbered(200));
 });
 
 test("a plain subscriber misses nothing in a short cut, and a durable one nothing in a long one", async () => {
@@ -255,7 +257,7 @@ test("with dynamicOnly, messages for a durable subscriber that is away wait on t
     world,
   } = await chain("ab", { dynamicOnly: true });
   (await consume(b, NEWS, DURABLE, { clientId: "d" })).vanish();
-  await world.settle();
+  await world.untilQuiet();
 
   await send(a, NEWS, ["held"]);
 
@@ -315,7 +317,7 @@ test("a trace follows a message across brokers", async () => {
   const note = ({ broker, stage }) => steps.push(`${broker} ${stage}`);
   a.core.operator.trace(ORDERS, note);
   a.network.insight.trace(ORDERS, note);
-  await world.settle();
+  await world.untilQuiet();
 
   await send(a, ORDERS, ["traced"]);
   await there.drain();
@@ -356,19 +358,17 @@ test("the map shows each link's state and last error, and a broker that is gone 
 });
 
 describe("limits", () => {
-  const MIB = 1024 * 1024;
-
   test("no more than 16 MiB cross a link without a receipt", async () => {
     const { world, brokers, consume, send } = await chain("ab");
     const [a, b] = brokers;
     await consume(b, ORDERS);
     const release = b.disk.hold();
 
-    await send(a, ORDERS, numbers(18), { body: Buffer.alloc(MIB) });
+    await send(a, ORDERS, numbered(18), { body: Buffer.alloc(MIB) });
 
     expect(a.backlog(ORDERS.key)).toMatchObject({ inFlight: 16, waiting: 2 });
     release();
-    await world.settle();
+    await world.untilQuiet();
     expect(b.core.statistics().messages.enqueued).toBe(18);
   });
 
@@ -379,7 +379,7 @@ describe("limits", () => {
     links[0].cut();
     const body = Buffer.alloc(32 * MIB);
 
-    for (const text of numbers(40)) await send(a, NEWS, [text], { body });
+    for (const text of numbered(40)) await send(a, NEWS, [text], { body });
 
     // One is in memory, and 32 fill the quota.
     expect(a.backlog("outbox")).toMatchObject({ waiting: 33, dropped: { "no-space": 7 } });
@@ -390,10 +390,10 @@ describe("limits", () => {
     const [a, b] = brokers;
     const here = await consume(a, ORDERS);
     const there = await b.connect();
-    await Promise.all(numbers(300).map(() => there.subscribe(ORDERS)));
-    await settle();
+    await Promise.all(numbered(300).map(() => there.subscribe(ORDERS)));
+    await nextTurn();
 
-    await send(a, ORDERS, numbers(3 * 257));
+    await send(a, ORDERS, numbered(3 * 257));
 
     expect([(await here.drain()).length, (await there.drain()).length]).toEqual([3, 3 * 256]);
   });
@@ -403,10 +403,10 @@ describe("limits", () => {
     const [a, b] = brokers;
     const events = [];
     a.network.insight.trace(topic("news"), (event) => events.push(event));
-    await world.settle();
+    await world.untilQuiet();
 
-    await (await b.connect()).sendAll(topic("news"), numbers(1001));
-    await world.settle();
+    await (await b.connect()).sendAll(topic("news"), numbered(1001));
+    await world.untilQuiet();
 
     expect(events).toHaveLength(1000);
   });
@@ -419,7 +419,7 @@ describe("limits", () => {
     await send(a, topic("recent"), [""], { retain: true, timestamp: thirtyDaysAgo + 120_000 });
 
     await a.advance(60_000);
-    await world.settle();
+    await world.untilQuiet();
 
     expect(a.core.federation.retainedAfter(0).map(({ destination }) => destination.name)).toEqual(["recent"]);
   });
@@ -429,8 +429,8 @@ describe("limits", () => {
     const [a, b] = brokers;
     const started = vi.spyOn(b.core.federation, "trace");
 
-    for (const _ of numbers(257)) a.network.insight.trace(ORDERS, () => {});
-    await world.settle();
+    for (const _ of numbered(257)) a.network.insight.trace(ORDERS, () => {});
+    await world.untilQuiet();
 
     expect(started).toHaveBeenCalledTimes(256);
   });

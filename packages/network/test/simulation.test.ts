@@ -1,7 +1,8 @@
 import { seedsToRun } from "@ferrymq/store/testing";
 import { expect, test } from "vitest";
-import { queue, settle, textOf, topic } from "../../core/test/harness.ts";
-import { ticks, World } from "./world.ts";
+import { microtasks, nextTurn } from "../../../test-support/waiting.ts";
+import { queue, textOf, topic } from "../../core/test/harness.ts";
+import { World } from "./world.ts";
 
 // Random topologies, under kills, cut links and consumers that move.
 
@@ -87,7 +88,7 @@ class Simulation {
     for (const subscriber of this.subscribers) await this.attach(subscriber, subscriber.home, true);
     this.groupHome = random.pick(this.brokers);
     await this.consumeGroup(this.groupHome);
-    await this.world.settle();
+    await this.world.untilQuiet();
   }
 
   /** Worked out here from the connectors alone, not by the code under test. */
@@ -186,7 +187,7 @@ class Simulation {
     else if (roll < 98) world.timeOut();
     else await world.advance(random.pick([300, 6000]));
     world.redial();
-    await (random.oneIn(10) ? settle() : ticks(random.below(60)));
+    await (random.oneIn(10) ? nextTurn() : microtasks(random.below(60)));
   }
 
   kill(broker) {
@@ -198,17 +199,17 @@ class Simulation {
     for (const broker of this.brokers) if (broker.isDown) await this.world.revive(broker);
     for (const connector of this.world.connectors) connector.isBlocked = false;
     this.world.timeOut();
-    await this.world.settle();
+    await this.world.untilQuiet();
     await this.world.advance(10_000);
     for (const client of this.clients) this.leave(client);
-    await this.world.settle();
+    await this.world.untilQuiet();
   }
 
   async drain() {
     for (
-      await settle();
+      await nextTurn();
       this.clients.some(({ inbox, isAlive, closed }) => isAlive && !closed && inbox.length > 0);
-      await settle()
+      await nextTurn()
     ) {
       this.work(Infinity);
     }

@@ -1,14 +1,11 @@
 import { hash } from "node:crypto";
 import { SILENT_LOG } from "@ferrymq/commands/testing";
 import { SeededRandom } from "@ferrymq/store/testing";
-import { settle, TestBroker } from "../../core/test/harness.ts";
+import { microtasks, nextTurn } from "../../../test-support/waiting.ts";
+import { TestBroker } from "../../core/test/harness.ts";
 import { DEFAULT_LINK_SETTINGS, Network } from "../src/index.ts";
 
 const CONGESTED_PIECES = 6;
-
-export async function ticks(count) {
-  for (let left = count; left > 0; left--) await null;
-}
 
 /** One end of a connection whose bytes arrive late and in random pieces, or, once it is cut, never. It is often congested. */
 class SimulatedPipe {
@@ -66,7 +63,7 @@ class SimulatedPipe {
   }
 
   #travel(arrive) {
-    this.#flight = this.#flight.then(() => ticks(this.random.below(6))).then(() => this.isCut || arrive());
+    this.#flight = this.#flight.then(() => microtasks(this.random.below(6))).then(() => this.isCut || arrive());
   }
 }
 
@@ -119,7 +116,7 @@ class Connector {
 
   async heal() {
     this.isBlocked = false;
-    await this.world.settle();
+    await this.world.untilQuiet();
   }
 }
 
@@ -140,7 +137,7 @@ export class World {
     broker.disk.id = hash("sha256", `${this.seed} ${name} ${namesakes}`).slice(0, 16);
     await broker.restart();
     Object.assign(broker, { name, isEphemeral, guard: { secretFor: () => undefined, admit: () => {}, ...guard } });
-    broker.disk.delay = () => ticks(this.random.below(8));
+    broker.disk.delay = () => microtasks(this.random.below(8));
     return this.adopt(broker);
   }
 
@@ -160,7 +157,7 @@ export class World {
     const connector = new Connector(this, from, to, settings);
     this.connectors.push(connector);
     connector.register();
-    await this.settle();
+    await this.untilQuiet();
     return connector;
   }
 
@@ -173,16 +170,16 @@ export class World {
     for (const pipe of this.connectors.flatMap(({ pipes }) => pipes)) if (pipe.isCut) pipe.end();
   }
 
-  async settle() {
-    await settle();
+  async untilQuiet() {
+    await nextTurn();
     this.redial();
-    await settle();
+    await nextTurn();
   }
 
   async advance(durationMs) {
     for (let left = durationMs; left > 0; left -= 5000) {
       for (const broker of this.brokers) if (!broker.isDown) broker.clock.advance(Math.min(left, 5000));
-      await this.settle();
+      await this.untilQuiet();
     }
   }
 

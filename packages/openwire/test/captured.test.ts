@@ -1,14 +1,12 @@
-import fs from "node:fs";
 import { Destination } from "@ferrymq/commands";
 import { describe, expect, test } from "vitest";
 import { toMessage } from "../src/inbound.ts";
 import { openwireProtocol } from "../src/index.ts";
 import { FrameDecoder } from "../src/wire/decoder.ts";
 import { FrameEncoder } from "../src/wire/encoder.ts";
-import { frame, long } from "./support.ts";
+import { capturedFrames } from "./captured.ts";
+import { frame, long } from "./harness.ts";
 
-// Each file is what the Java client 5.17.2 sent to ActiveMQ 5.17.2 in one connection, a frame to a line. It sends one
-// message of each type in a transaction, all but the first compressed, receives four and commits, and poisons the last.
 const CAPTURES = {
   "v12-tight-cached": { version: 12, tight: true, cacheSize: 1024, stackTraces: true },
   "v11-tight": { version: 11, tight: true, cacheSize: 0, stackTraces: false },
@@ -17,8 +15,7 @@ const CAPTURES = {
 };
 
 function read(name) {
-  const lines = fs.readFileSync(new URL(`captured/${name}.hex`, import.meta.url), "utf8").trim();
-  const frames = lines.split("\n").map((line) => Buffer.from(line, "hex"));
+  const frames = capturedFrames(name);
   const decoder = new FrameDecoder(100_000);
   const structures = frames.map((bytes) => {
     decoder.feed(bytes);

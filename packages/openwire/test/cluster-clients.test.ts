@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { ClusterClients, openwireProtocolWith } from "../src/index.ts";
-import { Bench, LOGIN } from "./support.ts";
+import { Bench, LOGIN } from "./harness.ts";
 
 function connect(clusterClients, login = { faultTolerant: true }) {
   const bench = new Bench({ protocol: openwireProtocolWith({ clusterClients }) });

@@ -3,7 +3,7 @@ import { LOGIN_DEADLINE_MS, REFUSAL_LINGER_MS } from "../src/connection.ts";
 import { openwireProtocolWith } from "../src/index.ts";
 import { decodeMap } from "../src/wire/primitives.ts";
 import { AckType, TransactionOperation } from "../src/wire/structures.ts";
-import { Bench, CONNECTION_ID, CONSUMER_ID, frame, LOGIN, long, PRODUCER_ID, QUEUE, textMessage } from "./support.ts";
+import { Bench, CONNECTION_ID, CONSUMER_ID, frame, LOGIN, long, PRODUCER_ID, QUEUE, textMessage } from "./harness.ts";
 
 const MONITORED = { MaxInactivityDuration: long(30_000), MaxInactivityDurationInitalDelay: long(10_000) };
 

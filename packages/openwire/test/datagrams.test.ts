@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { openwireUdpProtocol } from "../src/index.ts";
-import { Bench, frame, LOGIN, textMessage } from "./support.ts";
+import { Bench, frame, LOGIN, textMessage } from "./harness.ts";
 
 const udpBench = () => new Bench({ protocol: openwireUdpProtocol });
 const echoOf = (ping) => ({ kind: "keepAliveInfo", commandId: ping.commandId });

@@ -4,7 +4,7 @@ import { describe, expect, test } from "vitest";
 import { MAX_INFLATED_BYTES } from "../src/content.ts";
 import { decodeMap, encodeMap } from "../src/wire/primitives.ts";
 import { AckType, TransactionOperation } from "../src/wire/structures.ts";
-import { Bench, CONSUMER_ID, long, QUEUE, textMessage } from "./support.ts";
+import { Bench, CONSUMER_ID, long, QUEUE, textMessage } from "./harness.ts";
 
 const properties = (entries) => encodeMap(new Map(Object.entries(entries)));
 const stored = (wire) => Bench.loggedIn().say(wire).submitted("send")[0].message;

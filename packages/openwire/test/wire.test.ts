@@ -2,6 +2,7 @@ import { deflateSync } from "node:zlib";
 import { Destination } from "@ferrymq/commands";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
+import { damage } from "../../../test-support/damage.ts";
 import { toMessage } from "../src/inbound.ts";
 import { WireError } from "../src/wire/bytes.ts";
 import { FrameDecoder } from "../src/wire/decoder.ts";
@@ -10,7 +11,7 @@ import { decodeModifiedUtf8, encodeModifiedUtf8 } from "../src/wire/modified-utf
 import { decodeMap, decodeStream, encodeMap, encodeStream, MAX_VALUES } from "../src/wire/primitives.ts";
 import { PLAIN_FORMAT } from "../src/wire/schema.ts";
 import { LAYOUT_BY_KIND, LAYOUTS } from "../src/wire/structures.ts";
-import { Bench, CONSUMER_ID, frame, QUEUE, textMessage } from "./support.ts";
+import { Bench, CONSUMER_ID, frame, QUEUE, textMessage } from "./harness.ts";
 
 /** Any UTF-16, lone surrogates and NUL included. */
 const javaString = fc.oneof(
@@ -93,12 +94,6 @@ function readOrRefused(read) {
     expect(error).toBeInstanceOf(WireError);
     return error.message;
   }
-}
-
-function damage(bytes, changes) {
-  const damaged = Buffer.from(bytes);
-  for (const [place, byte] of changes) damaged[place % bytes.length] = byte;
-  return damaged;
 }
 
 const edits = fc.array(fc.tuple(fc.nat(), fc.nat(255)), { minLength: 1, maxLength: 4 });

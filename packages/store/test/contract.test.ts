@@ -1,8 +1,8 @@
 import { join } from "node:path";
 import { SILENT_LOG } from "@ferrymq/commands/testing";
+import { temporaryDirectory } from "../../../test-support/files.ts";
 import { Journal, MemoryStore, Spill } from "../src/index.ts";
 import { describeStoreContract } from "./contract-suite.ts";
-import { scratchDirectory } from "./scratch.ts";
 
 describeStoreContract("The memory store", {
   durable: true,
@@ -13,7 +13,7 @@ describeStoreContract("The memory store", {
 });
 
 const onDisk = (Kind, segmentBytes?) => () => {
-  const directory = join(scratchDirectory(), "not", "yet", "made");
+  const directory = join(temporaryDirectory(), "not", "yet", "made");
   return () => new Kind({ directory, log: SILENT_LOG, segmentBytes });
 };
 

@@ -1,23 +1,10 @@
 import { describe, expect, test } from "vitest";
 import { seedsToRun } from "../src/testing/index.ts";
 import { CrashRun } from "./crash-run.ts";
+import { canStrike, FAULTS, faultAtStep, withoutSyncOf } from "./faults.ts";
 import { range } from "./samples.ts";
 
 const SEEDS = seedsToRun(20);
-const FAULTS = ["power-cut", "kill", "failed-sync", "full-disk"];
-
-function canStrike(fault, action) {
-  if (fault === "failed-sync") return action === "sync" || action === "syncDirectory";
-  return fault !== "full-disk" || action === "write";
-}
-
-function faultAtStep(stepNumber, fault) {
-  let steps = 0;
-  return ({ action }) => {
-    if (!canStrike(fault, action)) return undefined;
-    return ++steps === stepNumber ? fault : undefined;
-  };
-}
 
 async function crashRepeatedly(seed, tamper?) {
   const run = new CrashRun(seed, tamper);
@@ -37,12 +24,7 @@ describe("nothing committed is lost, and no batch is half applied", () => {
     const struck = new Set();
     for (let stepNumber = 1, hasFaulted = true; hasFaulted; stepNumber++) {
       const run = new CrashRun(7);
-      const strike = faultAtStep(stepNumber, fault);
-      hasFaulted = await run.live(40, (step) => {
-        const result = strike(step);
-        if (result !== undefined) struck.add(`${step.action} ${step.path.replace(/.*\/\d*/, "")}`);
-        return result;
-      });
+      hasFaulted = await run.live(40, faultAtStep(stepNumber, fault, struck));
       await run.live(2);
       run.disk.cutPower();
       await run.live(0);
@@ -96,14 +78,7 @@ describe("the crash test fails, and names its seed", () => {
   }
 
   test.each([".log", ".pack", "checkpoint.tmp"])("when the sync of %s is taken out", async (ending) => {
-    const withoutSync = (disk) => ({
-      ...disk,
-      async open(path, mode) {
-        const file = await disk.open(path, mode);
-        return path.endsWith(ending) ? { ...file, async sync() {} } : file;
-      },
-    });
-    await expect(crashMany(withoutSync)).rejects.toThrow(/^Seed \d+: .*(was lost|is damaged)/);
+    await expect(crashMany(withoutSyncOf(ending))).rejects.toThrow(/^Seed \d+: .*(was lost|is damaged)/);
   });
 
   test("when the sync of the directory is taken out", async () => {

@@ -1,6 +1,6 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
 import { FakeClock, SILENT_LOG } from "@ferrymq/commands/testing";
 import { describe, expect, test, vi } from "vitest";
+import { expectSoon, nextTurn } from "../../../test-support/waiting.ts";
 import { Spill } from "../src/index.ts";
 import { SeededRandom, SimulatedDisk } from "../src/testing/index.ts";
 import { journalOn, Workload } from "./crash-run.ts";
@@ -149,7 +149,7 @@ describe.each([
     ]) {
       disk.writeFile("/elsewhere/big", bytes);
       clock.advance(1000);
-      await expect.poll(() => store.isFull, { timeout: 30_000, interval: 1 }).toBe(isFull);
+      await expectSoon(() => store.isFull).toBe(isFull);
     }
   });
 
@@ -232,7 +232,7 @@ describe("the journal", () => {
     const clock = new FakeClock();
     const log = { ...SILENT_LOG, error: vi.fn() };
     const journal = await opened(journalWith(disk, { clock, log }));
-    const untilWaiting = (times) => expect.poll(() => log.error, { timeout: 30_000 }).toHaveBeenCalledTimes(times);
+    const untilWaiting = (times) => expectSoon(() => log.error).toHaveBeenCalledTimes(times);
 
     const fitting = journal.commit([add(sized(1, 150_000), 1)]);
     await untilWaiting(1);

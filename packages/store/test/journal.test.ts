@@ -2,11 +2,11 @@ import { cpSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { SILENT_LOG } from "@ferrymq/commands/testing";
 import { describe, expect, test } from "vitest";
+import { temporaryDirectory } from "../../../test-support/files.ts";
 import { Journal, NoJournalError, Spill, StoreLockedError, verifyJournal } from "../src/index.ts";
 import { SimulatedDisk } from "../src/testing/index.ts";
 import { journalOn } from "./crash-run.ts";
 import { add, drop, elaborate, range, readAll, remove, sequencesIn, sized, stamped } from "./samples.ts";
-import { scratchDirectory } from "./scratch.ts";
 
 const filesIn = (directory) => readdirSync(directory).map((name) => [name, readFileSync(join(directory, name), "hex")]);
 
@@ -25,7 +25,7 @@ describe("the lock", () => {
   }
 
   test("refuses a second journal, which touches nothing", async () => {
-    const directory = scratchDirectory();
+    const directory = temporaryDirectory();
     const first = journalIn(directory);
     await first.open();
     await first.tidy();
@@ -39,7 +39,7 @@ describe("the lock", () => {
   });
 
   test("passes to a standby, with all that the first one stored", async () => {
-    const directory = scratchDirectory();
+    const directory = temporaryDirectory();
     const first = journalIn(directory);
     await first.open();
     const { standby, opening } = await standbyIn(directory);
@@ -51,7 +51,7 @@ describe("the lock", () => {
   });
 
   test("is no longer awaited once the standby is closed", async () => {
-    const directory = scratchDirectory();
+    const directory = temporaryDirectory();
     const first = journalIn(directory);
     await first.open();
     const { standby, opening } = await standbyIn(directory);
@@ -123,11 +123,11 @@ describe("a batch that is written in many pieces", () => {
 });
 
 test("verify says that a directory which does not exist has no journal", async () => {
-  await expect(verifyJournal({ directory: join(scratchDirectory(), "absent") })).rejects.toThrow(NoJournalError);
+  await expect(verifyJournal({ directory: join(temporaryDirectory(), "absent") })).rejects.toThrow(NoJournalError);
 });
 
 test("the spill area outlives the deletion of its directory while it is empty", async () => {
-  const directory = join(scratchDirectory(), "spill");
+  const directory = join(temporaryDirectory(), "spill");
   const spill = new Spill({ directory, log: SILENT_LOG });
   await spill.open();
   rmSync(directory, { recursive: true });
@@ -147,7 +147,7 @@ test("a segment size outside its limits is refused", () => {
 // The fixture has a checkpoint, a pack, and logs with every operation, a closing mark and a torn tail.
 // It is what users have on disk: never make it again.
 test("a journal of format 1 opens, whole", async () => {
-  const directory = scratchDirectory();
+  const directory = temporaryDirectory();
   cpSync(join(import.meta.dirname, "fixtures", "format-1"), directory, { recursive: true });
   expect(await verifyJournal({ directory })).toMatchObject({ damage: [], messages: 6, tornBytes: 93 });
 

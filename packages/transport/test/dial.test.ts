@@ -1,8 +1,9 @@
 import net from "node:net";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { Authority } from "../../../e2e/support/certificates.ts";
+import { Authority } from "../../../test-support/certificates.ts";
+import { until } from "../../../test-support/waiting.ts";
 import { dial } from "../src/index.ts";
-import { baseSettings, connect, ECHO, recordingProtocol, startListener, until } from "./support.ts";
+import { baseSettings, connect, ECHO, recordingProtocol, startListener } from "./support.ts";
 
 const authority = new Authority();
 

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
+import { nextTurn, until } from "../../../test-support/waiting.ts";
 import { ListenError, listen, PortInUseError } from "../src/index.ts";
-import { baseSettings, connect, ECHO, recordingProtocol, startListener, until } from "./support.ts";
+import { baseSettings, connect, ECHO, recordingProtocol, startListener } from "./support.ts";
 
 test("a port in use is a typed error that names the port", async () => {
   const { port } = await startListener();
@@ -69,7 +70,7 @@ test("first bytes choose the protocol, even one at a time, and the adapter gets 
   const client = await connect(port);
   for (const letter of "beta and more") {
     client.socket.write(letter);
-    await new Promise(setImmediate);
+    await nextTurn();
   }
   await until(() => client.text() === "beta and more");
   expect(sessions.map(({ name }) => name)).toEqual(["beta"]);

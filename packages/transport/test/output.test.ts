@@ -1,9 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { nextTurn } from "../../../test-support/waiting.ts";
 import { Output } from "../src/output.ts";
 import { turn } from "../src/turn.ts";
-
-const endOfTurn = () => new Promise(setImmediate);
 
 /** A socket whose kernel takes only `room` more bytes, and reads each buffer as late as a real one may. */
 function fakeSocket(room = Infinity) {
@@ -57,7 +56,7 @@ test("many reads in one turn cost their common reader two writes", async () => {
     writeFrame(socket.output, 100);
     turn.endRead();
   }
-  await endOfTurn();
+  await nextTurn();
   expect(socket).toMatchObject({ writes: 2, takenBytes: 50_000 });
 });
 
@@ -71,7 +70,7 @@ test("output that no read caused does not wait for the end of the turn", async (
 test("any amount of output that the kernel takes is no congestion", async () => {
   const socket = fakeSocket();
   for (let count = 0; count < 5000; count++) writeFrame(socket.output, 1000);
-  await endOfTurn();
+  await nextTurn();
   expect(socket).toMatchObject({ takenBytes: 5_000_000, congestion: [] });
 });
 
@@ -79,7 +78,7 @@ test("small frames behind a blocked socket share a buffer", async () => {
   const socket = fakeSocket(0);
   for (let count = 0; count < 50; count++) {
     writeFrame(socket.output, 10);
-    await endOfTurn();
+    await nextTurn();
   }
   expect(socket.writes).toBe(1);
 });
@@ -101,7 +100,7 @@ test("whatever the sizes and stalls, each socket gets its own bytes in order, an
     for (const [index, { kind, which, size }] of steps.entries()) {
       const peer = peers[which];
       const { output } = peer.socket;
-      if (kind === "turn") await endOfTurn();
+      if (kind === "turn") await nextTurn();
       else if (kind === "drain") peer.socket.allow(size * 3);
       else {
         const frame = Buffer.alloc(size, index);
@@ -115,7 +114,7 @@ test("whatever the sizes and stalls, each socket gets its own bytes in order, an
     }
     for (const { socket, written, flushes } of peers) {
       socket.allow(Infinity);
-      for (let turns = 0; turns < 3; turns++) await endOfTurn();
+      for (let turns = 0; turns < 3; turns++) await nextTurn();
       expect(Buffer.concat(socket.taken).equals(Buffer.concat(written))).toBe(true);
       expect(flushes).toEqual(written.map(() => true));
       expect(socket.congestion.at(-1) ?? false).toBe(false);

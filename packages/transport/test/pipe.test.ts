@@ -1,8 +1,9 @@
 import { describe, expect, test } from "vitest";
-import { Authority } from "../../../e2e/support/certificates.ts";
-import { connect, ECHO, startListener, until } from "./support.ts";
+import { Authority } from "../../../test-support/certificates.ts";
+import { MIB } from "../../../test-support/samples.ts";
+import { nextTurn, until } from "../../../test-support/waiting.ts";
+import { connect, ECHO, startListener } from "./support.ts";
 
-const MIB = 1024 * 1024;
 const authority = new Authority();
 
 function fillUntilCongested({ pipe, events }) {
@@ -71,7 +72,7 @@ describe.each([
     const { client, server } = await open({ onAccept: (pipe) => pipe.pause(), ...ECHO });
     client.socket.end("last words");
     await until(() => client.socket.writableFinished);
-    await new Promise(setImmediate);
+    await nextTurn();
     expect(server.chunks).toEqual([]);
     server.pipe.resume();
     await client.closed;

@@ -2,9 +2,10 @@ import { once } from "node:events";
 import { Duplex } from "node:stream";
 import tls from "node:tls";
 import { expect, test } from "vitest";
-import { Authority } from "../../../e2e/support/certificates.ts";
+import { Authority } from "../../../test-support/certificates.ts";
+import { until } from "../../../test-support/waiting.ts";
 import { parseProxyHeader } from "../src/proxy-header.ts";
-import { connect, ECHO, startListener, until } from "./support.ts";
+import { connect, ECHO, startListener } from "./support.ts";
 
 const version2 = (hex) => Buffer.from(`0d0a0d0a000d0a515549540a${hex.replaceAll(" ", "")}`, "hex");
 const V1 = "PROXY TCP4 192.0.2.7 192.0.2.1 40000 1883\r\n";

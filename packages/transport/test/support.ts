@@ -1,10 +1,9 @@
 import { once } from "node:events";
 import net from "node:net";
 import tls from "node:tls";
-import { onTestFinished, vi } from "vitest";
+import { onTestFinished } from "vitest";
+import { until } from "../../../test-support/waiting.ts";
 import { listen, systemClock } from "../src/index.ts";
-
-export const until = (condition) => vi.waitUntil(condition, { timeout: 30_000, interval: 5 });
 
 /** An adapter that records what its pipe tells it. `behaviour` may add to each callback. */
 export function recordingProtocol(name, behaviour = {}, sessions = []) {

@@ -1,8 +1,9 @@
 import { X509Certificate } from "node:crypto";
 import { describe, expect, test } from "vitest";
-import { Authority } from "../../../e2e/support/certificates.ts";
+import { Authority } from "../../../test-support/certificates.ts";
+import { until } from "../../../test-support/waiting.ts";
 import { checkTlsSettings, TlsSettingsError } from "../src/index.ts";
-import { connect, ECHO, recordingProtocol, startListener, until } from "./support.ts";
+import { connect, ECHO, recordingProtocol, startListener } from "./support.ts";
 
 const authority = new Authority();
 const stranger = new Authority("Another authority");

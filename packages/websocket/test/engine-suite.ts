@@ -1,11 +1,11 @@
 import { once } from "node:events";
 import { PortInUseError } from "@ferrymq/transport";
 import { expect, test } from "vitest";
-import { Authority } from "../../../e2e/support/certificates.ts";
-import { connect, ECHO, until } from "../../transport/test/support.ts";
+import { Authority } from "../../../test-support/certificates.ts";
+import { MIB } from "../../../test-support/samples.ts";
+import { nextTurn, until } from "../../../test-support/waiting.ts";
+import { connect, ECHO } from "../../transport/test/support.ts";
 import { connectWebSocket, LOG_IN, MAX_FRAME_BYTES, startWebSocketListener } from "./support.ts";
-
-const MIB = 1024 * 1024;
 
 function encodeInPlace(pipe, bytes, spareBytes = 0) {
   const buffer = pipe.reserve(bytes.length + spareBytes);
@@ -118,7 +118,7 @@ export function engineSuite(engineSettings) {
     for (const message of ["wait", ", one", ", two"]) client.socket.send(message);
     client.socket.close();
     await until(() => server.chunks.length > 0);
-    await new Promise(setImmediate);
+    await nextTurn();
     expect(server.text()).toBe("wait");
     server.pipe.resume();
     await until(() => server.events.includes("close"));
@@ -131,7 +131,7 @@ export function engineSuite(engineSettings) {
     await until(() => server.events.includes("close") && listener.connectionCount === 0);
     server.pipe.write(Buffer.from("to nobody"));
     server.pipe.close();
-    await new Promise(setImmediate);
+    await nextTurn();
     expect(server.events.filter((event) => event === "close")).toHaveLength(1);
   });
 

@@ -1,7 +1,8 @@
 import { once } from "node:events";
 import { onTestFinished } from "vitest";
 import { WebSocket } from "ws";
-import { baseSettings, recordingProtocol, until } from "../../transport/test/support.ts";
+import { until } from "../../../test-support/waiting.ts";
+import { baseSettings, recordingProtocol } from "../../transport/test/support.ts";
 import { listenWebSocket } from "../src/index.ts";
 
 export const MAX_FRAME_BYTES = 2 * 1024 * 1024;

@@ -1,10 +1,10 @@
 import { expect, test } from "vitest";
-import { Authority } from "../../../e2e/support/certificates.ts";
-import { connect, ECHO, until } from "../../transport/test/support.ts";
+import { Authority } from "../../../test-support/certificates.ts";
+import { MIB } from "../../../test-support/samples.ts";
+import { until } from "../../../test-support/waiting.ts";
+import { connect, ECHO } from "../../transport/test/support.ts";
 import { engineSuite } from "./engine-suite.ts";
 import { connectWebSocket, LOG_IN, startWebSocketListener } from "./support.ts";
-
-const MIB = 1024 * 1024;
 
 engineSuite(() => ({ engine: "ws" }));
 

@@ -1,33 +1,19 @@
 import { seedsToRun } from "@ferrymq/store/testing";
 import { describe, expect, test } from "vitest";
+import { canStrike, FAULTS, faultAtStep, withoutSyncOf } from "../../../store/test/faults.ts";
 import { CrashRun } from "./crash-run.ts";
 
 const SEEDS = seedsToRun(6);
 /** scripts/soak.mjs counts on this. */
 const CRASHES_PER_RUN = 25;
 
-const STRIKES = {
-  "power-cut": { actions: undefined, spans: [40, 100, 250] },
-  kill: { actions: undefined, spans: [40, 100, 250] },
-  "failed-sync": { actions: ["sync", "syncDirectory"], spans: [6, 20, 50] },
-  "full-disk": { actions: ["write"], spans: [6, 20, 50] },
-};
-
-function faultAtStep(stepNumber, fault, struck = new Set()) {
-  let steps = 0;
-  return ({ action, path }) => {
-    if (STRIKES[fault].actions?.includes(action) === false || ++steps !== stepNumber) return undefined;
-    struck.add(`${action} ${path.replace(/.*\/\d*/, "")}`);
-    return fault;
-  };
-}
-
 async function crashRepeatedly(seed, tamper?) {
   const run = new CrashRun(seed, tamper);
   while (run.crashes < CRASHES_PER_RUN) {
-    const fault = run.random.pick(["power-cut", ...Object.keys(STRIKES)]);
+    const fault = run.random.pick(["power-cut", ...FAULTS]);
     // Early faults strike the recovery from the last one.
-    const stepNumber = 1 + run.random.below(run.random.pick(STRIKES[fault].spans));
+    const spans = canStrike(fault, "read") ? [40, 100, 250] : [6, 20, 50];
+    const stepNumber = 1 + run.random.below(run.random.pick(spans));
     run.isTight = run.random.oneIn(5);
     await run.live(run.random.pick([5, 20, 40]), faultAtStep(stepNumber, fault));
     if (run.random.oneIn(4)) run.disk.cutPower();
@@ -62,14 +48,9 @@ describe("nothing confirmed or delivered is lost, and no command is half applied
 
 describe("the crash test fails", () => {
   test("when the sync of the log is taken out, and names its seed", async () => {
-    const withoutSync = (disk) => ({
-      ...disk,
-      async open(path, mode) {
-        const file = await disk.open(path, mode);
-        return path.endsWith(".log") ? { ...file, async sync() {} } : file;
-      },
-    });
-    await expect(crashRepeatedly(1, { disk: withoutSync })).rejects.toThrow(/^Seed 1: .*(was lost|is damaged)/);
+    await expect(crashRepeatedly(1, { disk: withoutSyncOf(".log") })).rejects.toThrow(
+      /^Seed 1: .*(was lost|is damaged)/,
+    );
   });
 
   test("when removals are committed apart from what was added with them", async () => {

@@ -1,5 +1,6 @@
 import type { SeededRandom } from "@ferrymq/store/testing";
-import { queue, settle, textOf, topic } from "../harness.ts";
+import { nextTurn } from "../../../../test-support/waiting.ts";
+import { queue, textOf, topic } from "../harness.ts";
 import { browse, pullAll } from "./journal-broker.ts";
 import { type Change, Ledger } from "./ledger.ts";
 
@@ -62,7 +63,7 @@ export class Traffic {
     for (let left = 1 + random.below(6); left > 0; left--) {
       const kinds = random.oneIn(this.ledger.facts.size > CROWDED ? 4 : 2) ? sending : settling;
       const command = random.pick(kinds);
-      commands.push(random.oneIn(3) ? settle().then(() => command.call(this)) : command.call(this));
+      commands.push(random.oneIn(3) ? nextTurn().then(() => command.call(this)) : command.call(this));
     }
     await Promise.all(commands);
   }

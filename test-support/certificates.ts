@@ -1,9 +1,8 @@
 // X.509 certificates and revocation lists (RFC 5280) made with Node alone, so that tests need no openssl.
+
 import { generateKeyPairSync, type KeyObject, randomBytes, sign } from "node:crypto";
-import fs from "node:fs";
 import { isIPv4 } from "node:net";
-import path from "node:path";
-import { temporaryDirectory } from "./cleanup.ts";
+import { temporaryFile } from "./files.ts";
 
 /** A key and its certificate as PEM, and the same as files. Spread it into Node's TLS options as it is. */
 export interface Identity {
@@ -59,12 +58,6 @@ function signAsPem(label: string, content: Buffer, key: KeyObject): string {
   return `-----BEGIN ${label}-----\n${signed.toString("base64").replace(/.{1,64}/g, "$&\n")}-----END ${label}-----\n`;
 }
 
-function save(name: string, text: string): string {
-  const file = path.join(temporaryDirectory(), name);
-  fs.writeFileSync(file, text);
-  return file;
-}
-
 const newKeys = () => generateKeyPairSync("ec", { namedCurve: "P-256" });
 const newSerialNumber = () => Buffer.from([0x40, ...randomBytes(11)]);
 
@@ -80,7 +73,7 @@ export class Authority {
   constructor(name = "FerryMQ test authority", parent?: Authority) {
     this.#name = encodeName(name);
     this.cert = (parent ?? this).#certify(this.#name, this.#keys.publicKey, newSerialNumber(), IS_AUTHORITY, 30);
-    this.certFile = save("ca.pem", this.cert);
+    this.certFile = temporaryFile("ca.pem", this.cert);
     this.#chain = parent === undefined ? "" : this.cert + parent.#chain;
   }
 
@@ -106,7 +99,13 @@ export class Authority {
     const key = privateKey.export({ type: "pkcs8", format: "pem" }).toString();
     const own = this.#certify(encodeName(subject), publicKey, serialNumber, alternativeNames(hosts), validDays);
     const cert = own + this.#chain;
-    return { key, cert, keyFile: save("key.pem", key), certFile: save("cert.pem", cert), serialNumber };
+    return {
+      key,
+      cert,
+      keyFile: temporaryFile("key.pem", key),
+      certFile: temporaryFile("cert.pem", cert),
+      serialNumber,
+    };
   }
 
   #certify(subject: Buffer, publicKey: KeyObject, serialNumber: Buffer, extension: Buffer, validDays: number): string {

@@ -1,9 +1,9 @@
 import fs from "node:fs";
 import path from "node:path";
-import { temporaryDirectory } from "../support/cleanup.ts";
-import { Program, requireFile, requireProgram, runProgram } from "../support/programs.ts";
+import { temporaryDirectory } from "../../test-support/files.ts";
+import { outputOf, Program, requireFile, requireProgram } from "./programs.ts";
 
-const SOURCES = path.join(import.meta.dirname, "java");
+const SOURCES = path.join(import.meta.dirname, "../openwire/java");
 
 const JARS = {
   "libactivemq-java": [
@@ -28,11 +28,6 @@ export function activeMqClientJars(): string[] {
   return jarsOf("libactivemq-java");
 }
 
-export interface Restartable {
-  kill(): Promise<unknown>;
-  start(): Promise<unknown>;
-}
-
 /** The features of a Java class, each as [its name in words, its name for `run`]. */
 export function featuresOf(className: string): [string, string][] {
   const source = fs.readFileSync(path.join(SOURCES, `${className}.java`), "utf8");
@@ -48,11 +43,10 @@ export async function startJava(jvmOptions: string[] = [], launcher: string[] = 
   const classPath = [classes, ...activeMqClientJars(), ...jarsOf("libspring-jms-java")].join(path.delimiter);
   const sources = fs.readdirSync(SOURCES).map((file) => path.join(SOURCES, file));
   const lightJvm = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"];
-  const javac = await runProgram(requireProgram("javac", "default-jdk-headless"), [
+  await outputOf(requireProgram("javac", "default-jdk-headless"), [
     ...lightJvm.map((option) => `-J${option}`),
     ...["-encoding", "UTF-8", "-proc:none", "-cp", classPath, "-d", classes, ...sources],
   ]);
-  if (javac.code !== 0) throw new Error(javac.stderr);
   const java = requireProgram("java", "default-jdk-headless");
   const [program, ...args] = [...launcher, java, ...lightJvm, ...jvmOptions, "-cp", classPath, "Driver"];
   return new JavaProgram(new Program(program, args));
@@ -74,13 +68,12 @@ export class JavaProgram {
   }
 
   /** Resolves to "passed", or to "failed" and the reason. */
-  async run(feature: string, url: string, broker?: Restartable): Promise<string> {
+  async run(feature: string, url: string, broker?: { crash(): Promise<unknown> }): Promise<string> {
     this.begin(feature, url);
     for (;;) {
       const line = await this.hear();
       if (line !== "restart" || broker === undefined) return line;
-      await broker.kill();
-      await broker.start();
+      await broker.crash();
       this.tell("restarted");
     }
   }

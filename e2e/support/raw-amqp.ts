@@ -1,10 +1,9 @@
-import { once } from "node:events";
-import net from "node:net";
+import type net from "node:net";
 import rhea from "rhea";
 import frames from "rhea/lib/frames.js";
 import terminus from "rhea/lib/terminus.js";
-import { cleanUpLater } from "../support/cleanup.ts";
-import { Inbox } from "../support/inbox.ts";
+import { Inbox } from "./inbox.ts";
+import { closeOf, openSocket } from "./socket.ts";
 
 const { types } = rhea;
 
@@ -58,15 +57,13 @@ export class RawAmqp {
   #unparsed = Buffer.alloc(0);
 
   /** Opens the socket and sends nothing. */
-  static async dial(port: number): Promise<RawAmqp> {
-    const raw = new RawAmqp(net.connect({ port, host: "127.0.0.1", noDelay: true }));
-    await once(raw.socket, "connect");
-    return raw;
+  static async open(port: number): Promise<RawAmqp> {
+    return new RawAmqp(await openSocket(port));
   }
 
   /** Opens a connection without SASL, and a session on channel 0. */
   static async connect(port: number, { open = {}, begin = {} } = {}): Promise<RawAmqp> {
-    const raw = await RawAmqp.dial(port);
+    const raw = await RawAmqp.open(port);
     raw.socket.write(AMQP_HEADER);
     raw.write("open", { container_id: `raw-${process.pid}-${++containerCount}`, ...open });
     raw.write("begin", { next_outgoing_id: 0, incoming_window: WIDE_WINDOW, outgoing_window: WIDE_WINDOW, ...begin });
@@ -79,11 +76,8 @@ export class RawAmqp {
   constructor(socket: net.Socket) {
     this.socket = socket;
     socket.on("data", (chunk) => this.#parse(chunk));
-    // A reset is one way for a broker to hang up, and `closed` reports it.
-    socket.on("error", () => {});
-    this.closed = new Promise((resolve) => socket.on("close", () => resolve()));
+    this.closed = closeOf(socket);
     socket.on("close", () => this.frames.fail(new Error("The socket has closed")));
-    cleanUpLater(() => socket.destroy());
   }
 
   write(name, fields = {}, payload?: Buffer, channel = 0): void {
