@@ -107,7 +107,7 @@ describe("a sender", () => {
     const harness = await sending(6);
     expect(harness.take()).toEqual([]);
 
-    const sends = harness.sent("send");
+    const sends = harness.submitted("send");
     for (const index of [0, 1]) harness.confirm(sends[index]);
     harness.emit({ kind: "refused", ref: sends[2].ref, refusal: { reason: "no-space", message: "Full" } });
     for (const index of [4, 5, 3]) harness.confirm(sends[index]);
@@ -128,7 +128,7 @@ describe("a sender", () => {
     const harness = await sending(1000, { settled: true });
     expect(harness.take()).toEqual([]);
 
-    for (const send of harness.sent("send").slice(0, 250)) harness.confirm(send);
+    for (const send of harness.submitted("send").slice(0, 250)) harness.confirm(send);
 
     expect(harness.take()).toMatchObject([{ kind: "flow", delivery_count: 1000, link_credit: 250 }]);
   });
@@ -150,7 +150,7 @@ describe("a sender", () => {
     await harness.feed(frame("detach", { handle: 0, closed: true }));
     expect(harness.take()).toEqual([]);
 
-    harness.confirm(harness.sent("send")[0]);
+    harness.confirm(harness.submitted("send")[0]);
 
     expect(harness.take().map(({ kind }) => kind)).toEqual(["disposition", "detach"]);
   });
@@ -164,7 +164,7 @@ describe("a receiver", () => {
       const harness = await Harness.open({ max_frame_size: 512 });
       await harness.feed(attachReceiver(0), attachReceiver(1));
       harness.take();
-      const links = harness.sent("subscribe").map(({ consumerId }) => ({
+      const links = harness.submitted("subscribe").map(({ consumerId }) => ({
         consumerId,
         queue: [0, 1, 2, 3, 4, 5, 6, 7],
         limit: 0,
@@ -229,7 +229,7 @@ describe("a receiver", () => {
   test("does not pay credit for a message that cannot be converted, which is dead-lettered", async () => {
     const harness = await Harness.open();
     await harness.feed(attachReceiver(0), flow({ handle: 0, link_credit: 1 }));
-    const [{ consumerId }] = harness.sent("subscribe");
+    const [{ consumerId }] = harness.submitted("subscribe");
     harness.commands.length = 0;
 
     harness.deliver(
@@ -247,7 +247,7 @@ describe("a receiver", () => {
   test("is detached with the reason when the broker closes its consumer, and keeps its subscription", async () => {
     const harness = await Harness.open();
     await harness.feed(attachReceiver(0, { address: "topic://t", durable: 1 }));
-    const [{ consumerId }] = harness.sent("subscribe");
+    const [{ consumerId }] = harness.submitted("subscribe");
 
     harness.emit({ kind: "consumerClosed", consumerId, refusal: { reason: "slow-consumer", message: "Too slow" } });
     await harness.feed(frame("detach", { handle: 0, closed: true }));
@@ -256,7 +256,7 @@ describe("a receiver", () => {
       condition: "amqp:resource-limit-exceeded",
       description: "Too slow",
     });
-    expect(harness.sent("deleteSubscription")).toEqual([]);
+    expect(harness.submitted("deleteSubscription")).toEqual([]);
   });
 
   test.each(["end", "close"])("that sent %s is not sent what its other link gives back", async (ending) => {
@@ -266,7 +266,7 @@ describe("a receiver", () => {
       attachReceiver(1, {}, { snd_settle_mode: 1 }),
       flow({ handle: 1, link_credit: 1 }),
     );
-    const [first, second] = harness.sent("subscribe").map(({ consumerId }) => consumerId);
+    const [first, second] = harness.submitted("subscribe").map(({ consumerId }) => consumerId);
     harness.onCommand = ({ kind, consumerId }) => {
       if (kind === "detach" && consumerId === first) harness.deliver(second, textMessage("given back"));
     };
@@ -275,16 +275,16 @@ describe("a receiver", () => {
     await harness.feed(frame(ending));
 
     expect(harness.take().map(({ kind }) => kind)).toEqual([ending]);
-    expect(harness.sent("settle")).toMatchObject([{ consumerId: second, outcome: "release" }]);
+    expect(harness.submitted("settle")).toMatchObject([{ consumerId: second, outcome: "release" }]);
   });
 
   test("has the cause of its rejection cut short", async () => {
     const harness = await Harness.open();
     await harness.feed(attachReceiver(0), flow({ handle: 0, link_credit: 1 }));
-    harness.deliver(harness.sent("subscribe")[0].consumerId, textMessage("x"));
+    harness.deliver(harness.submitted("subscribe")[0].consumerId, textMessage("x"));
     const state = rhea.message.rejected({ error: { condition: "app:bad", description: "x".repeat(2000) } }).described();
     await harness.feed(frame("disposition", { role: true, first: 0, settled: true, state }));
-    expect(harness.sent("settle")).toMatchObject([{ outcome: "reject", cause: "app:bad: ".padEnd(1024, "x") }]);
+    expect(harness.submitted("settle")).toMatchObject([{ outcome: "reject", cause: "app:bad: ".padEnd(1024, "x") }]);
   });
 
   test("that asks for transactional acquisition is told that there is none", async () => {
@@ -373,7 +373,7 @@ describe("the connection", () => {
       Buffer.concat([lookUp, frame("detach", { handle: 0, closed: true }), frame("end"), frame("close")]),
     );
 
-    harness.confirm(harness.sent("subscribe")[0]);
+    harness.confirm(harness.submitted("subscribe")[0]);
 
     expect(harness.commands.slice(-2).map(({ kind }) => kind)).toEqual(["deleteSubscription", "disconnect"]);
   });

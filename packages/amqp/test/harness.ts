@@ -1,9 +1,9 @@
-import { Destination, Message, NO_REF, Persistence, registerCodec } from "@ferrymq/commands";
-import { FakeClock, FakePipe, SILENT_LOG } from "@ferrymq/commands/testing";
+import { Destination, Message, Persistence, registerCodec } from "@ferrymq/commands";
 import fc from "fast-check";
 import rhea from "rhea";
 import frames from "rhea/lib/frames.js";
 import terminus from "rhea/lib/terminus.js";
+import { AdapterHarness, wantsOutcome } from "../../commands/test/adapter-harness.ts";
 import { amqpCodec, amqpProtocol } from "../src/index.ts";
 
 registerCodec(amqpCodec);
@@ -60,34 +60,13 @@ export function textMessage(text: string) {
   return new Message({ ...fields, bodyKind: "text", body: Buffer.from(text) });
 }
 
-/** An adapter between a fake pipe and a core that confirms every command at once, except those of the kinds `held`. */
-export class Harness {
-  readonly pipe = new FakePipe();
-  readonly clock = new FakeClock();
-  readonly commands = [];
-  readonly errorsLogged = [];
-  readonly handler;
+/** Its core confirms every command at once, except those of the kinds `held`. */
+export class Harness extends AdapterHarness {
   held: string[] = [];
   onCommand = (_command) => {};
-  emit = (_event) => {};
-  isCoreClosed = false;
-  #lastDeliveryId = 0;
 
   constructor(listener = {}) {
-    const open = (client) => {
-      this.emit = (event) => client.onEvent(event);
-      const close = () => {
-        this.isCoreClosed = true;
-      };
-      return { id: "ID:test:1", submit: (command) => this.#submit(command), close };
-    };
-    this.handler = amqpProtocol.accept(this.pipe, {
-      gateway: { brokerId: "id", brokerName: "test", open },
-      clock: this.clock,
-      log: { ...SILENT_LOG, error: (fields) => this.errorsLogged.push(fields) },
-      listener: { maxFrameBytes: 2 ** 20, allowLinkStealing: false, url: "", uriOptions: new Map(), ...listener },
-      productVersion: "1.2.3",
-    });
+    super(amqpProtocol, { maxFrameBytes: 2 ** 20, ...listener });
   }
 
   /** With an open connection and a session, and nothing left to read. */
@@ -123,23 +102,14 @@ export class Harness {
     });
   }
 
-  sent(kind: string) {
-    return this.commands.filter((command) => command.kind === kind);
-  }
-
-  confirm({ ref }) {
-    this.emit({ kind: "confirmed", ref, result: undefined });
-  }
-
   deliver(consumerId, message, fields = {}) {
-    const flags = { qos: 0, presettled: false, redelivered: false, failures: 0, retained: false };
-    this.emit({ kind: "deliver", consumerId, deliveryId: ++this.#lastDeliveryId, message, ...flags, ...fields });
+    this.emitDelivery({ consumerId, message, qos: 0, ...fields });
   }
 
-  #submit(command) {
+  protected override submit(command) {
     if (this.isCoreClosed) return;
-    this.commands.push(command);
+    super.submit(command);
     this.onCommand(command);
-    if ((command.ref ?? NO_REF) !== NO_REF && !this.held.includes(command.kind)) this.confirm(command);
+    if (wantsOutcome(command) && !this.held.includes(command.kind)) this.confirm(command);
   }
 }

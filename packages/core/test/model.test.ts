@@ -63,6 +63,7 @@ class Run {
   held = new Set();
   seen = new Set();
   consumers = [];
+  deadLetters = [];
   problems = [];
   sent = 0;
   /** Counts sends as the core orders them: a transaction's at its commit. */
@@ -171,8 +172,6 @@ class Run {
     if (givesUp) this.deadLetters.push(facts.text);
     if (outcome === "retry") facts.flagged = true;
   }
-
-  deadLetters = [];
 
   pick(number) {
     return [this.producer, ...this.consumers][number % (this.consumers.length + 1)];

@@ -1,6 +1,6 @@
-import { type Client, type Command, Destination, Message, NO_REF, Persistence } from "@ferrymq/commands";
-import { FakeClock, FakePipe, SILENT_LOG } from "@ferrymq/commands/testing";
+import { type Command, Destination, Message, Persistence } from "@ferrymq/commands";
 import mqttPacket, { type Packet } from "mqtt-packet";
+import { AdapterHarness, wantsOutcome } from "../../commands/test/adapter-harness.ts";
 import { mqttProtocol } from "../src/index.ts";
 
 function parseFrame(frame: Buffer, protocolVersion: number): Packet {
@@ -16,37 +16,16 @@ export function message(fields = {}, sequence = 1): Message {
   return Object.assign(new Message({ ...defaults, persistence: Persistence.requested, ...fields }), stamp);
 }
 
-/** One adapter between a fake pipe and a core that does only what the test tells it to. */
-export class Harness {
-  readonly pipe = new FakePipe();
-  readonly clock = new FakeClock();
-  readonly commands: Command[] = [];
+/** Its core does only what the test tells it to. */
+export class Harness extends AdapterHarness {
   /** The session's records, as the commands so far leave them. */
   readonly records = new Map<string, string>();
-  readonly handler;
   readonly version: number;
-  core!: Client;
-  coreIsClosed = false;
   #undecided: Command[] = [];
-  #lastDeliveryId = 0;
 
   constructor(version = 5, uriOptions = {}) {
+    super(mqttProtocol, { maxFrameBytes: 2 ** 20, allowLinkStealing: true, uriOptions });
     this.version = version;
-    const open = (client: Client) => {
-      this.core = client;
-      const close = () => {
-        this.coreIsClosed = true;
-      };
-      return { id: "ID:test:1", submit: (command) => this.#note(command), close };
-    };
-    const options = new Map<string, string>(Object.entries(uriOptions));
-    this.handler = mqttProtocol.accept(this.pipe, {
-      gateway: { brokerId: "test", brokerName: "test", open },
-      clock: this.clock,
-      log: SILENT_LOG,
-      listener: { maxFrameBytes: 1024 * 1024, allowLinkStealing: true, url: "mqtt://test", uriOptions: options },
-      productVersion: "0",
-    });
   }
 
   /** With `records`, a kept session that resumes with those. */
@@ -84,38 +63,27 @@ export class Harness {
     return this.pipe.frames.splice(0).map((frame) => parseFrame(frame, this.version));
   }
 
-  all(kind: string) {
-    return this.commands.filter((command) => command.kind === kind);
-  }
-
   last(kind: string) {
-    return this.all(kind).at(-1);
+    return this.submitted(kind).at(-1);
   }
 
-  confirm(command, result?): void {
-    this.#undecided = this.#undecided.filter((other) => other !== command);
-    this.core.onEvent({ kind: "confirmed", ref: command.ref, result });
+  override emit(event): void {
+    this.#undecided = this.#undecided.filter(({ ref }) => ref !== event.ref);
+    super.emit(event);
   }
 
   confirmAll(): void {
     while (this.#undecided.length > 0) this.confirm(this.#undecided[0]);
   }
 
-  refuse(command, reason): void {
-    this.#undecided = this.#undecided.filter((other) => other !== command);
-    this.core.onEvent({ kind: "refused", ref: command.ref, refusal: { reason, message: "Refused by the test" } });
-  }
-
   deliver(delivered: Message, more = {}): void {
     const { qos } = delivered;
-    const flags = { presettled: qos === 0, redelivered: false, failures: 0, retained: false };
-    const ids = { consumerId: 1, deliveryId: ++this.#lastDeliveryId };
-    this.core.onEvent({ kind: "deliver", message: delivered, qos, ...ids, ...flags, ...more });
+    this.emitDelivery({ message: delivered, qos, presettled: qos === 0, ...more });
   }
 
-  #note(command): void {
-    this.commands.push(command);
-    if ((command.ref ?? NO_REF) !== NO_REF) this.#undecided.push(command);
+  protected override submit(command): void {
+    super.submit(command);
+    if (wantsOutcome(command)) this.#undecided.push(command);
     for (const { key, value } of command.records ?? []) {
       if (value === undefined) this.records.delete(key);
       else this.records.set(key, value);

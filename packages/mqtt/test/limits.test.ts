@@ -1,4 +1,3 @@
-import { DISCONNECT_DEADLINE_MS } from "@ferrymq/commands";
 import { expect, test } from "vitest";
 import { Harness, message } from "./harness.ts";
 
@@ -7,7 +6,7 @@ const levels = (count) => Array(count).fill("a").join("/");
 test("a topic may have 256 levels, and a publisher that uses more is disconnected", () => {
   const harness = Harness.connected();
   harness.send({ cmd: "publish", topic: levels(256), payload: "" });
-  expect(harness.all("send")).toHaveLength(1);
+  expect(harness.submitted("send")).toHaveLength(1);
 
   harness.send({ cmd: "publish", topic: levels(257), payload: "" });
 
@@ -38,10 +37,10 @@ test("however large the prefetch, 16,384 messages are in flight, and the next wa
 test("a DISCONNECT waits 30 s for messages that a full destination holds, and no longer", () => {
   const harness = Harness.connected();
   harness.send({ cmd: "publish", topic: "t", payload: "", qos: 1, messageId: 1 }, { cmd: "disconnect" });
-  harness.clock.advance(DISCONNECT_DEADLINE_MS - 1);
-  expect(harness.pipe.closed).toBe(false);
+  harness.clock.advance(30_000 - 1);
+  expect([harness.pipe.closed, harness.isCoreClosed]).toEqual([false, false]);
 
   harness.clock.advance(1);
 
-  expect([harness.pipe.closed, harness.coreIsClosed, harness.output()]).toEqual([true, true, []]);
+  expect([harness.pipe.closed, harness.isCoreClosed, harness.output()]).toEqual([true, true, []]);
 });

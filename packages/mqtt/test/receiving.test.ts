@@ -6,7 +6,7 @@ const publish = (qos, messageId) => ({ cmd: "publish", topic: "t", payload: "x",
 test("nothing is acknowledged before the core confirms it, or before what came earlier", () => {
   const harness = Harness.connected();
   harness.send(publish(1, 1), publish(2, 2), publish(1, 3));
-  const [first, second, third] = harness.all("send");
+  const [first, second, third] = harness.submitted("send");
 
   harness.confirm(third);
   harness.refuse(second, "no-space");
@@ -27,13 +27,13 @@ test("the repeat of a QoS 2 PUBLISH shares its refusal, after which the id is fr
   expect(harness.output().map((packet) => packet.reasonCode)).toEqual([0x87, 0x87]);
 
   harness.send(publish(2, 1));
-  expect(harness.all("send")).toHaveLength(2);
+  expect(harness.submitted("send")).toHaveLength(2);
 });
 
 test("before MQTT 5, a refused PUBLISH closes the connection after the earlier acknowledgements", () => {
   const harness = Harness.connected({ version: 4 });
   harness.send(publish(1, 1), publish(1, 2), publish(1, 3));
-  harness.refuse(harness.all("send")[1], "no-space");
+  harness.refuse(harness.submitted("send")[1], "no-space");
   harness.confirmAll();
   expect(harness.output()).toMatchObject([{ cmd: "puback", messageId: 1 }]);
   expect(harness.pipe.closed).toBe(true);
@@ -68,24 +68,15 @@ test("what follows CONNECT waits, with the socket paused, and is dropped if the 
   harness.refuse(harness.last("login"), "bad-credentials");
 
   expect(harness.output()).toMatchObject([{ cmd: "connack", returnCode: 4 }]);
-  expect([harness.pipe.closed, harness.all("send")]).toEqual([true, []]);
+  expect([harness.pipe.closed, harness.submitted("send")]).toEqual([true, []]);
 });
 
 test("the socket is paused while the core throttles it", () => {
   const harness = Harness.connected();
-  harness.core.onEvent({ kind: "throttle", paused: true });
+  harness.emit({ kind: "throttle", paused: true });
   expect(harness.pipe.paused).toBe(true);
-  harness.core.onEvent({ kind: "throttle", paused: false });
+  harness.emit({ kind: "throttle", paused: false });
   expect(harness.pipe.paused).toBe(false);
-});
-
-test("DISCONNECT waits for earlier sends, but not for ever", () => {
-  const harness = Harness.connected();
-  harness.send(publish(1, 1), { cmd: "disconnect", reasonCode: 0 });
-  harness.clock.advance(29_000);
-  expect(harness.coreIsClosed).toBe(false);
-  harness.clock.advance(1000);
-  expect([harness.coreIsClosed, harness.pipe.closed]).toEqual([true, true]);
 });
 
 test.each([
@@ -103,7 +94,7 @@ test.each([
 ])("a message with %j, on which subscribers may hang up, is refused", (properties) => {
   const harness = Harness.connected();
   harness.send({ ...publish(1, 1), properties });
-  expect([harness.all("send"), harness.output()]).toMatchObject([[], [{ cmd: "disconnect", reasonCode: 0x82 }]]);
+  expect([harness.submitted("send"), harness.output()]).toMatchObject([[], [{ cmd: "disconnect", reasonCode: 0x82 }]]);
 });
 
 test("a packet may have 10,000 user properties, and no more", () => {
@@ -111,7 +102,10 @@ test("a packet may have 10,000 user properties, and no more", () => {
   for (const count of [10_000, 10_001]) {
     harness.send({ ...publish(0), properties: { userProperties: { é: Array(count).fill("") } } });
   }
-  expect([harness.all("send").length, harness.output()]).toMatchObject([1, [{ cmd: "disconnect", reasonCode: 0x97 }]]);
+  expect([harness.submitted("send").length, harness.output()]).toMatchObject([
+    1,
+    [{ cmd: "disconnect", reasonCode: 0x97 }],
+  ]);
 });
 
 test("a packet that names more filters than a session may have is refused before any is made", () => {

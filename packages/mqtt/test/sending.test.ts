@@ -137,15 +137,15 @@ test("a queue message sent at QoS 0 is consumed only when the kernel has its byt
   const consumerId = harness.subscribe("$queue/q", 0);
   harness.deliver(message({ destination: Destination.parse("q") }), { consumerId });
   expect(harness.output()).toMatchObject([{ topic: "$queue/q", qos: 0 }]);
-  expect(harness.all("settle")).toEqual([]);
+  expect(harness.submitted("settle")).toEqual([]);
 
   harness.pipe.flush();
-  expect(harness.all("settle")).toMatchObject([{ consumerId, outcome: "accept" }]);
+  expect(harness.submitted("settle")).toMatchObject([{ consumerId, outcome: "accept" }]);
 });
 
 test("the core is told to stop while messages pile up behind one that must wait, or behind a full socket", () => {
   const harness = Harness.connected({ records: [] });
-  const congestion = () => harness.all("setCongested").map((command) => command.congested);
+  const congestion = () => harness.submitted("setCongested").map((command) => command.congested);
   harness.deliver(message({ qos: 2 }));
   for (const sequence of [2, 3]) harness.deliver(message({ qos: 0, body: Buffer.alloc(600_000) }, sequence));
   expect(congestion()).toEqual([true]);
@@ -177,7 +177,7 @@ test("a refused filter is left with the options that it had", () => {
 
 test("a reason string is left out where it would exceed the client's Maximum Packet Size", () => {
   const harness = Harness.connected({ properties: { maximumPacketSize: 20 } });
-  harness.core.onEvent({ kind: "closed", refusal: { reason: "slow-consumer", message: "x".repeat(20) } });
+  harness.emit({ kind: "closed", refusal: { reason: "slow-consumer", message: "x".repeat(20) } });
   expect(harness.pipe.frames).toEqual([Buffer.of(0xe0, 2, 0x97, 0)]);
 });
 
@@ -221,7 +221,9 @@ test("a message that cannot be converted is dead-lettered, and the next one is d
   harness.subscribe("t");
   harness.deliver(message({ encoding: Encoding.shared, head: Buffer.from("{") }));
   harness.deliver(message({}, 2));
-  expect(harness.all("settle")).toMatchObject([{ outcome: "dead-letter", cause: expect.stringContaining("MQTT") }]);
+  expect(harness.submitted("settle")).toMatchObject([
+    { outcome: "dead-letter", cause: expect.stringContaining("MQTT") },
+  ]);
   expect(harness.output()).toHaveLength(1);
 });
 

@@ -71,7 +71,7 @@ test("the stream may be cut anywhere", () => {
 
       const observed = (harness) => {
         harness.confirmAll();
-        const sends = harness.all("send").map(({ message }) => [message.destination.key, `${message.body}`]);
+        const sends = harness.submitted("send").map(({ message }) => [message.destination.key, `${message.body}`]);
         return { sends, kinds: harness.commands.map((command) => command.kind), output: harness.output() };
       };
       expect(observed(cut)).toEqual(observed(whole));
@@ -108,7 +108,7 @@ test("damaged packets never throw, and an MQTT 5 client that is closed for one i
       const harness = packet === connect ? new Harness() : Harness.connected();
       harness.send(damage(harness.encode(packet), changes));
 
-      expect(harness.coreIsClosed).toBe(harness.pipe.closed);
+      expect(harness.isCoreClosed).toBe(harness.pipe.closed);
       if (harness.pipe.closed && packet !== connect) expect(harness.output().at(-1).reasonCode).toBeGreaterThan(0x80);
     }),
     { numRuns: 5000 },
@@ -159,7 +159,7 @@ describe("an MQTT 5 client is disconnected for", () => {
     const harness = Harness.connected();
     harness.send(packetOf(hex), { cmd: "publish", topic: "after", payload: "" });
     expect(harness.output()).toMatchObject([{ cmd: "disconnect", reasonCode }]);
-    expect([harness.pipe.closed, harness.all("send")]).toEqual([true, []]);
+    expect([harness.pipe.closed, harness.submitted("send")]).toEqual([true, []]);
   });
 });
 
@@ -203,7 +203,7 @@ test("each of many topics finds its own destination, however the cache fills", (
   const topics = Array.from({ length: 20_000 }, (_, index) => `${index % 100 === 0 ? "x".repeat(300) : ""}d/${index}`);
   const packets = topics.map((topic) => harness.encode({ cmd: "publish", topic, payload: "" }));
   harness.send(...packets, ...packets);
-  expect(harness.all("send").map(({ message }) => message.destination.path)).toEqual([...topics, ...topics]);
+  expect(harness.submitted("send").map(({ message }) => message.destination.path)).toEqual([...topics, ...topics]);
 });
 
 test("only a message with properties to pass on has the MQTT 5 encoding, whose headers other protocols can read", () => {
@@ -214,7 +214,7 @@ test("only a message with properties to pass on has the MQTT 5 encoding, whose h
   harness.send({ cmd: "publish", topic: "t", payload: "", properties: { topicAlias: 1, messageExpiryInterval: 5 } });
   harness.send({ cmd: "publish", topic: "t", payload: "", properties });
 
-  const [bare, rich] = harness.all("send").map((send) => send.message);
+  const [bare, rich] = harness.submitted("send").map((send) => send.message);
   expect(bare).toMatchObject({ encoding: Encoding.plain, expiration: harness.clock.now() + 5000 });
   expect(rich.headers).toMatchObject({
     replyTo: { key: "queue://r.1" },

@@ -10,7 +10,7 @@ const [ORDERS, NEWS] = [queue("orders"), topic("news")];
 const ttl = (hops) => ({ messageTTL: hops, consumerTTL: hops });
 const DURABLE = { subscription: { name: "s", lifetime: "durable" } };
 
-/** Brokers in a chain, each dialling the next. */
+/** Brokers in a chain, each dialling the next. Each letter of `names` is a broker, and its key in the result. */
 async function chain(names, settings, options) {
   const world = new World();
   const brokers = await world.addBrokers([...names], options);
@@ -29,7 +29,8 @@ async function chain(names, settings, options) {
     await world.untilQuiet();
   };
   const why = (broker, destination) => broker.network.insight.why(destination).map(({ code }) => code);
-  return { world, brokers, links, consume, send, why };
+  const named = Object.fromEntries(brokers.map((broker, index) => [names[index], broker]));
+  return { ...named, world, brokers, links, consume, send, why };
 }
 
 test.each([
@@ -38,11 +39,7 @@ test.each([
 ])(
   "with conduitSubscriptions %s, one consumer here and two there split 30 messages %j",
   async (conduitSubscriptions, split) => {
-    const {
-      brokers: [a, b],
-      consume,
-      send,
-    } = await chain("ab", { conduitSubscriptions });
+    const { a, b, consume, send } = await chain("ab", { conduitSubscriptions });
     const [here, ...there] = [await consume(a, ORDERS), await consume(b, ORDERS), await consume(b, ORDERS)];
 
     await send(a, ORDERS, numbered(30));
@@ -54,11 +51,7 @@ test.each([
 );
 
 test("with decreaseNetworkConsumerPriority a remote consumer gets only what the local one has no room for", async () => {
-  const {
-    brokers: [a, b],
-    consume,
-    send,
-  } = await chain("ab", { decreaseNetworkConsumerPriority: true });
+  const { a, b, consume, send } = await chain("ab", { decreaseNetworkConsumerPriority: true });
   const [here, there] = [await consume(a, ORDERS, { credit: 4 }), await consume(b, ORDERS)];
 
   await send(a, ORDERS, numbered(6));
@@ -67,11 +60,7 @@ test("with decreaseNetworkConsumerPriority a remote consumer gets only what the 
 });
 
 test("only what a remote selector wants crosses the link", async () => {
-  const {
-    brokers: [a, b],
-    consume,
-    send,
-  } = await chain("ab");
+  const { a, b, consume, send } = await chain("ab");
   const there = await consume(b, { destination: ORDERS, selector: "JMSPriority = 9" });
 
   await send(a, ORDERS, ["ordinary"]);
@@ -82,11 +71,7 @@ test("only what a remote selector wants crosses the link", async () => {
 });
 
 test("what a departed consumer left goes back over a one-way link, and can then cross it again", async () => {
-  const {
-    brokers: [a, b],
-    consume,
-    send,
-  } = await chain("ab");
+  const { a, b, consume, send } = await chain("ab");
   const first = await consume(b, ORDERS, { credit: 1 });
   await send(a, ORDERS, numbered(10));
   first.vanish();
@@ -102,12 +87,7 @@ test.each([
   [1, [], "beyond-ttl"],
   [2, numbered(3), "remote-consumer"],
 ])("at a TTL of %i a consumer two links away gets %j", async (hops, expected, code) => {
-  const {
-    brokers: [a, , c],
-    consume,
-    send,
-    why,
-  } = await chain("abc", ttl(hops));
+  const { a, c, consume, send, why } = await chain("abc", ttl(hops));
   const [worker, subscriber] = [await consume(c, ORDERS), await consume(c, NEWS)];
 
   for (const destination of [ORDERS, NEWS]) await send(a, destination, numbered(3));
@@ -116,13 +96,7 @@ test.each([
 });
 
 test("nothing sets out against a one-way link, but a reply finds its way back", async () => {
-  const {
-    world,
-    brokers: [a, b],
-    consume,
-    send,
-    why,
-  } = await chain("ab");
+  const { world, a, b, consume, send, why } = await chain("ab");
   const requester = await consume(a, ORDERS);
   const replies = Destination.named("temp-queue", "ID:requester:1");
   await requester.ask({ kind: "createDestination", destination: replies });
@@ -139,12 +113,7 @@ test("nothing sets out against a one-way link, but a reply finds its way back", 
 });
 
 test("exclusion wins over inclusion, and a static include needs no consumer", async () => {
-  const {
-    brokers: [a, b],
-    consume,
-    send,
-    why,
-  } = await chain("ab", {
+  const { a, b, consume, send, why } = await chain("ab", {
     dynamicallyIncludedDestinations: ["queue://in.>"],
     excludedDestinations: ["queue://in.secret"],
     staticallyIncludedDestinations: ["queue://pushed"],
@@ -184,7 +153,8 @@ test("a full queue on the peer holds up its own messages, and no other on the li
 test("a message whose hand-over is in doubt waits for that peer, over a crash too, and then arrives once", async () => {
   const {
     world,
-    brokers: [a, b],
+    a,
+    b,
     links: [link],
     consume,
     send,
@@ -208,7 +178,8 @@ test("a message whose hand-over is in doubt waits for that peer, over a crash to
 test("a producer's order holds through cuts of the link", async () => {
   const {
     world,
-    brokers: [a, b],
+    a,
+    b,
     links: [link],
     consume,
   } = await chain("ab", { prefetchSize: 7 });
@@ -228,7 +199,8 @@ test("a producer's order holds through cuts of the link", async () => {
 test("a plain subscriber misses nothing in a short cut, and a durable one nothing in a long one", async () => {
   const {
     world,
-    brokers: [a, b],
+    a,
+    b,
     links: [link],
     consume,
     send,
@@ -250,12 +222,7 @@ test("a plain subscriber misses nothing in a short cut, and a durable one nothin
 });
 
 test("with dynamicOnly, messages for a durable subscriber that is away wait on this side", async () => {
-  const {
-    brokers: [a, b],
-    consume,
-    send,
-    world,
-  } = await chain("ab", { dynamicOnly: true });
+  const { a, b, consume, send, world } = await chain("ab", { dynamicOnly: true });
   (await consume(b, NEWS, DURABLE, { clientId: "d" })).vanish();
   await world.untilQuiet();
 
@@ -272,11 +239,7 @@ test.each([
     { excludedDestinations: ["queue://Consumer.>"], staticallyIncludedDestinations: ["topic://VirtualTopic.>"] },
   ],
 ])("a virtual topic's remote consumer gets one copy when the link carries %s", async (_, settings) => {
-  const {
-    brokers: [a, b],
-    consume,
-    send,
-  } = await chain("ab", settings);
+  const { a, b, consume, send } = await chain("ab", settings);
   const [worker, watcher] = [
     await consume(b, queue("Consumer.A.VirtualTopic.x")),
     await consume(b, topic("VirtualTopic.x")),
@@ -289,7 +252,8 @@ test.each([
 
 test("a retained message that is cleared while the link is down is cleared on the far side too", async () => {
   const {
-    brokers: [a, , c],
+    a,
+    c,
     links: [link],
     send,
   } = await chain("abc", ttl(2));
@@ -306,12 +270,7 @@ test("a retained message that is cleared while the link is down is cleared on th
 });
 
 test("a trace follows a message across brokers", async () => {
-  const {
-    world,
-    brokers: [a, b],
-    consume,
-    send,
-  } = await chain("ab");
+  const { world, a, b, consume, send } = await chain("ab");
   const there = await consume(b, ORDERS);
   const steps = [];
   const note = ({ broker, stage }) => steps.push(`${broker} ${stage}`);
@@ -332,12 +291,7 @@ test("a trace follows a message across brokers", async () => {
 });
 
 test("the map shows each link's state and last error, and a broker that is gone for good can be forgotten", async () => {
-  const {
-    world,
-    brokers: [a, b],
-    consume,
-    send,
-  } = await chain("ab", { duplex: true });
+  const { world, a, b, consume, send } = await chain("ab", { duplex: true });
   await consume(b, NEWS, DURABLE, { clientId: "d" });
   const { insight } = a.network;
   expect(() => insight.forget(b.core.brokerId)).toThrow(/reachable/);

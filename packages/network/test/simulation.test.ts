@@ -165,29 +165,47 @@ class Simulation {
     }
   }
 
+  /** What can happen at a running broker, each with its chance in a hundred. */
+  happeningsAt(broker, subscriber) {
+    const { random, world, isOpen } = this;
+    const retainOrClear = () => (random.oneIn(3) ? CLEARING : { retain: true });
+    return [
+      [18, () => void this.send(broker, ORDERS, 1 + random.below(8))],
+      [16, () => void this.send(broker, NEWS, 1 + random.below(8))],
+      [4, () => void this.send(broker, random.pick(RETAINED), 1, retainOrClear())],
+      [8, () => void this.consumeQueue(broker, random.pick([undefined, undefined, "JMSPriority = 8"]))],
+      [3, () => void ((isOpen || broker === this.groupHome) && this.consumeGroup(broker))],
+      [10, () => void ((isOpen || broker === subscriber.home) && this.attach(subscriber, broker))],
+      [9, () => this.leave(random.pick(this.clients))],
+      [10, () => this.work(1 + random.below(3))],
+      [5, () => random.pick(world.connectors).cut(() => !random.oneIn(3))],
+      [9, () => this.unblock(random.pick(world.connectors))],
+      [3, () => this.kill(broker)],
+      [3, () => world.timeOut()],
+      [2, () => world.advance(random.pick([300, 6000]))],
+    ];
+  }
+
   /** Nothing here waits for the network, so faults strike in the middle of whatever is going on. */
   async step() {
     const { random, world } = this;
     const broker = random.pick(this.brokers);
     const subscriber = random.pick(this.subscribers);
-    const roll = random.below(100);
-    if (broker.isDown) {
-      if (roll < 50) await world.revive(broker);
-    } else if (roll < 18) void this.send(broker, ORDERS, 1 + random.below(8));
-    else if (roll < 34) void this.send(broker, NEWS, 1 + random.below(8));
-    else if (roll < 38) void this.send(broker, random.pick(RETAINED), 1, random.oneIn(3) ? CLEARING : { retain: true });
-    else if (roll < 46) void this.consumeQueue(broker, random.pick([undefined, undefined, "JMSPriority = 8"]));
-    else if (roll < 49) void ((this.isOpen || broker === this.groupHome) && this.consumeGroup(broker));
-    else if (roll < 59) void ((this.isOpen || broker === subscriber.home) && this.attach(subscriber, broker));
-    else if (roll < 68) this.leave(random.pick(this.clients));
-    else if (roll < 78) this.work(1 + random.below(3));
-    else if (roll < 83) random.pick(world.connectors).cut(() => !random.oneIn(3));
-    else if (roll < 92) random.pick(world.connectors).isBlocked = false;
-    else if (roll < 95) this.kill(broker);
-    else if (roll < 98) world.timeOut();
-    else await world.advance(random.pick([300, 6000]));
+    const happenings = broker.isDown
+      ? [
+          [50, () => world.revive(broker)],
+          [50, () => {}],
+        ]
+      : this.happeningsAt(broker, subscriber);
+    const byRoll = happenings.flatMap(([chance, happen]) => Array(chance).fill(happen));
+    const underWay = random.pick(byRoll)();
+    if (underWay instanceof Promise) await underWay;
     world.redial();
     await (random.oneIn(10) ? nextTurn() : microtasks(random.below(60)));
+  }
+
+  unblock(connector) {
+    connector.isBlocked = false;
   }
 
   kill(broker) {
@@ -197,7 +215,7 @@ class Simulation {
 
   async stopFaults() {
     for (const broker of this.brokers) if (broker.isDown) await this.world.revive(broker);
-    for (const connector of this.world.connectors) connector.isBlocked = false;
+    for (const connector of this.world.connectors) this.unblock(connector);
     this.world.timeOut();
     await this.world.untilQuiet();
     await this.world.advance(10_000);
@@ -206,12 +224,11 @@ class Simulation {
   }
 
   async drain() {
-    for (
-      await nextTurn();
-      this.clients.some(({ inbox, isAlive, closed }) => isAlive && !closed && inbox.length > 0);
-      await nextTurn()
-    ) {
+    const hasWork = ({ inbox, isAlive, closed }) => isAlive && !closed && inbox.length > 0;
+    await nextTurn();
+    while (this.clients.some(hasWork)) {
       this.work(Infinity);
+      await nextTurn();
     }
   }
 

@@ -1,16 +1,16 @@
 import { expect, test } from "vitest";
 import { ClusterClients, openwireProtocolWith } from "../src/index.ts";
-import { Bench, LOGIN } from "./harness.ts";
+import { Harness, LOGIN } from "./harness.ts";
 
 function connect(clusterClients, login = { faultTolerant: true }) {
-  const bench = new Bench({ protocol: openwireProtocolWith({ clusterClients }) });
-  bench.negotiate().say({ ...LOGIN, ...login });
+  const harness = new Harness({ protocol: openwireProtocolWith({ clusterClients }) });
+  harness.negotiate().say({ ...LOGIN, ...login });
   const told = () =>
-    bench
+    harness
       .heard()
       .filter(({ kind }) => kind === "connectionControl")
       .map(({ connectedBrokers, rebalance }) => (rebalance ? `move to ${connectedBrokers}` : connectedBrokers));
-  return { bench, told };
+  return { harness, told };
 }
 
 function cluster(policy, ...urls) {
@@ -27,7 +27,7 @@ test.each([
   (updatesOnRemove, told) => {
     const clients = cluster({ updatesOnRemove }, "a");
     const [failover, plain, gone] = [connect(clients), connect(clients, {}), connect(clients)];
-    gone.bench.handler.onClose();
+    gone.harness.handler.onClose();
     for (const urls of [["a", "b"], ["a", "b"], ["a"]]) clients.setBrokers(urls);
     expect([failover.told(), plain.told(), gone.told()]).toEqual([told, [], ["a"]]);
   },

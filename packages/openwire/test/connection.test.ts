@@ -3,21 +3,21 @@ import { LOGIN_DEADLINE_MS, REFUSAL_LINGER_MS } from "../src/connection.ts";
 import { openwireProtocolWith } from "../src/index.ts";
 import { decodeMap } from "../src/wire/primitives.ts";
 import { AckType, TransactionOperation } from "../src/wire/structures.ts";
-import { Bench, CONNECTION_ID, CONSUMER_ID, frame, LOGIN, long, PRODUCER_ID, QUEUE, textMessage } from "./harness.ts";
+import { CONNECTION_ID, CONSUMER_ID, frame, Harness, LOGIN, long, PRODUCER_ID, QUEUE, textMessage } from "./harness.ts";
 
 const MONITORED = { MaxInactivityDuration: long(30_000), MaxInactivityDurationInitalDelay: long(10_000) };
 
 describe("the inactivity monitor", () => {
   test("allows the initial delay once, and sends keep-alives", () => {
-    const bench = new Bench({ uriOptions: { "wireFormat.maxInactivityDuration": "6000" } }).negotiate(MONITORED);
-    expect(bench.pipe.idleLimits).toEqual({ silenceMs: 19_000, idleMs: 2000 });
-    bench.clock.advance(10_000);
-    expect(bench.pipe.idleLimits).toEqual({ silenceMs: 9000, idleMs: 2000 });
-    bench.heard();
-    bench.handler.onIdle();
-    expect(bench.heard()).toMatchObject([{ kind: "keepAliveInfo" }]);
-    bench.handler.onSilence();
-    expect(bench.pipe.closed).toBe(true);
+    const harness = new Harness({ uriOptions: { "wireFormat.maxInactivityDuration": "6000" } }).negotiate(MONITORED);
+    expect(harness.pipe.idleLimits).toEqual({ silenceMs: 19_000, idleMs: 2000 });
+    harness.clock.advance(10_000);
+    expect(harness.pipe.idleLimits).toEqual({ silenceMs: 9000, idleMs: 2000 });
+    harness.heard();
+    harness.handler.onIdle();
+    expect(harness.heard()).toMatchObject([{ kind: "keepAliveInfo" }]);
+    harness.handler.onSilence();
+    expect(harness.pipe.closed).toBe(true);
   });
 
   test.each([
@@ -25,15 +25,15 @@ describe("the inactivity monitor", () => {
     ["the listener says 0", { "wireFormat.maxInactivityDuration": "0" }, MONITORED, 0],
     ["the listener does not use it", { "transport.useInactivityMonitor": "false" }, MONITORED, 0],
   ])("is off when %s", (_when, uriOptions, options, offered) => {
-    const bench = new Bench({ uriOptions }).negotiate(options);
-    expect(bench.pipe.idleLimits).toEqual({ silenceMs: 0, idleMs: 0 });
-    expect(decodeMap(bench.heard()[0].options).get("MaxInactivityDuration")).toEqual(long(offered));
+    const harness = new Harness({ uriOptions }).negotiate(options);
+    expect(harness.pipe.idleLimits).toEqual({ silenceMs: 0, idleMs: 0 });
+    expect(decodeMap(harness.heard()[0].options).get("MaxInactivityDuration")).toEqual(long(offered));
   });
 
   test("sends no keep-alives with useKeepAlive=false, but answers one that asks", () => {
-    const bench = new Bench({ uriOptions: { useKeepAlive: "false" } }).negotiate(MONITORED);
-    expect(bench.pipe.idleLimits).toEqual({ silenceMs: 55_000, idleMs: 0 });
-    expect(bench.say({ kind: "keepAliveInfo", responseRequired: true }).heard()[2]).toMatchObject({
+    const harness = new Harness({ uriOptions: { useKeepAlive: "false" } }).negotiate(MONITORED);
+    expect(harness.pipe.idleLimits).toEqual({ silenceMs: 55_000, idleMs: 0 });
+    expect(harness.say({ kind: "keepAliveInfo", responseRequired: true }).heard()[2]).toMatchObject({
       kind: "keepAliveInfo",
       responseRequired: false,
     });
@@ -42,100 +42,100 @@ describe("the inactivity monitor", () => {
 
 describe("before the login", () => {
   test("a version older than 9 is turned away", () => {
-    expect(new Bench().negotiate({}, 8).pipe.closed).toBe(true);
+    expect(new Harness().negotiate({}, 8).pipe.closed).toBe(true);
   });
 
   test("a send never reaches the core", () => {
-    const bench = new Bench().negotiate().say(textMessage());
-    expect(bench.heard().at(-1).exception.message).toContain("before the login");
-    expect(bench).toMatchObject({ commands: [], pipe: { closed: true } });
+    const harness = new Harness().negotiate().say(textMessage());
+    expect(harness.heard().at(-1).exception.message).toContain("before the login");
+    expect(harness).toMatchObject({ commands: [], pipe: { closed: true } });
   });
 
   test("a frame must be small, and afterwards within the listener's limit", () => {
     const large = textMessage({ content: Buffer.alloc(300_000) });
-    expect(new Bench().negotiate().say(large).heard().at(-1).exception.message).toContain("limit of 262144");
-    const bench = Bench.loggedIn().say(large);
-    expect(bench.submitted("send")).toHaveLength(1);
-    bench.handler.onData(Buffer.from("7fffffff", "hex"), 0);
-    expect(bench.heard()[0].exception.message).toContain("limit of 1000000");
-    expect(bench.coreClosed).toBe(true);
+    expect(new Harness().negotiate().say(large).heard().at(-1).exception.message).toContain("limit of 262144");
+    const harness = Harness.loggedIn().say(large);
+    expect(harness.submitted("send")).toHaveLength(1);
+    harness.handler.onData(Buffer.from("7fffffff", "hex"), 0);
+    expect(harness.heard()[0].exception.message).toContain("limit of 1000000");
+    expect(harness.isCoreClosed).toBe(true);
   });
 
   test("frames cannot fill the cache, however small each is", () => {
     const brokerInfo = { kind: "brokerInfo", brokerId: { kind: "brokerId", value: "x".repeat(60_000) } };
     const protocol = openwireProtocolWith({ admitBridge: async () => {} });
-    const bench = new Bench({ protocol }).negotiate().say(...Array(8).fill(brokerInfo));
-    expect(bench.pipe.closed).toBe(false);
-    expect(bench.say(brokerInfo).heard().at(-1).exception.message).toContain("524288 bytes before the login");
-    expect(bench.pipe.closed).toBe(true);
+    const harness = new Harness({ protocol }).negotiate().say(...Array(8).fill(brokerInfo));
+    expect(harness.pipe.closed).toBe(false);
+    expect(harness.say(brokerInfo).heard().at(-1).exception.message).toContain("524288 bytes before the login");
+    expect(harness.pipe.closed).toBe(true);
   });
 
   test("a connection that is never used is closed at the deadline", () => {
-    const [unused, used] = [new Bench().negotiate(), Bench.loggedIn()];
-    for (const bench of [unused, used]) bench.clock.advance(LOGIN_DEADLINE_MS);
+    const [unused, used] = [new Harness().negotiate(), Harness.loggedIn()];
+    for (const harness of [unused, used]) harness.clock.advance(LOGIN_DEADLINE_MS);
     expect([unused.pipe.closed, used.pipe.closed]).toEqual([true, false]);
   });
 
   test("what a client sends behind its login waits for the decision", async () => {
-    const bench = new Bench().negotiate();
-    bench.refusals.login = "later";
-    bench.say({ kind: "connectionControl", faultTolerant: true }, LOGIN, textMessage());
-    expect([bench.pipe.paused, bench.submitted("send")]).toEqual([true, []]);
-    bench.client.onEvent({ kind: "confirmed", ref: bench.commands[0].ref });
+    const harness = new Harness().negotiate();
+    harness.refusals.login = "later";
+    harness.say({ kind: "connectionControl", faultTolerant: true }, LOGIN, textMessage());
+    expect([harness.pipe.paused, harness.submitted("send")]).toEqual([true, []]);
+    harness.emit({ kind: "confirmed", ref: harness.commands[0].ref });
     await Promise.resolve();
-    expect([bench.pipe.paused, bench.submitted("send").length]).toEqual([false, 1]);
+    expect([harness.pipe.paused, harness.submitted("send").length]).toEqual([false, 1]);
   });
 
   test("a refused client is told why, is not listened to, and is cut off a little later", () => {
-    const bench = new Bench().negotiate();
-    bench.refusals.login = "bad-credentials";
-    bench.say(LOGIN, LOGIN, textMessage());
-    expect(bench.heard().at(-1)).toMatchObject({
+    const harness = new Harness().negotiate();
+    harness.refusals.login = "bad-credentials";
+    harness.say(LOGIN, LOGIN, textMessage());
+    expect(harness.heard().at(-1)).toMatchObject({
       correlationId: 1,
       exception: { className: "java.lang.SecurityException" },
     });
-    expect(bench).toMatchObject({ commands: [{ kind: "login" }], coreClosed: true, pipe: { closed: false } });
-    bench.clock.advance(REFUSAL_LINGER_MS);
-    expect(bench.pipe.closed).toBe(true);
+    expect(harness).toMatchObject({ commands: [{ kind: "login" }], isCoreClosed: true, pipe: { closed: false } });
+    harness.clock.advance(REFUSAL_LINGER_MS);
+    expect(harness.pipe.closed).toBe(true);
   });
 });
 
 describe("sending", () => {
   test("only a failover client's messages are checked for repeats", () => {
     for (const faultTolerant of [true, false]) {
-      expect(Bench.loggedIn({ faultTolerant }).say(textMessage()).submitted("send")).toMatchObject([
+      expect(Harness.loggedIn({ faultTolerant }).say(textMessage()).submitted("send")).toMatchObject([
         { deduplicate: faultTolerant, message: { id: "ID:client:1:1:1" } },
       ]);
     }
   });
 
   test("a producer's window is given back only when the core has taken the message", () => {
-    const bench = Bench.loggedIn().say({ kind: "producerInfo", producerId: PRODUCER_ID, windowSize: 4096 });
-    bench.refusals.send = "later";
-    expect(bench.say(textMessage()).heard()).toEqual([]);
-    bench.client.onEvent({ kind: "confirmed", ref: bench.submitted("send")[0].ref });
-    expect(bench.heard()).toMatchObject([{ kind: "producerAck", size: 1030 }]);
+    const harness = Harness.loggedIn().say({ kind: "producerInfo", producerId: PRODUCER_ID, windowSize: 4096 });
+    harness.refusals.send = "later";
+    expect(harness.say(textMessage()).heard()).toEqual([]);
+    harness.emit({ kind: "confirmed", ref: harness.submitted("send")[0].ref });
+    expect(harness.heard()).toMatchObject([{ kind: "producerAck", size: 1030 }]);
   });
 
   test("a throttled connection reads no further until it is released", async () => {
-    const bench = Bench.loggedIn();
-    bench.client.onEvent({ kind: "throttle", paused: true });
-    expect(bench.say(textMessage()).submitted("send")).toEqual([]);
-    bench.client.onEvent({ kind: "throttle", paused: false });
+    const harness = Harness.loggedIn();
+    harness.emit({ kind: "throttle", paused: true });
+    expect(harness.say(textMessage()).submitted("send")).toEqual([]);
+    harness.emit({ kind: "throttle", paused: false });
     await Promise.resolve();
-    expect([bench.pipe.paused, bench.submitted("send").length]).toEqual([false, 1]);
+    expect([harness.pipe.paused, harness.submitted("send").length]).toEqual([false, 1]);
   });
 
   test("a send that the adapter refuses rolls its transaction back", () => {
     const transactionId = { kind: "localTransactionId", value: 1, connectionId: CONNECTION_ID };
     const step = (operation) => ({ kind: "transactionInfo", transactionId, operation, responseRequired: true });
-    const bench = Bench.loggedIn().say(
+    const harness = Harness.loggedIn().say(
       step(TransactionOperation.begin),
       textMessage({ transactionId, destination: { ...QUEUE, name: "" } }),
       step(TransactionOperation.commitOnePhase),
     );
-    expect(bench.commands.map((command) => command.kind)).toEqual(["begin", "rollback"]);
-    expect(bench.heard().map((answer) => answer.exception?.className)).toEqual([
+    expect(harness.commands.map((command) => command.kind)).toEqual(["begin", "rollback"]);
+    expect(harness.heard().map((answer) => answer.exception?.className)).toEqual([
       undefined,
       "javax.jms.InvalidDestinationException",
       "javax.jms.TransactionRolledBackException",
@@ -148,9 +148,9 @@ describe("sending", () => {
       const transactionId = { kind: "xaTransactionId", formatId: 1, ...parts };
       return { kind: "transactionInfo", transactionId, operation: TransactionOperation.begin, responseRequired: true };
     };
-    const bench = Bench.loggedIn().say(begin(1024), begin(1025));
-    expect(bench.submitted("begin")).toHaveLength(1);
-    expect(bench.heard().map((answer) => answer.exception?.message)).toEqual([
+    const harness = Harness.loggedIn().say(begin(1024), begin(1025));
+    expect(harness.submitted("begin")).toHaveLength(1);
+    expect(harness.heard().map((answer) => answer.exception?.message)).toEqual([
       undefined,
       expect.stringContaining("at most 1024 bytes"),
     ]);
@@ -158,8 +158,8 @@ describe("sending", () => {
 
   test("a send that is refused for its XA id still gives its producer's window back", () => {
     const transactionId = { kind: "xaTransactionId", globalId: Buffer.alloc(1025) };
-    const bench = Bench.loggedIn().say({ kind: "producerInfo", producerId: PRODUCER_ID, windowSize: 4096 });
-    expect(bench.say(textMessage({ transactionId })).heard()).toMatchObject([
+    const harness = Harness.loggedIn().say({ kind: "producerInfo", producerId: PRODUCER_ID, windowSize: 4096 });
+    expect(harness.say(textMessage({ transactionId })).heard()).toMatchObject([
       { kind: "producerAck" },
       { kind: "connectionError" },
     ]);
@@ -167,24 +167,24 @@ describe("sending", () => {
 
   test("a goodbye waits 30 seconds for sends that a full destination holds, and then says that it gave up", () => {
     const goodbye = { kind: "removeInfo", commandId: 9, responseRequired: true, objectId: CONNECTION_ID };
-    const bench = Bench.loggedIn();
-    bench.refusals = { send: "later", disconnect: "later" };
-    bench.say(textMessage(), goodbye).clock.advance(29_999);
-    expect([bench.heard(), bench.coreClosed]).toEqual([[], false]);
-    bench.clock.advance(1);
-    expect([bench.heard(), bench.coreClosed]).toMatchObject([
+    const harness = Harness.loggedIn();
+    harness.refusals = { send: "later", disconnect: "later" };
+    harness.say(textMessage(), goodbye).clock.advance(29_999);
+    expect([harness.heard(), harness.isCoreClosed]).toEqual([[], false]);
+    harness.clock.advance(1);
+    expect([harness.heard(), harness.isCoreClosed]).toMatchObject([
       [{ correlationId: 9, exception: { className: "javax.jms.ResourceAllocationException" } }],
       true,
     ]);
-    bench.clock.advance(10_000);
-    expect(bench.pipe.closed).toBe(true);
+    harness.clock.advance(10_000);
+    expect(harness.pipe.closed).toBe(true);
   });
 
   test("a failover client's send is left unanswered by a broker that is stopping, so that it is repeated", () => {
-    const bench = Bench.loggedIn({ faultTolerant: true });
-    bench.refusals.send = "unavailable";
-    expect(bench.say(textMessage({ responseRequired: true })).heard()).toEqual([]);
-    expect(bench.pipe.closed).toBe(true);
+    const harness = Harness.loggedIn({ faultTolerant: true });
+    harness.refusals.send = "unavailable";
+    expect(harness.say(textMessage({ responseRequired: true })).heard()).toEqual([]);
+    expect(harness.pipe.closed).toBe(true);
   });
 });
 
@@ -193,25 +193,25 @@ describe("a prepared branch", () => {
   const step = (operation) => ({ kind: "transactionInfo", transactionId, operation, responseRequired: true });
 
   test("commits, whatever a failover client replays into it", () => {
-    const bench = Bench.loggedIn({ faultTolerant: true });
-    bench.refusals.begin = "duplicate-transaction";
-    bench.say(
+    const harness = Harness.loggedIn({ faultTolerant: true });
+    harness.refusals.begin = "duplicate-transaction";
+    harness.say(
       step(TransactionOperation.begin),
       textMessage({ transactionId }),
       { kind: "messageAck", ackType: AckType.standard, consumerId: CONSUMER_ID, transactionId },
       step(TransactionOperation.prepare),
       step(TransactionOperation.commitTwoPhase),
     );
-    expect(bench.commands.map(({ kind }) => kind)).toEqual(["begin", "commit"]);
+    expect(harness.commands.map(({ kind }) => kind)).toEqual(["begin", "commit"]);
   });
 
   test("is listed by recover, up to the 32,767 that an answer holds", () => {
-    const bench = Bench.loggedIn();
-    bench.refusals.recover = "later";
-    const [{ ref }] = bench.say(step(TransactionOperation.recover)).commands;
+    const harness = Harness.loggedIn();
+    harness.refusals.recover = "later";
+    const [{ ref }] = harness.say(step(TransactionOperation.recover)).commands;
     const transactionIds = Array.from({ length: 32_768 }, (_, formatId) => `xa:${formatId}:01:02`);
-    bench.client.onEvent({ kind: "confirmed", ref, result: { kind: "prepared-transactions", transactionIds } });
-    expect(bench.heard()[0].data).toHaveLength(32_767);
+    harness.emit({ kind: "confirmed", ref, result: { kind: "prepared-transactions", transactionIds } });
+    expect(harness.heard()[0].data).toHaveLength(32_767);
   });
 });
 
@@ -222,15 +222,15 @@ test("a command with a field missing or damaged never throws out of the adapter"
   for (let place = 4; place < message.length; place++) {
     for (const byte of [0, 1, 0xff]) frames.push(Buffer.from(message).fill(byte, place, place + 1));
   }
-  for (const bytes of frames) expect(() => Bench.loggedIn().handler.onData(bytes, 0)).not.toThrow();
+  for (const bytes of frames) expect(() => Harness.loggedIn().handler.onData(bytes, 0)).not.toThrow();
 });
 
 test("a fault in the commands that waited out a pause ends that connection, and is thrown at nobody", async () => {
-  const bench = Bench.loggedIn();
-  bench.client.onEvent({ kind: "throttle", paused: true });
-  bench.say(textMessage());
-  bench.commands = Object.freeze([]);
-  bench.client.onEvent({ kind: "throttle", paused: false });
+  const harness = Harness.loggedIn();
+  harness.emit({ kind: "throttle", paused: true });
+  harness.say(textMessage());
+  harness.commands = Object.freeze([]);
+  harness.emit({ kind: "throttle", paused: false });
   await Promise.resolve();
-  expect([bench.pipe.closed, bench.coreClosed]).toEqual([true, true]);
+  expect([harness.pipe.closed, harness.isCoreClosed]).toEqual([true, true]);
 });

@@ -1,18 +1,18 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { openwireUdpProtocol } from "../src/index.ts";
-import { Bench, frame, LOGIN, textMessage } from "./harness.ts";
+import { frame, Harness, LOGIN, textMessage } from "./harness.ts";
 
-const udpBench = () => new Bench({ protocol: openwireUdpProtocol });
+const udpBench = () => new Harness({ protocol: openwireUdpProtocol });
 const echoOf = (ping) => ({ kind: "keepAliveInfo", commandId: ping.commandId });
 const numbered = (commandId) => textMessage({ commandId, type: String(commandId) });
-const sentTypes = (bench) => bench.submitted("send").map(({ message }) => message.headers.type);
+const sentTypes = (harness) => harness.submitted("send").map(({ message }) => message.headers.type);
 
 test("nothing reaches the core until the peer has echoed a ping", () => {
-  const bench = udpBench().say(LOGIN);
-  const [ping] = bench.heard();
-  expect(bench.say(echoOf({ commandId: 1 })).commands).toEqual([]);
-  expect(bench.say(echoOf(ping)).heard()).toMatchObject([
+  const harness = udpBench().say(LOGIN);
+  const [ping] = harness.heard();
+  expect(harness.say(echoOf({ commandId: 1 })).commands).toEqual([]);
+  expect(harness.say(echoOf(ping)).heard()).toMatchObject([
     { kind: "brokerInfo", commandId: 1 },
     { kind: "response", commandId: 2, correlationId: 1 },
   ]);
@@ -26,18 +26,18 @@ test("a peer that has not logged in is never sent more bytes than it sent", () =
   );
   fc.assert(
     fc.property(fc.array(datagram, { maxLength: 30 }), (steps) => {
-      const bench = udpBench();
-      bench.refusals.login = "bad-credentials";
+      const harness = udpBench();
+      harness.refusals.login = "bad-credentials";
       let received = 0;
       for (const step of [LOGIN, ...steps]) {
         if (step === "wait") {
-          bench.clock.advance(600);
+          harness.clock.advance(600);
         } else {
-          const bytes = frame(step === "echo" ? echoOf({ commandId: bench.pipe.frames[0].readInt32BE(5) }) : step);
+          const bytes = frame(step === "echo" ? echoOf({ commandId: harness.pipe.frames[0].readInt32BE(5) }) : step);
           received += bytes.length;
-          bench.handler.onData(bytes, 0);
+          harness.handler.onData(bytes, 0);
         }
-        expect(Buffer.concat(bench.pipe.frames).length).toBeLessThanOrEqual(received);
+        expect(Buffer.concat(harness.pipe.frames).length).toBeLessThanOrEqual(received);
       }
     }),
   );
@@ -47,29 +47,29 @@ test("commands are acted on once and in order, however their datagrams arrive", 
   const numbers = [2, 3, 4, 5, 6, 7, 8, 9];
   await fc.assert(
     fc.asyncProperty(fc.shuffledSubarray([...numbers, ...numbers], { minLength: 16 }), async (order) => {
-      const bench = await Bench.loggedInOverUdp();
-      for (const number of order) bench.say(numbered(number));
-      expect(sentTypes(bench)).toEqual(numbers.map(String));
+      const harness = await Harness.loggedInOverUdp();
+      for (const number of order) harness.say(numbered(number));
+      expect(sentTypes(harness)).toEqual(numbers.map(String));
     }),
   );
 });
 
 test("a gap that stays open is asked for", async () => {
-  const bench = (await Bench.loggedInOverUdp()).say(numbered(4));
-  bench.clock.advance(250);
-  expect(bench.heard()).toContainEqual(expect.objectContaining({ kind: "replayRequest", first: 2, last: 3 }));
+  const harness = (await Harness.loggedInOverUdp()).say(numbered(4));
+  harness.clock.advance(250);
+  expect(harness.heard()).toContainEqual(expect.objectContaining({ kind: "replayRequest", first: 2, last: 3 }));
 });
 
 test("a client of a connection that is gone is reset, and not asked to repeat its messages", () => {
-  const bench = udpBench().say(numbered(7));
-  expect(bench).toMatchObject({ commands: [], pipe: { closed: true, frames: [Buffer.of(0, 0, 0, 1, 0xff)] } });
+  const harness = udpBench().say(numbered(7));
+  expect(harness).toMatchObject({ commands: [], pipe: { closed: true, frames: [Buffer.of(0, 0, 0, 1, 0xff)] } });
 });
 
 test("fragments and waiting datagrams are bounded", async () => {
   const data = Buffer.alloc(50_000);
-  const endless = await Bench.loggedInOverUdp();
+  const endless = await Harness.loggedInOverUdp();
   for (let commandId = 2; commandId < 30; commandId++) endless.say({ kind: "fragment", commandId, data });
-  const gapped = await Bench.loggedInOverUdp();
+  const gapped = await Harness.loggedInOverUdp();
   for (let commandId = 3; commandId < 400; commandId++) gapped.say({ kind: "fragment", commandId, data });
   expect([endless.pipe.closed, gapped.pipe.closed]).toEqual([true, true]);
 });

@@ -1,5 +1,5 @@
 import { registerCodec } from "@ferrymq/commands";
-import { FakeClock, FakePipe, SILENT_LOG } from "@ferrymq/commands/testing";
+import { AdapterHarness, wantsOutcome } from "../../commands/test/adapter-harness.ts";
 import { openwireCodec, openwireProtocol, openwireUdpProtocol } from "../src/index.ts";
 import { FrameDecoder } from "../src/wire/decoder.ts";
 import { plainEncoder } from "../src/wire/encoder.ts";
@@ -22,37 +22,13 @@ export function textMessage(fields = {}) {
   return { kind: "textMessage", producerId: PRODUCER_ID, destination: QUEUE, messageId, content, ...fields };
 }
 
-/** An adapter between a fake pipe and a fake core, which confirms each command unless `refusals` names its kind. */
-export class Bench {
-  pipe = new FakePipe();
-  clock = new FakeClock();
-  commands = [];
+/** Its core confirms each command unless `refusals` names its kind. */
+export class Harness extends AdapterHarness {
   refusals = {};
-  coreClosed = false;
-  client;
-  handler;
   #decoder = new FrameDecoder(Infinity);
 
-  constructor({ protocol = openwireProtocol, uriOptions = {}, maxFrameBytes = 1_000_000 } = {}) {
-    const open = (client) => {
-      this.client = client;
-      const close = () => {
-        this.coreClosed = true;
-      };
-      return { id: "ID:core", submit: (command) => this.#submit(command), close };
-    };
-    this.handler = protocol.accept(this.pipe, {
-      gateway: { brokerId: "ID:broker", brokerName: "test", open },
-      clock: this.clock,
-      log: SILENT_LOG,
-      productVersion: "1.0.0",
-      listener: {
-        maxFrameBytes,
-        allowLinkStealing: false,
-        url: "tcp://test",
-        uriOptions: new Map(Object.entries(uriOptions)),
-      },
-    });
+  constructor({ protocol = openwireProtocol, ...listener } = {}) {
+    super(protocol, { maxFrameBytes: 1_000_000, url: "tcp://test", ...listener });
   }
 
   /** Asks for neither the cache nor tight encoding, so that all frames stay in the plain format. */
@@ -61,19 +37,19 @@ export class Bench {
   }
 
   static loggedIn(login = {}, options = {}) {
-    const bench = new Bench();
-    bench.negotiate(options).say({ ...LOGIN, ...login });
-    bench.heard();
-    bench.commands = [];
-    return bench;
+    const harness = new Harness();
+    harness.negotiate(options).say({ ...LOGIN, ...login });
+    harness.heard();
+    harness.commands = [];
+    return harness;
   }
 
   static async loggedInOverUdp() {
-    const bench = new Bench({ protocol: openwireUdpProtocol }).say(LOGIN);
-    bench.say({ kind: "keepAliveInfo", commandId: bench.heard()[0].commandId }).heard();
+    const harness = new Harness({ protocol: openwireUdpProtocol }).say(LOGIN);
+    harness.say({ kind: "keepAliveInfo", commandId: harness.heard()[0].commandId }).heard();
     // Reading goes on once the core has finished with the login.
     await Promise.resolve();
-    return bench;
+    return harness;
   }
 
   say(...structures) {
@@ -89,19 +65,15 @@ export class Bench {
     });
   }
 
-  submitted(kind) {
-    return this.commands.filter((command) => command.kind === kind);
-  }
-
-  #submit(command) {
-    this.commands.push(command);
+  protected override submit(command) {
+    super.submit(command);
     const reason = this.refusals[command.kind];
     if (reason === "later") return;
     if (reason !== undefined) {
-      this.client.onEvent({ kind: "refused", ref: command.ref, refusal: { reason, message: "No" } });
-    } else if (command.ref) {
-      const result = command.kind === "subscribe" ? { kind: "subscribed", filters: [], prefetch: 7 } : undefined;
-      this.client.onEvent({ kind: "confirmed", ref: command.ref, result });
+      this.refuse(command, reason, "No");
+    } else if (wantsOutcome(command)) {
+      const subscribed = { kind: "subscribed", filters: [], prefetch: 7 };
+      this.confirm(command, command.kind === "subscribe" ? subscribed : undefined);
     }
   }
 }

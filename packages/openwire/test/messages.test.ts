@@ -4,19 +4,19 @@ import { describe, expect, test } from "vitest";
 import { MAX_INFLATED_BYTES } from "../src/content.ts";
 import { decodeMap, encodeMap } from "../src/wire/primitives.ts";
 import { AckType, TransactionOperation } from "../src/wire/structures.ts";
-import { Bench, CONSUMER_ID, long, QUEUE, textMessage } from "./harness.ts";
+import { CONSUMER_ID, Harness, long, QUEUE, textMessage } from "./harness.ts";
 
 const properties = (entries) => encodeMap(new Map(Object.entries(entries)));
-const stored = (wire) => Bench.loggedIn().say(wire).submitted("send")[0].message;
+const stored = (wire) => Harness.loggedIn().say(wire).submitted("send")[0].message;
 
 function consuming(options = {}, prefetch = 10) {
-  const bench = Bench.loggedIn({}, options);
-  return bench.say({ kind: "consumerInfo", consumerId: CONSUMER_ID, destination: QUEUE, prefetch });
+  const harness = Harness.loggedIn({}, options);
+  return harness.say({ kind: "consumerInfo", consumerId: CONSUMER_ID, destination: QUEUE, prefetch });
 }
 
-function deliver(bench, message, deliveryId = 1) {
-  bench.client.onEvent({ kind: "deliver", consumerId: 1, deliveryId, message, failures: 0 });
-  return bench.heard()[0]?.message;
+function deliver(harness, message, deliveryId = 1) {
+  harness.emit({ kind: "deliver", consumerId: 1, deliveryId, message, failures: 0 });
+  return harness.heard()[0]?.message;
 }
 
 describe("a message", () => {
@@ -51,7 +51,7 @@ describe("a message", () => {
 
   test("with a schedule that is no number is refused", () => {
     const wire = textMessage({ responseRequired: true, properties: properties({ AMQ_SCHEDULED_DELAY: "soon" }) });
-    expect(Bench.loggedIn().say(wire).heard()[0].exception.className).toBe("javax.jms.MessageFormatException");
+    expect(Harness.loggedIn().say(wire).heard()[0].exception.className).toBe("javax.jms.MessageFormatException");
   });
 
   test("that was never to expire does not show a time in the past as a dead letter", () => {
@@ -69,79 +69,79 @@ describe("a message", () => {
     ["has a header that OpenWire cannot carry", { type: "x".repeat(70_000) }, 1, "at most 65535 bytes"],
     ["is larger than the client would read", {}, 200_000, "over the limit of 100000"],
   ])("that %s is dead-lettered, and the next is delivered", (_what, headers, size, cause) => {
-    const bench = consuming({ MaxFrameSize: long(100_000) });
+    const harness = consuming({ MaxFrameSize: long(100_000) });
     const content = encodeContent({ ...headers, properties: new Map() }, { kind: "bytes", bytes: Buffer.alloc(size) });
     const destination = Destination.parse("orders");
-    deliver(bench, new Message({ destination, persistence: Persistence.none, timestamp: 0, ...content }));
+    deliver(harness, new Message({ destination, persistence: Persistence.none, timestamp: 0, ...content }));
 
-    expect(bench.submitted("settle")).toMatchObject([
+    expect(harness.submitted("settle")).toMatchObject([
       { outcome: "dead-letter", cause: expect.stringContaining(cause) },
     ]);
-    expect(deliver(bench, stored(textMessage()), 2).kind).toBe("textMessage");
+    expect(deliver(harness, stored(textMessage()), 2).kind).toBe("textMessage");
   });
 });
 
 test("after a message that cannot be sent, a pull goes on for the time that it has left", () => {
-  const bench = consuming({}, 0).say({ kind: "messagePull", consumerId: CONSUMER_ID, timeout: 500 });
+  const harness = consuming({}, 0).say({ kind: "messagePull", consumerId: CONSUMER_ID, timeout: 500 });
   const malformed = stored(textMessage({ properties: Buffer.from("not a map") }));
-  bench.clock.advance(200);
-  expect(deliver(bench, malformed.with({ details: { deadLetterCause: "earlier" } }))).toBeUndefined();
-  expect(bench.commands.slice(-2)).toMatchObject([{ outcome: "dead-letter" }, { credit: 1, drainAfterMs: 300 }]);
+  harness.clock.advance(200);
+  expect(deliver(harness, malformed.with({ details: { deadLetterCause: "earlier" } }))).toBeUndefined();
+  expect(harness.commands.slice(-2)).toMatchObject([{ outcome: "dead-letter" }, { credit: 1, drainAfterMs: 300 }]);
 });
 
 describe("an acknowledgement", () => {
   /** A consumer that holds deliveries 1 to 4, and their ids. */
   function holdingFour() {
-    const bench = consuming();
+    const harness = consuming();
     const ids = [1, 2, 3, 4].map((producerSequence) => {
       const wire = textMessage({ messageId: { ...textMessage().messageId, producerSequence } });
-      return deliver(bench, stored(wire), producerSequence).messageId;
+      return deliver(harness, stored(wire), producerSequence).messageId;
     });
-    return { bench, ids };
+    return { harness, ids };
   }
   const ack = (firstMessageId, lastMessageId, messageCount, fields = {}) => ({
     ...{ kind: "messageAck", consumerId: CONSUMER_ID, ackType: AckType.standard },
     ...{ firstMessageId, lastMessageId, messageCount, ...fields },
   });
-  const settled = (bench) => bench.submitted("settle").map((settle) => settle.deliveryId);
+  const settled = (harness) => harness.submitted("settle").map((settle) => settle.deliveryId);
 
   test("covers its range and nothing before it", () => {
-    const { bench, ids } = holdingFour();
-    expect(settled(bench.say(ack(ids[1], ids[3], 3)))).toEqual([2, 3, 4]);
+    const { harness, ids } = holdingFour();
+    expect(settled(harness.say(ack(ids[1], ids[3], 3)))).toEqual([2, 3, 4]);
   });
 
   test("that poisons a message has its cause cut short", () => {
-    const { bench, ids } = holdingFour();
-    bench.say(
+    const { harness, ids } = holdingFour();
+    harness.say(
       ack(ids[0], ids[0], 1, { ackType: AckType.poison, poisonCause: { className: "E", message: "x".repeat(2001) } }),
     );
-    expect(bench.submitted("settle")).toMatchObject([{ outcome: "dead-letter", cause: "x".repeat(2000) }]);
+    expect(harness.submitted("settle")).toMatchObject([{ outcome: "dead-letter", cause: "x".repeat(2000) }]);
   });
 
   test("from an earlier connection settles the message that it names, not the one that now has its number", () => {
-    const { bench, ids } = holdingFour();
+    const { harness, ids } = holdingFour();
     const stale = { ...ids[2], brokerSequence: 1 };
     const gone = { ...ids[1], producerSequence: 99 };
-    expect(settled(bench.say(ack(stale, stale, 1), ack(gone, gone, 1)))).toEqual([3]);
+    expect(settled(harness.say(ack(stale, stale, 1), ack(gone, gone, 1)))).toEqual([3]);
   });
 
   test("never covers messages that the client did not count, and rolls back a transaction that would", () => {
-    const { bench, ids } = holdingFour();
+    const { harness, ids } = holdingFour();
     const transactionId = { kind: "localTransactionId", value: 1 };
     const step = (operation) => ({ kind: "transactionInfo", transactionId, operation, responseRequired: true });
-    bench.say(
+    harness.say(
       step(TransactionOperation.begin),
       ack(ids[0], ids[3], 2, { transactionId }),
       step(TransactionOperation.commitOnePhase),
     );
-    expect(settled(bench)).toEqual([1, 4]);
-    expect(bench.submitted("commit")).toEqual([]);
-    expect(bench.heard().at(-1).exception.className).toBe("javax.jms.TransactionRolledBackException");
+    expect(settled(harness)).toEqual([1, 4]);
+    expect(harness.submitted("commit")).toEqual([]);
+    expect(harness.heard().at(-1).exception.className).toBe("javax.jms.TransactionRolledBackException");
   });
 });
 
 test("a consumer that a failover restored gets its policy's prefetch when it asks for the default", () => {
-  const bench = consuming({}, 0).say({ kind: "consumerControl", consumerId: CONSUMER_ID, prefetch: 1000 });
-  expect(bench.submitted("subscribe")).toMatchObject([{ creditMode: "count", credit: 0 }]);
-  expect(bench.submitted("setCredit")).toMatchObject([{ creditMode: "window", credit: 7 }]);
+  const harness = consuming({}, 0).say({ kind: "consumerControl", consumerId: CONSUMER_ID, prefetch: 1000 });
+  expect(harness.submitted("subscribe")).toMatchObject([{ creditMode: "count", credit: 0 }]);
+  expect(harness.submitted("setCredit")).toMatchObject([{ creditMode: "window", credit: 7 }]);
 });

@@ -11,7 +11,7 @@ import { decodeModifiedUtf8, encodeModifiedUtf8 } from "../src/wire/modified-utf
 import { decodeMap, decodeStream, encodeMap, encodeStream, MAX_VALUES } from "../src/wire/primitives.ts";
 import { PLAIN_FORMAT } from "../src/wire/schema.ts";
 import { LAYOUT_BY_KIND, LAYOUTS } from "../src/wire/structures.ts";
-import { Bench, CONSUMER_ID, frame, QUEUE, textMessage } from "./harness.ts";
+import { CONSUMER_ID, frame, Harness, QUEUE, textMessage } from "./harness.ts";
 
 /** Any UTF-16, lone surrogates and NUL included. */
 const javaString = fc.oneof(
@@ -121,14 +121,14 @@ describe("frames", () => {
   });
 
   test.each([
-    ["TCP", () => Bench.loggedIn()],
-    ["UDP", () => Bench.loggedInOverUdp()],
+    ["TCP", () => Harness.loggedIn()],
+    ["UDP", () => Harness.loggedInOverUdp()],
   ])("over %s, no structure throws out of the adapter, and the core is let go with the pipe", async (_name, logIn) => {
     const property = fc.asyncProperty(fc.array(anyStructure[12], { maxLength: 4 }), async (structures) => {
-      const bench = await logIn();
-      for (const [index, structure] of structures.entries()) bench.say({ ...structure, commandId: index + 2 });
-      bench.clock.advance(60_000);
-      expect(bench.coreClosed).toBe(bench.pipe.closed);
+      const harness = await logIn();
+      for (const [index, structure] of structures.entries()) harness.say({ ...structure, commandId: index + 2 });
+      harness.clock.advance(60_000);
+      expect(harness.isCoreClosed).toBe(harness.pipe.closed);
     });
     await fc.assert(property, { numRuns: 300 });
   });

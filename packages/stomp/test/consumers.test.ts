@@ -1,16 +1,16 @@
 import { expect, test } from "vitest";
-import { Adapter } from "./harness.ts";
+import { Harness } from "./harness.ts";
 
 /** A subscription that holds one message for each sequence number. */
 async function holding(version: string, ack: string, sequences: number[]) {
-  const adapter = await Adapter.connected(version);
-  adapter.write("SUBSCRIBE", { id: "s", destination: "/queue/q", ack });
+  const harness = await Harness.connected(version);
+  harness.write("SUBSCRIBE", { id: "s", destination: "/queue/q", ack });
   const ids = sequences.map((sequence) => {
-    const { headers } = adapter.deliver(Object.assign(adapter.send(), { originSequence: sequence }));
+    const { headers } = harness.deliver(Object.assign(harness.send(), { originSequence: sequence }));
     return version === "1.2" ? { id: headers.ack } : { "message-id": headers["message-id"] };
   });
-  adapter.commands = [];
-  return { adapter, ids: ids as Record<string, string>[] };
+  harness.commands = [];
+  return { harness, ids: ids as Record<string, string>[] };
 }
 
 test.each([
@@ -29,8 +29,8 @@ test.each([
   ],
   [{ destination: "a,b", selector: "x" }, { filters: Array(2).fill({ selector: "x", convertStrings: true }) }],
 ])("SUBSCRIBE with %j asks for %j", async (headers, fields) => {
-  const adapter = await Adapter.connected();
-  expect(adapter.write("SUBSCRIBE", { id: 1, destination: "/queue/q", ...headers })).toMatchObject(fields);
+  const harness = await Harness.connected();
+  expect(harness.write("SUBSCRIBE", { id: 1, destination: "/queue/q", ...headers })).toMatchObject(fields);
 });
 
 test.each([
@@ -39,31 +39,31 @@ test.each([
   [{ "activemq.prefetchSize": "many" }, "whole number"],
   [{ id: "s" }, "is in use"],
 ])("SUBSCRIBE with %j is refused", async (headers, message) => {
-  const { adapter } = await holding("1.2", "auto", []);
-  adapter.write("SUBSCRIBE", { id: 1, destination: "/queue/q", ...headers });
-  expect([adapter.commands, adapter.lastFrame.headers.message]).toEqual([[], expect.stringContaining(message)]);
+  const { harness } = await holding("1.2", "auto", []);
+  harness.write("SUBSCRIBE", { id: 1, destination: "/queue/q", ...headers });
+  expect([harness.commands, harness.lastFrame.headers.message]).toEqual([[], expect.stringContaining(message)]);
 });
 
 test("ack:auto consumes a queue message only once the kernel has it", async () => {
-  const { adapter } = await holding("1.2", "auto", [1, 2]);
-  expect(adapter.commands).toEqual([]);
-  adapter.pipe.flush();
-  expect(adapter.commands).toMatchObject([1, 2].map((deliveryId) => ({ deliveryId, outcome: "accept" })));
+  const { harness } = await holding("1.2", "auto", [1, 2]);
+  expect(harness.commands).toEqual([]);
+  harness.pipe.flush();
+  expect(harness.commands).toMatchObject([1, 2].map((deliveryId) => ({ deliveryId, outcome: "accept" })));
 });
 
 test("ack:auto leaves unconsumed what was still unwritten at UNSUBSCRIBE", async () => {
-  const { adapter } = await holding("1.2", "auto", [1]);
-  adapter.write("UNSUBSCRIBE", { id: "s" });
-  adapter.pipe.flush();
-  expect(adapter.commands).toMatchObject([{ kind: "detach" }]);
+  const { harness } = await holding("1.2", "auto", [1]);
+  harness.write("UNSUBSCRIBE", { id: "s" });
+  harness.pipe.flush();
+  expect(harness.commands).toMatchObject([{ kind: "detach" }]);
 });
 
 test.each(["1.0", "1.1", "1.2"])("in %s, only an ACK in client mode is cumulative", async (version) => {
-  const { adapter, ids } = await holding(version, "client", [1, 2, 3, 4]);
-  adapter.write("NACK", ids[1]);
-  adapter.write("NACK", { ...ids[2], requeue: true });
-  adapter.write("ACK", ids[3]);
-  expect(adapter.commands).toMatchObject([
+  const { harness, ids } = await holding(version, "client", [1, 2, 3, 4]);
+  harness.write("NACK", ids[1]);
+  harness.write("NACK", { ...ids[2], requeue: true });
+  harness.write("ACK", ids[3]);
+  expect(harness.commands).toMatchObject([
     { deliveryId: 2, outcome: "reject", cumulative: false },
     { deliveryId: 3, outcome: "retry", cumulative: false },
     { deliveryId: 4, outcome: "accept", cumulative: true },
@@ -72,25 +72,25 @@ test.each(["1.0", "1.1", "1.2"])("in %s, only an ACK in client mode is cumulativ
 
 test("an ack id from another connection settles nothing", async () => {
   const [old, current] = [await holding("1.2", "client", [1]), await holding("1.2", "client", [2])];
-  expect(current.adapter.write("ACK", old.ids[0])).toBeUndefined();
-  expect(current.adapter.lastFrame.headers.message).toContain("awaits no acknowledgement");
+  expect(current.harness.write("ACK", old.ids[0])).toBeUndefined();
+  expect(current.harness.lastFrame.headers.message).toContain("awaits no acknowledgement");
 });
 
 test("copies that share a message-id are acknowledged oldest first, and again after ABORT", async () => {
-  const { adapter, ids } = await holding("1.1", "client-individual", [5, 5]);
-  const acknowledge = (more = {}) => adapter.write("ACK", { ...ids[0], ...more });
+  const { harness, ids } = await holding("1.1", "client-individual", [5, 5]);
+  const acknowledge = (more = {}) => harness.write("ACK", { ...ids[0], ...more });
   const inTransaction = [acknowledge({ transaction: "t" }), acknowledge({ transaction: "t" })];
-  adapter.write("ABORT", { transaction: "t" });
+  harness.write("ABORT", { transaction: "t" });
   const settled = [...inTransaction, acknowledge(), acknowledge()];
   expect(settled).toMatchObject([1, 2, 1, 2].map((deliveryId) => ({ deliveryId })));
   expect(acknowledge()).toBeUndefined();
 });
 
 test("in 1.0, a subscription needs no id and may be ended by its destination", async () => {
-  const adapter = await Adapter.connected("1.0");
-  adapter.write("SUBSCRIBE", { destination: "/queue/q" });
-  expect(adapter.deliver(adapter.send()).headers).not.toHaveProperty("subscription");
-  expect(adapter.write("UNSUBSCRIBE", { destination: "/queue/q" })).toMatchObject({ kind: "detach", consumerId: 1 });
+  const harness = await Harness.connected("1.0");
+  harness.write("SUBSCRIBE", { destination: "/queue/q" });
+  expect(harness.deliver(harness.send()).headers).not.toHaveProperty("subscription");
+  expect(harness.write("UNSUBSCRIBE", { destination: "/queue/q" })).toMatchObject({ kind: "detach", consumerId: 1 });
 });
 
 test.each(["1.0", "1.1", "1.2"])(
@@ -101,25 +101,25 @@ test.each(["1.0", "1.1", "1.2"])(
       [{ receipt: "r" }, true],
       [{ transaction: "t" }, true],
     ] as const) {
-      const { adapter, ids } = await holding(version, "client", [1]);
-      adapter.write("UNSUBSCRIBE", { id: "s" });
-      expect([adapter.write("ACK", { ...ids[0], ...more }), adapter.closed]).toEqual([undefined, closed]);
+      const { harness, ids } = await holding(version, "client", [1]);
+      harness.write("UNSUBSCRIBE", { id: "s" });
+      expect([harness.write("ACK", { ...ids[0], ...more }), harness.isCoreClosed]).toEqual([undefined, closed]);
     }
   },
 );
 
 test("under ack:auto, an ACK with the message id or with no id is ignored", async () => {
-  const { adapter } = await holding("1.2", "auto", [1]);
-  adapter.write("ACK", { id: adapter.lastFrame.headers["message-id"] });
-  adapter.write("ACK", { subscription: "s" });
-  expect([adapter.commands, adapter.closed]).toEqual([[], false]);
+  const { harness } = await holding("1.2", "auto", [1]);
+  harness.write("ACK", { id: harness.lastFrame.headers["message-id"] });
+  harness.write("ACK", { subscription: "s" });
+  expect([harness.commands, harness.isCoreClosed]).toEqual([[], false]);
 });
 
 test("a message id in place of the ack header is an error where the subscription awaits an ACK", async () => {
-  const { adapter } = await holding("1.2", "client", [1]);
-  adapter.write("SUBSCRIBE", { id: "other", destination: "/topic/t" });
-  adapter.write("ACK", { id: adapter.lastFrame.headers["message-id"], subscription: "s" });
-  expect(adapter.lastFrame.headers.message).toContain("awaits no acknowledgement");
+  const { harness } = await holding("1.2", "client", [1]);
+  harness.write("SUBSCRIBE", { id: "other", destination: "/topic/t" });
+  harness.write("ACK", { id: harness.lastFrame.headers["message-id"], subscription: "s" });
+  expect(harness.lastFrame.headers.message).toContain("awaits no acknowledgement");
 });
 
 test.each([
@@ -127,15 +127,15 @@ test.each([
   [{ receipt: "r" }, true],
   [{ transaction: "t" }, true],
 ])("when the core no longer holds what an ACK with %j names, closing is %s", async (more, closed) => {
-  const { adapter, ids } = await holding("1.2", "client", [1]);
-  const { ref } = adapter.write("ACK", { ...ids[0], ...more }) as { ref: number };
-  adapter.emit({ kind: "refused", ref, refusal: { reason: "unknown-delivery", message: "Gone" } });
-  expect(adapter.closed).toBe(closed);
+  const { harness, ids } = await holding("1.2", "client", [1]);
+  const { ref } = harness.write("ACK", { ...ids[0], ...more }) as { ref: number };
+  harness.emit({ kind: "refused", ref, refusal: { reason: "unknown-delivery", message: "Gone" } });
+  expect(harness.isCoreClosed).toBe(closed);
 });
 
 test("a client that has said DISCONNECT gets no more deliveries, and does not hold its messages for long", async () => {
-  const { adapter } = await holding("1.2", "client", [1]);
-  adapter.write("DISCONNECT");
-  adapter.clock.advance(1000);
-  expect(adapter.commands).toMatchObject([{ congested: true }, { kind: "disconnect" }, { kind: "detach" }]);
+  const { harness } = await holding("1.2", "client", [1]);
+  harness.write("DISCONNECT");
+  harness.clock.advance(1000);
+  expect(harness.commands).toMatchObject([{ congested: true }, { kind: "disconnect" }, { kind: "detach" }]);
 });

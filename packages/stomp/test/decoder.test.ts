@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { FrameDecoder, type FrameLimits, limitsAfterLogin } from "../src/decoder.ts";
 import { CLIENT_COMMANDS } from "../src/frame.ts";
 import { ProtocolError, VERSIONS, type Version } from "../src/syntax.ts";
-import { Adapter } from "./harness.ts";
+import { Harness } from "./harness.ts";
 
 const SMALL: FrameLimits = { lineBytes: 30, headers: 3, headBytes: 60, frameBytes: 100 };
 
@@ -149,10 +149,10 @@ test("endless input is refused before more than a frame's worth is held", () => 
 test("no input makes the adapter throw, and it closes exactly when it has sent ERROR", async () => {
   await fc.assert(
     fc.asyncProperty(nearlyStomp, fc.constantFrom(...VERSIONS), async (bytes, version) => {
-      const adapter = await Adapter.connected(version);
-      adapter.feed(bytes);
-      adapter.clock.advance(60_000);
-      expect(adapter.pipe.closed).toBe(adapter.lastFrame.command === "ERROR");
+      const harness = await Harness.connected(version);
+      harness.feed(bytes);
+      harness.clock.advance(60_000);
+      expect(harness.pipe.closed).toBe(harness.lastFrame.command === "ERROR");
     }),
     { numRuns: 1000 },
   );

@@ -1,5 +1,5 @@
-import { type Client, type Command, type Deliver, type Event, type Message, registerCodec } from "@ferrymq/commands";
-import { FakeClock, FakePipe, SILENT_LOG } from "@ferrymq/commands/testing";
+import { type Command, type Deliver, type Message, registerCodec } from "@ferrymq/commands";
+import { AdapterHarness } from "../../commands/test/adapter-harness.ts";
 import { stompCodec, stompProtocol } from "../src/index.ts";
 
 registerCodec(stompCodec);
@@ -11,45 +11,24 @@ export function frame(command: string, headers: Headers = {}, body = ""): string
   return `${command}\n${lines.join("")}\n${body}\0`;
 }
 
-interface AdapterOptions {
+interface ListenerOptions {
   uriOptions?: Record<string, string>;
   maxFrameBytes?: number;
 }
 
-let connectionCount = 0;
-
-/** The adapter between a fake pipe and a core that only takes notes. */
-export class Adapter {
-  readonly pipe = new FakePipe();
-  readonly clock = new FakeClock();
-  readonly handler;
-  readonly id = `ID:test:${++connectionCount}`;
-  commands: Command[] = [];
-  closed = false;
-  #client!: Client;
-  #lastDeliveryId = 0;
-
-  constructor({ uriOptions = {}, maxFrameBytes = 100 * 1024 * 1024 }: AdapterOptions = {}) {
-    const open = (client: Client) => {
-      this.#client = client;
-      return { id: this.id, submit: (command: Command) => this.commands.push(command), close: () => this.#close() };
-    };
-    this.handler = stompProtocol.accept(this.pipe, {
-      gateway: { brokerId: "test", brokerName: "test", open },
-      clock: this.clock,
-      log: SILENT_LOG,
-      listener: { maxFrameBytes, allowLinkStealing: false, url: "", uriOptions: new Map(Object.entries(uriOptions)) },
-      productVersion: "1.2.3",
-    });
+/** Its core does only what the test tells it to. */
+export class Harness extends AdapterHarness {
+  constructor(options: ListenerOptions = {}) {
+    super(stompProtocol, { maxFrameBytes: 100 * 2 ** 20, ...options });
   }
 
   /** Connected, with nothing written or submitted so far. */
-  static async connected(version = "1.2", options: AdapterOptions = {}): Promise<Adapter> {
-    const adapter = new Adapter(options);
-    await adapter.connect({ "accept-version": version, "client-id": "me" });
-    adapter.pipe.frames = [];
-    adapter.commands = [];
-    return adapter;
+  static async connected(version = "1.2", options: ListenerOptions = {}): Promise<Harness> {
+    const harness = new Harness(options);
+    await harness.connect({ "accept-version": version, "client-id": "me" });
+    harness.pipe.frames = [];
+    harness.commands = [];
+    return harness;
   }
 
   async connect(headers: Headers): Promise<void> {
@@ -87,36 +66,15 @@ export class Adapter {
     return command.message;
   }
 
-  emit(event: Event): void {
-    this.#client.onEvent(event);
-  }
-
-  confirm(command = this.commands.at(-1)): void {
-    this.emit({ kind: "confirmed", ref: (command as { ref: number }).ref, result: undefined });
-  }
-
   /** Delivers to the first subscription, and returns the last frame. */
   deliver(message: Message, more: Partial<Deliver> = {}): ReturnType<typeof parse> {
     message.origin ||= "store";
-    const flags = { presettled: false, redelivered: false, failures: 0, retained: false };
-    this.emit({
-      kind: "deliver",
-      consumerId: 1,
-      deliveryId: ++this.#lastDeliveryId,
-      message,
-      qos: 1,
-      ...flags,
-      ...more,
-    });
+    this.emitDelivery({ message, qos: 1, ...more });
     return this.lastFrame;
   }
 
   get lastFrame(): ReturnType<typeof parse> {
     return parse(this.pipe.frames.at(-1) ?? Buffer.from("NOTHING\n\n\0"));
-  }
-
-  #close(): void {
-    this.closed = true;
   }
 }
 

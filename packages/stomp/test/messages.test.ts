@@ -12,12 +12,12 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { decodeHead } from "../src/head.ts";
 import { VERSIONS } from "../src/syntax.ts";
-import { Adapter } from "./harness.ts";
+import { Harness } from "./harness.ts";
 
-async function subscribed(version = "1.2", headers = {}): Promise<Adapter> {
-  const adapter = await Adapter.connected(version);
-  adapter.write("SUBSCRIBE", { id: "s", destination: "/queue/q", ...headers });
-  return adapter;
+async function subscribed(version = "1.2", headers = {}): Promise<Harness> {
+  const harness = await Harness.connected(version);
+  harness.write("SUBSCRIBE", { id: "s", destination: "/queue/q", ...headers });
+  return harness;
 }
 
 function foreign(headers: Partial<Headers>, body: Body = { kind: "none" }): Message {
@@ -43,7 +43,7 @@ describe("SEND", () => {
       { encoding: Encoding.plain },
     ],
   ])("with %j makes a message with %j", async (headers, fields) => {
-    expect((await Adapter.connected()).send(headers)).toMatchObject(fields);
+    expect((await Harness.connected()).send(headers)).toMatchObject(fields);
   });
 
   test.each([
@@ -57,24 +57,24 @@ describe("SEND", () => {
     [{ "content-length": 2, "content-type": "application/octet-stream" }, "bytes"],
     [{ transformation: "jms-map-json" }, "map"],
   ])("with %j has a body of %s", async (headers, bodyKind) => {
-    expect((await Adapter.connected()).send(headers, "{}").bodyKind).toBe(bodyKind);
+    expect((await Harness.connected()).send(headers, "{}").bodyKind).toBe(bodyKind);
   });
 
   test("a listener can keep ActiveMQ's rule that content-length means bytes", async () => {
-    const adapter = await Adapter.connected("1.2", { uriOptions: { "transport.textByContentType": "false" } });
-    expect(adapter.send({ "content-length": 2, "content-type": "application/json" }, "{}").bodyKind).toBe("bytes");
+    const harness = await Harness.connected("1.2", { uriOptions: { "transport.textByContentType": "false" } });
+    expect(harness.send({ "content-length": 2, "content-type": "application/json" }, "{}").bodyKind).toBe("bytes");
   });
 
   test("a body that is not UTF-8 is bytes, whatever its headers say", async () => {
-    const adapter = await Adapter.connected();
-    adapter.feed(Buffer.from("SEND\ndestination:q\namq-msg-type:text\n\n\xff\0", "latin1"));
-    expect(adapter.lastMessage).toMatchObject({ bodyKind: "bytes", body: Buffer.of(0xff) });
+    const harness = await Harness.connected();
+    harness.feed(Buffer.from("SEND\ndestination:q\namq-msg-type:text\n\n\xff\0", "latin1"));
+    expect(harness.lastMessage).toMatchObject({ bodyKind: "bytes", body: Buffer.of(0xff) });
   });
 
   test("each destination is read anew when it is not the last one", async () => {
-    const adapter = await Adapter.connected();
+    const harness = await Harness.connected();
     const names = ["/queue/a", "/queue/a", "/topic/a", "/queue/ab", "/queue/a", "é", "/topic/a"];
-    expect(names.map((destination) => adapter.send({ destination }).destination.key)).toEqual([
+    expect(names.map((destination) => harness.send({ destination }).destination.key)).toEqual([
       "queue://a",
       "queue://a",
       "topic://a",
@@ -86,9 +86,9 @@ describe("SEND", () => {
   });
 
   test("other protocols see its headers in the shared form", async () => {
-    const adapter = await Adapter.connected();
+    const harness = await Harness.connected();
     const named = { "correlation-id": "c", "reply-to": "/topic/r", type: "t", "content-type": "text/plain" };
-    expect(adapter.send({ ...named, "content-length": 0, ["__proto__"]: "p" }).headers).toEqual({
+    expect(harness.send({ ...named, "content-length": 0, ["__proto__"]: "p" }).headers).toEqual({
       correlationId: "c",
       replyTo: Destination.parse("topic://r"),
       type: "t",
@@ -96,12 +96,12 @@ describe("SEND", () => {
       properties: new Map([["__proto__", "p"]]),
     });
     for (const name of ["somewhere", "/queue/"]) {
-      expect(adapter.send({ "reply-to": name }).headers).toEqual({ properties: new Map([["reply-to", name]]) });
+      expect(harness.send({ "reply-to": name }).headers).toEqual({ properties: new Map([["reply-to", name]]) });
     }
   });
 
   test("the stored headers are the sender's, whatever their order and spelling", async () => {
-    const adapter = await Adapter.connected();
+    const harness = await Harness.connected();
     const pair = fc.tuple(
       fc.constantFrom("a", "b", "ab", "é", "id", "type", "receipt", "transaction"),
       fc.constantFrom("", "1", " x ", "a:b", "a\\cb", "😀"),
@@ -109,7 +109,7 @@ describe("SEND", () => {
     );
     fc.assert(
       fc.property(fc.array(pair, { maxLength: 40, size: "small" }), (pairs) => {
-        adapter.feed(
+        harness.feed(
           `SEND\ndestination:q\n${pairs.map(([name, value, end]) => `${name}:${value}${end}`).join("")}\n\0`,
         );
         const expected = new Map();
@@ -118,7 +118,7 @@ describe("SEND", () => {
             expected.set(name, value.replace("\\c", ":"));
           }
         }
-        const { head } = adapter.lastMessage;
+        const { head } = harness.lastMessage;
         expect([...decodeHead(head)]).toEqual([...expected]);
         expect(head.toString().split(":")).toHaveLength(expected.size + 1);
       }),
@@ -129,7 +129,7 @@ describe("SEND", () => {
 
 describe("MESSAGE", () => {
   test.each(VERSIONS)("in %s, a first delivery and a redelivery differ only in the flag", async (version) => {
-    const [sender, receiver] = [await Adapter.connected(), await subscribed(version, { ack: "client" })];
+    const [sender, receiver] = [await Harness.connected(), await subscribed(version, { ack: "client" })];
     const optional = {
       destination: fc.constantFrom("/queue/a", "/topic/a\\cé"),
       priority: fc.nat(9),
@@ -172,7 +172,7 @@ describe("MESSAGE", () => {
   });
 
   test("what the broker adds replaces what a resent message still carries", async () => {
-    const adapter = await subscribed();
+    const harness = await subscribed();
     const details = {
       originalDestinations: Destination.parseList("a,topic://b"),
       originalExpiration: 5,
@@ -181,8 +181,8 @@ describe("MESSAGE", () => {
       scheduledJobId: "new",
       user: "ann",
     };
-    const message = adapter.send({ scheduledJobId: "old", "original-destination": "old" }).with({ details });
-    expect(adapter.deliver(message, { failures: 2, retained: true }).headers).toMatchObject({
+    const message = harness.send({ scheduledJobId: "old", "original-destination": "old" }).with({ details });
+    expect(harness.deliver(message, { failures: 2, retained: true }).headers).toMatchObject({
       "original-destination": "/queue/a,/topic/b",
       originalExpiration: "5",
       dlqDeliveryFailureCause: "why",
@@ -195,23 +195,23 @@ describe("MESSAGE", () => {
   });
 
   test("text that holds a NUL gets content-length", async () => {
-    const adapter = await subscribed();
-    const message = adapter.send({ "amq-msg-type": "text", "content-length": 3 }, "a\0b");
-    expect(adapter.deliver(message).headers["content-length"]).toBe("3");
+    const harness = await subscribed();
+    const message = harness.send({ "amq-msg-type": "text", "content-length": 3 }, "a\0b");
+    expect(harness.deliver(message).headers["content-length"]).toBe("3");
   });
 
   test("a binary correlation id survives a responder's echo", async () => {
-    const adapter = await subscribed();
+    const harness = await subscribed();
     const correlationId = Buffer.of(0, 255, 10);
-    const shown = adapter.deliver(foreign({ correlationId })).headers["correlation-id"];
-    expect(adapter.send({ "correlation-id": shown }).headers.correlationId).toEqual(correlationId);
+    const shown = harness.deliver(foreign({ correlationId })).headers["correlation-id"];
+    expect(harness.send({ "correlation-id": shown }).headers.correlationId).toEqual(correlationId);
   });
 
   test("a message that cannot be read is dead-lettered, and the connection goes on", async () => {
-    const adapter = await subscribed();
-    adapter.deliver(foreign({}).with({ head: Buffer.from("{") }));
-    expect(adapter.commands.at(-1)).toMatchObject({ kind: "settle", deliveryId: 1, outcome: "dead-letter" });
-    expect([adapter.pipe.frames, adapter.closed]).toEqual([[], false]);
+    const harness = await subscribed();
+    harness.deliver(foreign({}).with({ head: Buffer.from("{") }));
+    expect(harness.commands.at(-1)).toMatchObject({ kind: "settle", deliveryId: 1, outcome: "dead-letter" });
+    expect([harness.pipe.frames, harness.isCoreClosed]).toEqual([[], false]);
   });
 
   test("a temporary reply address is the owner's name to the owner, and a remote one to others", async () => {
@@ -236,11 +236,11 @@ describe("maps", () => {
 
   test("arrive in ActiveMQ's layout when asked for, and either layout can be sent", async () => {
     const transformation = "jms-map-json";
-    const adapter = await subscribed("1.2", { transformation });
-    const layout = adapter.deliver(foreign({}, { kind: "map", entries })).body.toString();
+    const harness = await subscribed("1.2", { transformation });
+    const layout = harness.deliver(foreign({}, { kind: "map", entries })).body.toString();
     expect(layout).toContain('{"map":{"entry":[{"string":["city","Oslo"]},{"string":"floor","int":3},');
     for (const json of [layout, '{"city":"Oslo","floor":3,"open":true,"gone":null}']) {
-      expect(adapter.send({ transformation }, json).readBody()).toEqual({ kind: "map", entries });
+      expect(harness.send({ transformation }, json).readBody()).toEqual({ kind: "map", entries });
     }
   });
 
@@ -250,12 +250,12 @@ describe("maps", () => {
     ["jms-map-json", '{"map":{"entry":{"string":"a","byte":300}}}'],
     ["jms-object-xml", "<a/>"],
   ])("a body that %s cannot read travels as text, with the reason", async (transformation, body) => {
-    const message = (await Adapter.connected()).send({ transformation }, body);
+    const message = (await Harness.connected()).send({ transformation }, body);
     expect([message.bodyKind, message.headers.properties.has("transformation-error")]).toEqual(["text", true]);
   });
 
   test("any JSON is a map that other protocols can read, or travels as text", async () => {
-    const adapter = await Adapter.connected();
+    const harness = await Harness.connected();
     const types = fc.constantFrom("null", "boolean", "char", "byte-array", "byte", "int", "long", "double", "list");
     const entry = fc
       .tuple(fc.jsonValue(), types, fc.jsonValue())
@@ -263,7 +263,7 @@ describe("maps", () => {
     const layout = fc.array(entry, { maxLength: 2 }).map((entry) => ({ map: { entry } }));
     fc.assert(
       fc.property(fc.oneof(layout, fc.jsonValue()), (json) => {
-        const body = adapter.send({ transformation: "jms-map-json" }, JSON.stringify(json)).readBody();
+        const body = harness.send({ transformation: "jms-map-json" }, JSON.stringify(json)).readBody();
         expect(body.kind).toBeOneOf(["map", "text"]);
         JSON.parse(bodyToBytes(body).toString());
       }),
@@ -272,8 +272,8 @@ describe("maps", () => {
   });
 
   test("a body of 4 MiB is read as a map, and a longer one travels as text", async () => {
-    const adapter = await Adapter.connected();
-    const kindOf = (length) => adapter.send({ transformation: "jms-map-json" }, '{"a":1}'.padEnd(length)).bodyKind;
+    const harness = await Harness.connected();
+    const kindOf = (length) => harness.send({ transformation: "jms-map-json" }, '{"a":1}'.padEnd(length)).bodyKind;
     expect([kindOf(4 * 1024 * 1024), kindOf(4 * 1024 * 1024 + 1)]).toEqual(["map", "text"]);
   });
 });

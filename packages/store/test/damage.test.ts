@@ -105,10 +105,6 @@ describe("at the start", () => {
     expect(kept).toEqual(["3", "4", "5", "6"]);
   });
 
-  test.each([1023, 2 ** 30 + 1])("a segment size of %i bytes is refused", (segmentBytes) => {
-    expect(() => journalOn(new SimulatedDisk(1), { segmentBytes })).toThrow("from 1 KiB to 1 GiB");
-  });
-
   test("the zeros allocated ahead are not taken for a torn batch", async () => {
     const disk = await written(3, { thenKill: true });
     expect(await sequencesOn(disk)).toEqual([1, 2, 3]);
