@@ -93,7 +93,7 @@ export class TestDisk {
   async close() {}
 }
 
-export class TestClient {
+class TestClient {
   events = [];
   deliveries = [];
   closed;
