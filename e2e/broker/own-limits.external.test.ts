@@ -1,9 +1,9 @@
 // Limits of the broker's own ports and log, which take many sockets or much output to reach.
 
 import { expect, test } from "vitest";
+import { reservePort } from "../../test-support/ports.ts";
 import { MIB } from "../../test-support/samples.ts";
 import { launchFerrymq, startBroker } from "../support/broker.ts";
-import { reservePort } from "../support/ports.ts";
 import { closeOf, openSocket } from "../support/socket.ts";
 import { connectStomp } from "../support/stomp.ts";
 

@@ -1,8 +1,8 @@
 import fs from "node:fs";
 import { expect, test } from "vitest";
 import { Authority, type Identity } from "../../test-support/certificates.ts";
+import { reservePort } from "../../test-support/ports.ts";
 import { EtcdMember, startEtcd } from "../support/etcd.ts";
-import { reservePort } from "../support/ports.ts";
 import { exampleBroker, expectTakeover } from "./examples.ts";
 import { Group, IN_STEP, newReplica, untilStatus } from "./group.ts";
 

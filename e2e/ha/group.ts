@@ -1,9 +1,9 @@
 import net from "node:net";
 import { expect } from "vitest";
 import { temporaryDirectory } from "../../test-support/files.ts";
+import { reservePort } from "../../test-support/ports.ts";
 import { eventually, PATIENCE_MS } from "../../test-support/waiting.ts";
 import { BrokerProcess } from "../support/broker.ts";
-import { reservePort } from "../support/ports.ts";
 import { Relay } from "../support/relay.ts";
 
 /** A killed broker is noticed at once. Only a test that pauses or cuts off one needs less, and risks a stray takeover. */

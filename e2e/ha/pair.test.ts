@@ -1,8 +1,8 @@
 import { expect, test } from "vitest";
 import { Authority } from "../../test-support/certificates.ts";
 import { temporaryDirectory, temporaryFile } from "../../test-support/files.ts";
+import { reservePort } from "../../test-support/ports.ts";
 import { BrokerProcess, runFerrymq, startBroker } from "../support/broker.ts";
-import { reservePort } from "../support/ports.ts";
 import { connectStomp } from "../support/stomp.ts";
 import { exampleBroker, expectTakeover } from "./examples.ts";
 import {

@@ -16,10 +16,10 @@ import {
   update,
 } from "../../packages/store/test/samples.ts";
 import { Authority } from "../../test-support/certificates.ts";
+import { reservePort } from "../../test-support/ports.ts";
 import { MIB } from "../../test-support/samples.ts";
 import { eventually } from "../../test-support/waiting.ts";
 import { DATABASE_USER, DATABASES, type DatabaseServer } from "../support/databases.ts";
-import { reservePort } from "../support/ports.ts";
 import {
   contentsOf,
   contentsOfJournalFixture,

@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import path from "node:path";
 import { temporaryDirectory } from "../../test-support/files.ts";
-import { reservePort } from "./ports.ts";
+import { reservePort } from "../../test-support/ports.ts";
 import { Program, requireFile, requireProgram } from "./programs.ts";
 
 const ACTIVEMQ_HOME = "/usr/share/activemq";

@@ -3,7 +3,7 @@ import path from "node:path";
 import { ConfigError, loadConfig } from "@ferrymq/config";
 import { cleanUpLater } from "../../test-support/cleanup.ts";
 import { REPOSITORY, temporaryDirectory } from "../../test-support/files.ts";
-import { reservePort } from "./ports.ts";
+import { reservePort } from "../../test-support/ports.ts";
 import { type Exit, Program, type ProgramOptions } from "./programs.ts";
 
 export const FERRYMQ_BIN = path.join(REPOSITORY, "apps/ferrymq/bin/ferrymq.js");

@@ -7,7 +7,7 @@ import { vi } from "vitest";
 import type { Identity } from "../../test-support/certificates.ts";
 import { cleanUpLater } from "../../test-support/cleanup.ts";
 import { temporaryDirectory } from "../../test-support/files.ts";
-import { reservePort } from "./ports.ts";
+import { reservePort } from "../../test-support/ports.ts";
 import { outputOf, Program, requireFile, requireProgram } from "./programs.ts";
 
 export const DATABASE_USER = "ferrymq";

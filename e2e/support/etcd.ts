@@ -2,7 +2,7 @@ import fs from "node:fs";
 import path from "node:path";
 import { vi } from "vitest";
 import { temporaryDirectory } from "../../test-support/files.ts";
-import { reservePort } from "./ports.ts";
+import { reservePort } from "../../test-support/ports.ts";
 import { Program, requireProgram } from "./programs.ts";
 
 /** One member of an etcd cluster, on loopback. It ends with the test file. */

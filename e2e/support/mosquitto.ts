@@ -1,5 +1,5 @@
 import { temporaryFile } from "../../test-support/files.ts";
-import { reservePort } from "./ports.ts";
+import { reservePort } from "../../test-support/ports.ts";
 import { type Exit, Program, requireProgram, runProgram } from "./programs.ts";
 
 export interface Mosquitto {

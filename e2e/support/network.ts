@@ -1,5 +1,5 @@
+import { reservePort } from "../../test-support/ports.ts";
 import { type BrokerOptions, BrokerProcess } from "./broker.ts";
-import { reservePort } from "./ports.ts";
 import { connectStomp, type StompHeaders } from "./stomp.ts";
 
 /** A test should not wait a second for each reconnection. */

@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import net from "node:net";
 import { cleanUpLater } from "../../test-support/cleanup.ts";
-import { reservePort } from "./ports.ts";
+import { reservePort } from "../../test-support/ports.ts";
 
 interface Passage {
   readonly client: net.Socket;

@@ -5,8 +5,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type Broker, type Launch, PORT_NAMES, type Ports } from "./brokers/broker.ts";
 import { Child, type Command } from "./child.ts";
 import type { Figures } from "./figures.ts";
-import { freePorts } from "./machine.ts";
 import type { Mode } from "./modes/mode.ts";
+import { PortClaims } from "./port-claims.ts";
 import type { Scenario } from "./scenarios/scenario.ts";
 import type { Client, Wire } from "./wires/wire.ts";
 
@@ -25,8 +25,8 @@ export interface Settings {
   readonly cpuProfileDirectory: string | undefined;
 }
 
-async function newPorts(): Promise<Ports> {
-  const numbers = await freePorts(PORT_NAMES.length);
+async function newPorts(claims: PortClaims): Promise<Ports> {
+  const numbers = await Promise.all(PORT_NAMES.map(() => claims.claim()));
   return Object.fromEntries(PORT_NAMES.map((name, index) => [name, numbers[index]])) as Ports;
 }
 
@@ -34,6 +34,7 @@ async function newPorts(): Promise<Ports> {
 export class Run {
   readonly broker: Broker;
   readonly settings: Settings;
+  readonly portClaims: PortClaims;
   /** How long the broker's latest start took. */
   startSeconds = 0;
   readonly #abort = new AbortController();
@@ -44,18 +45,20 @@ export class Run {
   #standby: { child: Child; launch: Launch } | undefined;
   #clientCount = 0;
 
-  private constructor(broker: Broker, settings: Settings, launch: Launch) {
+  private constructor(broker: Broker, settings: Settings, portClaims: PortClaims, launch: Launch) {
     this.broker = broker;
     this.settings = settings;
+    this.portClaims = portClaims;
     this.#launch = launch;
   }
 
   static async perform(scenario: Scenario, broker: Broker, settings: Settings): Promise<Figures> {
     const { dataDirectory, cpuProfileDirectory, timeoutSeconds } = settings;
     fs.mkdirSync(dataDirectory, { recursive: true });
-    const run = new Run(broker, settings, {
+    const portClaims = new PortClaims();
+    const run = new Run(broker, settings, portClaims, {
       directory: fs.mkdtempSync(path.join(dataDirectory, `${broker.name}-`)),
-      ports: await newPorts(),
+      ports: await newPorts(portClaims),
       noDelay: scenario.noDelay ?? false,
       measuresLoopDelay: scenario.measuresLoopDelay ?? false,
       cpuProfileFile: cpuProfileDirectory && path.resolve(cpuProfileDirectory, `${scenario.name}.cpuprofile`),
@@ -77,6 +80,7 @@ export class Run {
       await run.#standby?.child.stop("SIGKILL");
       await run.#stop(run.#stopSignal);
       for (const helper of run.#helpers) await helper.stop("SIGTERM");
+      portClaims.release();
       process.off("exit", removeData);
       removeData();
     }
@@ -128,7 +132,7 @@ export class Run {
   /** Starts a second broker of the same kind, which forwards its queues to this run's. */
   async startForwarder(): Promise<Ports> {
     const directory = fs.mkdtempSync(path.join(this.directory, "forwarder-"));
-    const ports = await newPorts();
+    const ports = await newPorts(this.portClaims);
     const cpuProfileFile = this.#launch.cpuProfileFile?.replace(/\.cpuprofile$/, "-forwarder$&");
     const launch = { ...this.#launch, directory, ports, cpuProfileFile, forwardsTo: this.ports.openwire };
     const child = new Child(this.broker.prepare(launch), directory);
@@ -175,7 +179,8 @@ export class Run {
     const { master, standby } = await mode.setUp(this);
     this.#launch = { ...this.#launch, member: master };
     await this.#start();
-    const launch = { ...this.#launch, member: standby, ports: await newPorts(), cpuProfileFile: undefined };
+    const ports = await newPorts(this.portClaims);
+    const launch = { ...this.#launch, member: standby, ports, cpuProfileFile: undefined };
     this.#abort.signal.throwIfAborted();
     const child = new Child(this.broker.prepare(launch), this.directory);
     this.#standby = { child, launch };

@@ -1,6 +1,7 @@
 import net from "node:net";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { Authority } from "../../../test-support/certificates.ts";
+import { reservePort } from "../../../test-support/ports.ts";
 import { until } from "../../../test-support/waiting.ts";
 import { dial } from "../src/index.ts";
 import { baseSettings, connect, ECHO, recordingProtocol, startListener } from "./support.ts";
@@ -26,8 +27,7 @@ test("bytes cross a dialled pipe both ways, and its signal closes it", async () 
 });
 
 test("a closed port is named in the error", async () => {
-  const { port, listener } = await startListener();
-  await listener.close();
+  const port = await reservePort();
   await expect(dialPort(port)).rejects.toThrow(`Cannot connect to port ${port} of 127.0.0.1: nothing listens there`);
 });
 

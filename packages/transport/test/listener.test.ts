@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { reservePort } from "../../../test-support/ports.ts";
 import { nextTurn, until } from "../../../test-support/waiting.ts";
 import { ListenError, listen, PortInUseError } from "../src/index.ts";
 import { baseSettings, connect, ECHO, recordingProtocol, startListener } from "./support.ts";
@@ -39,7 +40,7 @@ test("a flood of refusals is not a flood of log lines", async () => {
 });
 
 test("stopAccepting frees the port and leaves open connections alone", async () => {
-  const { port, listener, session } = await startListener(ECHO);
+  const { port, listener, session } = await startListener(ECHO, { port: await reservePort() });
   const client = await connect(port);
   await session();
   listener.stopAccepting();

@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import type { Command } from "../child.ts";
-import { findProgram, freePorts } from "../machine.ts";
+import { findProgram } from "../machine.ts";
 import type { Run } from "../run.ts";
 import type { Mode } from "./mode.ts";
 
@@ -51,7 +51,7 @@ function sharedDatabase(start: typeof startPostgres): Pick<Mode, "standbyReady" 
     async setUp(run) {
       const directory = path.join(run.directory, "database");
       fs.mkdirSync(directory);
-      const [port] = await freePorts(1);
+      const port = await run.portClaims.claim();
       const config = { persistenceAdapter: { database: { url: await start(run, directory, port) } } };
       return { master: { config, dataName: "master" }, standby: { config, dataName: "standby" } };
     },

@@ -1,5 +1,5 @@
 import path from "node:path";
-import { findProgram, freePorts } from "../machine.ts";
+import { findProgram } from "../machine.ts";
 import type { Mode } from "./mode.ts";
 
 const IN_STEP = /In step with the master/;
@@ -20,8 +20,8 @@ export const pair: Mode = {
   title: "a replicated pair",
   standbyReady: IN_STEP,
   missingPackage: () => undefined,
-  async setUp() {
-    const [port] = await freePorts(1);
+  async setUp(run) {
+    const port = await run.portClaims.claim();
     return {
       master: { config: { replication: { port } }, dataName: "master" },
       standby: { config: { replication: { port: 0, peer: `tcp://127.0.0.1:${port}` } }, dataName: "standby" },
@@ -35,7 +35,8 @@ export const etcd: Mode = {
   standbyReady: IN_STEP,
   missingPackage: () => (findProgram("etcd") === undefined ? "etcd-server" : undefined),
   async setUp(run) {
-    const [clientUrl, peerUrl] = (await freePorts(2)).map((port) => `http://127.0.0.1:${port}`);
+    const clientUrl = `http://127.0.0.1:${await run.portClaims.claim()}`;
+    const peerUrl = `http://127.0.0.1:${await run.portClaims.claim()}`;
     const args = [
       // Debian's etcd 3.4 starts on arm64 only if it is told to.
       ...(process.arch === "arm64" ? ["ETCD_UNSUPPORTED_ARCH=arm64"] : []),
