@@ -5,6 +5,7 @@ import { beforeAll, expect, test } from "vitest";
 import { temporaryDirectory, temporaryFile } from "../../test-support/files.ts";
 import { adminClient } from "../support/admin.ts";
 import { type BrokerProcess, runFerrymq, startBroker } from "../support/broker.ts";
+import { texts } from "../support/inbox.ts";
 import { connectMqtt } from "../support/mqtt.ts";
 import { connectStomp } from "../support/stomp.ts";
 
@@ -55,7 +56,7 @@ test("an imported store holds queues, sessions, retained and scheduled messages,
   const stomp = await connectStomp(restored.ports.stomp);
   await stomp.send("/queue/orders", "d");
   const orders = await stomp.browse("/queue/orders");
-  expect(orders.map(({ text }) => text)).toEqual(["a", "b", "c", "d"]);
+  expect(texts(orders)).toEqual(["a", "b", "c", "d"]);
   expect(orders[0].headers).toMatchObject({ "message-id": firstId, colour: "red" });
   for (const clientId of ["one", "two"]) {
     const { client, messages } = await connectMqtt(restored.ports.mqtt, { clientId, clean: false });

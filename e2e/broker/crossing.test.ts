@@ -3,6 +3,7 @@ import { beforeAll, expect, test } from "vitest";
 import { Authority } from "../../test-support/certificates.ts";
 import { connectAmqp } from "../support/amqp.ts";
 import { type BrokerProcess, startBroker } from "../support/broker.ts";
+import { texts } from "../support/inbox.ts";
 import { connectMqtt } from "../support/mqtt.ts";
 import { connectStomp, INDIVIDUAL } from "../support/stomp.ts";
 import { amqpParty, expectEachReachesAll, mqttParty, stompParty, webSocketParties } from "./parties.ts";
@@ -62,5 +63,5 @@ test("consumers of three protocols take turns on one queue", async () => {
   await amqp.send("turns", "0", "1", "2", "3", "4", "5");
 
   const shares = await Promise.all([byStomp, byMqtt, byAmqp].map((inbox) => inbox.take(2)));
-  expect(shares.map((share) => share.map(({ text }) => text).join()).sort()).toEqual(["0,3", "1,4", "2,5"]);
+  expect(shares.map((share) => texts(share).join()).sort()).toEqual(["0,3", "1,4", "2,5"]);
 });

@@ -3,6 +3,7 @@ import path from "node:path";
 import { beforeAll, describe, expect, test } from "vitest";
 import { temporaryDirectory, temporaryFile } from "../../test-support/files.ts";
 import { type BrokerProcess, launchFerrymq, runFerrymq, STANDARD_SCHEMES, startBroker } from "../support/broker.ts";
+import { texts } from "../support/inbox.ts";
 import type { Exit } from "../support/programs.ts";
 import { connectStomp } from "../support/stomp.ts";
 import { ON_FREE_PORTS } from "./standard-listeners.ts";
@@ -100,7 +101,7 @@ describe("it does not start, and says why in one line, given", () => {
     expect(await store("verify")).toMatchObject({ code: 0, stdout: expect.stringContaining("is sound") });
     await broker.start();
     const saved = await (await connectStomp(broker.ports.stomp)).browse("/queue/damage");
-    expect(saved.map(({ text }) => text)).toEqual(["first", "third", "fourth"]);
+    expect(texts(saved)).toEqual(["first", "third", "fourth"]);
   });
 
   test("a misspelt key", async () => {

@@ -2,6 +2,7 @@ import path from "node:path";
 import { expect } from "vitest";
 import { REPOSITORY } from "../../test-support/files.ts";
 import { BrokerProcess } from "../support/broker.ts";
+import { texts } from "../support/inbox.ts";
 import { connectStomp } from "../support/stomp.ts";
 import { type Group, OPERATOR_PASSWORD, SECRET } from "./group.ts";
 
@@ -30,6 +31,6 @@ export async function expectTakeover(group: Group, listener = "all"): Promise<Br
   await master.kill();
   const successor = await group.successorOf(master);
   const held = await (await connectStomp(successor.ports[listener], LOGIN)).browse(queue);
-  expect(held.map(({ text }) => text)).toEqual(["an order"]);
+  expect(texts(held)).toEqual(["an order"]);
   return successor;
 }

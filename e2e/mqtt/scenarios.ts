@@ -184,7 +184,7 @@ export const VERSION_5_SCENARIOS: Record<string, Scenario> = {
     const granted = [];
     for (const member of members) granted.push(await member.subscribe(`$share/g/${name}`, { qos: 2 }));
     await publishAll(await connect(), name, numbered(6));
-    const shares = await Promise.all(members.map(async (member) => await member.messages.texts(3)));
+    const shares = await Promise.all(members.map((member) => member.messages.texts(3)));
     return { granted, shares: shares.sort() };
   },
 

@@ -50,8 +50,8 @@ describe("queues", () => {
     await first.drop();
 
     const messages = await (await (await stompAt(A)).subscribe("/queue/moving")).take(10);
-    expect(messages.map(({ text }) => text).sort()).toEqual(numbered(10));
-    expect(messages.filter(({ headers }) => headers.redelivered).map(({ text }) => text)).toEqual(["0"]);
+    expect(texts(messages).sort()).toEqual(numbered(10));
+    expect(texts(messages.filter(({ headers }) => headers.redelivered))).toEqual(["0"]);
   });
 
   test("a full queue holds up no other on its link, and loses nothing", async () => {
@@ -137,7 +137,7 @@ describe("topics", () => {
     }
     await Promise.all([untilDemandKnown(B, A), untilDemandKnown(B, C)]);
     await (await stompAt(B)).sendAll("/topic/jobs", numbered(20));
-    const shares = () => members.map(({ messages }) => messages.all.map(({ text }) => text));
+    const shares = () => members.map(({ messages }) => texts(messages.all));
     await eventually(async () => expect(shares().flat().sort()).toEqual(numbered(20).sort()));
     for (const member of members) for (const message of member.messages.all) await member.acknowledge(message);
     await Promise.all([untilDemandKnown(B, A), untilDemandKnown(B, C)]);

@@ -1,6 +1,7 @@
 import { beforeAll, expect, test } from "vitest";
 import { numbered } from "../../test-support/samples.ts";
 import type { BrokerProcess } from "../support/broker.ts";
+import { texts } from "../support/inbox.ts";
 import { type ConnectorKeys, connectorTo, startNetwork, untilDemandKnown, untilLinked } from "../support/network.ts";
 import { stompAt } from "./setup.ts";
 
@@ -40,7 +41,7 @@ async function expectOneCopyEach(brokers: BrokerProcess[]): Promise<void> {
   for (const inbox of inboxes) {
     for (const index of brokers.keys()) {
       const heard = inbox.all.filter(({ headers }) => headers.destination === `/topic/all.${index}`);
-      expect(heard.map(({ text }) => text)).toEqual([...numbered(20), "marker"]);
+      expect(texts(heard)).toEqual([...numbered(20), "marker"]);
     }
   }
   await Promise.all(clients.map((client) => client.disconnect()));

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import type { BrokerProcess } from "../support/broker.ts";
-import { Inbox } from "../support/inbox.ts";
+import { Inbox, texts } from "../support/inbox.ts";
 import { type ConnectorKeys, connectorTo, startNetwork, untilLinked } from "../support/network.ts";
 import { RawMqtt } from "../support/raw-mqtt.ts";
 import { Relay } from "../support/relay.ts";
@@ -47,7 +47,7 @@ export async function held(broker: BrokerProcess, queue: string): Promise<string
   const client = await stompAt(broker);
   const messages = await client.browse(queue);
   await client.disconnect();
-  return messages.map(({ text }) => text);
+  return texts(messages);
 }
 
 /** The topic's retained value on this broker, found by a new subscription. */
@@ -59,7 +59,7 @@ export async function retainedAt(broker: BrokerProcess, topic: string): Promise<
   await client.publish(marker, "marker");
   const messages = await client.receiveUntil("marker");
   await client.disconnect();
-  return messages.map(({ text }) => text);
+  return texts(messages);
 }
 
 /** The links as this broker's admin port shows them. */

@@ -4,6 +4,7 @@ import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { REPOSITORY, temporaryDirectory, temporaryFile } from "../../test-support/files.ts";
 import { type BrokerOptions, BrokerProcess, runFerrymq, startBroker } from "../support/broker.ts";
 import { DATABASE_PASSWORD, DATABASE_USER, DATABASES, type DatabaseServer } from "../support/databases.ts";
+import { texts } from "../support/inbox.ts";
 import { connectStomp, ONE_AT_A_TIME } from "../support/stomp.ts";
 import { countRows, tablesIn } from "./stores.ts";
 
@@ -175,7 +176,7 @@ describe.each(DATABASES)("A broker on $name", ({ start }) => {
     await standby.ready();
     master.signal("SIGCONT");
     expect((await requests).map(({ status }) => status)).toEqual(["rejected", "rejected", "rejected"]);
-    expect(messages.all.map(({ text }) => text)).toEqual(["first"]);
+    expect(texts(messages.all)).toEqual(["first"]);
     expect(await textsIn(standby.broker.ports.stomp, "/queue/a")).toEqual(["first", "second"]);
     await master.waitForLog("Waiting for the database's lease");
   });

@@ -181,7 +181,7 @@ export const AGREED_FRAMES: Agreement[] = [
         await worker.unsubscribe();
         client.write("ACK", idsOf(late));
         client.write("UNSUBSCRIBE", { id: worker.id });
-        return await client.held(queue);
+        return client.held(queue);
       },
     }),
   ),

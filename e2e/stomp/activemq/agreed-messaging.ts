@@ -71,7 +71,7 @@ export const AGREED_MESSAGING: Agreement[] = [
       const client = await connect();
       await client.sendAll(queue, numbered(3), PERSISTENT);
       await (await client.subscribe(queue, ONE_AT_A_TIME)).next();
-      return await client.held(queue);
+      return client.held(queue);
     },
   },
   {

@@ -147,7 +147,7 @@ export const DIFFERENCES: Difference[] = [
     async run({ connect, queue }) {
       const client = await connect();
       await client.send(queue, "later", { AMQ_SCHEDULED_DELAY: 3_600_000 });
-      return await client.held(queue);
+      return client.held(queue);
     },
   },
   {

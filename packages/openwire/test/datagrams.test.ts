@@ -3,13 +3,13 @@ import { expect, test } from "vitest";
 import { openwireUdpProtocol } from "../src/index.ts";
 import { frame, Harness, LOGIN, textMessage } from "./harness.ts";
 
-const udpBench = () => new Harness({ protocol: openwireUdpProtocol });
+const udpHarness = () => new Harness({ protocol: openwireUdpProtocol });
 const echoOf = (ping) => ({ kind: "keepAliveInfo", commandId: ping.commandId });
 const numbered = (commandId) => textMessage({ commandId, type: String(commandId) });
 const sentTypes = (harness) => harness.submitted("send").map(({ message }) => message.headers.type);
 
 test("nothing reaches the core until the peer has echoed a ping", () => {
-  const harness = udpBench().say(LOGIN);
+  const harness = udpHarness().say(LOGIN);
   const [ping] = harness.heard();
   expect(harness.say(echoOf({ commandId: 1 })).commands).toEqual([]);
   expect(harness.say(echoOf(ping)).heard()).toMatchObject([
@@ -26,7 +26,7 @@ test("a peer that has not logged in is never sent more bytes than it sent", () =
   );
   fc.assert(
     fc.property(fc.array(datagram, { maxLength: 30 }), (steps) => {
-      const harness = udpBench();
+      const harness = udpHarness();
       harness.refusals.login = "bad-credentials";
       let received = 0;
       for (const step of [LOGIN, ...steps]) {
@@ -61,7 +61,7 @@ test("a gap that stays open is asked for", async () => {
 });
 
 test("a client of a connection that is gone is reset, and not asked to repeat its messages", () => {
-  const harness = udpBench().say(numbered(7));
+  const harness = udpHarness().say(numbered(7));
   expect(harness).toMatchObject({ commands: [], pipe: { closed: true, frames: [Buffer.of(0, 0, 0, 1, 0xff)] } });
 });
 
@@ -76,10 +76,10 @@ test("fragments and waiting datagrams are bounded", async () => {
 
 test("before the login, far less may wait", () => {
   const opening = (commandId) => ({ kind: "replayRequest", commandId, first: 1 });
-  const unproved = udpBench();
+  const unproved = udpHarness();
   for (let commandId = 1; commandId < 100; commandId++) unproved.say(opening(commandId));
 
-  const reachable = udpBench().say(opening(2));
+  const reachable = udpHarness().say(opening(2));
   reachable.say(echoOf(reachable.heard()[0]));
   const data = Buffer.alloc(50_000);
   for (let commandId = 3; commandId < 8; commandId++) reachable.say({ kind: "fragment", commandId, data });
