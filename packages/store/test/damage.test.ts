@@ -2,7 +2,7 @@ import { crc32 } from "node:zlib";
 import { SILENT_LOG } from "@ferrymq/commands/testing";
 import { describe, expect, test, vi } from "vitest";
 import { NewerFormatError, repairJournal, StoreDamagedError, StoreLockedError, verifyJournal } from "../src/index.ts";
-import { SimulatedDisk } from "../src/testing/index.ts";
+import { SeededRandom, SimulatedDisk, seedsToRun } from "../src/testing/index.ts";
 import { DIRECTORY, journalOn, stateOf } from "./crash-run.ts";
 import { add, range, readAll, record, remove, sequencesIn, sized, stamped } from "./samples.ts";
 
@@ -257,6 +257,20 @@ describe("verify and repair", () => {
     expect(await sequencesOn(disk)).toEqual([3, 4, 5, 6]);
   });
 
+  test("a message that the disk wrote in another's place costs only that other, which is named", async () => {
+    const disk = await aged();
+    const pack = pathsEnding(disk, ".pack").find((path) => disk.readFile(path).includes("message 2"));
+    change(disk, pack, (bytes) => {
+      const [firstEnd, secondEnd] = ["message 1", "message 2"].map((body) => bytes.indexOf(body) + body.length);
+      const frameBytes = secondEnd - firstEnd;
+      bytes.copy(bytes, firstEnd, firstEnd - frameBytes, firstEnd);
+    });
+
+    expect(await verify(disk)).toMatchObject({ damage: [{ file: pack }], lostMessages: [{ sequence: 2 }] });
+    await repair(disk);
+    expect(await sequencesOn(disk)).toEqual([1, 3, 101, 102]);
+  });
+
   test("a missing pack costs its messages, which are named", async () => {
     const disk = await aged();
     for (const path of pathsEnding(disk, ".pack")) disk.writeFile(path, undefined);
@@ -305,5 +319,52 @@ describe("verify and repair", () => {
       expect(await sequencesOn(disk), `step ${stepNumber}`).toEqual([1, 3, 102]);
     }
     expect(stepNumber).toBeGreaterThan(50);
+  });
+});
+
+describe("random damage", () => {
+  /** Overwrites a stretch with noise or with another stretch, cuts it out, or ends the file there. */
+  function mangle(bytes, random) {
+    const start = random.below(bytes.length);
+    const length = 1 + random.below(random.pick([4, 64, 1024]));
+    const source = random.below(bytes.length);
+    const noise = Buffer.from(Array.from({ length }, () => random.below(256)));
+    const [before, after] = [bytes.subarray(0, start), bytes.subarray(start + length)];
+    return Buffer.concat(
+      random.pick([
+        [before, noise, after],
+        [before, bytes.subarray(source, source + length), after],
+        [before, after],
+        [before],
+      ]),
+    );
+  }
+
+  test("is refused as damage or yields only what was written, and a repair leaves a sound journal", async () => {
+    const sound = snapshotOf(await aged());
+    const { entries } = await using(diskFrom(sound), stateOf);
+    const targets = [...sound.keys()].filter((path) => /(log|pack|checkpoint)$/.test(path));
+    let refused = 0;
+    for (const seed of seedsToRun(500)) {
+      const random = new SeededRandom(seed);
+      const damaged = new Map(sound);
+      for (const _ of range(0, random.below(3))) {
+        const path = random.pick(targets);
+        damaged.set(path, mangle(sound.get(path), random));
+      }
+      const expectOnlyWhatWasWritten = (state) =>
+        expect(entries.get(1), `seed ${seed}`).toEqual(expect.arrayContaining(state.entries.get(1) ?? []));
+
+      await using(diskFrom(damaged), stateOf).then(expectOnlyWhatWasWritten, (error) => {
+        expect(error, `seed ${seed}`).toBeInstanceOf(StoreDamagedError);
+        refused++;
+      });
+
+      const disk = diskFrom(damaged);
+      await expect(repair(disk), `seed ${seed}`).resolves.toBeDefined();
+      expect((await verify(disk)).damage, `seed ${seed}`).toEqual([]);
+      expectOnlyWhatWasWritten(await using(disk, stateOf));
+    }
+    expect(refused).toBeGreaterThan(0);
   });
 });

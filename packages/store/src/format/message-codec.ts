@@ -24,6 +24,9 @@ const HAS_OWN_ORIGIN = 1 << 5;
 const HAS_PRODUCER_ONLY = 1 << 6;
 const HAS_DETAILS = 1 << 7;
 
+/** The flags, the service and the encoding. */
+const BYTES_BEFORE_SEQUENCE = 3;
+
 const MAX_CACHED_DESTINATIONS = 1024;
 const MAX_CACHED_KEY_LENGTH = 256;
 
@@ -128,6 +131,11 @@ export class StoredMessageCodec {
     if (key.length <= MAX_CACHED_KEY_LENGTH) this.#destinations.set(key, destination);
     return destination;
   }
+}
+
+/** The sequence of the message that is encoded at `start`, without decoding the rest. */
+export function storedSequenceAt(bytes: Buffer, start: number): number {
+  return new ByteReader(bytes, start + BYTES_BEFORE_SEQUENCE).varint();
 }
 
 /** A priority that `decode` would refuse must not reach the disk. */

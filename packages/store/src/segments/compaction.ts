@@ -126,7 +126,7 @@ export class Compactor {
     let frames: Buffer | undefined;
     let filled = 0;
     const take: FrameVisitor<FramePlace> = (place, bytes, start, isIntact) => {
-      // A damaged frame is copied with the checksum that it fails, so the damage stays in plain sight.
+      // A damaged frame is copied as it is, so the damage stays in plain sight.
       if (!isIntact) log.error({ ...frameDamage(segments, place) }, "A stored message is damaged");
       // A frame that is alone may be huge, and needs no copy.
       frames ??= places.length === 1 && isIntact ? bytes : Buffer.alloc(totalBytes);

@@ -1,7 +1,13 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { MessageTable, Slot } from "../catalog/message-table.ts";
 import type { Damage } from "../errors.ts";
-import { CHECKSUM_SLICE_BYTES, isFrameIntact, isLargeFrameIntact } from "../format/message-frame.ts";
+import { storedSequenceAt } from "../format/message-codec.ts";
+import {
+  CHECKSUM_SLICE_BYTES,
+  FRAME_HEADER_BYTES,
+  isFrameIntact,
+  isLargeFrameIntact,
+} from "../format/message-frame.ts";
 import type { SegmentSet } from "./segment-set.ts";
 
 /** Reading through a gap this small costs less than another read. */
@@ -14,6 +20,7 @@ const FRAMES_WORTH_A_TURN = 512;
 /** Where a message lay when it was looked up. The slot may have been given to another since. */
 export interface FramePlace {
   readonly slot: Slot;
+  readonly sequence: number;
   readonly segment: number;
   readonly offset: number;
   readonly length: number;
@@ -30,11 +37,17 @@ interface Run<Place> {
 }
 
 export function placeOf(messages: MessageTable, slot: Slot): FramePlace {
-  return { slot, segment: messages.segment(slot), offset: messages.offset(slot), length: messages.frameBytes(slot) };
+  return {
+    slot,
+    sequence: messages.sequence(slot),
+    segment: messages.segment(slot),
+    offset: messages.offset(slot),
+    length: messages.frameBytes(slot),
+  };
 }
 
 export function frameDamage(segments: SegmentSet, { segment, offset, length }: FramePlace): Damage {
-  return { file: segments.pathOf(segment), offset, length, problem: "a message fails its checksum" };
+  return { file: segments.pathOf(segment), offset, length, problem: "a message fails its checksum or is misplaced" };
 }
 
 /** Reads and checks frames in the order that they lie on disk, with one read for each run of neighbours. */
@@ -53,10 +66,12 @@ export async function readFrames<Place extends FramePlace>(
       const bytes = buffers[index];
       for (const place of run.places) {
         const start = place.offset - run.offset;
-        const isIntact =
+        const isSound =
           place.length > CHECKSUM_SLICE_BYTES
             ? await isLargeFrameIntact(bytes, start, place.length)
             : isFrameIntact(bytes, start, place.length);
+        // A write that the disk misplaced leaves a sound frame of another message.
+        const isIntact = isSound && storedSequenceAt(bytes, start + FRAME_HEADER_BYTES) === place.sequence;
         visitor(place, bytes, start, isIntact);
       }
       if (run.places.length > FRAMES_WORTH_A_TURN && run !== runs.at(-1)) await nextTurn();

@@ -8,7 +8,6 @@ import type { SegmentSet } from "./segment-set.ts";
 
 interface WantedEntry extends FramePlace {
   readonly indexInPage: number;
-  readonly sequence: number;
   readonly state: EntryState;
 }
 
@@ -63,10 +62,8 @@ export class PageReader {
     let lastBuffer: Buffer | undefined;
     let bytesRead = 0;
     await readFrames(this.#segments, wanted, (entry, bytes, start, isIntact) => {
-      const message = isIntact && this.#codec.decode(bytes, start + FRAME_HEADER_BYTES, start + entry.length);
-      if (!message || message.sequence !== entry.sequence) {
-        throw new StoreDamagedError(frameDamage(this.#segments, entry));
-      }
+      if (!isIntact) throw new StoreDamagedError(frameDamage(this.#segments, entry));
+      const message = this.#codec.decode(bytes, start + FRAME_HEADER_BYTES, start + entry.length);
       if (bytes !== lastBuffer) bytesRead += bytes.length;
       lastBuffer = bytes;
       // Slices would pin the gaps too, which nobody counts against a memory limit.
