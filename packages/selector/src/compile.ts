@@ -8,6 +8,7 @@ import {
   compare,
   compareConverting,
   MAX_COMPARED_CHARACTERS,
+  type Operand,
   type Truth,
 } from "./operands.ts";
 import type { Expression } from "./syntax.ts";
@@ -66,12 +67,8 @@ function compile(expression: Expression, settings: Settings): Evaluator {
       const operand = compile(expression.operand, settings);
       return (message, failures) => operand(message, failures) === null;
     }
-    case "comparison": {
-      const test = comparerFor(settings);
-      const left = compile(expression.left, settings);
-      const right = compile(expression.right, settings);
-      return (message, failures) => test(expression.operator, left(message, failures), right(message, failures));
-    }
+    case "comparison":
+      return compileComparison(expression, settings);
     case "between":
       return compileBetween(expression, settings);
     case "in":
@@ -113,6 +110,22 @@ function compileArithmetic(expression: Node<"arithmetic">, settings: Settings): 
   };
 }
 
+/** An operand that is tested for being one of the `sought` values. */
+function compileSeeking(expression: Expression, sought: readonly Operand[], settings: Settings): Evaluator {
+  if (expression.kind !== "identifier") return compile(expression, settings);
+  return settings.identifiers.compile(expression.name, sought);
+}
+
+function compileComparison(expression: Node<"comparison">, settings: Settings): Evaluator {
+  const { operator } = expression;
+  const isEquality = operator === "=" || operator === "<>";
+  const soughtBy = (other: Expression): Operand[] => (isEquality && other.kind === "literal" ? [other.value] : []);
+  const test = comparerFor(settings);
+  const left = compileSeeking(expression.left, soughtBy(expression.right), settings);
+  const right = compileSeeking(expression.right, soughtBy(expression.left), settings);
+  return (message, failures) => test(operator, left(message, failures), right(message, failures));
+}
+
 /** JMS defines `BETWEEN` as `>= low AND <= high`, and `NOT BETWEEN` as `< low OR > high`. */
 function compileBetween(expression: Node<"between">, settings: Settings): Evaluator {
   const { negated } = expression;
@@ -131,8 +144,8 @@ function compileBetween(expression: Node<"between">, settings: Settings): Evalua
 
 function compileIn(expression: Node<"in">, settings: Settings): Evaluator {
   const test = comparerFor(settings);
-  const operand = compile(expression.operand, settings);
   const all = expression.values;
+  const operand = compileSeeking(expression.operand, all, settings);
   const strings = new Set(all.filter((value) => typeof value === "string"));
   const others = all.filter((value) => typeof value !== "string");
   return (message, failures) => {

@@ -44,49 +44,59 @@ const ADDED_PROPERTIES = new Map<string, Evaluator>([
 
 /** The names in one selector. Each is read once for a message, however often it occurs: spelling a long id is slow. */
 export class Identifiers {
-  readonly #quoted: ReadonlySet<string>;
-  readonly #evaluators = new Map<string, Evaluator>();
-  readonly #values: (Operand | undefined)[] = [];
+  readonly #values = new Readings<Operand>();
+  readonly #spellings = new Readings<string[]>();
 
-  /** `quoted` are the selector's string literals. */
-  constructor(quoted: ReadonlySet<string>) {
-    this.#quoted = quoted;
+  /** An id is read in whichever spelling is `sought`, so that a consumer finds the one that it was shown. */
+  compile(name: string, sought: readonly Operand[] = []): Evaluator {
+    const spellingsOf = ID_SPELLINGS.get(name);
+    if (spellingsOf === undefined) return this.#values.once(name, compileIdentifier(name));
+
+    const read = this.#spellings.once(name, spellingsOf);
+    const wanted = new Set(sought);
+    return (message, failures) => {
+      const spellings = read(message, failures);
+      return spellings.find((spelling) => wanted.has(spelling)) ?? spellings[0] ?? null;
+    };
   }
 
-  compile(name: string): Evaluator {
+  /** To be called after each message. */
+  forget(): void {
+    this.#values.forget();
+    this.#spellings.forget();
+  }
+}
+
+/** What has been read from the current message, by name. */
+class Readings<Result> {
+  readonly #evaluators = new Map<string, Evaluator<Result>>();
+  readonly #results: (Result | undefined)[] = [];
+
+  once(name: string, read: Evaluator<Result>): Evaluator<Result> {
     const known = this.#evaluators.get(name);
     if (known !== undefined) return known;
 
-    const read = compileIdentifier(name, this.#quoted);
-    const values = this.#values;
-    const index = values.push(undefined) - 1;
-    const evaluator: Evaluator = (message, failures) => {
-      if (values[index] === undefined) values[index] = read(message, failures);
-      return values[index];
+    const results = this.#results;
+    const index = results.push(undefined) - 1;
+    const evaluator: Evaluator<Result> = (message, failures) => {
+      const earlier = results[index];
+      if (earlier !== undefined) return earlier;
+      const result = read(message, failures);
+      results[index] = result;
+      return result;
     };
     this.#evaluators.set(name, evaluator);
     return evaluator;
   }
 
-  /** To be called after each message. */
   forget(): void {
-    for (let index = 0; index < this.#values.length; index++) this.#values[index] = undefined;
+    for (let index = 0; index < this.#results.length; index++) this.#results[index] = undefined;
   }
 }
 
-/** An id is read in the spelling that the selector quotes, so that a consumer finds the one that it was shown. */
-function compileIdentifier(name: string, quoted: ReadonlySet<string>): Evaluator {
+function compileIdentifier(name: string): Evaluator {
   const header = HEADERS.get(name);
   if (header !== undefined) return header;
-
-  const spellingsOf = ID_SPELLINGS.get(name);
-  if (spellingsOf !== undefined) {
-    return (message) => {
-      const spellings = spellingsOf(message);
-      // The sender's spelling is tried last, since the selector may quote that for one of the properties.
-      return spellings.findLast((spelling) => quoted.has(spelling)) ?? spellings[0] ?? null;
-    };
-  }
 
   const property: Evaluator = (message) => operandOf(message.headers.properties.get(name) ?? null);
   const added = ADDED_PROPERTIES.get(name);

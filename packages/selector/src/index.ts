@@ -3,7 +3,7 @@ import { compileCondition } from "./compile.ts";
 import { Identifiers } from "./identifiers.ts";
 import { parse } from "./parser.ts";
 import { MAX_SELECTOR_LENGTH, selectorError } from "./syntax.ts";
-import { type Token, tokenize } from "./tokens.ts";
+import { tokenize } from "./tokens.ts";
 
 /** Never throws. `failures` is how many earlier deliveries were charged to the message. */
 export type Selector = (message: Message, failures: number) => boolean;
@@ -28,12 +28,10 @@ export function compileSelector(text: string, options: SelectorOptions = {}): Se
   if (tokens[0].kind === "end") return () => true;
 
   const convertStrings = options.convertStrings === true || prefixes.includes(CONVERT_STRINGS);
-  const textsOf = (kind: Token["kind"]): string[] =>
-    tokens.filter((token) => token.kind === kind).map(({ text }) => text);
-  const symbols = textsOf("symbol");
+  const symbols = tokens.filter((token) => token.kind === "symbol").map((token) => token.text);
   const likeCount = symbols.filter((symbol) => symbol === "LIKE").length;
   const comparisonCount = symbols.filter((symbol) => COMPARISON.test(symbol)).length;
-  const identifiers = new Identifiers(new Set(textsOf("string")));
+  const identifiers = new Identifiers();
   const condition = compileCondition(parse(tokens), { convertStrings, likeCount, comparisonCount, identifiers });
   return (message, failures) => {
     try {

@@ -156,6 +156,18 @@ test.each([
   expect(truthOf("JMSMessageID = 'other' OR JMSCorrelationID = 'other'", message)).toBe(false);
 });
 
+test.each([
+  "JMSCorrelationID = 'order-7' AND shown = 'ID:AMQP_NO_PREFIX:order-7'",
+  "JMSMessageID IN ('order-7') AND 'ID:AMQP_NO_PREFIX:order-7' = JMSMessageID",
+  "JMSCorrelationID LIKE 'order-%' AND JMSCorrelationID = 'ID:AMQP_NO_PREFIX:order-7'",
+  "JMSCorrelationID = sent AND shown = 'ID:AMQP_NO_PREFIX:order-7'",
+  "NOT (JMSMessageID <> 'order-7' OR JMSMessageID <> 'ID:AMQP_NO_PREFIX:order-7')",
+])("one term's spelling of an id does not change another's: %s", (selector) => {
+  const properties = { sent: "order-7", shown: "ID:AMQP_NO_PREFIX:order-7" };
+  const message = messageWith(properties, { messageId: "order-7", correlationId: "order-7" });
+  expect(truthOf(selector, message)).toBe(true);
+});
+
 test("a message whose headers cannot be decoded does not match", () => {
   const message = messageWith({}, {}, { encoding: Encoding.shared, head: Buffer.from("{") });
   expect(compileSelector("a IS NULL")(message, 0)).toBe(false);
