@@ -57,6 +57,8 @@ function policyOf(entry: PolicyEntryConfig): DestinationPolicy {
     sendFailIfNoSpace: entry.sendFailIfNoSpace,
     sendFailIfNoSpaceAfterTimeoutMs: entry.sendFailIfNoSpaceAfterTimeout,
     pendingMessageLimit: pendingMessageLimitOf(entry),
+    offlineMessageLimit: undefined,
+    offlineSizeLimit: undefined,
     slowConsumer: slow && {
       maxSlowMs: slow.maxSlowDuration,
       checkPeriodMs: slow.checkPeriod,

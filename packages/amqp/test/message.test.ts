@@ -17,7 +17,9 @@ const clock = new FakeClock(1_000_000);
 
 const receive = (bytes) => new IncomingMessage(bytes).toMessage(QUEUE, clock.now());
 const deliver = (message, fields = {}) =>
-  Buffer.concat(encodeDelivery({ message, failures: 0, redelivered: false, retained: false, ...fields }, false, clock));
+  Buffer.concat(
+    encodeDelivery({ message, failures: 0, returns: 0, redelivered: false, retained: false, ...fields }, false, clock),
+  );
 const foreign = (headers, body, fields = {}) =>
   new Message({
     destination: QUEUE,

@@ -1,6 +1,6 @@
-import type { Clock, Log, Timer } from "./clock.ts";
-import type { Pipe } from "./pipe.ts";
-import type { Peer } from "./security.ts";
+import type { Clock, Log, Timer } from "./interfaces/clock.ts";
+import type { Pipe } from "./interfaces/pipe.ts";
+import type { Peer } from "./model/security.ts";
 
 interface Alarm {
   readonly dueAt: number;
@@ -10,14 +10,26 @@ interface Alarm {
 /** A clock for tests: time moves only through `advance`. */
 export class FakeClock implements Clock {
   #now: number;
+  #wallClockStep = 0;
+  readonly #startedAt: number;
   readonly #alarms = new Set<Alarm>();
 
   constructor(now = Date.UTC(2030, 0, 1)) {
     this.#now = now;
+    this.#startedAt = now;
   }
 
   now(): number {
-    return this.#now;
+    return this.#now + this.#wallClockStep;
+  }
+
+  monotonic(): number {
+    return this.#now - this.#startedAt;
+  }
+
+  /** As NTP or an operator may: the date changes, and no time passes. */
+  stepWallClock(byMs: number): void {
+    this.#wallClockStep += byMs;
   }
 
   after(delayMs: number, action: () => void): Timer {

@@ -59,7 +59,7 @@ export class AdapterHarness {
 
   /** A first delivery to the first consumer, unless `fields` say otherwise. */
   protected emitDelivery(fields): void {
-    const flags = { presettled: false, redelivered: false, failures: 0, retained: false };
+    const flags = { presettled: false, redelivered: false, failures: 0, returns: 0, retained: false };
     this.emit({ kind: "deliver", consumerId: 1, deliveryId: ++this.#lastDeliveryId, ...flags, ...fields });
   }
 }

@@ -62,6 +62,9 @@ export interface DestinationPolicy {
   readonly sendFailIfNoSpaceAfterTimeoutMs: number | undefined;
   /** How many messages may wait for a plain topic subscriber before the oldest is dropped. Below 0 is no limit. */
   readonly pendingMessageLimit: { readonly constant: number } | { readonly prefetchMultiplier: number } | undefined;
+  /** How many messages, and how many bytes, may wait for a subscriber that is offline before the oldest is dropped. */
+  readonly offlineMessageLimit: number | undefined;
+  readonly offlineSizeLimit: number | undefined;
   readonly slowConsumer: SlowConsumerPolicy | undefined;
   /** How many of a topic's last messages are kept for retroactive consumers. */
   readonly recoveredMessageCount: number;
@@ -183,6 +186,8 @@ export const DEFAULT_POLICY: DestinationPolicy = {
   sendFailIfNoSpace: undefined,
   sendFailIfNoSpaceAfterTimeoutMs: undefined,
   pendingMessageLimit: undefined,
+  offlineMessageLimit: undefined,
+  offlineSizeLimit: undefined,
   slowConsumer: undefined,
   recoveredMessageCount: 0,
   expireMessagesPeriodMs: 30_000,

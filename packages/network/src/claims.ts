@@ -1,4 +1,4 @@
-import type { Claim, Refusal, Timer } from "@ferrymq/commands";
+import type { Refusal, SessionClaim, Timer } from "@ferrymq/commands";
 import type { Node } from "./node.ts";
 
 /** How long a client waits for the broker that has its session before it is told to try again. */
@@ -6,7 +6,7 @@ const CLAIM_DEADLINE_MS = 5000;
 const ASK_AGAIN_MS = 250;
 
 interface Waiting {
-  readonly claim: Claim;
+  readonly claim: SessionClaim;
   readonly deadline: number;
   readonly done: (refusal: Refusal | undefined) => void;
 }
@@ -24,7 +24,7 @@ export class Claims {
     this.#node = node;
   }
 
-  claim(claim: Claim, done: Waiting["done"]): boolean {
+  claim(claim: SessionClaim, done: Waiting["done"]): boolean {
     const owners = this.#ownersOf(claim.clientId);
     if (this.#needsNothing(claim, owners)) return false;
     const waiting = { claim, done, deadline: this.#node.clock.now() + CLAIM_DEADLINE_MS };
@@ -50,7 +50,7 @@ export class Claims {
     }
   }
 
-  onClaim(from: string, claim: Claim): void {
+  onClaim(from: string, claim: SessionClaim): void {
     const { announcer, federation, post } = this.#node;
     const { clientId } = claim;
     federation.handOver(claim, from, (refusal) => post.send(from, { kind: "claim-refused", clientId, refusal }));
@@ -81,7 +81,7 @@ export class Claims {
   }
 
   /** A clean start can do without an owner that is away. What that broker has is merged when it is back. */
-  #needsNothing({ discardSession }: Claim, owners: readonly string[]): boolean {
+  #needsNothing({ discardSession }: SessionClaim, owners: readonly string[]): boolean {
     return (
       owners.length === 0 ||
       (discardSession && !owners.some((owner) => owner === this.#node.id || this.#isLinkedBothWays(owner, true)))
@@ -103,7 +103,7 @@ export class Claims {
     return topology.reach({ from: id, live }).has(other) && topology.reach({ from: other, live }).has(id);
   }
 
-  #ask(claim: Claim, owners: readonly string[]): void {
+  #ask(claim: SessionClaim, owners: readonly string[]): void {
     for (const owner of owners) {
       if (owner !== this.#node.id && this.#isLinkedBothWays(owner, true)) {
         this.#node.post.send(owner, { kind: "claim", claim });

@@ -1,6 +1,5 @@
 import type {
-  Channel,
-  Claim,
+  BacklogKey,
   Clock,
   Destination,
   Export,
@@ -11,6 +10,7 @@ import type {
   NetworkView,
   QueuePattern,
   Refusal,
+  SessionClaim,
   Timer,
 } from "@ferrymq/commands";
 import { Absences } from "./absences.ts";
@@ -133,7 +133,7 @@ export class Node implements NetworkView {
     this.announcer.publishSoon();
   }
 
-  onChannelChanged(channel: Channel): void {
+  onBacklogChanged(channel: BacklogKey): void {
     this.#reactions.noteChannel(channel);
   }
 
@@ -162,7 +162,7 @@ export class Node implements NetworkView {
     return this.topology.reach({ from: brokerId, live: false, destination: queue }).has(this.id);
   }
 
-  claim(claim: Claim, done: (refusal: Refusal | undefined) => void): boolean {
+  claim(claim: SessionClaim, done: (refusal: Refusal | undefined) => void): boolean {
     return this.claims.claim(claim, done);
   }
 

@@ -1,4 +1,4 @@
-import { type Channel, Destination, splitChannel } from "@ferrymq/commands";
+import { type BacklogKey, Destination, splitBacklogKey } from "@ferrymq/commands";
 import type { Known } from "./adverts/known.ts";
 import type { Node } from "./node.ts";
 
@@ -6,9 +6,9 @@ import type { Node } from "./node.ts";
 export class Reactions {
   readonly #node: Node;
   readonly #facts: Known[] = [];
-  readonly #channels = new Set<Channel>();
+  readonly #channels = new Set<BacklogKey>();
   /** Channels whose backlog has come or gone. */
-  readonly #replaced = new Set<Channel>();
+  readonly #replaced = new Set<BacklogKey>();
   #everyChannel = false;
   #isRunning = false;
 
@@ -24,7 +24,7 @@ export class Reactions {
     this.#everyChannel = true;
   }
 
-  noteChannel(channel: Channel): void {
+  noteChannel(channel: BacklogKey): void {
     if (this.#replaced.size === 0) this.#node.clock.defer(() => this.run());
     this.#replaced.add(channel);
   }
@@ -48,11 +48,11 @@ export class Reactions {
       for (const advert of atlas.adverts.values()) {
         for (const known of advert.facts.values()) this.#openWantedQueue(known);
       }
-      for (const channel of federation.channels()) this.#channels.add(channel);
+      for (const channel of federation.backlogKeys()) this.#channels.add(channel);
     }
     for (const channel of takeAll(this.#replaced)) {
       carriers.drop(channel);
-      const [kind, key] = splitChannel(channel);
+      const [kind, key] = splitBacklogKey(channel);
       const wants = kind === "queue" && key.startsWith("queue:") ? atlas.wanting("queue", Destination.parse(key)) : [];
       for (const known of wants) this.#openWantedQueue(known);
       this.#channels.add(channel);
@@ -107,7 +107,7 @@ export class Reactions {
   #openWantedQueue({ brokerId, count, destination, fact }: Known): void {
     const { federation, id, topology } = this.#node;
     if (fact.kind !== "queue" || count === 0 || destination === undefined || destination.isPattern) return;
-    const isMissing = !federation.hasChannel(`queue:${destination.key}`);
+    const isMissing = !federation.hasBacklog(`queue:${destination.key}`);
     if (isMissing && topology.reach({ from: id, live: true, destination }).has(brokerId)) {
       federation.openQueue(destination);
     }

@@ -375,7 +375,7 @@ describe("limits", () => {
     await a.advance(60_000);
     await world.untilQuiet();
 
-    expect(a.core.federation.retainedAfter(0).map(({ destination }) => destination.name)).toEqual(["recent"]);
+    expect([...a.core.federation.retainedChanges()].map(({ destination }) => destination.name)).toEqual(["recent"]);
   });
 
   test("a broker runs 256 traces for others", async () => {

@@ -49,6 +49,8 @@ export interface PageRequest {
   readonly maxCount: number;
   /** The page ends with the message that reaches this, so it holds one if there is one. */
   readonly maxBytes: number;
+  /** The caller's own copy of the message with this sequence, if it has one. The page may use that, and save a read. */
+  readonly known?: (sequence: number) => Message | undefined;
 }
 
 export interface Page {

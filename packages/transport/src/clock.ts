@@ -25,6 +25,7 @@ class SystemTimer implements Timer {
 /** Real time. A pending timer keeps the process alive, so its owner cancels it on stopping. */
 export const systemClock: Clock = {
   now: () => Date.now(),
+  monotonic: () => performance.now(),
   after: (delayMs, action) => new SystemTimer(delayMs, action),
   defer: (action) => void setImmediate(action),
 };

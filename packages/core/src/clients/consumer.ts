@@ -250,6 +250,7 @@ export class Consumer implements Task {
       presettled,
       redelivered: history?.redelivered ?? false,
       failures: history?.failures ?? 0,
+      returns: 0,
       retained: history?.replayed ?? false,
       entry,
       window: "none",

@@ -1,4 +1,4 @@
-import type { Demand, Handover, Parcel, Principal, SubscriptionPlan } from "@ferrymq/commands";
+import type { Demand, ForwardedMessage, Handover, Principal, SubscriptionPlan } from "@ferrymq/commands";
 import { historyOf } from "../backlog/entry.ts";
 import type { Broker } from "../broker.ts";
 import type { Subscription } from "../routing/subscription.ts";
@@ -80,7 +80,7 @@ export class Arrivals implements Announcer {
     return this.moveCount > 0 ? [{ kind: "moves", count: this.moveCount }] : [];
   }
 
-  receive(parcel: Parcel, handover: Handover): void {
+  receive(parcel: ForwardedMessage, handover: Handover): void {
     if (handover.kind === "message") this.#addMessage(parcel, `${handover.id} ${handover.subscription}`);
     else if (handover.kind === "grant") this.#install(handover.id, JSON.parse(parcel.message.body.toString()));
     else this.activate(handover.id);
@@ -143,7 +143,7 @@ export class Arrivals implements Announcer {
     }
   }
 
-  #addMessage(parcel: Parcel, name: string): void {
+  #addMessage(parcel: ForwardedMessage, name: string): void {
     const { roaming, sending, sequencer } = this.#broker;
     const { handover: _handover, hops: _hops, ...details } = parcel.message.details;
     const message = sequencer.stamp(parcel.message.with({ details }));

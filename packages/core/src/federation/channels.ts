@@ -1,20 +1,20 @@
-import { type Channel, Destination, type Message, type Parcel, splitChannel } from "@ferrymq/commands";
+import { type BacklogKey, Destination, type ForwardedMessage, type Message, splitBacklogKey } from "@ferrymq/commands";
 import type { Backlog } from "../backlog/backlog.ts";
 import { historyOf } from "../backlog/entry.ts";
 import type { Broker } from "../broker.ts";
 import { pressureOn } from "../features/pressure.ts";
 import type { Queue } from "../routing/queue.ts";
 
-export function backlogOf({ destinations, outboxes, subscriptions }: Broker, channel: Channel): Backlog | undefined {
-  const [kind, key] = splitChannel(channel);
+export function backlogOf({ destinations, outboxes, subscriptions }: Broker, channel: BacklogKey): Backlog | undefined {
+  const [kind, key] = splitBacklogKey(channel);
   if (kind === "queue") return destinations.queues.get(key)?.backlog;
   return kind === "group" ? subscriptions.find(key)?.backlog : outboxes.byBrokerId.get(key)?.backlog;
 }
 
 /** Finds where a channel's parcels go on this broker. The answer holds for one turn. */
-export function receiverFor(broker: Broker, channel: Channel): (parcel: Parcel) => void {
+export function receiverFor(broker: Broker, channel: BacklogKey): (parcel: ForwardedMessage) => void {
   const { destinations, outboxes, router, sending, sequencer } = broker;
-  const [kind, key] = splitChannel(channel);
+  const [kind, key] = splitBacklogKey(channel);
   if (kind === "outbox" && key === sequencer.storeId) return (parcel) => arrive(broker, parcel);
   if (kind === "outbox") {
     const outbox = outboxes.open(key);
@@ -33,15 +33,15 @@ export function receiverFor(broker: Broker, channel: Channel): (parcel: Parcel) 
   return (parcel) => backlog.add(sequencer.stamp(parcel.message), parcel.qos, 0, historyOf(parcel));
 }
 
-export function hasRoomFor(broker: Broker, { channel, message, qos }: Parcel): boolean {
-  const [kind, key] = splitChannel(channel);
+export function hasRoomFor(broker: Broker, { backlog: channel, message, qos }: ForwardedMessage): boolean {
+  const [kind, key] = splitBacklogKey(channel);
   const queue = kind === "queue" ? broker.destinations.queues.get(key) : undefined;
   if (queue !== undefined) return typeof pressureOn(broker, message, broker.router.routeTo(queue)) !== "object";
   return qos === 0 || !broker.usage.isStoreFull;
 }
 
 /** A parcel from another broker's outbox has reached the broker that it was for. */
-function arrive({ destinations, roaming, router }: Broker, parcel: Parcel): void {
+function arrive({ destinations, roaming, router }: Broker, parcel: ForwardedMessage): void {
   const { destination, details } = parcel.message;
   if (details.handover !== undefined) {
     roaming.receive(parcel, details.handover);

@@ -1,15 +1,16 @@
 import {
-  type Channel,
-  type Claim,
-  type Courier,
-  type CourierRequest,
+  type BacklogKey,
+  type DemandChanges,
   type Destination,
   type Federation,
+  type ForwardedMessage,
+  type LinkSender,
+  type LinkSenderRequest,
   type Message,
   type NetworkView,
-  type Parcel,
   type Refusal,
   RefusalError,
+  type SessionClaim,
   type SubscriptionPlan,
   type TraceEvent,
 } from "@ferrymq/commands";
@@ -46,7 +47,7 @@ export class CoreFederation implements Federation {
     broker.router.invalidate();
     this.#feed = new DemandFeed(broker);
     broker.hooks.destination.listen(
-      ({ kind, destination }) => kind === "queue" && network.onChannelChanged(`queue:${destination.key}`),
+      ({ kind, destination }) => kind === "queue" && network.onBacklogChanged(`queue:${destination.key}`),
     );
   }
 
@@ -63,24 +64,24 @@ export class CoreFederation implements Federation {
     return this.#broker.sequencer.take(1);
   }
 
-  takeDemandChanges(): Map<string, number> {
-    return this.#feed?.takeChanges() ?? new Map();
+  takeDemandChanges(): DemandChanges {
+    return this.#feed?.takeChanges() ?? { changes: new Map(), isComplete: true };
   }
 
   invalidateRoutes(): void {
     this.#broker.router.invalidate();
   }
 
-  channels(): Channel[] {
+  backlogKeys(): BacklogKey[] {
     const { destinations, outboxes, subscriptions } = this.#broker;
     return [
-      ...[...destinations.queues.keys()].map((key): Channel => `queue:${key}`),
-      ...subscriptions.shared().map(({ key }): Channel => `group:${key}`),
-      ...[...outboxes.byBrokerId.keys()].map((brokerId): Channel => `outbox:${brokerId}`),
+      ...[...destinations.queues.keys()].map((key): BacklogKey => `queue:${key}`),
+      ...subscriptions.shared().map(({ key }): BacklogKey => `group:${key}`),
+      ...[...outboxes.byBrokerId.keys()].map((brokerId): BacklogKey => `outbox:${brokerId}`),
     ];
   }
 
-  hasChannel(channel: Channel): boolean {
+  hasBacklog(channel: BacklogKey): boolean {
     return backlogOf(this.#broker, channel) !== undefined;
   }
 
@@ -113,18 +114,18 @@ export class CoreFederation implements Federation {
     });
   }
 
-  openCourier(request: CourierRequest): Courier {
+  openLinkSender(request: LinkSenderRequest): LinkSender {
     return new LinkCourier(this.#broker, request);
   }
 
-  receive(parcels: readonly Parcel[]): void {
+  receive(parcels: readonly ForwardedMessage[]): void {
     const broker = this.#broker;
     broker.turns.run(() => {
-      let channel: Channel | undefined;
-      let take: (parcel: Parcel) => void = () => {};
+      let channel: BacklogKey | undefined;
+      let take: (parcel: ForwardedMessage) => void = () => {};
       for (const parcel of parcels) {
-        if (parcel.channel !== channel) take = receiverFor(broker, parcel.channel);
-        channel = parcel.channel;
+        if (parcel.backlog !== channel) take = receiverFor(broker, parcel.backlog);
+        channel = parcel.backlog;
         broker.traffic.received++;
         broker.traffic.receivedBytes += parcel.message.body.length;
         take(parcel);
@@ -132,7 +133,7 @@ export class CoreFederation implements Federation {
     });
   }
 
-  hasRoomFor(parcel: Parcel): boolean {
+  hasRoomFor(parcel: ForwardedMessage): boolean {
     return hasRoomFor(this.#broker, parcel);
   }
 
@@ -156,8 +157,8 @@ export class CoreFederation implements Federation {
     return this.#broker.outboxes.isAnyStalled();
   }
 
-  retainedAfter(sequence: number): Message[] {
-    return this.#broker.retained.changedAfter(sequence);
+  retainedChanges(): Iterable<Message> {
+    return this.#broker.retained.changedAfter(0);
   }
 
   receiveRetained(message: Message): void {
@@ -168,7 +169,7 @@ export class CoreFederation implements Federation {
     return this.#broker.roaming.owns(clientId);
   }
 
-  handOver(claim: Claim, to: string, onRefused: (refusal: Refusal) => void): void {
+  handOver(claim: SessionClaim, to: string, onRefused: (refusal: Refusal) => void): void {
     this.#broker.turns.run(() => {
       try {
         if (!this.#broker.isStopping) this.#broker.roaming.handOver(claim, to);

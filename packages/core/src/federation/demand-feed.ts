@@ -1,10 +1,12 @@
-import type { Demand, Filter } from "@ferrymq/commands";
+import type { Demand, DemandChanges, Filter } from "@ferrymq/commands";
 import type { Broker } from "../broker.ts";
 import { Consumer } from "../clients/consumer.ts";
 import { Session } from "../clients/session.ts";
 import type { Place } from "../routing/destinations.ts";
 import { isReserved } from "../routing/reserved-names.ts";
 import { interestOf, Subscription } from "../routing/subscription.ts";
+
+const MAX_CHANGES_AT_ONCE = 1000;
 
 /** A hand-over, or the count of them: it says for itself what others must know. */
 export interface Announcer {
@@ -37,17 +39,18 @@ export class DemandFeed {
     }
   }
 
-  takeChanges(): Map<string, number> {
+  takeChanges(): DemandChanges {
     const changes = new Map<string, number>();
     for (const source of this.#changed) {
+      if (changes.size >= MAX_CHANGES_AT_ONCE) break;
+      this.#changed.delete(source);
       const current = this.#demandOf(source).map((demand) => JSON.stringify(demand));
       for (const json of this.#reported.get(source) ?? []) changes.set(json, (changes.get(json) ?? 0) - 1);
       for (const json of current) changes.set(json, (changes.get(json) ?? 0) + 1);
       if (current.length > 0) this.#reported.set(source, current);
       else this.#reported.delete(source);
     }
-    this.#changed.clear();
-    return changes;
+    return { changes, isComplete: this.#changed.size === 0 };
   }
 
   #note(source: DemandSource): void {

@@ -1,4 +1,4 @@
-import { type CarrierRequest, type Message, NO_REF } from "@ferrymq/commands";
+import { type LinkConsumerRequest, type Message, NO_REF } from "@ferrymq/commands";
 import type { Entry } from "../backlog/entry.ts";
 import { Consumer } from "../clients/consumer.ts";
 import type { LinkCourier } from "./link-courier.ts";
@@ -6,12 +6,12 @@ import type { LinkCourier } from "./link-courier.ts";
 /** Takes turns with a backlog's other consumers, on behalf of those on other brokers. */
 export class LinkConsumer extends Consumer {
   override readonly isLink = true;
-  readonly request: CarrierRequest;
+  readonly request: LinkConsumerRequest;
   /** The peer has no room in this channel. */
   isPaused: boolean;
   readonly #courier: LinkCourier;
 
-  constructor(courier: LinkCourier, consumerId: number, request: CarrierRequest) {
+  constructor(courier: LinkCourier, consumerId: number, request: LinkConsumerRequest) {
     super(
       courier.connection,
       { kind: "subscribe", ref: NO_REF, consumerId, creditMode: "window", priority: request.priority },

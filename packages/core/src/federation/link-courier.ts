@@ -1,10 +1,10 @@
 import {
-  type Carrier,
-  type CarrierRequest,
-  type Courier,
-  type CourierRequest,
   Fifo,
-  type Parcel,
+  type ForwardedMessage,
+  type LinkConsumerHandle,
+  type LinkConsumerRequest,
+  type LinkSender,
+  type LinkSenderRequest,
 } from "@ferrymq/commands";
 import { Attachment } from "../backlog/attachment.ts";
 import type { Entry } from "../backlog/entry.ts";
@@ -31,11 +31,11 @@ interface SealedLoad extends Consignment, Pick<Load, "consumers" | "bytes"> {
 }
 
 /** Gathers what one link's consumers take into shipments, and sees each through to its receipt. */
-export class LinkCourier implements Courier {
+export class LinkCourier implements LinkSender {
   /** Not a client's: it only gives the link's consumers a name and a broker. */
   readonly connection: ClientConnection;
   readonly #broker: Broker;
-  readonly #request: CourierRequest;
+  readonly #request: LinkSenderRequest;
   readonly #consumers = new Set<LinkConsumer>();
   readonly #sealed = new Fifo<SealedLoad>();
   #load: Load | undefined;
@@ -44,7 +44,7 @@ export class LinkCourier implements Courier {
   #lastConsumerId = 0;
   #isClosed = false;
 
-  constructor(broker: Broker, request: CourierRequest) {
+  constructor(broker: Broker, request: LinkSenderRequest) {
     this.#broker = broker;
     this.#request = request;
     this.connection = new ClientConnection(broker, { protocol: "link", peer: request.peer, onEvent: () => {} });
@@ -55,11 +55,11 @@ export class LinkCourier implements Courier {
     return this.#bytesWithoutReceipt < MAX_BYTES_WITHOUT_RECEIPT && !this.#isClosed;
   }
 
-  carry(request: CarrierRequest): Carrier {
+  consume(request: LinkConsumerRequest): LinkConsumerHandle {
     const { turns } = this.#broker;
     const consumer = new LinkConsumer(this, ++this.#lastConsumerId, request);
     this.#consumers.add(consumer);
-    turns.run(() => backlogOf(this.#broker, request.channel)?.dispatcher.attach(consumer));
+    turns.run(() => backlogOf(this.#broker, request.backlog)?.dispatcher.attach(consumer));
     return {
       setPaused: (paused) => {
         consumer.isPaused = paused;
@@ -125,16 +125,16 @@ export class LinkCourier implements Courier {
 
   #ship(load: SealedLoad): void {
     if (this.#isClosed) return;
-    const parcels = load.entries.map(({ message, qos, redelivered, failures }, index): Parcel => {
-      return { channel: load.consumers[index].request.channel, message, qos, redelivered, failures };
+    const parcels = load.entries.map(({ message, qos, redelivered, failures }, index): ForwardedMessage => {
+      return { backlog: load.consumers[index].request.backlog, message, qos, redelivered, failures };
     });
     load.hasLeft = true;
-    this.#request.ship({ number: load.number, parcels });
+    this.#request.send({ number: load.number, messages: parcels });
   }
 
   #closeConsumer(consumer: LinkConsumer): void {
     if (!this.#consumers.delete(consumer)) return;
-    const backlog = backlogOf(this.#broker, consumer.request.channel);
+    const backlog = backlogOf(this.#broker, consumer.request.backlog);
     consumer.close();
     if (backlog?.dispatcher.consumerCount === 0) backlog.rest();
   }

@@ -87,7 +87,7 @@ export class Outboxes {
       outbox = new Outbox(this.#broker, brokerId, this.#broker.sequencer.nextBacklogNumber());
       outbox.save();
       this.byBrokerId.set(brokerId, outbox);
-      this.#broker.network?.onChannelChanged(`outbox:${brokerId}`);
+      this.#broker.network?.onBacklogChanged(`outbox:${brokerId}`);
     }
     return outbox;
   }
@@ -118,7 +118,7 @@ export class Outboxes {
       backlog.destroy();
       outbox.save();
       this.byBrokerId.delete(brokerId);
-      this.#broker.network?.onChannelChanged(`outbox:${brokerId}`);
+      this.#broker.network?.onBacklogChanged(`outbox:${brokerId}`);
       return;
     }
     walk(backlog, {

@@ -1,4 +1,11 @@
-import { type Claim, type Federation, type Handover, type Moves, type Parcel, RefusalError } from "@ferrymq/commands";
+import {
+  type Federation,
+  type ForwardedMessage,
+  type Handover,
+  type Moves,
+  RefusalError,
+  type SessionClaim,
+} from "@ferrymq/commands";
 import type { Broker } from "../broker.ts";
 import { storedPrincipal } from "../clients/access.ts";
 import type { Session } from "../clients/session.ts";
@@ -56,7 +63,7 @@ export class Roaming {
     return [this.arrivals, ...this.arrivals.byId.values(), ...this.#departures.values()];
   }
 
-  receive(parcel: Parcel, handover: Handover): void {
+  receive(parcel: ForwardedMessage, handover: Handover): void {
     this.arrivals.receive(parcel, handover);
   }
 
@@ -75,7 +82,7 @@ export class Roaming {
     );
   }
 
-  handOver({ clientId, principal, takeOver, discardSession }: Claim, to: string): void {
+  handOver({ clientId, principal, takeOver, discardSession }: SessionClaim, to: string): void {
     const { access, connections, sessions, subscriptions } = this.#broker;
     if (this.owns(clientId) === undefined) return;
     const holder = connections.holderOf(clientId);

@@ -233,7 +233,7 @@ export class Subscriptions {
     if (key === undefined || journey?.departure !== undefined) return subscription;
     this.#named.set(key, subscription);
     if (isShared) {
-      this.#broker.network?.onChannelChanged(`group:${key}`);
+      this.#broker.network?.onBacklogChanged(`group:${key}`);
     } else if (identity?.lifetime === "durable" && clientId !== undefined) {
       this.#durable.set(clientId, [...this.durableOf(clientId), subscription]);
     }
@@ -244,7 +244,7 @@ export class Subscriptions {
     const { clientId = "", isShared, key } = subscription;
     if (key === undefined || this.#named.get(key) !== subscription) return;
     this.#named.delete(key);
-    if (isShared) this.#broker.network?.onChannelChanged(`group:${key}`);
+    if (isShared) this.#broker.network?.onBacklogChanged(`group:${key}`);
     const others = this.durableOf(clientId).filter((other) => other !== subscription);
     if (others.length > 0) this.#durable.set(clientId, others);
     else this.#durable.delete(clientId);

@@ -41,7 +41,11 @@ export class Announcer {
     const node = this.#node;
     if (!this.#isDue || !node.hasJoined || node.isStopped) return;
     this.#isDue = false;
-    for (const [json, change] of node.federation.takeDemandChanges()) this.#count(json, change);
+    for (let isComplete = false; !isComplete; ) {
+      const demand = node.federation.takeDemandChanges();
+      for (const [json, change] of demand.changes) this.#count(json, change);
+      isComplete = demand.isComplete;
+    }
     const advert = node.atlas.advertOf(node.id);
     const facts = [...this.#changes].map(
       ([json, change]) => [json, (advert.facts.get(json)?.count ?? 0) + change] as const,

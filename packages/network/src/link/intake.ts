@@ -1,4 +1,4 @@
-import type { Channel, Parcel, Shipment, Timer } from "@ferrymq/commands";
+import type { BacklogKey, ForwardedMessage, LinkBatch, Timer } from "@ferrymq/commands";
 import type { Node } from "../node.ts";
 import type { Reconcile } from "../wire/frames.ts";
 import type { Link } from "./link.ts";
@@ -12,7 +12,7 @@ export class Intake {
   /** The peer's links that had ended before this one began, so that its first question covers them. */
   readonly #earlierLinks: string[];
   /** A parcel that would not fit, for each channel that is full. */
-  readonly #full = new Map<Channel, Parcel>();
+  readonly #full = new Map<BacklogKey, ForwardedMessage>();
   #timer: Timer | undefined;
 
   constructor(node: Node, link: Link) {
@@ -22,23 +22,23 @@ export class Intake {
     node.ledger.open(link.id, link.peerId);
   }
 
-  onShipment({ number, parcels }: Shipment): void {
+  onShipment({ number, messages: parcels }: LinkBatch): void {
     const { federation, ledger } = this.#node;
-    const samples = new Map<Channel, Parcel>();
+    const samples = new Map<BacklogKey, ForwardedMessage>();
     let hasStored = false;
-    let previous: Channel | undefined;
+    let previous: BacklogKey | undefined;
     const arrived = parcels.map((sent) => {
       const parcel = { ...sent, message: this.#link.hops.record(sent.message) };
       const isStored = parcel.qos > 0 && parcel.message.persistent;
-      if (parcel.channel !== previous || isStored) samples.set(parcel.channel, parcel);
-      previous = parcel.channel;
+      if (parcel.backlog !== previous || isStored) samples.set(parcel.backlog, parcel);
+      previous = parcel.backlog;
       hasStored ||= isStored;
       return parcel;
     });
     federation.receive(arrived);
     ledger.enter(this.#link.id, number, hasStored);
     for (const parcel of samples.values()) {
-      if (!this.#full.has(parcel.channel) && !federation.hasRoomFor(parcel)) this.#reportFull(parcel);
+      if (!this.#full.has(parcel.backlog) && !federation.hasRoomFor(parcel)) this.#reportFull(parcel);
     }
     federation.afterDurable(() => this.#link.send({ type: "receipt", number }));
   }
@@ -61,9 +61,9 @@ export class Intake {
     this.#node.ledger.close(this.#link.id);
   }
 
-  #reportFull(parcel: Parcel): void {
-    this.#full.set(parcel.channel, parcel);
-    this.#link.send({ type: "room", channel: parcel.channel, hasRoom: false });
+  #reportFull(parcel: ForwardedMessage): void {
+    this.#full.set(parcel.backlog, parcel);
+    this.#link.send({ type: "room", channel: parcel.backlog, hasRoom: false });
     this.#watchForRoom();
   }
 

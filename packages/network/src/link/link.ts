@@ -1,4 +1,4 @@
-import { type Channel, type Courier, unreachable } from "@ferrymq/commands";
+import { type BacklogKey, type LinkSender, unreachable } from "@ferrymq/commands";
 import type { Node } from "../node.ts";
 import type { Edge } from "../routing/edge.ts";
 import type { AdvertUpdate, Frame, LinkFrame, Mark } from "../wire/frames.ts";
@@ -27,11 +27,11 @@ export class Link implements WireUser {
   readonly edge: Edge;
   readonly peerId: string;
   readonly applicant: Applicant | undefined;
-  readonly courier: Courier;
+  readonly courier: LinkSender;
   readonly hops: HopRecorder;
   readonly retained: RetainedSync;
   /** The channels in which the peer has no room. */
-  readonly fullChannels = new Set<Channel>();
+  readonly fullChannels = new Set<BacklogKey>();
   /** It is `ready` for messages once what was in doubt has gone back to its place, so that order is kept. */
   state: "greeting" | "reconciling" | "ready" | "closed" = "greeting";
 
@@ -52,12 +52,12 @@ export class Link implements WireUser {
     this.hops = new HopRecorder(node.id, edge.to);
     this.retained = new RetainedSync(node, this);
     this.#intake = new Intake(node, this);
-    this.courier = node.federation.openCourier({
+    this.courier = node.federation.openLinkSender({
       linkId: id,
       peerId: edge.to,
       peerName,
       peer: wire.peer,
-      ship: (shipment) => this.sendAfterAdverts({ type: "shipment", shipment }),
+      send: (shipment) => this.sendAfterAdverts({ type: "shipment", shipment }),
     });
     wire.admit(edge.to);
     wire.user = this;

@@ -38,7 +38,9 @@ export class RetainedSync {
   start(peerHasUpTo: number): void {
     if (!this.#link.edge.forwards) return;
     this.#unsent = new Map();
-    for (const message of this.#node.federation.retainedAfter(peerHasUpTo)) this.onChanged(message);
+    for (const message of this.#node.federation.retainedChanges()) {
+      if (message.sequence > peerHasUpTo) this.onChanged(message);
+    }
   }
 
   onChanged(message: Message): void {

@@ -1,4 +1,4 @@
-import type { Carrier, Channel } from "@ferrymq/commands";
+import type { BacklogKey, LinkConsumerHandle } from "@ferrymq/commands";
 import type { Link } from "../link/link.ts";
 import type { Node } from "../node.ts";
 import { ChannelRoutes } from "./channel-routes.ts";
@@ -10,7 +10,7 @@ const MAX_CARRIERS_PER_LINK = 256;
 
 interface Team {
   readonly priority: number;
-  readonly carriers: Carrier[];
+  readonly carriers: LinkConsumerHandle[];
 }
 
 interface Carried {
@@ -21,27 +21,27 @@ interface Carried {
 /** Keeps consumers on this broker's backlogs on behalf of its links, for as long as other brokers want their messages. */
 export class Carriers {
   readonly #node: Node;
-  readonly #carried = new Map<Channel, Carried>();
+  readonly #carried = new Map<BacklogKey, Carried>();
 
   constructor(node: Node) {
     this.#node = node;
   }
 
-  setPaused(channel: Channel, link: Link, paused: boolean): void {
+  setPaused(channel: BacklogKey, link: Link, paused: boolean): void {
     for (const carrier of this.#carried.get(channel)?.teams.get(link)?.carriers ?? []) carrier.setPaused(paused);
   }
 
   /** The channel's backlog has gone, or is a new one. */
-  drop(channel: Channel): void {
+  drop(channel: BacklogKey): void {
     const carried = this.#carried.get(channel);
     this.#carried.delete(channel);
     for (const { carriers } of carried?.teams.values() ?? []) for (const carrier of carriers) carrier.close();
   }
 
   /** Demand or topology has changed. */
-  refresh(channel: Channel): void {
+  refresh(channel: BacklogKey): void {
     const { federation, links } = this.#node;
-    const routes = federation.hasChannel(channel) ? new ChannelRoutes(this.#node, channel) : undefined;
+    const routes = federation.hasBacklog(channel) ? new ChannelRoutes(this.#node, channel) : undefined;
     if (!routes?.isWantedElsewhere) {
       this.drop(channel);
       return;
@@ -61,15 +61,15 @@ export class Carriers {
     }
   }
 
-  #staff(channel: Channel, carried: Carried, link: Link): void {
+  #staff(channel: BacklogKey, carried: Carried, link: Link): void {
     const { size, priority } = teamFor(carried.routes, link);
     const earlier = carried.teams.get(link);
     const team = earlier?.priority === priority ? earlier : { priority, carriers: [] };
     carried.teams.set(link, team);
     for (const carrier of earlier?.carriers.splice(team === earlier ? size : 0) ?? []) carrier.close();
     while (team.carriers.length < size) {
-      const carrier = link.courier.carry({
-        channel,
+      const carrier = link.courier.consume({
+        backlog: channel,
         priority,
         prefetch: Math.max(link.edge.settings.prefetchSize, 1),
         paused: link.fullChannels.has(channel),

@@ -1,4 +1,4 @@
-import { type Channel, Destination, type Message, splitChannel } from "@ferrymq/commands";
+import { type BacklogKey, Destination, type Message, splitBacklogKey } from "@ferrymq/commands";
 import type { Node } from "../node.ts";
 import type { Edge } from "./edge.ts";
 import { goesBy, type Plan, planFor, type Taker, termsFor } from "./plan.ts";
@@ -26,8 +26,8 @@ export class ChannelRoutes {
   readonly #plans = new Map<string, Planned>();
   #hasForgottenPlans = false;
 
-  constructor(node: Node, channel: Channel) {
-    const [kind, key] = splitChannel(channel);
+  constructor(node: Node, channel: BacklogKey) {
+    const [kind, key] = splitBacklogKey(channel);
     this.#node = node;
     this.#topology = node.topology;
     this.#queue = kind === "queue" ? Destination.parse(key) : undefined;

@@ -1,4 +1,11 @@
-import { ByteQueue, type Channel, type Message, type Parcel, type Pipe, type Qos } from "@ferrymq/commands";
+import {
+  type BacklogKey,
+  ByteQueue,
+  type ForwardedMessage,
+  type Message,
+  type Pipe,
+  type Qos,
+} from "@ferrymq/commands";
 import { ByteReader, ByteWriter, StoredMessageCodec } from "@ferrymq/store";
 import { type Frame, parseJsonFrame } from "./frames.ts";
 import { inspectMessage, isChannel } from "./inspection.ts";
@@ -31,7 +38,7 @@ export class FrameWriter {
     if (frame.type === "shipment") {
       writer.byte(Body.shipment);
       writer.varint(frame.shipment.number);
-      this.#writeParcels(frame.shipment.parcels);
+      this.#writeParcels(frame.shipment.messages);
     } else if (frame.type === "retained") {
       writer.byte(Body.retained);
       writer.varint(frame.upTo);
@@ -51,9 +58,9 @@ export class FrameWriter {
     writer.reset(KEPT_WRITER_BYTES);
   }
 
-  #writeParcels(parcels: readonly Parcel[]): void {
-    let previous: Channel | undefined;
-    for (const { channel, message, qos, redelivered, failures } of parcels) {
+  #writeParcels(parcels: readonly ForwardedMessage[]): void {
+    let previous: BacklogKey | undefined;
+    for (const { backlog: channel, message, qos, redelivered, failures } of parcels) {
       writer.byte(qos | (redelivered ? REDELIVERED : 0) | (channel === previous ? 0 : NAMES_CHANNEL));
       if (channel !== previous) writer.text(channel);
       writer.varint(failures);
@@ -109,7 +116,7 @@ export class FrameReader {
     const codec = this.#messages;
     if (codec === undefined || kind > Body.retained) throw new LinkError(`A frame of kind ${kind} is out of place`);
     const number = reader.varint();
-    if (kind === Body.shipment) return { type: "shipment", shipment: { number, parcels: readParcels(reader, codec) } };
+    if (kind === Body.shipment) return { type: "shipment", shipment: { number, messages: readParcels(reader, codec) } };
     const messages: Message[] = [];
     while (reader.remaining > 0) messages.push(readMessage(reader, codec));
     return { type: "retained", upTo: number, messages };
@@ -122,24 +129,24 @@ function readMessage(reader: ByteReader, codec: StoredMessageCodec): Message {
   return message;
 }
 
-function readParcels(reader: ByteReader, codec: StoredMessageCodec): Parcel[] {
-  const parcels: Parcel[] = [];
+function readParcels(reader: ByteReader, codec: StoredMessageCodec): ForwardedMessage[] {
+  const parcels: ForwardedMessage[] = [];
   /** Several queues' parcels take turns in a shipment, and each name is checked once. */
   const checked = new Set<string>();
-  let channel: Channel | undefined;
+  let channel: BacklogKey | undefined;
   while (reader.remaining > 0) {
     const flags = reader.byte();
     if (flags & NAMES_CHANNEL) {
       const name = reader.text();
       if (!checked.has(name) && !isChannel(name)) throw new LinkError("A parcel names no channel");
       checked.add(name);
-      channel = name as Channel;
+      channel = name as BacklogKey;
     }
     const qos = flags & QOS_MASK;
     if (qos > 2 || channel === undefined) throw new LinkError("A parcel is malformed");
     const failures = reader.varint();
     const message = readMessage(reader, codec);
-    parcels.push({ channel, message, qos: qos as Qos, redelivered: (flags & REDELIVERED) !== 0, failures });
+    parcels.push({ backlog: channel, message, qos: qos as Qos, redelivered: (flags & REDELIVERED) !== 0, failures });
   }
   return parcels;
 }

@@ -1,4 +1,4 @@
-import type { Channel, Claim, Message, Refusal, Shipment, TraceEvent } from "@ferrymq/commands";
+import type { BacklogKey, LinkBatch, Message, Refusal, SessionClaim, TraceEvent } from "@ferrymq/commands";
 import { z } from "zod";
 import { brokerId, count, linkSettings, principal, read, texts } from "./fields.ts";
 import { isChannel } from "./inspection.ts";
@@ -18,7 +18,7 @@ const advertUpdate = z.object({
 });
 export type AdvertUpdate = z.output<typeof advertUpdate>;
 
-const claim: z.ZodType<Claim> = z.object({
+const claim: z.ZodType<SessionClaim> = z.object({
   clientId: z.string(),
   principal,
   takeOver: z.boolean(),
@@ -105,7 +105,7 @@ const controlFrame = z.discriminatedUnion("type", [
   reconcile,
   z.object({ type: z.literal("reconciled"), marks: z.array(mark) }),
   z.object({ type: z.literal("receipt"), number: count }),
-  z.object({ type: z.literal("room"), channel: z.custom<Channel>(isChannel), hasRoom: z.boolean() }),
+  z.object({ type: z.literal("room"), channel: z.custom<BacklogKey>(isChannel), hasRoom: z.boolean() }),
   z.object({ type: z.literal("retained-stored") }),
   z.object({ type: z.literal("note"), from: brokerId, to: brokerId, hopsLeft: count, note }),
   z.object({ type: z.literal("ping") }),
@@ -113,7 +113,7 @@ const controlFrame = z.discriminatedUnion("type", [
 
 export type LinkFrame =
   | z.output<typeof controlFrame>
-  | { readonly type: "shipment"; readonly shipment: Shipment }
+  | { readonly type: "shipment"; readonly shipment: LinkBatch }
   /** `upTo` is the sender's sequence of the last change that it has considered. */
   | { readonly type: "retained"; readonly upTo: number; readonly messages: readonly Message[] };
 

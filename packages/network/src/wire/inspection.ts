@@ -1,5 +1,5 @@
 // What the store's codec leaves unchecked. In the middle of the core's work, a fault in these would stop the broker.
-import { type Channel, Destination, type Message, splitChannel } from "@ferrymq/commands";
+import { type BacklogKey, Destination, type Message, splitBacklogKey } from "@ferrymq/commands";
 import { z } from "zod";
 import { brokerId, plan, principal, read } from "./fields.ts";
 
@@ -31,9 +31,9 @@ export function inspectMessage({ details, body }: Message): void {
   if (handover?.kind === "grant") read(grant, JSON.parse(body.toString()), "A client's state");
 }
 
-export function isChannel(name: unknown): name is Channel {
+export function isChannel(name: unknown): name is BacklogKey {
   if (typeof name !== "string" || !/^(queue|group|outbox):./s.test(name)) return false;
-  const [kind, key] = splitChannel(name as Channel);
+  const [kind, key] = splitBacklogKey(name as BacklogKey);
   if (kind !== "queue") return true;
   const { isQueue, isPattern } = Destination.parse(key);
   return isQueue && !isPattern;

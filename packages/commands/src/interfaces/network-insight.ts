@@ -1,4 +1,4 @@
-import type { Destination } from "./destination.ts";
+import type { Destination } from "../model/destination.ts";
 import type { TraceEvent } from "./trace.ts";
 
 export interface BrokerOnMap {

@@ -1,6 +1,6 @@
+import type { Peer } from "../model/security.ts";
 import type { Clock, Log } from "./clock.ts";
 import type { Gateway } from "./gateway.ts";
-import type { Peer } from "./security.ts";
 
 /** A connection's bytes, as an adapter sees them. Output is gathered and written once per turn of the event loop. */
 export interface Pipe {

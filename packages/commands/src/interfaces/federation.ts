@@ -1,18 +1,18 @@
-import type { SubscriptionRequest } from "./command.ts";
-import type { Destination } from "./destination.ts";
-import type { Moves } from "./details.ts";
-import type { Message, Qos } from "./message.ts";
-import type { Refusal } from "./refusal.ts";
-import type { Peer, Principal } from "./security.ts";
+import type { SubscriptionRequest } from "../model/command.ts";
+import type { Destination } from "../model/destination.ts";
+import type { Moves } from "../model/details.ts";
+import type { Message, Qos } from "../model/message.ts";
+import type { Refusal } from "../model/refusal.ts";
+import type { Peer, Principal } from "../model/security.ts";
 import type { TraceEvent } from "./trace.ts";
 
 /**
  * A backlog that has the same name on several brokers, so that messages can move between them:
  * a queue, by its destination's key; a shared subscription, by its key; or what waits to go to one broker, by its id.
  */
-export type Channel = `${"queue" | "group" | "outbox"}:${string}`;
+export type BacklogKey = `${"queue" | "group" | "outbox"}:${string}`;
 
-export function splitChannel(channel: Channel): [kind: "queue" | "group" | "outbox", key: string] {
+export function splitBacklogKey(channel: BacklogKey): [kind: "queue" | "group" | "outbox", key: string] {
   const colon = channel.indexOf(":");
   return [channel.slice(0, colon) as "queue" | "group" | "outbox", channel.slice(colon + 1)];
 }
@@ -56,8 +56,15 @@ export type Demand =
   /** How many clients have moved to this broker. */
   | { readonly kind: "moves"; readonly count: number };
 
-export interface Parcel {
-  readonly channel: Channel;
+export interface DemandChanges {
+  /** By how much the count of each `Demand`, as JSON, has changed since the last call. */
+  readonly changes: Map<string, number>;
+  /** No more are waiting. Until this has been true once, the changes do not add up to all of the broker's demand. */
+  readonly isComplete: boolean;
+}
+
+export interface ForwardedMessage {
+  readonly backlog: BacklogKey;
   readonly message: Message;
   /** Its QoS in the channel's backlog. At 0 it is not stored. */
   readonly qos: Qos;
@@ -66,14 +73,14 @@ export interface Parcel {
 }
 
 /** Parcels that cross a link together, and are stored together or not at all. */
-export interface Shipment {
+export interface LinkBatch {
   /** Rising, over restarts too. */
   readonly number: number;
-  readonly parcels: readonly Parcel[];
+  readonly messages: readonly ForwardedMessage[];
 }
 
-export interface CarrierRequest {
-  readonly channel: Channel;
+export interface LinkConsumerRequest {
+  readonly backlog: BacklogKey;
   /** How many of its parcels may be without a receipt. */
   readonly prefetch: number;
   readonly priority: number;
@@ -83,27 +90,27 @@ export interface CarrierRequest {
 }
 
 /** A consumer of one channel, on behalf of other brokers. */
-export interface Carrier {
+export interface LinkConsumerHandle {
   setPaused(paused: boolean): void;
   reconsider(): void;
   /** What it has shipped stays shipped. */
   close(): void;
 }
 
-export interface CourierRequest {
+export interface LinkSenderRequest {
   /** Of this one connection between two brokers. */
   readonly linkId: string;
   readonly peerId: string;
   readonly peerName: string;
   readonly peer: Peer;
   /** Called once the store knows that these parcels have left. */
-  ship(shipment: Shipment): void;
+  send(batch: LinkBatch): void;
 }
 
 /** The sending side of one link. */
-export interface Courier {
+export interface LinkSender {
   /** The channel must exist. */
-  carry(request: CarrierRequest): Carrier;
+  consume(request: LinkConsumerRequest): LinkConsumerHandle;
   /** The peer has stored every shipment up to this number. */
   onReceipt(number: number): void;
   /** Shipments with no receipt are now in doubt, and wait for `Federation.resolve`. */
@@ -123,7 +130,7 @@ export interface QueuePattern {
   reaches(queue: Destination): boolean;
 }
 
-export interface Claim {
+export interface SessionClaim {
   readonly clientId: string;
   readonly principal: Principal;
   /** Close the client's connection there, if it has one. */
@@ -136,7 +143,7 @@ export interface NetworkView {
   /** How many clients each other broker is known to have taken in. The same object until that changes. */
   readonly moves: Moves;
   onDemandChanged(): void;
-  onChannelChanged(channel: Channel): void;
+  onBacklogChanged(channel: BacklogKey): void;
   onRetained(message: Message): void;
   /** Those that store come first. Answers hold until `Federation.invalidateRoutes`. */
   exportsOf(topic: Destination): readonly Export[];
@@ -146,7 +153,7 @@ export interface NetworkView {
   /** Whether that broker's own copy of the queue forwards to this one. */
   isQueueLinkedFrom(brokerId: string, queue: Destination): boolean;
   /** Returns false if no other broker within reach owns the client id. Else calls `done`, later. */
-  claim(claim: Claim, done: (refusal: Refusal | undefined) => void): boolean;
+  claim(claim: SessionClaim, done: (refusal: Refusal | undefined) => void): boolean;
 }
 
 /** What a network of brokers needs of the core. All that is called in one tick of the event loop is stored atomically. */
@@ -161,23 +168,24 @@ export interface Federation {
   /** Actions run in the order in which they were given. */
   afterDurable(action: () => void): void;
   nextSequence(): number;
-  /** By how much the count of each `Demand`, as JSON, has changed since the last call. */
-  takeDemandChanges(): Map<string, number>;
+  /** Does a bounded amount of work. Call it again, after letting other work run, until it says that it is complete. */
+  takeDemandChanges(): DemandChanges;
   invalidateRoutes(): void;
 
-  channels(): Channel[];
-  hasChannel(channel: Channel): boolean;
+  /** Read as it is iterated, so the caller may let other work run in between. */
+  backlogKeys(): Iterable<BacklogKey>;
+  hasBacklog(channel: BacklogKey): boolean;
   /** Makes the local end of what another broker has, or gives it up. */
   openQueue(queue: Destination): void;
   setRemoteTemporary(destination: Destination, exists: boolean): void;
   setRemoteGroup(key: string, plan: SubscriptionPlan | undefined): void;
   endGroup(key: string, at: number): void;
 
-  openCourier(request: CourierRequest): Courier;
+  openLinkSender(request: LinkSenderRequest): LinkSender;
   /** Always takes them. Each message is the core's from then on. */
-  receive(parcels: readonly Parcel[]): void;
+  receive(parcels: readonly ForwardedMessage[]): void;
   /** Whether there is room for another parcel like this one. */
-  hasRoomFor(parcel: Parcel): boolean;
+  hasRoomFor(parcel: ForwardedMessage): boolean;
   inDoubt(): { readonly linkId: string; readonly peerId: string; readonly messageCount: number }[];
   /** The rest goes back. If the peer has restarted, it may have had more than it stored, so what is not persistent is dropped. */
   resolve(linkId: string, receivedUpTo: number, peerHasRestarted: boolean): void;
@@ -186,13 +194,13 @@ export interface Federation {
   /** Whether some parcel that was in an outbox at the last call is there still. */
   isAnyOutboxStalled(): boolean;
 
-  /** Retained messages, and those that cleared one, with a higher sequence than this, in order. */
-  retainedAfter(sequence: number): Message[];
+  /** Retained messages, and those that cleared one, in order of sequence, read as they are iterated. */
+  retainedChanges(): Iterable<Message>;
   /** Keeps it if it is newer than the topic's own. */
   receiveRetained(message: Message): void;
 
   ownsClient(clientId: string): { readonly principal: Principal; readonly isConnected: boolean } | undefined;
-  handOver(claim: Claim, to: string, onRefused: (refusal: Refusal) => void): void;
+  handOver(claim: SessionClaim, to: string, onRefused: (refusal: Refusal) => void): void;
   /** The broker that a client left for says that it has `arrived`. */
   confirmDeparture(handover: string, move: number | undefined): void;
   /** The broker that a client came from knows that it has arrived. */

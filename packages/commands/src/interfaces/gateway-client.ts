@@ -1,8 +1,9 @@
-import { type Command, NO_REF, type Ref } from "./command.ts";
-import type { Event, Result } from "./event.ts";
+import { ReplyTable } from "../collections/reply-table.ts";
+import { type Command, NO_REF, type Ref } from "../model/command.ts";
+import type { Event, Result } from "../model/event.ts";
+import { type Refusal, RefusalError } from "../model/refusal.ts";
+import type { Peer } from "../model/security.ts";
 import type { Connection, Gateway } from "./gateway.ts";
-import { type Refusal, RefusalError } from "./refusal.ts";
-import type { Peer } from "./security.ts";
 
 /** A command that has yet to be numbered. */
 export type Request<Each = Command> = Each extends { ref: Ref } ? Omit<Each, "ref"> : never;
@@ -15,7 +16,7 @@ export interface Pending<Value> {
 /** A connection to the core whose outcomes are promises, for clients that are off the hot path. */
 export abstract class GatewayClient {
   protected readonly connection: Connection;
-  readonly #pending = new Map<Ref, Pending<Result | undefined>>();
+  readonly #pending = new ReplyTable<Pending<Result | undefined>>();
   #lastNumber = 0;
   #ending: Refusal | undefined;
 
@@ -35,10 +36,8 @@ export abstract class GatewayClient {
   /** Resolves once the command is durable. */
   request(command: Request): Promise<Result | undefined> {
     if (this.#ending !== undefined) return Promise.reject(toRefusalError(this.#ending));
-    const ref = this.nextNumber();
     return new Promise((resolve, reject) => {
-      this.#pending.set(ref, { resolve, reject });
-      this.connection.submit({ ...command, ref });
+      this.connection.submit({ ...command, ref: this.#pending.add({ resolve, reject }) });
     });
   }
 
@@ -55,8 +54,8 @@ export abstract class GatewayClient {
   protected abstract onEnd(refusal: Refusal): void;
 
   protected dispatch(event: Event): void {
-    if (event.kind === "confirmed") this.#take(event.ref)?.resolve(event.result);
-    else if (event.kind === "refused") this.#take(event.ref)?.reject(toRefusalError(event.refusal));
+    if (event.kind === "confirmed") this.#pending.take(event.ref)?.resolve(event.result);
+    else if (event.kind === "refused") this.#pending.take(event.ref)?.reject(toRefusalError(event.refusal));
     else if (event.kind === "closed") this.end(event.refusal);
     // There is no socket to pause: the promise of a held send is what holds its sender back.
     else if (event.kind !== "throttle") this.onConsumerEvent(event);
@@ -66,14 +65,7 @@ export abstract class GatewayClient {
     if (this.#ending !== undefined) return;
     this.#ending = refusal;
     this.onEnd(refusal);
-    for (const pending of this.#pending.values()) pending.reject(toRefusalError(refusal));
-    this.#pending.clear();
-  }
-
-  #take(ref: Ref): Pending<Result | undefined> | undefined {
-    const pending = this.#pending.get(ref);
-    this.#pending.delete(ref);
-    return pending;
+    for (const pending of this.#pending.takeAll()) pending.reject(toRefusalError(refusal));
   }
 }
 

@@ -4,9 +4,11 @@ export interface Timer {
 
 /** Time, handed in so that a test can move it. */
 export interface Clock {
-  /** Milliseconds since 1970. */
+  /** Milliseconds since 1970, for what is stored, sent or shown. It may be stepped either way at any time. */
   now(): number;
-  /** Any delay is allowed, however long. */
+  /** Milliseconds since some moment in this process, for intervals and timeouts. It never jumps. */
+  monotonic(): number;
+  /** Any delay is allowed, however long. It is measured in monotonic time. */
   after(delayMs: number, action: () => void): Timer;
   /** Runs once the input that is ready now has been handled. */
   defer(action: () => void): void;

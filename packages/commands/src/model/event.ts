@@ -14,21 +14,25 @@ export interface Deliver {
   readonly presettled: boolean;
   /** A consumer may have had it before. */
   readonly redelivered: boolean;
-  /** How many earlier deliveries were charged to it. */
+  /** How many earlier deliveries failed. The redelivery policy limits these. */
   readonly failures: number;
+  /** How many times an application has seen it and given it back in good order, as by closing its consumer. */
+  readonly returns: number;
   /** Replayed to a new filter, rather than sent while the filter was there. */
   readonly retained: boolean;
 }
 
 /** For a protocol whose only sign of a redelivery is a count above zero. */
-export function redeliveryCountOf({ failures, redelivered }: Deliver): number {
-  return Math.max(failures, redelivered ? 1 : 0);
+export function redeliveryCountOf({ failures, returns, redelivered }: Deliver): number {
+  return Math.max(failures + returns, redelivered ? 1 : 0);
 }
 
 export interface Connected {
   readonly kind: "connected";
   readonly sessionResumed: boolean;
   readonly records: ReadonlyMap<string, string>;
+  /** How long the session outlives the connection, if the broker allows less than was asked for. */
+  readonly keepForMs?: number;
 }
 
 export interface Subscribed {

@@ -1,6 +1,6 @@
-import type { Command } from "./command.ts";
-import type { Event } from "./event.ts";
-import type { Peer } from "./security.ts";
+import type { Command } from "../model/command.ts";
+import type { Event } from "../model/event.ts";
+import type { Peer } from "../model/security.ts";
 
 /** The adapter's end of a connection. */
 export interface Client {

@@ -1,4 +1,4 @@
-import { NO_BYTES } from "./content.ts";
+import { NO_BYTES } from "../model/content.ts";
 
 /**
  * Input that a decoder has not used yet. The decoder reads `bytes` from `offset`, in place, and moves `offset` on.
