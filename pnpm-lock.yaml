@@ -240,6 +240,9 @@ importers:
       '@ferrymq/commands':
         specifier: workspace:*
         version: link:../commands
+      '@ferrymq/core':
+        specifier: workspace:*
+        version: link:../core
       '@ferrymq/network':
         specifier: workspace:*
         version: link:../network

@@ -1,6 +1,14 @@
 import { ALL_LEVELS, Destination } from "@ferrymq/commands";
 import type { Config, PolicyEntryConfig } from "@ferrymq/config";
-import type { CoreSettings, DestinationPolicy } from "@ferrymq/core";
+import {
+  type CoreSettings,
+  DEFAULT_POLICY,
+  DEFAULT_REDELIVERY_POLICY,
+  type DeadLetterPolicy,
+  type DestinationPolicy,
+  type RedeliveryPolicy,
+  type SlowConsumerPolicy,
+} from "@ferrymq/core/settings";
 
 /** `brokerUrl` is the address that advisories name. */
 export function coreSettings(config: Config, brokerUrl = `vm://${config.brokerName}`): CoreSettings {
@@ -38,58 +46,40 @@ function patternsOf(entry: PolicyEntryConfig): Destination[] {
   return entry.queue ?? entry.topic ?? [new Destination(entry.tempQueue ? "temp-queue" : "temp-topic", [ALL_LEVELS])];
 }
 
+/** Keys that the core knows by the same name pass through. */
 function policyOf(entry: PolicyEntryConfig): DestinationPolicy {
-  const { deadLetterQueue, expiration, ...deadLetter } = entry.deadLetterStrategy;
-  const { redeliveryPolicy: redelivery, slowConsumerStrategy: slow } = entry;
+  const { queue, topic, tempQueue, tempTopic, pendingMessageLimit, pendingMessageLimitMultiplier, ...keys } = entry;
+  const { sendFailIfNoSpaceAfterTimeout, expireMessagesPeriod, inactiveTimeoutBeforeGC, ...others } = keys;
+  const { deadLetterStrategy, redeliveryPolicy, slowConsumerStrategy, ...sameNamed } = others;
   return {
-    queuePrefetch: entry.queuePrefetch,
-    queueBrowserPrefetch: entry.queueBrowserPrefetch,
-    topicPrefetch: entry.topicPrefetch,
-    durableTopicPrefetch: entry.durableTopicPrefetch,
-    prioritizedMessages: entry.prioritizedMessages,
-    useConsumerPriority: entry.useConsumerPriority,
-    strictOrderDispatch: entry.strictOrderDispatch,
-    allConsumersExclusiveByDefault: entry.allConsumersExclusiveByDefault,
-    memoryLimit: entry.memoryLimit,
-    vmQueueCursor: entry.vmQueueCursor,
-    storeLimit: entry.storeLimit ?? Infinity,
-    tempLimit: entry.tempLimit,
-    sendFailIfNoSpace: entry.sendFailIfNoSpace,
-    sendFailIfNoSpaceAfterTimeoutMs: entry.sendFailIfNoSpaceAfterTimeout,
+    ...DEFAULT_POLICY,
+    ...sameNamed,
+    storeLimit: entry.storeLimit ?? DEFAULT_POLICY.storeLimit,
+    sendFailIfNoSpaceAfterTimeoutMs: sendFailIfNoSpaceAfterTimeout,
+    expireMessagesPeriodMs: expireMessagesPeriod,
+    inactiveTimeoutBeforeGcMs: inactiveTimeoutBeforeGC,
     pendingMessageLimit: pendingMessageLimitOf(entry),
-    offlineMessageLimit: undefined,
-    offlineSizeLimit: undefined,
-    slowConsumer: slow && {
-      maxSlowMs: slow.maxSlowDuration,
-      checkPeriodMs: slow.checkPeriod,
-      whenNotAcknowledging: slow.whenNotAcknowledging,
-      abortConnection: slow.abortConnection,
-    },
-    recoveredMessageCount: entry.recoveredMessageCount,
-    expireMessagesPeriodMs: entry.expireMessagesPeriod,
-    deadLetter: {
-      ...deadLetter,
-      queue: deadLetterQueue.name,
-      processNonPersistent: deadLetter.processNonPersistent,
-      expirationMs: expiration,
-    },
-    redelivery: redelivery && {
-      maximumRedeliveries: redelivery.maximumRedeliveries,
-      initialDelayMs: redelivery.initialRedeliveryDelay,
-      backOffMultiplier: redelivery.backOffMultiplier,
-      maximumDelayMs: redelivery.maximumRedeliveryDelay ?? Infinity,
-      keepOrder: redelivery.keepOrder,
-    },
-    gcInactiveDestinations: entry.gcInactiveDestinations,
-    inactiveTimeoutBeforeGcMs: entry.inactiveTimeoutBeforeGC,
-    bytesAsText: entry.bytesAsText,
-    sendAdvisoryIfNoConsumers: entry.sendAdvisoryIfNoConsumers,
-    advisoryForDelivery: entry.advisoryForDelivery,
-    advisoryForConsumed: entry.advisoryForConsumed,
-    advisoryForDiscardingMessages: entry.advisoryForDiscardingMessages,
-    advisoryForSlowConsumers: entry.advisoryForSlowConsumers,
-    advisoryWhenFull: entry.advisoryWhenFull,
+    deadLetter: deadLetterOf(deadLetterStrategy),
+    redelivery: redeliveryPolicy && redeliveryOf(redeliveryPolicy),
+    slowConsumer: slowConsumerStrategy && slowConsumerOf(slowConsumerStrategy),
   };
+}
+
+type Keys = Required<PolicyEntryConfig>;
+
+function deadLetterOf({ deadLetterQueue, expiration, ...sameNamed }: Keys["deadLetterStrategy"]): DeadLetterPolicy {
+  return { ...DEFAULT_POLICY.deadLetter, ...sameNamed, queue: deadLetterQueue.name, expirationMs: expiration };
+}
+
+function redeliveryOf(keys: Keys["redeliveryPolicy"]): RedeliveryPolicy {
+  const { initialRedeliveryDelay, maximumRedeliveryDelay, ...sameNamed } = keys;
+  const maximumDelayMs = maximumRedeliveryDelay ?? DEFAULT_REDELIVERY_POLICY.maximumDelayMs;
+  return { ...sameNamed, initialDelayMs: initialRedeliveryDelay, maximumDelayMs };
+}
+
+function slowConsumerOf(keys: Keys["slowConsumerStrategy"]): SlowConsumerPolicy {
+  const { maxSlowDuration, checkPeriod, ...sameNamed } = keys;
+  return { ...sameNamed, maxSlowMs: maxSlowDuration, checkPeriodMs: checkPeriod };
 }
 
 function pendingMessageLimitOf(entry: PolicyEntryConfig): DestinationPolicy["pendingMessageLimit"] {

@@ -22,3 +22,12 @@ test("an entry for several patterns, or for temporary destinations, reaches each
     ["temp-topic", true],
   ]);
 });
+
+test("the limits on what waits for an offline subscriber reach the core", () => {
+  const destinationPolicy = [{ topic: "devices.>", offlineMessageLimit: "1000", offlineSizeLimit: "2mb" }];
+  expect(coreSettings(configFromObject({ destinationPolicy })).policies[0].policy).toEqual({
+    ...DEFAULT_POLICY,
+    offlineMessageLimit: 1000,
+    offlineSizeLimit: 2 * 1024 * 1024,
+  });
+});

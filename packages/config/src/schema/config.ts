@@ -1,3 +1,4 @@
+import { DEFAULT_LIMITS, DEFAULT_SETTINGS } from "@ferrymq/core/settings";
 import { z } from "zod";
 import { type AdminConfig, admin, http } from "./admin.ts";
 import { database } from "./database.ts";
@@ -5,9 +6,9 @@ import { sslContext, transportConnector, webSocket } from "./listener.ts";
 import { networkConnector } from "./network.ts";
 import { policyEntry } from "./policy.ts";
 import { replication } from "./replication.ts";
-import { compositeDestination, destination, virtualTopic } from "./routing.ts";
+import { compositeDestination, DEFAULT_VIRTUAL_TOPIC, destination, virtualTopic } from "./routing.ts";
 import { authentication, authorization, encryption } from "./security.ts";
-import { duration, flag, integer, oneOf, path, size, sizeBetween, text } from "./values.ts";
+import { duration, durationText, flag, integer, oneOf, path, size, sizeBetween, sizeText, text } from "./values.ts";
 
 const STANDARD_CONNECTORS = [
   { name: "openwire", uri: "tcp://127.0.0.1:61616" },
@@ -31,30 +32,50 @@ const persistenceAdapter = z.strictObject({
 });
 
 const systemUsage = z.strictObject({
-  memoryUsage: size.prefault("256mb").describe("For messages in memory. The rest of a backlog is on disk."),
-  storeUsage: size.prefault("100gb").describe("For persistent messages."),
-  tempUsage: size.prefault("50gb").describe("For messages that are not persistent and do not fit in memory."),
-  sendFailIfNoSpace: flag.prefault(false).describe("Refuse a send to a full destination, instead of holding it."),
-  sendFailIfNoSpaceAfterTimeout: duration.prefault(0).describe("Refuse a send held this long; 0 holds it for ever."),
+  memoryUsage: size
+    .prefault(sizeText(DEFAULT_SETTINGS.memoryLimit))
+    .describe("For messages in memory. The rest of a backlog is on disk."),
+  storeUsage: size.prefault(sizeText(DEFAULT_SETTINGS.storeLimit)).describe("For persistent messages."),
+  tempUsage: size
+    .prefault(sizeText(DEFAULT_SETTINGS.tempLimit))
+    .describe("For messages that are not persistent and do not fit in memory."),
+  sendFailIfNoSpace: flag
+    .prefault(DEFAULT_SETTINGS.sendFailIfNoSpace)
+    .describe("Refuse a send to a full destination, instead of holding it."),
+  sendFailIfNoSpaceAfterTimeout: duration
+    .prefault(durationText(DEFAULT_SETTINGS.sendFailIfNoSpaceAfterTimeoutMs))
+    .describe("Refuse a send held this long; 0 holds it for ever."),
 });
 
 const count = integer(1);
 
 const limits = z.strictObject({
-  destinations: count.prefault(1_000_000).describe("Queues and topics."),
-  sessions: count.prefault(1_000_000).describe("Stored client sessions."),
-  subscriptions: count.prefault(1_000_000).describe("Topic subscriptions."),
-  consumersPerConnection: count.prefault(100_000).describe("Open consumers on one connection."),
-  producersPerConnection: count.prefault(100_000).describe("Open producers on one connection."),
-  filtersPerSubscription: count.prefault(100_000).describe("Topic filters of one subscription or MQTT session."),
-  recordsPerSession: count.prefault(250_000).describe("Records of one session, such as QoS 2 packet ids."),
-  transactionsPerConnection: count.prefault(10_000).describe("Open transactions on one connection."),
-  transactionBytes: size.prefault("256mb").describe("What one transaction may hold."),
-  retainedBytes: size.prefault("1gb").describe("All retained messages together."),
-  scheduledMessages: count.prefault(1_000_000).describe("Messages that wait for their time."),
-  heldBytesPerConnection: size.prefault("4mb").describe("Held sends of one connection before its socket is paused."),
+  destinations: count.prefault(DEFAULT_LIMITS.destinations).describe("Queues and topics."),
+  sessions: count.prefault(DEFAULT_LIMITS.sessions).describe("Stored client sessions."),
+  subscriptions: count.prefault(DEFAULT_LIMITS.subscriptions).describe("Topic subscriptions."),
+  consumersPerConnection: count
+    .prefault(DEFAULT_LIMITS.consumersPerConnection)
+    .describe("Open consumers on one connection."),
+  producersPerConnection: count
+    .prefault(DEFAULT_LIMITS.producersPerConnection)
+    .describe("Open producers on one connection."),
+  filtersPerSubscription: count
+    .prefault(DEFAULT_LIMITS.filtersPerSubscription)
+    .describe("Topic filters of one subscription or MQTT session."),
+  recordsPerSession: count
+    .prefault(DEFAULT_LIMITS.recordsPerSession)
+    .describe("Records of one session, such as QoS 2 packet ids."),
+  transactionsPerConnection: count
+    .prefault(DEFAULT_LIMITS.transactionsPerConnection)
+    .describe("Open transactions on one connection."),
+  transactionBytes: size.prefault(sizeText(DEFAULT_LIMITS.transactionBytes)).describe("What one transaction may hold."),
+  retainedBytes: size.prefault(sizeText(DEFAULT_LIMITS.retainedBytes)).describe("All retained messages together."),
+  scheduledMessages: count.prefault(DEFAULT_LIMITS.scheduledMessages).describe("Messages that wait for their time."),
+  heldBytesPerConnection: size
+    .prefault(sizeText(DEFAULT_LIMITS.heldBytesPerConnection))
+    .describe("Held sends of one connection before its socket is paused."),
   heldSendDeadline: duration
-    .prefault("30s")
+    .prefault(durationText(DEFAULT_LIMITS.heldSendDeadlineMs))
     .describe("How long a paused connection that holds unacknowledged messages waits before its sends are refused."),
 });
 
@@ -71,7 +92,7 @@ const reload = z.strictObject({
 });
 
 export const configSchema = z.strictObject({
-  brokerName: text.prefault("localhost").describe("Shown to clients, and in advisories."),
+  brokerName: text.prefault(DEFAULT_SETTINGS.brokerName).describe("Shown to clients, and in advisories."),
   dataDirectory: path
     .optional()
     .describe("For all that the broker writes. Unset, it is `data` in the working directory."),
@@ -79,14 +100,18 @@ export const configSchema = z.strictObject({
   allowAnonymous: flag
     .prefault(false)
     .describe("Let clients in without a login, even where there are users or a listener is not on loopback."),
-  advisorySupport: flag.prefault(true).describe("Publish advisories under `ActiveMQ.Advisory`."),
-  populateJMSXUserID: flag.prefault(false).describe("Stamp each message with its sender's login."),
+  advisorySupport: flag
+    .prefault(DEFAULT_SETTINGS.advisorySupport)
+    .describe("Publish advisories under `ActiveMQ.Advisory`."),
+  populateJMSXUserID: flag
+    .prefault(DEFAULT_SETTINGS.populateJMSXUserID)
+    .describe("Stamp each message with its sender's login."),
   schedulePeriodForDestinationPurge: duration
-    .prefault("10s")
+    .prefault(durationText(DEFAULT_SETTINGS.destinationPurgePeriodMs))
     .describe("How often `gcInactiveDestinations` looks; 0 is never."),
   offlineDurableSubscriberTimeout: duration
-    .prefault(0)
-    .describe("Delete a durable subscription that has had no consumer for this long; 0 is never."),
+    .prefault(durationText(DEFAULT_SETTINGS.offlineDurableSubscriberTimeoutMs))
+    .describe("Delete a durable subscription or an MQTT session that has been offline for this long; 0 is never."),
   transportConnectors: z
     .array(transportConnector)
     .prefault(STANDARD_CONNECTORS)
@@ -113,8 +138,8 @@ export const configSchema = z.strictObject({
     .describe("Settings by pattern. Only the most specific entry applies; what it leaves out has the default."),
   virtualTopics: z
     .array(virtualTopic)
-    .prefault([{ name: "VirtualTopic.>" }])
-    .describe("Topics whose messages are copied to queues. Unset, those are `VirtualTopic.>`."),
+    .prefault([{ name: DEFAULT_VIRTUAL_TOPIC.name.name }])
+    .describe(`Topics whose messages are copied to queues. Unset, those are \`${DEFAULT_VIRTUAL_TOPIC.name.name}\`.`),
   compositeDestinations: z.array(compositeDestination).prefault([]).describe("Destinations that forward to others."),
   limits: limits.prefault({}).describe("The most that the broker takes. Past a limit, the command is refused."),
   log: log.prefault({}).describe("The broker's log and the audit log."),

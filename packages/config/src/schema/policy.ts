@@ -1,8 +1,10 @@
+import { DEFAULT_POLICY, DEFAULT_REDELIVERY_POLICY } from "@ferrymq/core/settings";
 import { z } from "zod";
 import {
   decimal,
   destinationName,
   duration,
+  durationText,
   exactlyOneOf,
   flag,
   integer,
@@ -12,26 +14,38 @@ import {
   textOrEmpty,
 } from "./values.ts";
 
+const DEFAULT_DEAD_LETTER = DEFAULT_POLICY.deadLetter;
+
 const deadLetterKeys = z.strictObject({
   strategy: oneOf("shared", "individual", "discard")
-    .prefault("shared")
+    .prefault(DEFAULT_DEAD_LETTER.strategy)
     .describe("One queue for all dead letters, one for each destination, or none: they are only counted."),
-  deadLetterQueue: destinationName("queue").prefault("ActiveMQ.DLQ").describe("The `shared` queue."),
-  queuePrefix: textOrEmpty.prefault("ActiveMQ.DLQ.Queue.").describe("With `individual`: goes before a queue's name."),
-  queueSuffix: textOrEmpty.prefault("").describe("With `individual`: goes after a queue's name."),
-  topicPrefix: textOrEmpty.prefault("ActiveMQ.DLQ.Topic.").describe("With `individual`: goes before a topic's name."),
-  topicSuffix: textOrEmpty.prefault("").describe("With `individual`: goes after a topic's name."),
+  deadLetterQueue: destinationName("queue").prefault(DEFAULT_DEAD_LETTER.queue).describe("The `shared` queue."),
+  queuePrefix: textOrEmpty
+    .prefault(DEFAULT_DEAD_LETTER.queuePrefix)
+    .describe("With `individual`: goes before a queue's name."),
+  queueSuffix: textOrEmpty
+    .prefault(DEFAULT_DEAD_LETTER.queueSuffix)
+    .describe("With `individual`: goes after a queue's name."),
+  topicPrefix: textOrEmpty
+    .prefault(DEFAULT_DEAD_LETTER.topicPrefix)
+    .describe("With `individual`: goes before a topic's name."),
+  topicSuffix: textOrEmpty
+    .prefault(DEFAULT_DEAD_LETTER.topicSuffix)
+    .describe("With `individual`: goes after a topic's name."),
   destinationPerDurableSubscriber: flag
-    .prefault(false)
+    .prefault(DEFAULT_DEAD_LETTER.destinationPerDurableSubscriber)
     .describe("With `individual`: add the client id and the name of the durable subscription."),
-  processExpired: flag.prefault(true).describe("Dead-letter messages that expire."),
+  processExpired: flag.prefault(DEFAULT_DEAD_LETTER.processExpired).describe("Dead-letter messages that expire."),
   processNonPersistent: flag
     .optional()
     .describe("Dead-letter messages that are not persistent. Unset: those that fail, but not those that expire."),
-  expiration: duration.prefault(0).describe("How long a dead letter lives; 0 is for ever."),
+  expiration: duration
+    .prefault(durationText(DEFAULT_DEAD_LETTER.expirationMs))
+    .describe("How long a dead letter lives; 0 is for ever."),
 });
 
-const DEAD_LETTER_DEFAULTS = deadLetterKeys.parse({});
+const UNSET_DEAD_LETTER_KEYS = deadLetterKeys.parse({});
 const STRATEGY_OF_KEY = [
   ["deadLetterQueue", "shared"],
   ["queuePrefix", "individual"],
@@ -41,20 +55,28 @@ const STRATEGY_OF_KEY = [
   ["destinationPerDurableSubscriber", "individual"],
 ] as const;
 
-/** With a name for another strategy, dead letters would gather where nobody looks for them. */
+/** Refuses a key that the chosen strategy ignores: dead letters would go to another queue than the one that it names. */
 const deadLetterStrategy = deadLetterKeys.check(({ value: keys, issues }) => {
   for (const [key, strategy] of STRATEGY_OF_KEY) {
-    if (keys.strategy === strategy || String(keys[key]) === String(DEAD_LETTER_DEFAULTS[key])) continue;
+    if (keys.strategy === strategy || String(keys[key]) === String(UNSET_DEAD_LETTER_KEYS[key])) continue;
     issues.push({ code: "custom", message: `needs strategy: ${strategy}`, input: keys, path: [key] });
   }
 });
 
 const redeliveryPolicy = z.strictObject({
-  maximumRedeliveries: integer(-1).prefault(6).describe("After these the message is dead-lettered; -1 is no limit."),
-  initialRedeliveryDelay: duration.prefault(0).describe("The wait before the first retry."),
-  backOffMultiplier: decimal(1).prefault(1).describe("Each wait is this many times the one before."),
+  maximumRedeliveries: integer(-1)
+    .prefault(DEFAULT_REDELIVERY_POLICY.maximumRedeliveries)
+    .describe("After these the message is dead-lettered; -1 is no limit."),
+  initialRedeliveryDelay: duration
+    .prefault(durationText(DEFAULT_REDELIVERY_POLICY.initialDelayMs))
+    .describe("The wait before the first retry."),
+  backOffMultiplier: decimal(1)
+    .prefault(DEFAULT_REDELIVERY_POLICY.backOffMultiplier)
+    .describe("Each wait is this many times the one before."),
   maximumRedeliveryDelay: duration.optional().describe("The longest wait."),
-  keepOrder: flag.prefault(false).describe("Later messages wait for one that is backing off, instead of passing it."),
+  keepOrder: flag
+    .prefault(DEFAULT_REDELIVERY_POLICY.keepOrder)
+    .describe("Later messages wait for one that is backing off, instead of passing it."),
 });
 
 const slowConsumerStrategy = z.strictObject({
@@ -68,8 +90,8 @@ const slowConsumerStrategy = z.strictObject({
   abortConnection: flag.prefault(false).describe("Close its whole connection."),
 });
 
-const advisory = (when: string): z.ZodPrefault<typeof flag> =>
-  flag.prefault(false).describe(`Send an advisory when ${when}.`);
+const advisory = (byDefault: boolean, when: string): z.ZodPrefault<typeof flag> =>
+  flag.prefault(byDefault).describe(`Send an advisory when ${when}.`);
 
 export const policyEntry = z
   .strictObject({
@@ -77,18 +99,32 @@ export const policyEntry = z
     topic: patterns("topic").optional().describe("The topics that this entry is for."),
     tempQueue: flag.optional().describe("This entry is for all temporary queues."),
     tempTopic: flag.optional().describe("This entry is for all temporary topics."),
-    queuePrefetch: integer(0).prefault(1000).describe("Unacknowledged messages for a queue consumer that sets none."),
-    queueBrowserPrefetch: integer(0).prefault(500).describe("The same for a browser."),
-    topicPrefetch: integer(0).prefault(32_767).describe("The same for a topic subscriber."),
-    durableTopicPrefetch: integer(0).prefault(100).describe("The same for a durable subscriber."),
-    prioritizedMessages: flag.prefault(false).describe("Deliver messages of a higher priority first."),
-    useConsumerPriority: flag.prefault(true).describe("Prefer consumers of a higher priority."),
-    strictOrderDispatch: flag.prefault(false).describe("Fill one consumer's prefetch before turning to the next."),
-    allConsumersExclusiveByDefault: flag.prefault(false).describe("Treat every consumer as exclusive."),
+    queuePrefetch: integer(0)
+      .prefault(DEFAULT_POLICY.queuePrefetch)
+      .describe("Unacknowledged messages for a queue consumer that sets none."),
+    queueBrowserPrefetch: integer(0).prefault(DEFAULT_POLICY.queueBrowserPrefetch).describe("The same for a browser."),
+    topicPrefetch: integer(0).prefault(DEFAULT_POLICY.topicPrefetch).describe("The same for a topic subscriber."),
+    durableTopicPrefetch: integer(0)
+      .prefault(DEFAULT_POLICY.durableTopicPrefetch)
+      .describe("The same for a durable subscriber."),
+    prioritizedMessages: flag
+      .prefault(DEFAULT_POLICY.prioritizedMessages)
+      .describe("Deliver messages of a higher priority first."),
+    useConsumerPriority: flag
+      .prefault(DEFAULT_POLICY.useConsumerPriority)
+      .describe("Prefer consumers of a higher priority."),
+    strictOrderDispatch: flag
+      .prefault(DEFAULT_POLICY.strictOrderDispatch)
+      .describe("Fill one consumer's prefetch before turning to the next."),
+    allConsumersExclusiveByDefault: flag
+      .prefault(DEFAULT_POLICY.allConsumersExclusiveByDefault)
+      .describe("Treat every consumer as exclusive."),
     memoryLimit: size
       .optional()
       .describe("How much of a backlog stays in memory. With `vmQueueCursor`, how much a queue may hold."),
-    vmQueueCursor: flag.prefault(false).describe("Never page this queue to disk, so that `memoryLimit` bounds it."),
+    vmQueueCursor: flag
+      .prefault(DEFAULT_POLICY.vmQueueCursor)
+      .describe("Never page this queue to disk, so that `memoryLimit` bounds it."),
     storeLimit: size.optional().describe("How much a queue may hold in the store."),
     tempLimit: size.optional().describe("How much a queue, or one subscription, may hold in temporary space."),
     sendFailIfNoSpace: flag.optional().describe("Replaces the setting in `systemUsage`."),
@@ -99,26 +135,41 @@ export const policyEntry = z
     pendingMessageLimitMultiplier: decimal(0)
       .optional()
       .describe("Instead of `pendingMessageLimit`: that limit as a multiple of the subscriber's prefetch."),
+    offlineMessageLimit: integer(1)
+      .optional()
+      .describe("At most this many messages wait for one offline subscriber; the oldest is dropped. Unset, none is."),
+    offlineSizeLimit: size.optional().describe("The same as a size."),
     slowConsumerStrategy: slowConsumerStrategy.optional().describe("Aborts slow consumers. Unset, none is aborted."),
     recoveredMessageCount: integer(0)
-      .prefault(0)
+      .prefault(DEFAULT_POLICY.recoveredMessageCount)
       .describe("How many of a topic's last messages are kept for retroactive consumers."),
-    expireMessagesPeriod: duration.prefault("30s").describe("How often to sweep for expired messages; 0 is never."),
+    expireMessagesPeriod: duration
+      .prefault(durationText(DEFAULT_POLICY.expireMessagesPeriodMs))
+      .describe("How often to sweep for expired messages; 0 is never."),
     deadLetterStrategy: deadLetterStrategy.prefault({}).describe("Where failed and expired messages go."),
     redeliveryPolicy: redeliveryPolicy
       .optional()
-      .describe("Retries with back-off. Unset, there are at most 6, at once, and a rejected message gets none."),
-    gcInactiveDestinations: flag.prefault(false).describe("Delete a destination that stays empty and unused."),
-    inactiveTimeoutBeforeGC: duration.prefault("60s").describe("How long it must stay so."),
+      .describe(
+        `Retries with back-off. Unset, there are at most ${DEFAULT_REDELIVERY_POLICY.maximumRedeliveries}, at once, and a rejected message gets none.`,
+      ),
+    gcInactiveDestinations: flag
+      .prefault(DEFAULT_POLICY.gcInactiveDestinations)
+      .describe("Delete a destination that stays empty and unused."),
+    inactiveTimeoutBeforeGC: duration
+      .prefault(durationText(DEFAULT_POLICY.inactiveTimeoutBeforeGcMs))
+      .describe("How long it must stay so."),
     bytesAsText: flag
-      .prefault(false)
+      .prefault(DEFAULT_POLICY.bytesAsText)
       .describe("A body that its sender's protocol left as bytes, such as an MQTT payload, is text if it is UTF-8."),
-    sendAdvisoryIfNoConsumers: advisory("a message finds no consumer"),
-    advisoryForDelivery: advisory("a message reaches the broker"),
-    advisoryForConsumed: advisory("a message is acknowledged"),
-    advisoryForDiscardingMessages: advisory("the pending limit drops a message"),
-    advisoryForSlowConsumers: advisory("a consumer is slow"),
-    advisoryWhenFull: advisory("the destination is full"),
+    sendAdvisoryIfNoConsumers: advisory(DEFAULT_POLICY.sendAdvisoryIfNoConsumers, "a message finds no consumer"),
+    advisoryForDelivery: advisory(DEFAULT_POLICY.advisoryForDelivery, "a message reaches the broker"),
+    advisoryForConsumed: advisory(DEFAULT_POLICY.advisoryForConsumed, "a message is acknowledged"),
+    advisoryForDiscardingMessages: advisory(
+      DEFAULT_POLICY.advisoryForDiscardingMessages,
+      "the pending limit drops a message",
+    ),
+    advisoryForSlowConsumers: advisory(DEFAULT_POLICY.advisoryForSlowConsumers, "a consumer is slow"),
+    advisoryWhenFull: advisory(DEFAULT_POLICY.advisoryWhenFull, "the destination is full"),
   })
   .check(exactlyOneOf("queue", "topic", "tempQueue", "tempTopic"))
   .refine((entry) => entry.pendingMessageLimit === undefined || entry.pendingMessageLimitMultiplier === undefined, {

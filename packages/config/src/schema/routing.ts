@@ -1,3 +1,4 @@
+import { DEFAULT_SETTINGS } from "@ferrymq/core/settings";
 import { compileSelector } from "@ferrymq/selector";
 import { z } from "zod";
 import { destinationName, exactlyOneOf, flag, patterns, text, textOrEmpty } from "./values.ts";
@@ -9,11 +10,17 @@ const queueOrTopic = {
 
 export const destination = z.strictObject(queueOrTopic).check(exactlyOneOf("queue", "topic"));
 
+export const DEFAULT_VIRTUAL_TOPIC = DEFAULT_SETTINGS.virtualTopics[0];
+
 export const virtualTopic = z.strictObject({
   name: patterns("topic").prefault(">").describe("The topics whose messages are copied."),
-  prefix: textOrEmpty.prefault("Consumer.*.").describe("Goes before the topic's name in the names of the queues."),
-  postfix: textOrEmpty.prefault("").describe("Goes after it."),
-  selectorAware: flag.prefault(false).describe("Copy only what a selector of the queue's present consumers wants."),
+  prefix: textOrEmpty
+    .prefault(DEFAULT_VIRTUAL_TOPIC.prefix)
+    .describe("Goes before the topic's name in the names of the queues."),
+  postfix: textOrEmpty.prefault(DEFAULT_VIRTUAL_TOPIC.postfix).describe("Goes after it."),
+  selectorAware: flag
+    .prefault(DEFAULT_VIRTUAL_TOPIC.selectorAware)
+    .describe("Copy only what a selector of the queue's present consumers wants."),
 });
 
 const selector = text.check(({ value, issues }) => {

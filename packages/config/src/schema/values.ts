@@ -40,6 +40,17 @@ function readSize(text: string): number | undefined {
   return Math.round(Number(match[1]) * 1024 ** power);
 }
 
+/** A default as the reference page shows it, such as `256mb`. */
+export function sizeText(bytes: number): string {
+  const power = [4, 3, 2, 1].find((each) => bytes % 1024 ** each === 0);
+  return power === undefined ? `${bytes}b` : `${bytes / 1024 ** power}${SIZE_UNITS[power - 1]}b`;
+}
+
+/** A default as the reference page shows it, such as `30s`. */
+export function durationText(ms: number): string | number {
+  return ms > 0 && ms % 1000 === 0 ? `${ms / 1000}s` : ms;
+}
+
 const DURATION_UNITS: readonly (readonly [RegExp, number])[] = [
   [/^(ms|millis|milliseconds?)?$/, 1],
   [/^(s|secs?|seconds?)$/, 1000],
