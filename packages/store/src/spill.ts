@@ -114,7 +114,7 @@ export class Spill implements Store {
     if (!this.#isOpen) return;
     this.#isOpen = false;
     await this.#housekeeper.settled();
-    await this.#reader.settled();
+    await this.#reader.drained();
     await this.#segments.closeReaders();
     await this.#seal();
     await this.#removeFiles();

@@ -231,7 +231,7 @@ export class Journal implements Store {
     await Promise.allSettled([this.#opening, this.#committing]);
     try {
       await this.#parts?.housekeeper.settled();
-      await this.#parts?.reader.settled();
+      await this.#parts?.reader.drained();
       if (this.#failure === undefined) await this.#parts?.writer.writeClosingMark();
     } catch (error) {
       // Everything is durable without the mark.

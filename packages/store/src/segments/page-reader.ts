@@ -1,22 +1,63 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { Fifo, type Message } from "@ferrymq/commands";
 import { type Catalog, MESSAGE_OVERHEAD_BYTES } from "../catalog/catalog.ts";
-import type { EntryState, Page, PageRequest, StoredEntry } from "../contract.ts";
+import type { Slot } from "../catalog/message-table.ts";
+import type { EntryState, Page, PageRequest } from "../contract.ts";
 import { StoreDamagedError } from "../errors.ts";
 import type { StoredMessageCodec } from "../format/message-codec.ts";
 import { FRAME_HEADER_BYTES } from "../format/message-frame.ts";
 import { type FramePlace, frameDamage, readFrames } from "./frame-reader.ts";
 import type { SegmentSet } from "./segment-set.ts";
 
-interface WantedEntry extends FramePlace {
-  readonly indexInPage: number;
+/**
+ * Reads queue once the running ones weigh this much: 32 small pages, or 4 large ones. That bounds their buffers, the
+ * work in one turn of the event loop, and how long a sync waits for the thread pool.
+ */
+const MAX_RUNNING_WEIGHT = 32;
+const MAX_PAGE_WEIGHT = 8;
+const ENTRIES_PER_WEIGHT = 32;
+
+interface Entry {
+  /** Undefined until it has been read. */
+  message: Message | undefined;
   readonly state: EntryState;
 }
 
-/** Serves paged reads. Each sees the catalog as it was at the call, so its segments must stay until it ends. */
+/** One message to read, and the entries of all the pages that wait for it. */
+interface WantedFrame extends FramePlace {
+  readonly entries: Entry[];
+  readonly load: Load;
+}
+
+/** The frames that one page reads from disk. */
+interface Load {
+  readonly frames: WantedFrame[];
+  done?: Promise<void>;
+}
+
+interface Listing {
+  readonly entries: Entry[];
+  readonly more: boolean;
+  readonly own: Load;
+  /** The loads of other pages that are already reading some of its messages. */
+  readonly joined: Set<Load>;
+}
+
+interface QueuedRead {
+  readonly request: PageRequest;
+  resolve(page: Promise<Page>): void;
+}
+
+/** Serves paged reads in order, a few at a time. A read sees the catalog as it is when that read starts. */
 export class PageReader {
   readonly #catalog: Catalog;
   readonly #segments: SegmentSet;
   readonly #codec: StoredMessageCodec;
-  readonly #running = new Set<Promise<unknown>>();
+  readonly #queue = new Fifo<QueuedRead>();
+  readonly #running = new Set<Promise<Page>>();
+  #runningWeight = 0;
+  /** The frames being read that several backlogs hold. */
+  readonly #sharedFrames = new Map<Slot, WantedFrame>();
 
   constructor(catalog: Catalog, segments: SegmentSet, codec: StoredMessageCodec) {
     this.#catalog = catalog;
@@ -24,52 +65,124 @@ export class PageReader {
     this.#codec = codec;
   }
 
-  async read({ backlog, after, maxCount, maxBytes }: PageRequest): Promise<Page> {
-    const { messages, backlogs } = this.#catalog;
-    const wanted: WantedEntry[] = [];
-    let bytes = 0;
-    const reachedEnd = backlogs.get(backlog)?.visit(after, (slot, state) => {
-      if (wanted.length > 0 && (wanted.length >= maxCount || bytes >= maxBytes)) return false;
-      bytes += messages.contentBytes(slot) + MESSAGE_OVERHEAD_BYTES;
-      wanted.push({
-        slot,
-        segment: messages.segment(slot),
-        offset: messages.offset(slot),
-        length: messages.frameBytes(slot),
-        indexInPage: wanted.length,
-        sequence: messages.sequence(slot),
-        state,
-      });
-      return true;
+  read(request: PageRequest): Promise<Page> {
+    return new Promise((resolve) => {
+      this.#queue.push({ request, resolve });
+      this.#startQueued();
     });
-
-    const loading = this.#load(wanted, bytes);
-    this.#running.add(loading);
-    try {
-      return { entries: await loading, more: reachedEnd === false };
-    } finally {
-      this.#running.delete(loading);
-    }
   }
 
-  /** Waits for the reads that have begun, and not for later ones. */
+  /** Waits for the reads that have started. No other read needs a segment that is dead now. */
   async settled(): Promise<void> {
     await Promise.allSettled(this.#running);
   }
 
-  async #load(wanted: readonly WantedEntry[], pageBytes: number): Promise<StoredEntry[]> {
-    const entries = new Array<StoredEntry>(wanted.length);
+  /** Waits for the queued reads too. */
+  async drained(): Promise<void> {
+    while (this.#running.size > 0) await this.settled();
+  }
+
+  #startQueued(): void {
+    while (this.#runningWeight < MAX_RUNNING_WEIGHT && this.#queue.length > 0) {
+      const { request, resolve } = this.#queue.shift() as QueuedRead;
+      const reading = this.#run(request);
+      const onEnd = (): void => {
+        this.#running.delete(reading);
+        this.#startQueued();
+      };
+      this.#running.add(reading);
+      reading.then(onEnd, onEnd);
+      resolve(reading);
+    }
+  }
+
+  async #run(request: PageRequest): Promise<Page> {
+    const { entries, more, own, joined } = this.#list(request);
+    if (entries.length === 0) return { entries: [], more };
+    const weight = Math.min(MAX_PAGE_WEIGHT, Math.ceil(entries.length / ENTRIES_PER_WEIGHT));
+    this.#runningWeight += weight;
+    try {
+      // A page that needs no disk still yields, or a long queue of them would hold the event loop.
+      own.done = own.frames.length === 0 ? nextTurn() : this.#load(own.frames);
+      await own.done;
+      for (const load of joined) await load.done;
+      return { entries, more } as Page;
+    } finally {
+      this.#runningWeight -= weight;
+    }
+  }
+
+  #list({ backlog, after, maxCount, maxBytes, known }: PageRequest): Listing {
+    const { messages, backlogs } = this.#catalog;
+    const entries: Entry[] = [];
+    const own: Load = { frames: [] };
+    const joined = new Set<Load>();
+    let bytes = 0;
+    const reachedEnd = backlogs.get(backlog)?.visit(after, (slot, state) => {
+      if (entries.length > 0 && (entries.length >= maxCount || bytes >= maxBytes)) return false;
+      bytes += messages.contentBytes(slot) + MESSAGE_OVERHEAD_BYTES;
+      const entry = { message: known?.(messages.sequence(slot)), state };
+      entries.push(entry);
+      if (entry.message !== undefined) return true;
+      const frame = this.#frameBeingRead(slot);
+      if (frame === undefined) {
+        this.#want(slot, entry, own);
+      } else {
+        frame.entries.push(entry);
+        joined.add(frame.load);
+      }
+      return true;
+    });
+    return { entries, more: reachedEnd === false, own, joined };
+  }
+
+  #frameBeingRead(slot: Slot): WantedFrame | undefined {
+    if (this.#sharedFrames.size === 0) return undefined;
+    const { messages } = this.#catalog;
+    const frame = this.#sharedFrames.get(slot);
+    // The slot may have been given to another message since that read started.
+    return frame?.segment === messages.segment(slot) && frame.offset === messages.offset(slot) ? frame : undefined;
+  }
+
+  #want(slot: Slot, entry: Entry, load: Load): void {
+    const { messages } = this.#catalog;
+    const frame = {
+      slot,
+      sequence: messages.sequence(slot),
+      segment: messages.segment(slot),
+      offset: messages.offset(slot),
+      length: messages.frameBytes(slot),
+      entries: [entry],
+      load,
+    };
+    load.frames.push(frame);
+    if (messages.isShared(slot)) this.#sharedFrames.set(slot, frame);
+  }
+
+  async #load(frames: readonly WantedFrame[]): Promise<void> {
+    const wantedBytes = frames.reduce((sum, { length }) => sum + length + MESSAGE_OVERHEAD_BYTES, 0);
     let lastBuffer: Buffer | undefined;
     let bytesRead = 0;
-    await readFrames(this.#segments, wanted, (entry, bytes, start, isIntact) => {
-      if (!isIntact) throw new StoreDamagedError(frameDamage(this.#segments, entry));
-      const message = this.#codec.decode(bytes, start + FRAME_HEADER_BYTES, start + entry.length);
-      if (bytes !== lastBuffer) bytesRead += bytes.length;
-      lastBuffer = bytes;
-      // Slices would pin the gaps too, which nobody counts against a memory limit.
-      if (bytesRead > 2 * pageBytes) message.unpin();
-      entries[entry.indexInPage] = { message, state: entry.state };
-    });
-    return entries;
+    try {
+      await readFrames(this.#segments, frames, (frame, bytes, start, isIntact) => {
+        if (!isIntact) throw new StoreDamagedError(frameDamage(this.#segments, frame));
+        const message = this.#codec.decode(bytes, start + FRAME_HEADER_BYTES, start + frame.length);
+        if (bytes !== lastBuffer) bytesRead += bytes.length;
+        lastBuffer = bytes;
+        // Slices would pin the gaps too, which nobody counts against a memory limit.
+        if (bytesRead > 2 * wantedBytes) message.unpin();
+        for (const entry of frame.entries) entry.message = message;
+        this.#endSharing(frame);
+      });
+    } catch (error) {
+      for (const frame of frames) this.#endSharing(frame);
+      throw error;
+    }
+  }
+
+  #endSharing(frame: WantedFrame): void {
+    if (this.#sharedFrames.size > 0 && this.#sharedFrames.get(frame.slot) === frame) {
+      this.#sharedFrames.delete(frame.slot);
+    }
   }
 }

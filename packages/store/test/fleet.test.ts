@@ -1,0 +1,112 @@
+import { FakeClock, SILENT_LOG } from "@ferrymq/commands/testing";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { Journal, Spill } from "../src/index.ts";
+import { SimulatedDisk } from "../src/testing/index.ts";
+import { add, range, remove, sequencesOf, sized, stamped } from "./samples.ts";
+
+// Many backlogs at once. These tests count bytes, reads and turns of the event loop, never time.
+
+const WHOLE = { after: 0, maxCount: 10_000, maxBytes: 1e9 };
+
+/** An open store on a disk that counts its reads. */
+async function opened(Kind) {
+  const disk = new SimulatedDisk(1).mount();
+  const reads = { bytes: 0, running: 0, mostAtOnce: 0 };
+  const open = async (path, mode) => {
+    const file = await disk.open(path, mode);
+    const read = (offset, length) => {
+      reads.bytes += length;
+      reads.mostAtOnce = Math.max(reads.mostAtOnce, ++reads.running);
+      return file.read(offset, length).finally(() => reads.running--);
+    };
+    return { ...file, read };
+  };
+  const store = new Kind({ directory: "/data", log: SILENT_LOG, disk: { ...disk, open }, clock: new FakeClock() });
+  await store.open();
+  onTestFinished(() => store.close());
+  return { store, reads };
+}
+
+/** The most that `count` grows within one turn of the event loop, while the work runs. */
+async function largestStep(count, work) {
+  let last = count();
+  let largest = 0;
+  let immediate: NodeJS.Immediate;
+  const sample = () => {
+    largest = Math.max(largest, Math.abs(count() - last));
+    last = count();
+    immediate = setImmediate(sample);
+  };
+  sample();
+  await work();
+  clearImmediate(immediate);
+  return Math.max(largest, Math.abs(count() - last));
+}
+
+describe.each([
+  ["the journal", Journal],
+  ["the spill area", Spill],
+])("%s", (_, Kind) => {
+  test("does not read a message that the caller already has", async () => {
+    const { store, reads } = await opened(Kind);
+    const large = sized(2, 500_000);
+    const placements = [{ backlog: 1, state: 7 }];
+    await store.commit([add(stamped(1), 1), { kind: "add", message: large, placements }, add(stamped(3), 1)]);
+
+    const known = (sequence) => (sequence === 2 ? large : undefined);
+    const { entries } = await store.read({ backlog: 1, ...WHOLE, known });
+
+    expect(sequencesOf(entries)).toEqual([1, 2, 3]);
+    expect(entries[1].message).toBe(large);
+    expect(entries[1].state).toBe(7);
+    expect(reads.bytes).toBeLessThan(1000);
+  });
+
+  test("reads a shared body once for backlogs that ask for it together", async () => {
+    const { store, reads } = await opened(Kind);
+    await store.commit([add(sized(1, 500_000), ...range(1, 20))]);
+
+    const pages = await Promise.all(range(1, 20).map((backlog) => store.read({ backlog, ...WHOLE })));
+
+    expect(new Set(pages.map(({ entries }) => entries[0].message)).size).toBe(1);
+    expect(reads.bytes).toBeLessThan(501_000);
+  });
+
+  test("does not confuse a message that is being read with the next one in its place in the index", async () => {
+    const { store } = await opened(Kind);
+    await store.commit([add(sized(1, 20_000_000), 1, 2)]);
+    const first = store.read({ backlog: 1, ...WHOLE });
+    await store.commit([remove(1, 1), remove(2, 1), add(stamped(2), 1, 2)]);
+    const second = store.read({ backlog: 2, ...WHOLE });
+    expect((await Promise.all([first, second])).map(({ entries }) => sequencesOf(entries))).toEqual([[1], [2]]);
+  });
+
+  test("runs a few of 2,000 reads at a time, and finishes them all before it closes", async () => {
+    const { store, reads } = await opened(Kind);
+    const backlogs = range(1, 2000);
+    await store.commit(backlogs.map((backlog) => add(stamped(backlog), backlog)));
+
+    const reading = Promise.all(backlogs.map((backlog) => store.read({ backlog, ...WHOLE })));
+    await store.close();
+
+    expect((await reading).flatMap(({ entries }) => sequencesOf(entries))).toEqual(backlogs);
+    expect(reads.mostAtOnce).toBeLessThanOrEqual(32);
+  });
+
+  test("yields between pages that need no disk", async () => {
+    const { store } = await opened(Kind);
+    const backlogs = range(1, 200);
+    const messages = range(1, 300).map((sequence) => stamped(sequence));
+    await store.commit(messages.map((message) => add(message, ...backlogs)));
+    let asked = 0;
+    const known = (sequence) => {
+      asked++;
+      return messages[sequence - 1];
+    };
+
+    const readAll = () => Promise.all(backlogs.map((backlog) => store.read({ backlog, ...WHOLE, known })));
+
+    expect(await largestStep(() => asked, readAll)).toBeLessThan(5000);
+    expect(asked).toBe(60_000);
+  });
+});
