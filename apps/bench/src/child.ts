@@ -1,4 +1,5 @@
 import { type ChildProcess, spawn } from "node:child_process";
+import { once } from "node:events";
 import { createInterface, type Interface } from "node:readline";
 
 const KEPT_LINES = 15;
@@ -21,6 +22,8 @@ export class Child {
   readonly process: ChildProcess;
   /** Resolves, once it has ended, with an error that shows its last output. */
   readonly ended: Promise<Error>;
+  /** We have told it to end. */
+  isStopping = false;
   readonly #outputs: Interface[];
 
   constructor({ program, args, ipc }: Command, directory: string) {
@@ -61,7 +64,19 @@ export class Child {
     });
   }
 
+  onEachLine(pattern: RegExp, listener: () => void): void {
+    for (const output of this.#outputs) output.on("line", (line) => pattern.test(line) && listener());
+  }
+
+  /** Asks over the `ipc` channel for the figure that it keeps. */
+  async askForNumber(): Promise<number> {
+    this.process.send("report");
+    const [answer] = await once(this.process, "message");
+    return answer;
+  }
+
   async stop(signal: NodeJS.Signals): Promise<void> {
+    this.isStopping = true;
     this.process.kill(signal);
     const timeout = setTimeout(() => this.process.kill("SIGKILL"), STOP_TIMEOUT_MS);
     await this.ended;

@@ -12,13 +12,14 @@ export function threeDigits(value: number): string {
 }
 
 const percent = (share: number): string => `${Math.round(share * 100)}%`;
+const microseconds = (seconds: number): string => threeDigits(seconds * 1e6);
 const mebibytes = (bytes: number): string => whole(bytes / 2 ** 20);
 
 /** Values are in bytes, seconds and shares of 1; only latencies and delays are in milliseconds. */
 export const METRICS = {
   rate: { heading: "Deliveries/s", format: whole },
   spread: { heading: "Spread", format: percent },
-  cpuPerMessage: { heading: "CPU µs each", format: (seconds) => threeDigits(seconds * 1e6) },
+  cpuPerMessage: { heading: "CPU µs each", format: microseconds },
   brokerCpu: { heading: "Broker CPU", format: percent },
   generatorCpu: { heading: "Generator CPU", format: percent },
   p50: { heading: "p50 ms", format: threeDigits },
@@ -37,6 +38,14 @@ export const METRICS = {
   written: { heading: "Written MiB", format: mebibytes },
   liveData: { heading: "Live MiB", format: mebibytes },
   peakDisk: { heading: "Peak disk MiB", format: mebibytes },
+  allowance: { heading: "Allowed MiB", format: mebibytes },
+  longestWait: { heading: "Longest wait ms", format: threeDigits },
+  longestTurn: { heading: "Longest turn, CPU ms", format: threeDigits },
+  failovers: { heading: "Failovers", format: whole },
+  confirmed: { heading: "Copies confirmed", format: whole },
+  checked: { heading: "Read back in order", format: whole },
+  cpuPerMessageBefore: { heading: "CPU µs each, 10 workers", format: microseconds },
+  seconds: { heading: "Took s", format: whole },
   loopDelay: { heading: "Longest stall ms", format: threeDigits },
 } satisfies Record<string, Metric>;
 

@@ -10,7 +10,7 @@ export interface Result {
   readonly error?: string;
 }
 
-function table(rows: string[][], textColumns: number): string {
+export function table(rows: string[][], textColumns: number): string {
   const widths = rows[0].map((_, column) => Math.max(3, ...rows.map((row) => row[column].length)));
   const pad = (cell: string, column: number): string =>
     column < textColumns ? cell.padEnd(widths[column]) : cell.padStart(widths[column]);
@@ -18,7 +18,7 @@ function table(rows: string[][], textColumns: number): string {
   return [rows[0], rule, ...rows.slice(1)].map((row) => `| ${row.map(pad).join(" | ")} |`).join("\n");
 }
 
-function cell(value: number | undefined, format: (value: number) => string): string {
+export function cell(value: number | undefined, format: (value: number) => string): string {
   return value === undefined || Number.isNaN(value) ? "" : format(value);
 }
 

@@ -1,14 +1,14 @@
-import { once } from "node:events";
+import { once, setMaxListeners } from "node:events";
 import fs from "node:fs";
 import path from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Broker, type Launch, PORT_NAMES, type Ports } from "./brokers/broker.ts";
+import { type Broker, type Launch, PORT_NAMES, type Ports, type Probe } from "./brokers/broker.ts";
 import { Child, type Command } from "./child.ts";
 import type { Figures } from "./figures.ts";
 import type { Mode } from "./modes/mode.ts";
 import { PortClaims } from "./port-claims.ts";
-import type { Scenario } from "./scenarios/scenario.ts";
-import type { Client, Wire } from "./wires/wire.ts";
+import type { Connection } from "./wires/connection.ts";
+import type { ClientOptions, Connected, Wire } from "./wires/wire.ts";
 
 const POLL_MS = 5;
 const STUCK_AFTER_MS = 20_000;
@@ -21,8 +21,27 @@ export interface Settings {
   readonly scale: number;
   /** The longest that one scenario may take on one broker. */
   readonly timeoutSeconds: number;
+  /** The fleet scenarios read back every session, however long that takes. */
+  readonly readsAll: boolean;
   readonly dataDirectory: string;
   readonly cpuProfileDirectory: string | undefined;
+}
+
+/** How to start the broker, and what to do with it. */
+export interface RunPlan {
+  readonly name: string;
+  /** FerryMQ runs as a master with a standby. */
+  readonly mode?: Mode;
+  /** Peers are set up for latency, and not for throughput. */
+  readonly noDelay?: boolean;
+  readonly probe?: Probe;
+  readonly heapMebibytes?: number;
+  perform(run: Run): Promise<Figures>;
+}
+
+interface Instance {
+  readonly child: Child;
+  readonly launch: Launch;
 }
 
 async function newPorts(claims: PortClaims): Promise<Ports> {
@@ -37,12 +56,16 @@ export class Run {
   readonly portClaims: PortClaims;
   /** How long the broker's latest start took. */
   startSeconds = 0;
+  /** How often a master or its standby has become master since both were started. */
+  failovers = 0;
   readonly #abort = new AbortController();
   readonly #cleanUps: (() => unknown)[] = [];
   readonly #helpers: Child[] = [];
+  readonly #connections = new Set<Connection>();
+  readonly #brokers: Child[] = [];
   #launch: Launch;
   #child: Child | undefined;
-  #standby: { child: Child; launch: Launch } | undefined;
+  #standby: Instance | undefined;
   #clientCount = 0;
 
   private constructor(broker: Broker, settings: Settings, portClaims: PortClaims, launch: Launch) {
@@ -50,9 +73,11 @@ export class Run {
     this.settings = settings;
     this.portClaims = portClaims;
     this.#launch = launch;
+    // Any number of clients may be waiting at once.
+    setMaxListeners(0, this.#abort.signal);
   }
 
-  static async perform(scenario: Scenario, broker: Broker, settings: Settings): Promise<Figures> {
+  static async perform(scenario: RunPlan, broker: Broker, settings: Settings): Promise<Figures> {
     const { dataDirectory, cpuProfileDirectory, timeoutSeconds } = settings;
     fs.mkdirSync(dataDirectory, { recursive: true });
     const portClaims = new PortClaims();
@@ -60,7 +85,8 @@ export class Run {
       directory: fs.mkdtempSync(path.join(dataDirectory, `${broker.name}-`)),
       ports: await newPorts(portClaims),
       noDelay: scenario.noDelay ?? false,
-      measuresLoopDelay: scenario.measuresLoopDelay ?? false,
+      probe: scenario.probe,
+      heapMebibytes: scenario.heapMebibytes,
       cpuProfileFile: cpuProfileDirectory && path.resolve(cpuProfileDirectory, `${scenario.name}.cpuprofile`),
     });
     const removeData = (): void => fs.rmSync(run.directory, { recursive: true, force: true, maxRetries: 3 });
@@ -76,9 +102,10 @@ export class Run {
     } finally {
       clearTimeout(timeout);
       run.#fail(new Error("The run is over"));
+      for (const connection of run.#connections) connection.close();
       for (const cleanUp of run.#cleanUps) await cleanUp();
       await run.#standby?.child.stop("SIGKILL");
-      await run.#stop(run.#stopSignal);
+      await run.#child?.stop(run.#stopSignal);
       for (const helper of run.#helpers) await helper.stop("SIGTERM");
       portClaims.release();
       process.off("exit", removeData);
@@ -94,8 +121,24 @@ export class Run {
     return this.#launch.directory;
   }
 
+  /** The broker's, or the master's. */
+  get process(): Child {
+    if (this.#child === undefined) throw new Error("The broker has not been started");
+    return this.#child;
+  }
+
   get pid(): number {
-    return this.#child?.pid ?? Number.NaN;
+    return this.process.pid;
+  }
+
+  /** Every broker that is running: the master, its standby, and any that is linked to them. */
+  get brokerProcesses(): Child[] {
+    return this.#brokers.filter((child) => !child.isStopping);
+  }
+
+  /** The ports of the broker, and then those of its standby. */
+  get groupPorts(): Ports[] {
+    return this.#standby === undefined ? [this.ports] : [this.ports, this.#standby.launch.ports];
   }
 
   scaled(count: number): number {
@@ -106,12 +149,19 @@ export class Run {
     this.#cleanUps.push(cleanUp);
   }
 
-  async connect<Kind extends Client>(wire: Wire<Kind>, { durable = false, readBytes = 4096 } = {}): Promise<Kind> {
+  async connect<Kind extends Connected>(wire: Wire<Kind>, options: Partial<ClientOptions> = {}): Promise<Kind> {
     this.#abort.signal.throwIfAborted();
-    const clientId = `bench-${this.#clientCount++}`;
-    const onFailure = (error: Error): void => this.#fail(error);
-    const client = await wire({ ports: this.ports, clientId, durable, readBytes, onFailure });
-    this.atEnd(() => client.connection.close());
+    const client = await wire({
+      ports: this.ports,
+      clientId: `bench-${this.#clientCount++}`,
+      durable: false,
+      readBytes: 4096,
+      onFailure: (error) => this.#fail(error),
+      ...options,
+    });
+    const { connection } = client;
+    this.#connections.add(connection);
+    connection.socket.once("close", () => this.#connections.delete(connection));
     return client;
   }
 
@@ -129,84 +179,81 @@ export class Run {
     }
   }
 
-  /** Starts a second broker of the same kind, which forwards its queues to this run's. */
-  async startForwarder(): Promise<Ports> {
-    const directory = fs.mkdtempSync(path.join(this.directory, "forwarder-"));
+  /** Starts another broker of the same kind, which `link` connects to this run's. */
+  async startLinkedBroker(link: Pick<Launch, "forwardsTo" | "member">): Promise<Ports> {
+    const directory = fs.mkdtempSync(path.join(this.directory, "linked-"));
     const ports = await newPorts(this.portClaims);
-    const cpuProfileFile = this.#launch.cpuProfileFile?.replace(/\.cpuprofile$/, "-forwarder$&");
-    const launch = { ...this.#launch, directory, ports, cpuProfileFile, forwardsTo: this.ports.openwire };
-    const child = new Child(this.broker.prepare(launch), directory);
+    const cpuProfileFile = this.#launch.cpuProfileFile?.replace(/\.cpuprofile$/, "-linked$&");
+    const child = this.#spawnBroker({ ...this.#launch, directory, ports, cpuProfileFile, ...link });
     this.atEnd(() => child.stop(this.#stopSignal));
-    child.ended.then((error) => this.#fail(error));
     await child.waitFor(this.broker.ready);
+    // Asking makes a probe forget the turns of the start.
+    if (this.#launch.probe !== undefined) await child.askForNumber();
     return ports;
   }
 
-  async killAndRestart(): Promise<void> {
-    await this.#stop("SIGKILL");
+  async restart(signal: "SIGTERM" | "SIGKILL"): Promise<void> {
+    await this.process.stop(signal);
     await this.#start();
   }
 
   /** Resolves once the standby serves. From then on it is this run's broker. */
   async killAndFailOver(): Promise<void> {
     if (this.#standby === undefined) throw new Error("There is no standby");
-    const { child, launch } = this.#standby;
-    await Promise.all([child.waitFor(this.broker.ready), this.#stop("SIGKILL")]);
-    this.#standby = undefined;
-    this.#child = child;
-    this.#launch = launch;
+    await Promise.all([this.#standby.child.waitFor(this.broker.ready), this.process.stop("SIGKILL")]);
   }
 
-  /** A server that the broker depends on. It is stopped after the broker. */
   async startHelper(command: Command, ready: RegExp): Promise<void> {
-    this.#abort.signal.throwIfAborted();
-    const helper = new Child(command, this.directory);
+    const helper = this.spawn(command);
     this.#helpers.push(helper);
-    helper.ended.then((error) => this.#fail(error));
     await helper.waitFor(ready);
   }
 
-  /** The longest that FerryMQ's event loop was held up since the last call. */
-  async longestLoopDelayMs(): Promise<number> {
-    const child = this.#child?.process;
-    if (child === undefined) return Number.NaN;
-    child.send("report");
-    const [delayMs] = await once(child, "message");
-    return delayMs;
+  /** The run fails if this process ends before it is stopped. */
+  spawn(command: Command, directory = this.directory): Child {
+    this.#abort.signal.throwIfAborted();
+    const child = new Child(command, directory);
+    child.ended.then((error) => child.isStopping || this.#fail(error));
+    return child;
+  }
+
+  #spawnBroker(launch: Launch): Child {
+    const child = this.spawn(this.broker.prepare(launch), launch.directory);
+    this.#brokers.push(child);
+    return child;
+  }
+
+  async #start(): Promise<void> {
+    const startedAt = performance.now();
+    this.#child = this.#spawnBroker(this.#launch);
+    await this.#child.waitFor(this.broker.ready);
+    this.startSeconds = (performance.now() - startedAt) / 1000;
   }
 
   async #startGroup(mode: Mode): Promise<void> {
-    const { master, standby } = await mode.setUp(this);
-    this.#launch = { ...this.#launch, member: master };
+    const members = await mode.setUp(this);
+    this.#launch = { ...this.#launch, member: members.master };
     await this.#start();
     const ports = await newPorts(this.portClaims);
-    const launch = { ...this.#launch, member: standby, ports, cpuProfileFile: undefined };
-    this.#abort.signal.throwIfAborted();
-    const child = new Child(this.broker.prepare(launch), this.directory);
-    this.#standby = { child, launch };
-    child.ended.then((error) => this.#fail(error));
-    await child.waitFor(mode.standbyReady);
+    const launch = { ...this.#launch, member: members.standby, ports, cpuProfileFile: undefined };
+    const master = { child: this.process, launch: this.#launch };
+    const standby = { child: this.#spawnBroker(launch), launch };
+    this.#standby = standby;
+    master.child.onEachLine(this.broker.ready, () => this.#followFailover(master, standby));
+    standby.child.onEachLine(this.broker.ready, () => this.#followFailover(standby, master));
+    await standby.child.waitFor(mode.standbyReady);
+  }
+
+  #followFailover(master: Instance, standby: Instance): void {
+    this.failovers++;
+    this.#child = master.child;
+    this.#launch = master.launch;
+    this.#standby = standby;
   }
 
   /** A CPU profile is only written on a clean exit. */
   get #stopSignal(): NodeJS.Signals {
     return this.broker.name === "ferrymq" ? "SIGTERM" : "SIGKILL";
-  }
-
-  async #start(): Promise<void> {
-    this.#abort.signal.throwIfAborted();
-    const startedAt = performance.now();
-    const child = new Child(this.broker.prepare(this.#launch), this.directory);
-    this.#child = child;
-    child.ended.then((error) => this.#child === child && this.#fail(error));
-    await child.waitFor(this.broker.ready);
-    this.startSeconds = (performance.now() - startedAt) / 1000;
-  }
-
-  async #stop(signal: NodeJS.Signals): Promise<void> {
-    const child = this.#child;
-    this.#child = undefined;
-    await child?.stop(signal);
   }
 
   /** The first failure is the one that is reported. */

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { alternate, comparisonTable } from "../src/comparison.ts";
 import { makePayload, PayloadChecker, stampPayload } from "../src/loads/payload.ts";
 import { targetTable } from "../src/report.ts";
 import { SPEED_SCENARIOS } from "../src/scenarios/speed.ts";
@@ -47,4 +48,11 @@ test("a target is met, missed, or not run when its peer is absent", () => {
   };
   expect(verdicts({ ferrymq: 1000, mosquitto: 100, nats: 1001 })).toEqual(["met", "MISSED"]);
   expect(verdicts({ ferrymq: 1000, nats: 500 })).toEqual(["not run", "met"]);
+});
+
+test("two builds take turns going first, and are compared pair by pair", async () => {
+  const rates = { baseline: [100, 200, 400], current: [90, 220, 380] };
+  const results = await alternate(3, async (build) => ({ figures: { rate: rates[build].shift() } }));
+  expect(results.map(({ build }) => build[0]).join("")).toBe("bccbbc");
+  expect(comparisonTable(results)).toMatch(/200 \| +220 \| +0\.950 \| +0\.900 1\.100 0\.950 \|/);
 });

@@ -1,10 +1,20 @@
 import type { Command } from "../child.ts";
-import type { Member } from "../modes/mode.ts";
 
-export const PORT_NAMES = ["mqtt", "stomp", "amqp", "ws", "openwire", "nats"] as const;
+export const PORT_NAMES = ["mqtt", "stomp", "amqp", "ws", "openwire", "nats", "admin"] as const;
 export type Ports = Record<(typeof PORT_NAMES)[number], number>;
 
 export type BrokerName = "ferrymq" | "mosquitto" | "activemq" | "nats" | "aedes";
+
+/** A module that is loaded into FerryMQ, and answers each message from us with its longest pause since the last. */
+export type Probe = "loop-probe" | "turn-probe";
+
+/** One of several FerryMQ brokers that run together. */
+export interface Member {
+  /** Keys of its YAML file. */
+  readonly config: object;
+  /** Names its data folder, so two members with one name share theirs. */
+  readonly dataName: string;
+}
 
 export interface Launch {
   /** Empty at first; it holds the broker's configuration and data. */
@@ -12,9 +22,11 @@ export interface Launch {
   readonly ports: Ports;
   /** Peers that write each packet by itself are faster with Nagle's algorithm, and quicker to answer without it. */
   readonly noDelay: boolean;
-  readonly measuresLoopDelay: boolean;
+  readonly probe: Probe | undefined;
+  /** Undefined leaves FerryMQ its default. */
+  readonly heapMebibytes: number | undefined;
   readonly cpuProfileFile: string | undefined;
-  /** Its part, if it is a master or a standby. */
+  /** Its part, if it has a configuration of its own. */
   readonly member?: Member;
   /** The OpenWire port of a broker to which this one forwards every queue under `bench`. */
   readonly forwardsTo?: number;

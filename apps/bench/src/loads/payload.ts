@@ -7,13 +7,14 @@ const TAIL_BYTES = 4;
 /** Comparing every byte would cost more than a broker spends. A prime, so as not to keep step with any batch size. */
 const FULL_CHECK_EVERY = 61;
 
-function patternAt(index: number): number {
-  return 0x21 + ((index * 7) % 94);
-}
+/** Printable characters, over and over. */
+const PATTERN = Buffer.from(Array.from({ length: 94 }, (_, index) => 0x21 + ((index * 7) % 94)));
 
+/** It is stamped as that publisher's first. */
 export function makePayload(publisher: number, byteCount: number): Buffer {
-  const payload = Buffer.from(Array.from({ length: byteCount }, (_, index) => patternAt(index)));
+  const payload = Buffer.alloc(byteCount, PATTERN);
   payload.writeUInt32LE(publisher, 0);
+  stampPayload(new DataView(payload.buffer, payload.byteOffset), 0, byteCount, 0, 0);
   return payload;
 }
 

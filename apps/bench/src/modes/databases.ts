@@ -4,8 +4,7 @@ import fs from "node:fs";
 import path from "node:path";
 import type { Command } from "../child.ts";
 import { findProgram } from "../machine.ts";
-import type { Run } from "../run.ts";
-import type { Mode } from "./mode.ts";
+import type { Host, Mode } from "./mode.ts";
 
 const POSTGRES_VERSIONS = "/usr/lib/postgresql";
 const IS_ROOT = process.getuid?.() === 0;
@@ -22,37 +21,37 @@ function postgresCommand(name: string, ...args: string[]): Command {
   return { program: "setpriv", args: ["--reuid=postgres", "--regid=postgres", "--clear-groups", program, ...args] };
 }
 
-async function startPostgres(run: Run, directory: string, port: number): Promise<string> {
+async function startPostgres(host: Host, directory: string, port: number): Promise<string> {
   if (IS_ROOT) {
-    fs.chmodSync(run.directory, 0o755);
+    fs.chmodSync(host.directory, 0o755);
     execFileSync("chown", ["postgres", directory]);
   }
   runToEnd(
     postgresCommand("initdb", "-D", directory, "--username=bench", "--auth=trust", "--no-locale"),
-    run.directory,
+    host.directory,
   );
   const server = postgresCommand("postgres", "-D", directory, "-h", "127.0.0.1", "-p", String(port), "-k", "");
-  await run.startHelper(server, /ready to accept connections/);
+  await host.startHelper(server, /ready to accept connections/);
   return `postgresql://bench@127.0.0.1:${port}/postgres`;
 }
 
-async function startMariaDb(run: Run, directory: string, port: number): Promise<string> {
+async function startMariaDb(host: Host, directory: string, port: number): Promise<string> {
   const args = ["--no-defaults", `--datadir=${directory}`, ...(IS_ROOT ? ["--user=root"] : [])];
   const program = findProgram("mariadbd") ?? "mariadbd";
   runToEnd({ program: "mariadb-install-db", args: [...args, "--auth-root-authentication-method=normal"] }, directory);
   const listen = ["--bind-address=127.0.0.1", `--port=${port}`, "--socket=socket"];
-  await run.startHelper({ program, args: [...args, ...listen] }, /ready for connections/);
+  await host.startHelper({ program, args: [...args, ...listen] }, /ready for connections/);
   return `mariadb://root@127.0.0.1:${port}/test`;
 }
 
 function sharedDatabase(start: typeof startPostgres): Pick<Mode, "standbyReady" | "setUp"> {
   return {
     standbyReady: /Waiting for the database's lease/,
-    async setUp(run) {
-      const directory = path.join(run.directory, "database");
+    async setUp(host) {
+      const directory = path.join(host.directory, "database");
       fs.mkdirSync(directory);
-      const port = await run.portClaims.claim();
-      const config = { persistenceAdapter: { database: { url: await start(run, directory, port) } } };
+      const port = await host.portClaims.claim();
+      const config = { persistenceAdapter: { database: { url: await start(host, directory, port) } } };
       return { master: { config, dataName: "master" }, standby: { config, dataName: "standby" } };
     },
   };

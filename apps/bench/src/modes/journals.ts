@@ -20,8 +20,8 @@ export const pair: Mode = {
   title: "a replicated pair",
   standbyReady: IN_STEP,
   missingPackage: () => undefined,
-  async setUp(run) {
-    const port = await run.portClaims.claim();
+  async setUp(host) {
+    const port = await host.portClaims.claim();
     return {
       master: { config: { replication: { port } }, dataName: "master" },
       standby: { config: { replication: { port: 0, peer: `tcp://127.0.0.1:${port}` } }, dataName: "standby" },
@@ -34,17 +34,17 @@ export const etcd: Mode = {
   title: "two replicas with etcd",
   standbyReady: IN_STEP,
   missingPackage: () => (findProgram("etcd") === undefined ? "etcd-server" : undefined),
-  async setUp(run) {
-    const clientUrl = `http://127.0.0.1:${await run.portClaims.claim()}`;
-    const peerUrl = `http://127.0.0.1:${await run.portClaims.claim()}`;
+  async setUp(host) {
+    const clientUrl = `http://127.0.0.1:${await host.portClaims.claim()}`;
+    const peerUrl = `http://127.0.0.1:${await host.portClaims.claim()}`;
     const args = [
       // Debian's etcd 3.4 starts on arm64 only if it is told to.
       ...(process.arch === "arm64" ? ["ETCD_UNSUPPORTED_ARCH=arm64"] : []),
-      ...["etcd", "--data-dir", path.join(run.directory, "etcd"), "--initial-cluster", `default=${peerUrl}`],
+      ...["etcd", "--data-dir", path.join(host.directory, "etcd"), "--initial-cluster", `default=${peerUrl}`],
       ...["--listen-peer-urls", peerUrl, "--initial-advertise-peer-urls", peerUrl],
       ...["--listen-client-urls", clientUrl, "--advertise-client-urls", clientUrl],
     ];
-    await run.startHelper({ program: "env", args }, /ready to serve client requests/);
+    await host.startHelper({ program: "env", args }, /ready to serve client requests/);
     const config = { replication: { port: 0, etcd: { endpoints: clientUrl } } };
     return { master: { config, dataName: "master" }, standby: { config, dataName: "standby" } };
   },

@@ -1,10 +1,13 @@
-import type { Run } from "../run.ts";
+import type { Member } from "../brokers/broker.ts";
+import type { Command } from "../child.ts";
+import type { PortClaims } from "../port-claims.ts";
 
-export interface Member {
-  /** Keys of its YAML file. */
-  readonly config: object;
-  /** Names its data folder, so two members with one name share theirs. */
-  readonly dataName: string;
+/** What a run lends to a mode. */
+export interface Host {
+  readonly directory: string;
+  readonly portClaims: PortClaims;
+  /** Starts a server that the brokers depend on. It is stopped after them. */
+  startHelper(command: Command, ready: RegExp): Promise<void>;
 }
 
 /** A way to run FerryMQ as a master with a standby. */
@@ -15,6 +18,6 @@ export interface Mode {
   readonly standbyReady: RegExp;
   /** The Debian package that it needs, if that is not installed. */
   missingPackage(): string | undefined;
-  /** Starts whatever the brokers depend on, through `run.startHelper`. */
-  setUp(run: Run): Promise<{ master: Member; standby: Member }>;
+  /** Starts whatever the brokers depend on. */
+  setUp(host: Host): Promise<{ master: Member; standby: Member }>;
 }

@@ -1,5 +1,6 @@
 // Each of these measures a load, adds many things that the load does not match, and measures it again.
 import type { Figures, MetricName } from "../figures.ts";
+import { inBatches } from "../loads/bulk.ts";
 import { Flow, type FlowPlan } from "../loads/flow.ts";
 import { measure } from "../loads/load.ts";
 import type { Run } from "../run.ts";
@@ -9,15 +10,8 @@ import type { Route } from "../wires/wire.ts";
 import { atLeast, type Scenario, type Target } from "./scenario.ts";
 import { MQTT_STREAM, STOMP_QUEUE } from "./speed.ts";
 
-const BATCH = 500;
 /** "No slower", less what two measurements of the same thing differ by. */
 const SAME_RATE = 0.9;
-
-async function inBatches(count: number, action: (numbers: number[]) => Promise<void>): Promise<void> {
-  for (let first = 0; first < count; first += BATCH) {
-    await action(Array.from({ length: Math.min(BATCH, count - first) }, (_, index) => first + index));
-  }
-}
 
 async function compare(run: Run, plan: FlowPlan, count: number, crowd: () => Promise<void>): Promise<Figures> {
   const rateOf = async (lastLevel: string): Promise<Figures> => {
@@ -75,7 +69,7 @@ export const ROUTING_SCENARIOS: Scenario[] = [
       const client = await run.connect(stomp);
       const queueFor = (number: number): Route => ({ kind: "queue", levels: ["bench", `${number}`], reliable: true });
       return compare(run, STOMP_QUEUE, count, () =>
-        inBatches(count, (numbers) => client.sendToEach(numbers.map(queueFor))),
+        inBatches(count, (numbers) => client.sendToEach(numbers.map(queueFor), () => Buffer.from("waiting"))),
       );
     },
   },
@@ -92,7 +86,7 @@ export const ROUTING_SCENARIOS: Scenario[] = [
       await subscribeRate(run, "warm-up");
       const subscribeRateBefore = await subscribeRate(run, "first");
       const figures = await compare(run, MQTT_STREAM, count, () =>
-        inBatches(count, (numbers) => client.retain(numbers.map(topicFor), Buffer.alloc(64))),
+        inBatches(count, (numbers) => client.retain(numbers.map(topicFor), () => Buffer.alloc(64))),
       );
       return { ...figures, subscribeRate: await subscribeRate(run, "again"), subscribeRateBefore };
     },

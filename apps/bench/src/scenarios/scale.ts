@@ -46,7 +46,7 @@ async function backlog(run: Run, fullCount: number): Promise<Figures> {
   const peakWhileFilling = residentBytes(run.pid, "peak");
 
   flow.disconnect();
-  await run.killAndRestart();
+  await run.restart("SIGKILL");
   const drainRate = await perSecond(count, async () => {
     await flow.addSubscriber();
     await flow.finish();
@@ -69,9 +69,9 @@ async function trickle(run: Run): Promise<Figures> {
   run.atEnd(() => clearInterval(sampler));
 
   await run.sleep(run.settings.warmUpSeconds * 1000);
-  await run.longestLoopDelayMs();
+  await run.process.askForNumber();
   const { rate } = await measure(run, heavy);
-  const loopDelay = await run.longestLoopDelayMs();
+  const loopDelay = await run.process.askForNumber();
   await forgotten.finish();
   return { rate, written: heavy.sent * payloadBytes, liveData: forgotten.sent * payloadBytes, peakDisk, loopDelay };
 }
@@ -121,7 +121,7 @@ export const SCALE_SCENARIOS: Scenario[] = [
     group: "scale",
     title: "A busy persistent queue beside 200 messages a second that nobody consumes",
     brokers: ["ferrymq"],
-    measuresLoopDelay: true,
+    probe: "loop-probe",
     targets: [
       atMost(200, "disk MiB over twice the live data", (figure) => (figure("peakDisk") - 2 * figure("liveData")) / MIB),
       atMost(20, "longest stall of the event loop, ms", (figure) => figure("loopDelay")),

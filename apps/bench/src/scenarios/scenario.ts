@@ -1,7 +1,6 @@
 import type { BrokerName } from "../brokers/broker.ts";
-import type { Figures, MetricName } from "../figures.ts";
-import type { Mode } from "../modes/mode.ts";
-import type { Run } from "../run.ts";
+import type { MetricName } from "../figures.ts";
+import type { RunPlan } from "../run.ts";
 
 /** A figure of this run: by default FerryMQ's, in the target's own scenario. NaN if it was not measured. */
 export type Lookup = (metric: MetricName, broker?: BrokerName, scenario?: string) => number;
@@ -13,20 +12,13 @@ export interface Target {
   value(figure: Lookup): number;
 }
 
-export interface Scenario {
-  readonly name: string;
-  readonly group: "speed" | "scale" | "ha" | "long";
+export interface Scenario extends RunPlan {
+  readonly group: "speed" | "scale" | "ha" | "long" | "fleet" | "fleet-10x";
   readonly title: string;
   readonly brokers: readonly BrokerName[];
   readonly targets: readonly Target[];
-  /** FerryMQ runs as a master with a standby. */
-  readonly mode?: Mode;
-  /** Peers are set up for latency, and not for throughput. */
-  readonly noDelay?: boolean;
-  readonly measuresLoopDelay?: boolean;
   /** The generator is ActiveMQ's Java client. */
   readonly needsJavaClient?: boolean;
-  perform(run: Run): Promise<Figures>;
 }
 
 export function atLeast(limit: number, what: string, value: Target["value"]): Target {

@@ -160,7 +160,7 @@ const SCENARIOS: Omit<Scenario, "group">[] = [
     brokers: ["ferrymq", "activemq"],
     targets: [times(10, "activemq")],
     async perform(run) {
-      const ports = await run.startForwarder();
+      const ports = await run.startLinkedBroker({ forwardsTo: run.ports.openwire });
       const wire: Wire = (options) => stomp({ ...options, ports });
       return measure(run, await Flow.start(run, { ...STOMP_QUEUE, wire, subscriberWire: stomp }));
     },

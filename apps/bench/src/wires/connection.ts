@@ -1,10 +1,16 @@
+import { once } from "node:events";
 import { connect, type Socket } from "node:net";
-import { type ClientOptions, ignore } from "./wire.ts";
 
 const REPLY_BYTES = 32 * 1024;
 
 /** Reads the whole frames between `start` and `end` of the connection's bytes, and returns where it stopped. */
 export type Parser = (start: number, end: number) => number;
+
+export interface ConnectionOptions {
+  /** The size of its read buffer, which must hold a whole frame. */
+  readonly readBytes: number;
+  readonly onFailure: (error: Error) => void;
+}
 
 /** A socket that reads into one buffer and allocates nothing per message, so that it outruns any broker. */
 export class Connection {
@@ -13,7 +19,7 @@ export class Connection {
   readonly view: DataView;
   parse: Parser = (start) => start;
   /** Called after each read has been parsed. */
-  afterRead: () => void = ignore;
+  afterRead: () => void = () => {};
   /** When the read that is being parsed came in. */
   readAt = 0;
   /** Where in the buffer from `reserveReply` the next acknowledgement goes. */
@@ -23,7 +29,7 @@ export class Connection {
   #closing = false;
   #onAnswer: (() => void) | undefined;
 
-  constructor(port: number, { readBytes, onFailure }: ClientOptions) {
+  constructor(port: number, { readBytes, onFailure }: ConnectionOptions) {
     this.bytes = Buffer.allocUnsafeSlow(readBytes);
     this.view = new DataView(this.bytes.buffer);
     const buffer = (): Buffer => this.bytes.subarray(this.#keptBytes);
@@ -63,6 +69,13 @@ export class Connection {
     if (this.replyOffset + byteCount > REPLY_BYTES) this.#sendReplies();
     this.#replies ??= Buffer.allocUnsafeSlow(REPLY_BYTES);
     return this.#replies;
+  }
+
+  /** Sends a protocol's goodbye, and waits for the broker to hang up. */
+  async leave(goodbye: Buffer | string): Promise<void> {
+    this.#closing = true;
+    this.send(goodbye);
+    await once(this.socket, "close");
   }
 
   close(): void {

@@ -17,10 +17,11 @@ const LARGEST_PACKET_ID = 0xffff;
 export class MqttClient implements Client {
   readonly connection: Connection;
   unreadAcks = 0;
-  #onPayload: PayloadHandler = ignore;
+  #onPayload: PayloadHandler;
   #onConfirmed: (count: number) => void = ignore;
 
-  constructor(options: ClientOptions) {
+  constructor(options: ClientOptions, onPayload: PayloadHandler) {
+    this.#onPayload = onPayload;
     this.connection = new Connection(options.ports.mqtt, options);
     this.connection.parse = (start, end) => this.#parse(start, end);
   }
@@ -49,13 +50,25 @@ export class MqttClient implements Client {
   }
 
   /** Sets a retained message on each topic, and waits until all are confirmed. */
-  retain(topics: readonly string[], payload: Buffer): Promise<void> {
+  retain(topics: readonly string[], payloadFor: (index: number) => Buffer): Promise<void> {
     let unconfirmed = topics.length;
     this.#onConfirmed = () => --unconfirmed === 0 && this.connection.answered();
     const packets = topics.map((topic, index) =>
-      generate({ cmd: "publish", topic, payload, qos: 1, messageId: index + 1, dup: false, retain: true }),
+      generate({
+        cmd: "publish",
+        topic,
+        payload: payloadFor(index),
+        qos: 1,
+        messageId: index + 1,
+        dup: false,
+        retain: true,
+      }),
     );
     return this.connection.ask(Buffer.concat(packets));
+  }
+
+  disconnect(): Promise<void> {
+    return this.connection.leave(generate({ cmd: "disconnect" }));
   }
 
   #acknowledge(packetId: number): void {
@@ -109,8 +122,9 @@ function topicOf(route: Route): string {
   return route.levels.map((level) => (level === "*" ? "+" : level)).join("/");
 }
 
-export async function mqtt(options: ClientOptions): Promise<MqttClient> {
-  const client = new MqttClient(options);
+/** `onPayload` gets what waited for a kept session. */
+export async function mqtt(options: ClientOptions, onPayload: PayloadHandler = ignore): Promise<MqttClient> {
+  const client = new MqttClient(options, onPayload);
   const { clientId, durable } = options;
   await client.connection.ask(generate({ cmd: "connect", clientId, clean: !durable, keepalive: 600 }));
   return client;

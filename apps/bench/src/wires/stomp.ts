@@ -4,6 +4,7 @@ import { type Client, type ClientOptions, ignore, type PayloadHandler, type Rout
 
 const LINE_FEED = 0x0a;
 const ZERO = 0x30;
+const SHOWN_CHARACTERS = 500;
 const RECEIPT_DIGITS = 8;
 const HEX_DIGITS = Buffer.from("0123456789abcdef");
 
@@ -12,7 +13,19 @@ const ACK_HEADER = Buffer.from("ack:");
 const MESSAGE = Buffer.from("MESSAGE\n");
 const RECEIPT = Buffer.from("RECEIPT\n");
 const ACK_START = Buffer.from("ACK\nid:");
+const FRAME_END = Buffer.from([0]);
 const ACK_END = Buffer.from("\n\n\0");
+
+/** The broker sent an ERROR frame. */
+export class StompRefusal extends Error {}
+
+export interface SubscribeOptions {
+  /** How many subscriptions to open, all alike. */
+  readonly consumers?: number;
+  readonly prefetch?: number;
+  /** Only this many messages are taken and acknowledged. The broker gets the others back when the client leaves. */
+  readonly count?: number;
+}
 
 /** STOMP 1.2. A reliable route has persistent messages, receipts and `client-individual` acknowledgements. */
 export class StompClient implements Client {
@@ -20,24 +33,32 @@ export class StompClient implements Client {
   #onPayload: PayloadHandler = ignore;
   #onReceipt: (count: number) => void = () => this.connection.answered();
   #acknowledges = false;
+  #leftToTake = Infinity;
 
   constructor(connection: Connection) {
     this.connection = connection;
   }
 
-  subscribe(route: Route, onPayload: PayloadHandler): Promise<void> {
+  subscribe(route: Route, onPayload: PayloadHandler, options: SubscribeOptions = {}): Promise<void> {
+    const { consumers = 1, prefetch, count = Infinity } = options;
     this.#onPayload = onPayload;
     this.#acknowledges = route.reliable;
+    this.#leftToTake = count;
     const ack = route.reliable ? "client-individual" : "auto";
-    return this.connection.ask(`SUBSCRIBE\nid:0\ndestination:${destinationOf(route)}\nack:${ack}\nreceipt:0\n\n\0`);
+    const prefetchHeader = prefetch === undefined ? "" : `activemq.prefetchSize:${prefetch}\n`;
+    const headers = `destination:${destinationOf(route)}\nack:${ack}\n${prefetchHeader}`;
+    const frameFor = (id: number): string => `SUBSCRIBE\nid:${id}\n${headers}${id === 0 ? "receipt:0\n" : ""}\n\0`;
+    // Counting down, so that the last frame asks for the receipt.
+    return this.connection.ask(
+      Array.from({ length: consumers }, (_, index) => frameFor(consumers - 1 - index)).join(""),
+    );
   }
 
   async publish(route: Route, payload: Buffer, onConfirmed: (count: number) => void): Promise<Template> {
     this.#onReceipt = onConfirmed;
     const receipt = route.reliable ? `receipt:${"0".repeat(RECEIPT_DIGITS)}\n` : "";
-    const headers = `destination:${destinationOf(route)}\npersistent:${route.reliable}\ncontent-length:${payload.length}`;
-    const head = Buffer.from(`SEND\n${headers}\n${receipt}\n`);
-    const template = { frame: Buffer.concat([head, payload, Buffer.from([0])]), payloadOffset: head.length };
+    const head = Buffer.from(`${sendHeaders(route, payload)}${receipt}\n`);
+    const template = { frame: Buffer.concat([head, payload, FRAME_END]), payloadOffset: head.length };
     if (!route.reliable) return template;
     const lastDigit = head.length - 3;
     const number: Template["number"] = (bytes, offset, sequence) => {
@@ -49,12 +70,19 @@ export class StompClient implements Client {
   }
 
   /** Leaves one persistent message on each route, and waits until all are confirmed. */
-  sendToEach(routes: readonly Route[]): Promise<void> {
+  sendToEach(routes: readonly Route[], payloadFor: (index: number) => Buffer): Promise<void> {
     let unconfirmed = routes.length;
     this.#onReceipt = () => --unconfirmed === 0 && this.connection.answered();
-    const frameFor = (route: Route, index: number): string =>
-      `SEND\ndestination:${destinationOf(route)}\npersistent:true\nreceipt:${index}\n\nwaiting\0`;
-    return this.connection.ask(routes.map(frameFor).join(""));
+    const frames = routes.flatMap((route, index) => {
+      const payload = payloadFor(index);
+      return [Buffer.from(`${sendHeaders(route, payload)}receipt:${index}\n\n`), payload, FRAME_END];
+    });
+    return this.connection.ask(Buffer.concat(frames));
+  }
+
+  disconnect(): Promise<void> {
+    this.#onReceipt = ignore;
+    return this.connection.leave("DISCONNECT\nreceipt:0\n\n\0");
   }
 
   parse(start: number, end: number): number {
@@ -92,12 +120,14 @@ export class StompClient implements Client {
     if (bodyEnd >= end) return -1;
 
     if (startsWith(bytes, start, MESSAGE)) {
+      if (this.#leftToTake-- <= 0) return bodyEnd + 1;
       this.#onPayload(view, line + 1, bodyEnd);
       if (this.#acknowledges) this.#acknowledge(ackStart, ackEnd);
     } else if (startsWith(bytes, start, RECEIPT)) {
       this.#onReceipt(1);
     } else {
       const frame = bytes.toString("utf8", start, bodyEnd);
+      if (frame.startsWith("ERROR")) throw new StompRefusal(`The broker refused: ${frame.slice(0, SHOWN_CHARACTERS)}`);
       if (!frame.startsWith("CONNECTED")) throw new Error(`Unexpected STOMP frame: ${frame}`);
       this.connection.answered();
     }
@@ -120,6 +150,11 @@ function startsWith(bytes: Buffer, offset: number, prefix: Buffer): boolean {
     if (bytes[offset + index] !== prefix[index]) return false;
   }
   return true;
+}
+
+function sendHeaders(route: Route, payload: Buffer): string {
+  const expires = route.expiresAt === undefined ? "" : `expires:${route.expiresAt}\n`;
+  return `SEND\ndestination:${destinationOf(route)}\npersistent:${route.reliable}\n${expires}content-length:${payload.length}\n`;
 }
 
 function destinationOf(route: Route): string {

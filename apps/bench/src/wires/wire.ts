@@ -1,5 +1,5 @@
 import type { Ports } from "../brokers/broker.ts";
-import type { Connection } from "./connection.ts";
+import type { Connection, ConnectionOptions } from "./connection.ts";
 
 export interface Route {
   readonly kind: "topic" | "queue";
@@ -7,6 +7,8 @@ export interface Route {
   readonly levels: readonly string[];
   /** Persistent, confirmed to the publisher, and acknowledged one by one by the subscriber. */
   readonly reliable: boolean;
+  /** When its messages expire, in milliseconds since 1970. Only a STOMP publisher sends it. */
+  readonly expiresAt?: number;
 }
 
 /** A publisher's frame, encoded once. Only its number and its payload's stamp change from message to message. */
@@ -21,25 +23,25 @@ export interface Template {
 
 export type PayloadHandler = (view: DataView, start: number, end: number) => void;
 
-/** A minimal client that is either one publisher or one subscriber. */
-export interface Client {
+export interface Connected {
   readonly connection: Connection;
+}
+
+/** A minimal client that is either one publisher or one subscriber. */
+export interface Client extends Connected {
   /** How many of its acknowledgements the broker is not known to have read, in a protocol that can tell. */
   readonly unreadAcks?: number;
   subscribe(route: Route, onPayload: PayloadHandler): Promise<void>;
   publish(route: Route, payload: Buffer, onConfirmed: (count: number) => void): Promise<Template>;
 }
 
-export interface ClientOptions {
+export interface ClientOptions extends ConnectionOptions {
   readonly ports: Ports;
   readonly clientId: string;
   /** The broker keeps its session while it is away. */
   readonly durable: boolean;
-  /** The size of its read buffer, which must hold a whole frame. */
-  readonly readBytes: number;
-  readonly onFailure: (error: Error) => void;
 }
 
-export type Wire<Kind extends Client = Client> = (options: ClientOptions) => Promise<Kind>;
+export type Wire<Kind extends Connected = Client> = (options: ClientOptions) => Promise<Kind>;
 
 export function ignore(): void {}
