@@ -1,5 +1,5 @@
 import { ConfigError, describeKeyPath, type KeyPath } from "./problems.ts";
-import { readProperties } from "./properties.ts";
+import { readNamedLines, refuseLine } from "./properties.ts";
 import type { AdminConfig } from "./schema/admin.ts";
 import type { Config } from "./schema/config.ts";
 import { authentication, type UserConfig } from "./schema/security.ts";
@@ -27,19 +27,21 @@ export function completeAdmin(config: Config, sources: Sources, origin: Origin):
   return { ...admin, users: allUsers({ ...config, authentication: listed }, sources, { ...origin, locate }) };
 }
 
-function realmUsers({ realmFile: file, viewerGroups }: AdminConfig, sources: Sources, origin: Origin): UserConfig[] {
+function realmUsers(admin: AdminConfig, sources: Sources, origin: Origin): UserConfig[] {
+  const { realmFile: file, adminGroups } = admin;
   if (file === undefined) return [];
-  const lines = readProperties(file, sources, whereabouts(["admin", "realmFile"], origin));
+  // ActiveMQ lists `admin` among the roles that may look too. A viewer must not be given that one.
+  const viewerGroups = admin.viewerGroups.filter((group) => !adminGroups.includes(group));
+  const lines = readNamedLines(file, sources, whereabouts(["admin", "realmFile"], origin));
   return [...lines].map(([username, line]) => {
-    const fail = (message: string): never => {
-      throw new ConfigError([{ place: { file, line: line.startingLineNumber }, message }]);
-    };
+    const fail = (message: string): never => refuseLine(file, line, message);
     const [password, ...rest] = line.value.split(",").map((part) => part.trim());
     if (password === "") fail("expected user: password, role");
     if (/^(MD5|CRYPT):/.test(password)) fail('MD5: and CRYPT: hashes are too weak; make one with "ferrymq passwd"');
     const roles = splitNames(rest.join(","));
+    if (roles.some((role) => /["'#;]/.test(role))) fail("expected roles with commas between, and no quotes or comment");
     // `user` is what ActiveMQ calls the role that may only look.
-    const groups = roles.includes("user") ? [...roles, ...viewerGroups] : roles;
+    const groups = roles.includes("user") ? [...new Set([...roles, ...viewerGroups])] : roles;
     return { username, password: password.startsWith("OBF:") ? deobfuscate(password) : password, groups };
   });
 }

@@ -29,6 +29,8 @@ const ADAPTER_OPTIONS = new Map<string, Value<unknown, unknown>>([
   ["defaultHeartBeat", text],
   ["hbGracePeriodMultiplier", decimal(0)],
   ["textByContentType", flag],
+  ["lineFeedAfterFrame", flag],
+  ["cumulativeNack", flag],
   ["defaultKeepAlive", integer(0)],
   ["activeMQSubscriptionPrefetch", integer(-1)],
 ]);

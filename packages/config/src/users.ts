@@ -1,12 +1,15 @@
 import { isWellFormedHash, looksHashed, subjectExpression } from "@ferrymq/auth";
 import { reveal } from "./jasypt.ts";
 import { ConfigError, type Whereabouts } from "./problems.ts";
-import { readProperties } from "./properties.ts";
+import { readNamedLines, refuseLine } from "./properties.ts";
 import type { Config } from "./schema/config.ts";
 import type { UserConfig } from "./schema/security.ts";
 import { splitNames } from "./schema/values.ts";
 import type { Sources } from "./sources.ts";
 import { type Origin, whereabouts } from "./validate.ts";
+
+/** Quotes, brackets, other separators than the comma, and the start of a comment. */
+const NOT_IN_A_NAME = /[\s"'“”‘’[\];|#!]/;
 
 interface ListedUser {
   readonly user: UserConfig;
@@ -28,8 +31,9 @@ export function allUsers(config: Config, sources: Sources, origin: Origin): User
       if (groupsFile !== undefined) fail(locate(groupsKey), `needs a ${usersKey}`);
       return [];
     }
-    const groups = groupsFile === undefined ? undefined : readGroups(groupsFile, sources, locate(groupsKey));
-    return [...readProperties(file, sources, locate(usersKey))].map(([username, line]) => {
+    const lines = readNamedLines(file, sources, locate(usersKey));
+    const groups = groupsFile === undefined ? undefined : readGroups(groupsFile, lines, sources, locate(groupsKey));
+    return [...lines].map(([username, line]) => {
       // A line with no separator may be a stray password, so the message does not repeat it.
       const where = { place: { file, line: line.startingLineNumber } };
       if (line.value === "") fail(where, `expected user=${proof}`);
@@ -63,10 +67,23 @@ export function allUsers(config: Config, sources: Sources, origin: Origin): User
   });
 }
 
-function readGroups(file: string, sources: Sources, namedAt: Whereabouts): Map<string, string[]> {
+function readGroups(
+  file: string,
+  users: ReadonlyMap<string, unknown>,
+  sources: Sources,
+  namedAt: Whereabouts,
+): Map<string, string[]> {
   const groupsByUser = new Map<string, string[]>();
-  for (const [group, { value }] of readProperties(file, sources, namedAt)) {
-    for (const user of splitNames(value)) groupsByUser.set(user, [...(groupsByUser.get(user) ?? []), group]);
+  for (const [group, line] of readNamedLines(file, sources, namedAt)) {
+    for (const member of splitNames(line.value)) {
+      // A member who is no user is allowed, since a removed user may be left here. One that hides a user is a typo.
+      const meant = users.has(member) ? undefined : member.split(NOT_IN_A_NAME).find((word) => users.has(word));
+      if (meant !== undefined) {
+        const problem = `there is no user ${JSON.stringify(member)}, so ${meant} would not be in ${group}`;
+        refuseLine(file, line, `${problem}; write only names, with commas between and no quotes or comment`);
+      }
+      groupsByUser.set(member, [...(groupsByUser.get(member) ?? []), group]);
+    }
   }
   return groupsByUser;
 }

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { configFromObject, withoutSecrets } from "../src/index.ts";
-import { load } from "./folder.ts";
+import { findingsOf, load } from "./folder.ts";
 
 const BROKER = '<beans><broker/><import resource="jetty.xml"/></beans>';
 const bean = (type: string, properties: Record<string, string>, id = "any") => {
@@ -30,9 +30,12 @@ test("a realm's passwords may be obfuscated, and its roles are those that jetty.
   });
 });
 
-test.each(["ops: MD5:5f4dcc3b5aa765d61d8327deb882cf99, admin", "ops:"])("the realm line %j is refused", (line) => {
-  expect(() => adminOf("", { "jetty-realm.properties": `# users\n${line}` })).toThrow(/jetty-realm.properties:2/);
-});
+test.each(["ops: MD5:5f4dcc3b5aa765d61d8327deb882cf99, admin", "ops:", 'ops: x, "admin"'])(
+  "the realm line %j is refused",
+  (line) => {
+    expect(() => adminOf("", { "jetty-realm.properties": `# users\n${line}` })).toThrow(/jetty-realm.properties:2/);
+  },
+);
 
 test("the realm is the file that jetty.xml names, and a missing one stops the start", () => {
   const service = bean("org.eclipse.jetty.security.HashLoginService", { config: "web-users.properties" });
@@ -49,6 +52,47 @@ test("a JAAS login service reads the users and groups beside it", () => {
   expect(adminOf(bean("org.eclipse.jetty.jaas.JAASLoginService", { name: "ActiveMQRealm" }), files)?.users).toEqual([
     { username: "ada", password: "tide-table", groups: ["admins"] },
   ]);
+});
+
+test("a JAAS login service takes its users from its entry in login.config, and from nowhere else", () => {
+  const service = bean("org.eclipse.jetty.jaas.JAASLoginService", { loginModuleName: "web" });
+  const files = { "users.properties": "admin=admin", "groups.properties": "", user: "ada=tide-table", group: "" };
+  const under = (module: string) => ({
+    ...files,
+    "login.config": `web { org.apache.activemq.jaas.${module} required; };`,
+  });
+  expect(adminOf(service, under("PropertiesLoginModule"))?.users).toMatchObject([{ username: "ada" }]);
+  expect(() => adminOf(service, under("LDAPLoginModule"))).toThrow("LDAPLoginModule");
+  expect(adminOf(service, under("GuestLoginModule"))).toMatchObject({ loginRequired: true, users: [] });
+});
+
+const constraint = (id: string, roles: string) => bean("org.eclipse.jetty.util.security.Constraint", { roles }, id);
+const CONSTRAINTS = constraint("securityConstraint", "user,admin") + constraint("adminSecurityConstraint", "admin");
+
+test("a realm's user does not become an admin because admins may look too", () => {
+  expect(adminOf(CONSTRAINTS, { "jetty-realm.properties": "vic: look-out, user" })?.users[0].groups).toEqual(["user"]);
+});
+
+test("where every page of the console needs an admin, there are no viewers", () => {
+  const mapping = `<bean><property name="constraint" ref="adminSecurityConstraint"/>
+    <property name="pathSpec" value="/admin/*"/></bean>`;
+  expect(adminOf(CONSTRAINTS + mapping)).toMatchObject({ adminGroups: ["admin"], viewerGroups: [] });
+});
+
+test.each([{}, { "jetty.xml": "<beans/>" }, { "jetty.xml": '<Configure id="Server"/>' }])(
+  "a console setup that is not understood asks for a login, and says so: %j",
+  (jetty) => {
+    const files = { "activemq.xml": BROKER, ...jetty };
+    expect(load(files).admin).toMatchObject({ loginRequired: true, users: [] });
+    expect(findingsOf(files)).toContainEqual(expect.stringMatching(/^differs <import>: .* no users for the console/));
+  },
+);
+
+test("a console that Jetty opened only to some addresses does not open to all", () => {
+  const address = bean("org.apache.activemq.web.WebConsolePort", { host: "0.0.0.0" });
+  const including = (addresses: string) => address + bean("Call", { targetMethod: "include", arguments: addresses });
+  expect(adminOf(including("10.0.0.0/8"))?.host).toBe("127.0.0.1");
+  expect(adminOf(including("0.0.0.0/0"))?.host).toBe("0.0.0.0");
 });
 
 test("a console that Jetty served over TLS does not open to the network without it", () => {

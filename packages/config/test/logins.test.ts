@@ -75,9 +75,42 @@ test.each([
   [{ "users.properties": "a=b\nstray-secret\n" }, /^users.properties:2: expected user=password$/],
   [{ "users.properties": 'a="b"\n' }, "users.properties:1: the quotes would be part of the password"],
   [{ "users.properties": "a=b \n" }, "users.properties:1: the password ends in a space"],
+  [{ "users.properties": "a=b\nc=d\na=e\n" }, /^users.properties:3: "a" is on line 1 too; make one line of the two$/],
+  [{ "users.properties": '"a"=b\n' }, "users.properties:1: the quotes would be part of the name"],
+  [{ "groups.properties": "staff=jörg\nstaff=billing\n" }, 'groups.properties:2: "staff" is on line 1 too'],
+  [{ "groups.properties": '"staff"=billing\n' }, "groups.properties:1: the quotes would be part of the name"],
+  ...['"billing"', "'billing'", '"billing,jörg"', "[billing]", "billing jörg", "billing;jörg", "billing # pays"].map(
+    (members) => [{ "groups.properties": `\nstaff=${members}` }, /:2: .* so billing would not be in staff/] as const,
+  ),
   [{ "users.properties": "a=scrypt:14:abc\n" }, "users.properties:1: the hash is cut short"],
 ])("%j is refused with its place and cause", (changes, message) => {
   expect(errorOf(jaas(changes))).toMatch(message);
+});
+
+test("a line that is repeated as it is, and a member who is no longer a user, change nothing", () => {
+  const groups = "staff=jörg, billing, Ann Lee\nops=jörg\nops=jörg\n";
+  expect(load(jaas({ "groups.properties": groups })).authentication.users).toEqual(USERS);
+});
+
+test.each([
+  ["devices/#", 'Write "devices.>"'],
+  ["news, devices/+/temp", 'Write "devices.*.temp"'],
+  ["devices.#", 'Write "devices.>"'],
+  ["devices/>", 'Write "devices.>"'],
+  ["#", 'Write ">"'],
+  ["/topic/news.>", 'Write "news.>"'],
+  ["news*", "a wildcard is a whole level"],
+])("the pattern %s, which would match nothing, is refused wherever it stands", (topic, advice) => {
+  for (const config of [{ authorization: { entries: [{ topic }] } }, { destinationPolicy: [{ topic }] }]) {
+    expect(errorOf({ "broker.yaml": JSON.stringify(config) })).toContain(advice);
+  }
+  const entries = `<policyEntries><policyEntry topic="${topic}"/></policyEntries>`;
+  expect(errorOf(xml(`<destinationPolicy><policyMap>${entries}</policyMap></destinationPolicy>`))).toContain(advice);
+});
+
+test.each(["firmware.v1/2.>", "jobs.c#", "c++.*", "topic://a.>"])("the pattern %s is taken as written", (topic) => {
+  const { destinationPolicy } = load({ "broker.yaml": JSON.stringify({ destinationPolicy: [{ topic }] }) });
+  expect(destinationPolicy[0].topic?.[0].name).toBe(topic.replace("topic://", ""));
 });
 
 test("permissions without any way to log in let nobody in", () => {

@@ -274,6 +274,7 @@ test("each part gets a verdict, and the console's port is read from jetty.xml", 
   });
   expect(findings.map((finding) => finding.split(": ")[0])).toEqual([
     "maps <import>",
+    "differs <import>",
     "maps <broker>",
     "skipped <managementContext>",
     "maps <kahaDB>",

@@ -6,6 +6,7 @@ export const admin = z.strictObject({
   host: text.prefault("127.0.0.1").describe("Any other address than loopback needs users."),
   port: integer(0, 65_535).prefault(8161).describe("`--admin-port` overrides it."),
   https: flag.prefault(false).describe("Serve HTTPS, with the certificate of `sslContext`."),
+  loginRequired: flag.prefault(false).describe("Ask for a login even on loopback and while there are no users."),
   users: z
     .array(operator)
     .prefault([])
@@ -20,7 +21,9 @@ export const admin = z.strictObject({
 export const http = z.strictObject({
   allowedHosts: names
     .prefault([])
-    .describe("The names that requests may address, beside IP addresses, `localhost` and this machine's name."),
+    .describe(
+      "The names that a port with no login answers to, beside IP addresses, `localhost` and this machine's name.",
+    ),
   allowedOrigins: names.prefault([]).describe("Sites whose pages may use REST, such as `https://app.example.com`."),
 });
 

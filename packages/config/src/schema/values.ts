@@ -1,5 +1,6 @@
 import { Destination, type DestinationKind, RefusalError } from "@ferrymq/commands";
 import { z } from "zod";
+import { spellingMistake } from "./destination-spelling.ts";
 
 /** Files hand every value over as text, so that a password like `007` stays as typed. Each kind reads its own. */
 export interface ValueKind<Output> {
@@ -10,6 +11,8 @@ export interface ValueKind<Output> {
   readonly jsonTypes: readonly string[];
   /** Undefined if the text is no such value. */
   read(text: string): Output | undefined;
+  /** Names a common mistake in the text, which is then refused. */
+  mistakeIn?(text: string): string | undefined;
 }
 
 export type Value<Output, Input> = z.ZodType<Output, Input>;
@@ -19,12 +22,13 @@ export function value<Output, Input>(kind: ValueKind<Output>, jsonSchema: object
     .custom<Input>()
     .transform((input, context) => {
       const isScalar = ["string", "number", "boolean"].includes(typeof input);
-      const output = isScalar ? kind.read(String(input)) : undefined;
+      const mistake = isScalar ? kind.mistakeIn?.(String(input)) : undefined;
+      const output = isScalar && mistake === undefined ? kind.read(String(input)) : undefined;
       if (output !== undefined) return output;
       const found = isScalar && input !== "" && kind.name !== "secret" ? `, but found "${input}"` : "";
       const message =
         input === undefined ? `is missing; expected ${kind.expected}` : `expected ${kind.expected}${found}`;
-      context.issues.push({ code: "custom", message, input });
+      context.issues.push({ code: "custom", message: mistake ?? message, input });
       return z.NEVER;
     })
     .meta({ type: kind.jsonTypes, "x-kind": kind.name, ...jsonSchema });
@@ -186,6 +190,7 @@ export function patterns(kind: DestinationKind): Value<Destination[], string> {
     expected: `a ${kind} name, or a pattern such as orders.*.eu or orders.> (with > only at the end; in YAML a lone > needs quotes)`,
     jsonTypes: ["string"],
     read: (input) => readDestinations(kind, input),
+    mistakeIn: spellingMistake,
   });
 }
 
@@ -194,6 +199,7 @@ export function destinationName(kind: DestinationKind): Value<Destination, strin
     name: "name",
     expected: `the name of one ${kind}, with no wildcard`,
     jsonTypes: ["string", "number"],
+    mistakeIn: spellingMistake,
     read(input) {
       const destinations = readDestinations(kind, input);
       return destinations?.length === 1 && !destinations[0].isPattern ? destinations[0] : undefined;

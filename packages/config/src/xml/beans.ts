@@ -15,7 +15,7 @@ export class Beans implements ElementScope {
   readonly all: Element[] = [];
   readonly sources: Sources;
   readonly placeholders: Placeholders;
-  /** The import of `jetty.xml`, whose beans are not among the others. */
+  /** The import of `jetty.xml` or `jetty-spring.xml`, whose beans are not among the others. */
   jetty: { readonly importElement: Element; readonly file: string } | undefined;
   readonly #imported = new Set<string>();
 

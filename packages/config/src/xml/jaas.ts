@@ -16,6 +16,11 @@ export interface Logins {
   algorithm?: string;
 }
 
+export function loginConfigFile({ placeholders }: Beans): string {
+  const named = placeholders.value("java.security.auth.login.config");
+  return resolve(named ?? join(placeholders.confDirectory, "login.config"));
+}
+
 /** `attribute` names the plugin's entry in `login.config`. */
 export function addJaasDomain(
   logins: Logins,
@@ -24,10 +29,7 @@ export function addJaasDomain(
   defaultName: string,
   beans: Beans,
 ): void {
-  const { placeholders } = beans;
-  const file = resolve(
-    placeholders.value("java.security.auth.login.config") ?? join(placeholders.confDirectory, "login.config"),
-  );
+  const file = loginConfigFile(beans);
   const domains = readLoginConfig(file, beans.sources, plugin.where());
   const name = plugin.text(attribute) ?? defaultName;
   const modules =

@@ -11,9 +11,14 @@ const SPRING_ATTRIBUTES =
 
 /** The root element. Spring's long forms, `<bean class>` and `<property>`, come out as the short ones would. */
 export function parseElements(bytes: Buffer, file: string, scope: ElementScope): Element {
+  const { root, text } = parseDocument(bytes, file);
+  return new Converter(text, file, scope).convert(root);
+}
+
+export function parseDocument(bytes: Buffer, file: string): { root: XmlElement; text: string } {
   const declared = /^<\?xml[^>]*encoding\s*=\s*["']([\w-]+)/.exec(bytes.toString("latin1", 0, 200))?.[1];
   const text = decode(bytes, declared ?? "utf-8", file);
-  return new Converter(text, file, scope).convert(parseRoot(text, file));
+  return { root: parseRoot(text, file), text };
 }
 
 function parseRoot(text: string, file: string): XmlElement {

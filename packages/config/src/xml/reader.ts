@@ -4,7 +4,7 @@ import type { Reading, Sources } from "../sources.ts";
 import { Beans } from "./beans.ts";
 import { readBrokerAttributes } from "./broker.ts";
 import { readConnectors } from "./connectors.ts";
-import { readConsole } from "./console.ts";
+import { readConsole } from "./console/console.ts";
 import { type Draft, type Element, Sourced } from "./element.ts";
 import { readNetwork } from "./network.ts";
 import { readPersistence } from "./persistence.ts";
