@@ -2,6 +2,7 @@ import { once } from "node:events";
 import fs from "node:fs";
 import net from "node:net";
 import path from "node:path";
+import { text } from "node:stream/consumers";
 import { beforeAll, describe, expect, test } from "vitest";
 import { Authority } from "../../test-support/certificates.ts";
 import { temporaryDirectory } from "../../test-support/files.ts";
@@ -76,6 +77,19 @@ describe("a page that the operator happens to visit", () => {
     expect((await ask("/api/message/../v1/stats?readTimeout=0")).status).toBe(204);
   });
 
+  test.each(["HTTP/1.0", "HTTP/1.1", "HTTP/1.1\r\nHost: mq_1.svc", "HTTP/1.1\r\nHost: "])(
+    "health answers %j, and nothing else does",
+    async (rest) => {
+      const statusOf = async (target: string) => {
+        const socket = net.connect(broker.ports.admin, "127.0.0.1");
+        socket.write(`GET ${target} ${rest}\r\nConnection: close\r\n\r\n`);
+        return (await text(socket)).split(" ")[1];
+      };
+      const targets = ["/health/ready", "/health/live?x", "/metrics", "/health/../metrics"];
+      expect(await Promise.all(targets.map(statusOf))).toEqual(["200", "200", "403", "403"]);
+    },
+  );
+
   test("no path leads out of the console's files", async () => {
     for (const target of ["/../cli.js", "/%2e%2e/cli.js", "/..%2fcli.js", "/assets/../../cli.js"]) {
       expect((await request(broker.ports.admin, target)).status).toBeOneOf([400, 404]);
@@ -111,6 +125,27 @@ describe("logins", () => {
     expect((await ask("/stats")).status).toBe(401);
   });
 
+  test("with a login, any name reaches the port, and other sites' pages still do not", async () => {
+    const scrape = async (headers: object, login?: object) =>
+      (await request(broker.ports.admin, "/metrics", { headers: { host: "ferrymq.default.svc", ...headers }, login }))
+        .status;
+    expect(await scrape({}, VIEWER)).toBe(200);
+    expect(await scrape({})).toBe(401);
+    expect(await scrape({ origin: "https://elsewhere.example" }, VIEWER)).toBe(403);
+  });
+
+  test.each([
+    [{}, "ledger-9", 200],
+    [{ allowAnonymous: true }, "ledger-9", 403],
+    [{}, "admin", 403],
+  ])("with %j and the password %s, a REST listener answers an unknown name with %i", async (more, password, status) => {
+    const transportConnectors = [{ name: "http", uri: "http://127.0.0.1:0" }];
+    const config = { ...more, transportConnectors, authentication: { users: [{ username: "app", password }] } };
+    const { ports } = await startBroker({ config });
+    const options = { body: "x", headers: { host: "mq.svc" }, login: { user: "app", password } };
+    expect((await request(ports.http, "/api/message/a", options)).status).toBe(status);
+  });
+
   test("a wrong password is refused and logged, without the password", async () => {
     const call = adminClient(broker, { user: "eve", password: "a-guess" }).call("getStats", {});
     await expect(call).rejects.toMatchObject({ status: 401 });
@@ -138,13 +173,13 @@ describe("logins", () => {
     await adminClient(broker, ADMIN).call("send", { destination: "letters", body: "dear-diary" });
     const output = path.join(temporaryDirectory(), "bundle.json");
     await operate(broker, ["diag", "-o", output, "-u", `${ADMIN.user}:${ADMIN.password}`]);
-    const text = fs.readFileSync(output, "utf8");
-    expect(JSON.parse(text)).toMatchObject({
+    const bundle = fs.readFileSync(output, "utf8");
+    expect(JSON.parse(bundle)).toMatchObject({
       status: { ready: true },
       configuration: { authentication: { users: [{ username: "billing", password: "(hidden)" }] } },
       why: expect.arrayContaining([{ destination: "queue://letters", findings: [expect.anything()] }]),
     });
-    expect(text).not.toMatch(/ledger-9|tide-table|look-out|dear-diary/);
+    expect(bundle).not.toMatch(/ledger-9|tide-table|look-out|dear-diary/);
   });
 
   test("the command line exits with 4 when its login or role is refused", async () => {
@@ -212,6 +247,17 @@ describe("opening the port", () => {
       (await adminClient(broker, { user, password: user }).call("getSession", {})).role;
     expect([await roleOf("admin"), await roleOf("user")]).toEqual(["admin", "viewer"]);
     await expect(adminClient(broker).call("getStats", {})).rejects.toMatchObject({ status: 401 });
+  });
+
+  test("a console setup that is not understood opens it only with a login, and is logged", async () => {
+    const conf = temporaryDirectory({
+      "activemq.xml": '<beans><broker/><import resource="jetty-custom.xml"/></beans>',
+      "jetty-custom.xml": '<beans><bean class="com.example.Console"/></beans>',
+    });
+    const broker = await startBroker({ configFile: path.join(conf, "activemq.xml") });
+
+    await expect(adminClient(broker).call("getStats", {})).rejects.toMatchObject({ status: 401 });
+    expect(await broker.waitForLog("no users for the console")).toMatchObject({ level: "warn" });
   });
 
   test("it serves HTTPS with the broker's certificate", async () => {

@@ -2,10 +2,11 @@ import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
 import { temporaryDirectory } from "../../test-support/files.ts";
+import { reservePort } from "../../test-support/ports.ts";
 import { ACTIVEMQ_EXAMPLES } from "../support/activemq.ts";
 import { adminClient, adminUrl, request } from "../support/admin.ts";
-import { startBroker } from "../support/broker.ts";
-import { requireFile, requireProgram, requirePython, runProgram } from "../support/programs.ts";
+import { BrokerProcess, startBroker } from "../support/broker.ts";
+import { Program, requireFile, requireProgram, requirePython, runProgram } from "../support/programs.ts";
 
 test("curl sends and consumes as ActiveMQ documents it, under ActiveMQ's own jetty.xml and realm", async () => {
   const conf = temporaryDirectory();
@@ -37,4 +38,30 @@ print(json.dumps({family.name: [sample.labels for sample in family.samples] for 
     input: (await request(broker.ports.admin, "/metrics")).text,
   });
   expect(JSON.parse(stdout)).toMatchObject({ ferrymq_ready: [{}], ferrymq_queue_waiting_messages: [{ queue: name }] });
+});
+
+test("HAProxy's plain health check finds the master up and the standby down", async () => {
+  const config = { admin: {}, persistenceAdapter: { journal: { waitForLock: true } } };
+  const master = await startBroker({ config });
+  const standby = new BrokerProcess({ config, dataDirectory: master.dataDirectory });
+  await standby.launch();
+  await standby.waitForLog(({ listener }) => listener === "admin");
+  const server = (name: string, { ports }: BrokerProcess) =>
+    `server ${name} 127.0.0.1:${ports.stomp} check port ${ports.admin} inter 100ms`;
+  const folder = temporaryDirectory({
+    "haproxy.cfg": `global
+        log stdout format raw daemon
+      listen stomp
+        bind 127.0.0.1:${await reservePort()}
+        log global
+        option log-health-checks
+        option httpchk GET /health/ready
+        ${server("master", master)}
+        ${server("standby", standby)}\n`,
+  });
+  const { lines } = new Program(requireProgram("haproxy", "haproxy"), ["-db", "-f", path.join(folder, "haproxy.cfg")]);
+
+  const checkOf = (name: string) => lines.find((line) => line.includes(`Health check for server stomp/${name}`));
+  expect(await checkOf("master")).toMatch(/succeeded.*code: 200/);
+  expect(await checkOf("standby")).toMatch(/failed.*code: 503/);
 });

@@ -79,12 +79,12 @@ test("a program that embeds the broker decides logins and permissions with hooks
   const broker = await createBroker({
     persistent: false,
     transportConnectors: [{ name: "stomp", uri: "stomp://127.0.0.1:0" }],
-    authentication: { users: [{ username: "listed", password: PASSWORD }] },
+    authentication: { users: ["listed", "listed.cmd"].map((username) => ({ username, password: PASSWORD })) },
     authenticate: async ({ userName, password }) => {
       if (userName !== "token") return undefined;
       return password === "valid" && { name: "tenant-1", groups: ["tenants"] };
     },
-    authorize: ({ user, destination }) => destination.startsWith(`queue://${user}.`),
+    authorize: ({ user, kind, levels }) => kind === "queue" && levels[0] === user,
   });
   onTestFinished(() => broker.stop());
   const login = (name: string, passcode: string) => connectStomp(broker.ports.stomp, { login: name, passcode });
@@ -94,4 +94,9 @@ test("a program that embeds the broker decides logins and permissions with hooks
   const tenant = await login("token", "valid");
   await tenant.send("/queue/tenant-1.a");
   await expect(tenant.send("/queue/tenant-2.a")).rejects.toMatchObject({ reason: "not-authorized" });
+
+  // A dot in a user's name is no step down into another user's names.
+  const dotted = await login("listed.cmd", PASSWORD);
+  await dotted.send("/queue/listed/cmd.a");
+  await expect(dotted.send("/queue/listed.cmd.a")).rejects.toMatchObject({ reason: "not-authorized" });
 });

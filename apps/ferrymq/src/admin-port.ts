@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { type AdminHost, AdminServer, isConsolePage } from "@ferrymq/admin";
+import { type AdminHost, AdminServer, isConsolePage, isHealthCheck } from "@ferrymq/admin";
 import { MAX_BODY_BYTES } from "@ferrymq/admin/api";
 import type { Gateway } from "@ferrymq/commands";
 import { type AdminConfig, addressUrl, type Config, withoutSecrets } from "@ferrymq/config";
@@ -63,7 +63,8 @@ export async function openAdminPort(admin: AdminConfig, host: AdminPortHost): Pr
       log,
       tls,
       maximumConnections: MAX_CONNECTIONS,
-      sites: () => siteRules(config(), admin.host, isConsolePage),
+      sites: () =>
+        siteRules(config(), admin.host, { requiresLogin: access.loginRequired, isPage: isConsolePage, isHealthCheck }),
       serve: withRest(rest, (request, response, peer) => server.handle(request, response, peer)),
     });
     const close = (): Promise<void> => {

@@ -1,18 +1,27 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import os from "node:os";
+import { isLoopback } from "@ferrymq/auth";
 import type { Peer } from "@ferrymq/commands";
 import type { Config } from "@ferrymq/config";
 import { type Exchange, type HttpResponse, isRestPath, type RestAdapter } from "@ferrymq/rest";
 import { type HttpSettings, readRequestBody, type SiteRules } from "@ferrymq/transport";
+import { hasSamplePassword } from "./security.ts";
 
 type Serve = HttpSettings["serve"];
 
-export function siteRules(
-  { http }: Config,
-  listenerHost: string,
-  isPage: SiteRules["isPage"] = () => false,
-): SiteRules {
+interface PortRules {
+  readonly requiresLogin: boolean;
+  readonly isPage?: SiteRules["isPage"];
+  /** The paths that reveal nothing, and that a load balancer asks for. */
+  readonly isHealthCheck?: (path: string) => boolean;
+}
+
+export function siteRules(config: Config, listenerHost: string, port: PortRules): SiteRules {
+  const { http } = config;
+  const { requiresLogin, isPage = () => false, isHealthCheck = () => false } = port;
   return {
+    // The Host check stops a page whose own name resolves to this machine. So does a login, unless anyone knows it.
+    acceptsAnyHost: (path) => isHealthCheck(path) || (requiresLogin && !acceptsSamplePassword(config, listenerHost)),
     allowedHosts: [...http.allowedHosts, listenerHost, os.hostname()].map((name) =>
       name.toLowerCase().replace(/:\d+$/, ""),
     ),
@@ -20,6 +29,13 @@ export function siteRules(
     isShared: isRestPath,
     isPage,
   };
+}
+
+function acceptsSamplePassword({ admin, authentication }: Config, listenerHost: string): boolean {
+  return (
+    isLoopback(listenerHost) &&
+    [admin?.users ?? [], authentication.users].some((users) => users.some(hasSamplePassword))
+  );
 }
 
 /** REST takes its own paths, and `serveOthers` the rest. */

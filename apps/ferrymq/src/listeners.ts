@@ -11,6 +11,7 @@ import {
   listen,
   listenHttp,
   listenUdp,
+  type SiteRules,
   systemClock,
   type TlsSettings,
 } from "@ferrymq/transport";
@@ -65,7 +66,7 @@ export async function openListener(
   const requiresLogin = (): boolean => connector.clientAuth === "none" && host.requiresLogin();
   const open = (): Promise<Listener> => {
     if (connector.transport === "udp") return listenUdp({ ...settings, protocol: openwireUdpProtocol });
-    if (connector.protocol === "rest") return listenRest(settings, connector, host);
+    if (connector.protocol === "rest") return listenRest(settings, connector, host, requiresLogin);
     if (connector.protocol !== "websocket") return listen(settings);
     return listenWebSocket({ ...settings, engine, uwsModule, allowedOrigins, requiresLogin });
   };
@@ -77,11 +78,17 @@ export async function openListener(
   }
 }
 
-function listenRest(settings: ListenerSettings, connector: ListenerConfig, host: ListenerHost): Promise<Listener> {
+function listenRest(
+  settings: ListenerSettings,
+  connector: ListenerConfig,
+  host: ListenerHost,
+  requiresLogin: () => boolean,
+): Promise<Listener> {
   const { gateway, log } = host;
   const maxMessageBytes = connector.maxFrameSize;
   const rest = new RestAdapter({ gateway: () => gateway, clock: systemClock, log, maxMessageBytes });
-  return listenHttp({ ...settings, sites: () => siteRules(host.config(), connector.host), serve: withRest(rest) });
+  const sites = (): SiteRules => siteRules(host.config(), connector.host, { requiresLogin: requiresLogin() });
+  return listenHttp({ ...settings, sites, serve: withRest(rest) });
 }
 
 type TlsUser = Pick<ListenerConfig, "name" | "transport" | "clientAuth" | "sslContext">;

@@ -11,7 +11,7 @@ import {
   RefusalError,
 } from "@ferrymq/commands";
 import { type AdminConfig, type Config, ConfigError, type UserConfig } from "@ferrymq/config";
-import { asksForLogins, type Guards, type SecurityHooks } from "./security.ts";
+import { asksForLogins, type Guards, hasSamplePassword, type SecurityHooks } from "./security.ts";
 
 type Login = (credentials: Credentials, peer: Peer, clients: Authenticator) => Principal | Promise<Principal>;
 
@@ -39,7 +39,7 @@ export class OperatorAccess implements Operators {
     if (admin === undefined) return;
     const isExposed = !isLoopback(admin.host);
     // Where clients must log in, an open console would be a way around that.
-    this.loginRequired = isExposed || hasOwnUsers(admin) || asksForLogins(config, this.#hooks);
+    this.loginRequired = admin.loginRequired || isExposed || hasOwnUsers(admin) || asksForLogins(config, this.#hooks);
     const refusesSamplePasswords = (peer: Peer): boolean => isExposed || !isLoopback(peer.address);
     this.#authenticator = new UserAuthenticator(
       { users: usersOf(config, admin), refusesSamplePasswords },
@@ -134,7 +134,7 @@ export function adminExposureProblem(config: Config): string | undefined {
   if (operators.length === 0) {
     return `${exposure}, and no user has a role. Add admin.users in the group "admin" or "viewer" (see "ferrymq passwd"), or listen on 127.0.0.1`;
   }
-  if (operators.some(({ password = "" }) => !SAMPLE_PASSWORDS.has(password))) return undefined;
+  if (!operators.every(hasSamplePassword)) return undefined;
   return `${exposure}, and every operator has one of ActiveMQ's sample passwords. Change them (see "ferrymq passwd"), or listen on 127.0.0.1`;
 }
 

@@ -11,11 +11,18 @@ import {
   type Authenticator,
   type Authorizer,
   type Clock,
+  type DestinationKind,
   type Log,
   type Permission,
   RefusalError,
 } from "@ferrymq/commands";
-import { type AuthorizationConfig, type Config, ConfigError, type ListenerConfig } from "@ferrymq/config";
+import {
+  type AuthorizationConfig,
+  type Config,
+  ConfigError,
+  type ListenerConfig,
+  type UserConfig,
+} from "@ferrymq/config";
 
 export interface AccessRequest {
   readonly user: string;
@@ -26,6 +33,9 @@ export interface AccessRequest {
   readonly permission: Permission;
   /** Such as `queue://orders.eu`; for a consumer, first its pattern and then each destination that this reaches. */
   readonly destination: string;
+  readonly kind: DestinationKind;
+  /** Such as `["orders", "eu"]`, on every protocol. A level may hold any text, dots included. A wildcard is `null`. */
+  readonly levels: readonly (string | null)[];
 }
 
 /** What a program that embeds the broker may decide for itself. */
@@ -116,8 +126,10 @@ export class Security {
       allowsClientId: (principal, clientId) => rules?.allowsClientId(principal, clientId) ?? true,
       allows: (principal, clientId, permission, destination) => {
         const { name: user, groups, anonymous } = principal;
+        const levels = destination.levels.map((level) => (typeof level === "string" ? level : null));
+        const asked = { destination: destination.key, kind: destination.kind, levels };
         try {
-          const answer = authorize({ user, groups, anonymous, clientId, permission, destination: destination.key });
+          const answer = authorize({ user, groups, anonymous, clientId, permission, ...asked });
           // Compared with `true`, so that a promise from an async hook does not pass for a yes.
           if (answer !== undefined) return answer === true;
         } catch (error) {
@@ -149,9 +161,12 @@ function exposedListener(config: Config): ListenerConfig | undefined {
   return config.transportConnectors.find((listener) => !isLoopback(listener.host));
 }
 
+export function hasSamplePassword({ password = "" }: UserConfig): boolean {
+  return SAMPLE_PASSWORDS.has(password);
+}
+
 function usersWithSamplePasswords(config: Config): string[] {
-  const users = config.authentication.users.filter(({ password = "" }) => SAMPLE_PASSWORDS.has(password));
-  return users.map((user) => user.username);
+  return config.authentication.users.filter(hasSamplePassword).map((user) => user.username);
 }
 
 /** Why this configuration may not listen where it does, if it may not. */

@@ -1,4 +1,4 @@
 export type { Role } from "./api/models.ts";
 export { isConsolePage } from "./console-files.ts";
 export type * from "./host.ts";
-export { AdminServer } from "./server.ts";
+export { AdminServer, isHealthCheck } from "./server.ts";

@@ -21,6 +21,13 @@ import { openApiDocument } from "./openapi.ts";
 import type { Services } from "./operations/call.ts";
 import { RESPONSE_HEADERS } from "./response-headers.ts";
 
+const LIVENESS_PATHS = ["/health", "/health/live"];
+const READINESS_PATH = "/health/ready";
+
+export function isHealthCheck(path: string): boolean {
+  return path === READINESS_PATH || LIVENESS_PATHS.includes(path);
+}
+
 /** Answers the requests of the admin port. The listener has checked their `Host` and the site that they come from. */
 export class AdminServer {
   readonly #services: Services;
@@ -44,8 +51,8 @@ export class AdminServer {
     app.notFound((context) => context.json(failure("not-found", "There is no such route"), 404));
 
     const health = (): Health => ({ ready: host.serving() !== undefined, role: host.haStatus().role });
-    app.on("GET", ["/health", "/health/live"], (context) => context.json(health()));
-    app.get("/health/ready", (context) => context.json(health(), health().ready ? 200 : 503));
+    app.on("GET", LIVENESS_PATHS, (context) => context.json(health()));
+    app.get(READINESS_PATH, (context) => context.json(health(), health().ready ? 200 : 503));
     app.get(`${API_PREFIX}/openapi.json`, (context) => context.json(openApiDocument(host.version)));
     addApiRoutes(app, this.#services, this.#streams);
     addJolokia(app, this.#services);
@@ -57,6 +64,8 @@ export class AdminServer {
   }
 
   handle(request: IncomingMessage, response: ServerResponse, peer: Peer): Promise<void> {
+    // Hono needs a well-formed host to build a URL, though no route reads it. A health check may send any, or none.
+    request.headers.host = "localhost";
     const listener = getRequestListener(
       (webRequest, bindings) => this.#app.fetch(webRequest, { ...(bindings as HttpBindings), peer }),
       // A program that embeds the broker keeps its own `Request` and `Response`.

@@ -26,6 +26,8 @@ export async function listenHttp(settings: HttpSettings): Promise<Listener> {
   const requestTimeout = Math.max(SILENCE_MS, headersTimeout);
   const options = {
     maxHeaderSize: MAX_HEAD_BYTES,
+    // Health checks may come without one. `judgeSite` refuses other such requests.
+    requireHostHeader: false,
     headersTimeout,
     requestTimeout,
     keepAliveTimeout: KEEP_ALIVE_MS,

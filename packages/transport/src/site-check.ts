@@ -7,6 +7,8 @@ export interface SiteRules {
   /** Other sites whose pages may call the paths that `isShared` names, such as `https://app.example.com`. */
   readonly allowedOrigins: readonly string[];
   isShared(path: string): boolean;
+  /** Whether a request for this path may have any `Host`, or none, because it needs a login or reveals nothing. */
+  acceptsAnyHost(path: string): boolean;
   /** Whether any site may link to this path, because loading it changes and reveals nothing. */
   isPage(path: string): boolean;
 }
@@ -26,12 +28,12 @@ export function judgeSite(
   { method, url = "", headers }: Pick<IncomingMessage, "method" | "url" | "headers">,
   rules: SiteRules,
 ): SiteVerdict {
-  const host = parseUrl(`http://${headers.host}`);
+  const [path] = url.split("?", 1);
+  const hostName = headers.host === undefined ? "" : (parseUrl(`http://${headers.host}`)?.hostname ?? "");
   // A page whose own name has come to resolve to this machine would pass every other test.
-  if (headers.host === undefined || host === undefined || !isKnownHost(host.hostname, rules)) {
+  if (!isKnownHost(hostName, rules) && !rules.acceptsAnyHost(path)) {
     return refused(`its Host, ${JSON.stringify(headers.host ?? "")}, is not in http.allowedHosts`);
   }
-  const [path] = url.split("?", 1);
   const site = headers["sec-fetch-site"];
   const isNavigation = method === "GET" && (headers["sec-fetch-mode"] ?? "navigate") === "navigate";
   if (isNavigation && headers.origin === undefined && rules.isPage(path)) return OWN;
@@ -50,7 +52,7 @@ export function judgeSite(
   // A reverse proxy may have replaced the `Host` that the browser sent.
   if (site === "same-origin" && rules.allowedHosts.includes(source?.hostname ?? "")) return OWN;
   // A browser always sends `Sec-Fetch-Site` to loopback, so this is no page.
-  if (site === undefined && LOOPBACK_NAMES.includes(host.hostname) && SCRIPT_ORIGINS.includes(origin)) return OWN;
+  if (site === undefined && LOOPBACK_NAMES.includes(hostName) && SCRIPT_ORIGINS.includes(origin)) return OWN;
   return refused(`it comes from ${JSON.stringify(source?.origin ?? origin)}, which is another site`);
 }
 
