@@ -18,6 +18,8 @@ export interface Deliver {
   readonly failures: number;
   /** How many times an application has seen it and given it back in good order, as by closing its consumer. */
   readonly returns: number;
+  /** How long it waited for this retry, if it has failed and its destination has a redelivery policy of its own. */
+  readonly retryDelayMs?: number;
   /** Replayed to a new filter, rather than sent while the filter was there. */
   readonly retained: boolean;
 }
