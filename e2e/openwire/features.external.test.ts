@@ -8,6 +8,7 @@ import { featuresOf, type JavaProgram, startJava } from "../support/java.ts";
 const EVERYONE = ["anonymous", "staff"];
 const OPEN = [
   "test.>",
+  "retried.>",
   "pulled.>",
   "small.>",
   "narrow.>",
@@ -26,6 +27,11 @@ function startFerryMq() {
       populateJMSXUserID: true,
       destinationPolicy: [
         { queue: "test.>", deadLetterStrategy: { strategy: "individual" } },
+        {
+          queue: "retried.>",
+          deadLetterStrategy: { strategy: "individual" },
+          redeliveryPolicy: { maximumRedeliveries: 3, initialRedeliveryDelay: 1000 },
+        },
         { queue: "pulled.>", queuePrefetch: 0 },
         { queue: "small.>", memoryLimit: "100kb", vmQueueCursor: true, sendFailIfNoSpace: true },
         { queue: "narrow.>", memoryLimit: "100kb", vmQueueCursor: true, advisoryWhenFull: true },
@@ -54,6 +60,7 @@ function startDebiansActiveMq() {
     elements: `
       <destinationPolicy><policyMap><policyEntries>
         <policyEntry queue="test.>"><deadLetterStrategy><individualDeadLetterStrategy/></deadLetterStrategy></policyEntry>
+        <policyEntry queue="retried.>"><deadLetterStrategy><individualDeadLetterStrategy/></deadLetterStrategy></policyEntry>
         <policyEntry queue="pulled.>" queuePrefetch="0"/>
         <policyEntry queue="small.>" memoryLimit="100kb">
           <pendingQueuePolicy><vmQueueCursor/></pendingQueuePolicy>
@@ -66,6 +73,9 @@ function startDebiansActiveMq() {
         </policyEntry>
       </policyEntries></policyMap></destinationPolicy>
       <plugins>
+        <redeliveryPlugin><redeliveryPolicyMap><redeliveryPolicyMap><redeliveryPolicyEntries>
+          <redeliveryPolicy queue="retried.>" maximumRedeliveries="3" initialRedeliveryDelay="1000"/>
+        </redeliveryPolicyEntries></redeliveryPolicyMap></redeliveryPolicyMap></redeliveryPlugin>
         <simpleAuthenticationPlugin anonymousAccessAllowed="true">
           <users><authenticationUser username="ann" password="correct-horse" groups="staff"/></users>
         </simpleAuthenticationPlugin>

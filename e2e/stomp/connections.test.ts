@@ -90,6 +90,16 @@ describe("a STOMP listener", () => {
     expect(await broker.held(queue)).toEqual(["not done"]);
   });
 
+  test("under ack:client, a NACK covers the messages before it, and a later ACK does not consume them", async () => {
+    const [queue, client] = [freshQueue(), await broker.connect()];
+    await client.sendAll(queue, ["a", "b", "c", "d"], { queue });
+    const [, , third, fourth] = await (await client.subscribe(queue, { ack: "client" })).take(4);
+    await third.nack();
+    await fourth.ack();
+    const dead = await client.browse("/queue/ActiveMQ.DLQ", { selector: `queue = '${queue}'` });
+    expect([dead.map(({ text }) => text), await broker.held(queue)]).toEqual([["a", "b", "c"], []]);
+  });
+
   test("confirms the frames before a refused one, and then closes", async () => {
     const [queue, client] = [freshQueue(), await RawStomp.connect(broker.port)];
     const good = stompFrame("SEND", { destination: queue, receipt: "good" });

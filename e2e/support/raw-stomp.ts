@@ -13,10 +13,11 @@ export function stompFrame(command: string, headers: StompHeaders = {}, body = "
 export class RawStomp {
   readonly socket: net.Socket;
   readonly frames = new Inbox<StompFrame>("the raw STOMP socket");
-  /** The time of each line end between frames. */
+  /** The time of each line end between frames, other than the one that ends a frame. */
   readonly heartBeats = new Inbox<number>("the raw STOMP socket's heart-beats");
   readonly closed: Promise<void>;
   #unparsed = Buffer.alloc(0);
+  #isAfterFrame = false;
 
   /** Opens the socket and sends nothing. */
   static async open(port: number): Promise<RawStomp> {
@@ -53,7 +54,10 @@ export class RawStomp {
   #parse(chunk: Buffer): void {
     this.#unparsed = Buffer.concat([this.#unparsed, chunk]);
     for (;;) {
-      for (; this.#unparsed[0] === 0x0a; this.#unparsed = this.#unparsed.subarray(1)) this.heartBeats.push(Date.now());
+      for (; this.#unparsed[0] === 0x0a; this.#unparsed = this.#unparsed.subarray(1)) {
+        if (!this.#isAfterFrame) this.heartBeats.push(Date.now());
+        this.#isAfterFrame = false;
+      }
       const headEnd = this.#unparsed.indexOf("\n\n");
       if (headEnd === -1) return;
       const [command, ...lines] = this.#unparsed.toString("utf8", 0, headEnd).split("\n");
@@ -63,6 +67,7 @@ export class RawStomp {
       if (bodyEnd === -1) return;
       const body = this.#unparsed.subarray(headEnd + 2, bodyEnd);
       this.#unparsed = this.#unparsed.subarray(bodyEnd + 1);
+      this.#isAfterFrame = true;
       this.frames.push({ command, headers, body, text: body.toString() });
     }
   }

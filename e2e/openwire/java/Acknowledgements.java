@@ -1,7 +1,9 @@
 import java.util.*;
 import java.util.concurrent.*;
 import javax.jms.*;
+import javax.jms.Queue;
 import org.apache.activemq.ActiveMQSession;
+import org.apache.activemq.command.ActiveMQQueue;
 import org.apache.activemq.command.ActiveMQTextMessage;
 
 public final class Acknowledgements extends Features {
@@ -105,6 +107,18 @@ public final class Acknowledgements extends Features {
       consumer.close();
     }
     same("poison", text(jms.receiveFrom(jms.deadLetters)));
+  }
+
+  public static void theBrokerRetriesWhatTheClientGaveUpOn(Jms jms) throws Exception {
+    Queue queue = new ActiveMQQueue("retried." + jms.name);
+    jms.send(queue, "poison");
+    Session session = jms.session(Session.SESSION_TRANSACTED, "jms.redeliveryPolicy.maximumRedeliveries=0");
+    MessageConsumer consumer = session.createConsumer(queue);
+    for (int count = 1; count <= 4; count++) {
+      same(count, next(consumer).getIntProperty("JMSXDeliveryCount"));
+      session.rollback();
+    }
+    same("poison", text(jms.receiveFrom(new ActiveMQQueue("ActiveMQ.DLQ.Queue.retried." + jms.name))));
   }
 
   public static void aMessageThatExpiresInThePrefetchIsDeadLettered(Jms jms) throws Exception {

@@ -19,6 +19,26 @@ public final class Connections extends Features {
     texts(take(jms.helper().createConsumer(jms.queue), 200), numbers(200));
   }
 
+  /** As ActiveMQ's resource adapter does between two loans from an application server's pool. */
+  public static void aConnectionCanBeCleanedUpAndUsedAgain(Jms jms) throws Exception {
+    ActiveMQConnection connection = (ActiveMQConnection) jms.factory("").createConnection();
+    jms.later(connection::close);
+    for (int loan = 1; loan <= 3; loan++) {
+      connection.setClientID(jms.name);
+      connection.start();
+      Session session = connection.createSession(true, Session.SESSION_TRANSACTED);
+      send(session, jms.queue, "loan " + loan);
+      session.commit();
+      texts(take(session.createConsumer(jms.queue), 1), "loan " + loan);
+      session.commit();
+      connection.doCleanup(true);
+    }
+    Connection other = jms.factory("").createConnection();
+    other.setClientID(jms.name);
+    other.close();
+    texts(jms.drain(jms.queue));
+  }
+
   public static void aSendCanReportToACallback(Jms jms) throws Exception {
     BlockingQueue<Object> outcomes = new LinkedBlockingQueue<>();
     ActiveMQMessageProducer producer = (ActiveMQMessageProducer) jms.helper().createProducer(jms.queue);

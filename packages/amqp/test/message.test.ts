@@ -164,6 +164,12 @@ describe("fields", () => {
     expect(message.details).toEqual({});
   });
 
+  test("that hold the date which .NET writes for none, in the year 1, have their defaults", () => {
+    const unset = { absolute_expiry_time: -62_135_596_800_000, creation_time: -62_135_596_800_000 };
+    expect(receive(encode("x", unset))).toMatchObject({ expiration: 0, timestamp: 1_000_000 });
+    expect(receive(encode("x", { ...unset, ttl: 500 })).expiration).toBe(1_000_500);
+  });
+
   test.each([
     ["50 7f", "byte", "127"],
     ["50 ff", "short", "255"],

@@ -6,6 +6,7 @@ import {
   initialTerms,
   keepAliveSeconds,
   RECEIVE_MAXIMUM,
+  sessionExpirySeconds,
   sessionRequestOf,
   TOPIC_ALIAS_MAXIMUM,
   termsOf,
@@ -31,7 +32,7 @@ export function shakeHands(link: Link, packet: PacketReader, now: number, onOpen
     const ref = link.expect((decision) => {
       if (decision.kind === "refused") refuse(decision.refusal);
       else if (decision.result?.kind !== "connected") throw new Error("A connect was confirmed without its result");
-      else if (accept(link, connect, decision.result.sessionResumed)) onOpen(decision.result);
+      else if (accept(link, connect, decision.result)) onOpen(decision.result);
       else link.fail({ reason: Reason.packetTooLarge, message: "The maximum packet size leaves no room for CONNACK" });
     });
     // MQTT 5 [MQTT-3.1.4-3].
@@ -50,7 +51,7 @@ export function refuseConnect(link: Link, { reason, message }: Problem): void {
   else if (returnCode !== undefined) link.send({ cmd: "connack", sessionPresent: false, returnCode });
 }
 
-function accept(link: Link, connect: ConnectPacket, sessionResumed: boolean): boolean {
+function accept(link: Link, connect: ConnectPacket, { sessionResumed, keepForMs }: Connected): boolean {
   const { version } = link.terms;
   const { listener } = link.context;
   const keepAlive = keepAliveSeconds(connect, listener);
@@ -70,5 +71,7 @@ function accept(link: Link, connect: ConnectPacket, sessionResumed: boolean): bo
   // MQTT 5 [MQTT-3.2.2-16], [MQTT-3.2.2-21].
   if (connect.clientId === "") properties.assignedClientIdentifier = link.clientId;
   if (keepAlive !== connect.keepalive) properties.serverKeepAlive = keepAlive;
+  // MQTT 5 §3.2.2.3.2.
+  if (keepForMs !== undefined) properties.sessionExpiryInterval = sessionExpirySeconds(keepForMs);
   return link.send({ cmd: "connack", sessionPresent: sessionResumed, reasonCode: Reason.success, properties });
 }

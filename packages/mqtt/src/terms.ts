@@ -65,6 +65,11 @@ export function sessionExpiryMs(intervalSeconds: number): number {
   return intervalSeconds === NEVER_EXPIRES ? Infinity : intervalSeconds * 1000;
 }
 
+/** Rounded down, so that a client is never promised more time than its session has. */
+export function sessionExpirySeconds(keepForMs: number): number {
+  return Math.min(Math.floor(keepForMs / 1000), NEVER_EXPIRES);
+}
+
 /** Throws a `ProtocolError` if the CONNECT asks for what the broker cannot give. */
 export function sessionRequestOf(connect: ConnectPacket, now: number): SessionRequest {
   const { authenticationMethod, authenticationData } = connect.properties ?? {};

@@ -44,3 +44,14 @@ test("a DISCONNECT waits 30 s for messages that a full destination holds, and no
 
   expect([harness.pipe.closed, harness.isCoreClosed, harness.output()]).toEqual([true, true, []]);
 });
+
+test.each([
+  [undefined, undefined],
+  [90_500, 90],
+])("a session that the broker keeps for %s ms has the expiry interval %s in CONNACK", (keepForMs, seconds) => {
+  const harness = new Harness();
+  harness.send({ cmd: "connect", clientId: "c", protocolVersion: 5, properties: { sessionExpiryInterval: 3600 } });
+  harness.confirm(harness.last("login"));
+  harness.confirm(harness.last("connect"), { kind: "connected", sessionResumed: false, records: new Map(), keepForMs });
+  expect(harness.output()[0].properties.sessionExpiryInterval).toBe(seconds);
+});

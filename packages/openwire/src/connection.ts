@@ -26,18 +26,20 @@ import type { Structure, Wire } from "./wire/structures.ts";
 export const LOGIN_DEADLINE_MS = 5 * 60_000;
 /** A failover client reconnects as soon as it is cut off, so a refused one is kept waiting this long. */
 export const REFUSAL_LINGER_MS = 1000;
-const GOODBYE_LINGER_MS = 10_000;
 /** In all frames together, since each may leave something in the cache. */
 const MAX_BYTES_BEFORE_LOGIN = 2 * MAX_FRAME_BYTES_BEFORE_LOGIN;
 
 /**
  * negotiating: waiting for the client's WireFormatInfo.
  * anonymous: waiting for its ConnectionInfo.
- * waiting: the core is deciding on a login or a goodbye, and input is left unread.
+ * waiting: the core is deciding on a login or a logout, and input is left unread.
  * open: logged in.
- * leaving: the client has said goodbye or was refused, and nothing that it says matters any more.
+ * logged-out: the client hangs up next, or it is an application server's pool and logs in again, however much later.
+ * refused: nothing that the client says matters any more.
  */
-type State = "negotiating" | "anonymous" | "waiting" | "open" | "leaving" | "closed";
+type State = "negotiating" | "anonymous" | "waiting" | "open" | "logged-out" | "refused" | "closed";
+
+const LOGGED_OUT: Refusal = { reason: "invalid-command", message: "The connection has been closed" };
 
 /** One client's connection: which state it is in, when it is read, and how it ends. */
 export class OpenWireConnection implements PipeHandler, Client {
@@ -47,9 +49,9 @@ export class OpenWireConnection implements PipeHandler, Client {
   readonly #context: AdapterContext;
   readonly #options: OpenWireOptions;
   readonly #exchange: Exchange;
-  readonly #conversation: Conversation;
   readonly #decoder: FrameDecoder;
-  readonly #onDatagramLogin: (() => void) | undefined;
+  #onDatagramLogin: (() => void) | undefined;
+  #conversation: Conversation;
   #state: State;
   #login: Login | undefined;
   #remoteBroker: RemoteBroker | undefined;
@@ -68,14 +70,14 @@ export class OpenWireConnection implements PipeHandler, Client {
     this.#options = options;
     this.#onDatagramLogin = onDatagramLogin;
     this.#exchange = new Exchange(pipe, context.clock, () => this.#close());
-    this.#conversation = new Conversation(this.#exchange, brokerStateOf(context.gateway).globalTransactions);
+    this.#conversation = this.#newConversation();
     this.#decoder = new FrameDecoder(Math.min(MAX_FRAME_BYTES_BEFORE_LOGIN, context.listener.maxFrameBytes));
     this.#state = onDatagramLogin === undefined ? "negotiating" : "anonymous";
     if (options.greetsFirst) this.#greet();
   }
 
   onData(chunk: Buffer): void {
-    if (this.#state === "leaving" || this.#state === "closed") return;
+    if (this.#state === "refused" || this.#state === "closed") return;
     this.#decoder.feed(chunk);
     this.#read();
   }
@@ -128,7 +130,8 @@ export class OpenWireConnection implements PipeHandler, Client {
 
   get #wantsInput(): boolean {
     const state = this.#state;
-    return state === "negotiating" || state === "anonymous" || (state === "open" && !this.#throttled);
+    if (state === "open") return !this.#throttled;
+    return state === "negotiating" || state === "anonymous" || state === "logged-out";
   }
 
   #read(): void {
@@ -201,10 +204,14 @@ export class OpenWireConnection implements PipeHandler, Client {
     } else if (this.#state === "anonymous") {
       if (command.kind !== "connectionInfo") throw new WireError(`A ${command.kind} came before the login`);
       this.#logIn(command);
+    } else if (this.#state === "logged-out") {
+      if (command.kind === "connectionInfo") this.#logIn(command);
+      // The client's other threads may not have heard of the logout yet.
+      else if ("responseRequired" in command && command.responseRequired) this.#exchange.answer(command, LOGGED_OUT);
     } else if (command.kind === "connectionInfo" && command.connectionId?.value === this.#login?.connectionId) {
       this.#exchange.answer(command);
     } else if (command.kind === "removeInfo" && command.objectId?.kind === "connectionId") {
-      this.#sayGoodbye(command);
+      this.#logOut(command);
     } else {
       this.#conversation.handle(command);
     }
@@ -257,6 +264,7 @@ export class OpenWireConnection implements PipeHandler, Client {
     this.#decoder.maxFrameBytes = this.#context.listener.maxFrameBytes;
     if (this.#onDatagramLogin !== undefined) {
       this.#onDatagramLogin();
+      this.#onDatagramLogin = undefined;
       this.#introduceBroker();
     }
     this.#exchange.answer(info);
@@ -266,26 +274,28 @@ export class OpenWireConnection implements PipeHandler, Client {
 
   #refuse(info: Wire<"connectionInfo">, refusal: Refusal): void {
     this.#exchange.answer(info, refusal);
-    this.#leave(REFUSAL_LINGER_MS);
+    if (this.#state === "closed") return;
+    this.#release();
+    this.#enter("refused");
+    this.#deadline = this.#context.clock.after(REFUSAL_LINGER_MS, () => this.#close());
   }
 
-  #sayGoodbye(info: Wire<"removeInfo">): void {
+  #logOut(info: Wire<"removeInfo">): void {
     this.#enter("waiting");
     this.#conversation.closeMembers("connection", info.lastDeliveredSequence);
     const finish = (refusal: Refusal | undefined): void => {
       this.#exchange.answer(info, refusal);
-      // The client hangs up next. If we did so first, it would report a failure or reconnect.
-      this.#leave(GOODBYE_LINGER_MS);
+      this.#release();
+      this.#conversation = this.#newConversation();
+      this.#throttled = false;
+      this.#enter("logged-out");
     };
     this.#deadline = this.#context.clock.after(DISCONNECT_DEADLINE_MS, () => finish(DISCONNECT_OVERDUE));
     this.#exchange.submit({ kind: "disconnect", ref: this.#exchange.expect(finish) });
   }
 
-  #leave(lingerMs: number): void {
-    if (this.#state === "closed") return;
-    this.#release();
-    this.#enter("leaving");
-    this.#deadline = this.#context.clock.after(lingerMs, () => this.#close());
+  #newConversation(): Conversation {
+    return new Conversation(this.#exchange, brokerStateOf(this.#context.gateway).globalTransactions);
   }
 
   #close(): void {

@@ -7,13 +7,15 @@ import { WireError } from "./wire/bytes.ts";
 import { AckType, type Wire, type WireDestination } from "./wire/structures.ts";
 
 const MAX_CAUSE_LENGTH = 2000;
+/** How the Java client poisons a message that its application has already handled. A retry would repeat that work. */
+const DUPLICATE_CAUSE = "Suppressing duplicate delivery";
 
 /** The other two types of acknowledgement settle nothing. */
 const OUTCOMES = new Map<number, Outcome>([
   [AckType.standard, "accept"],
   [AckType.individual, "accept"],
   [AckType.unmatched, "accept"],
-  [AckType.poison, "dead-letter"],
+  [AckType.poison, "reject"],
   [AckType.expired, "expired"],
 ]);
 
@@ -55,7 +57,7 @@ export class Consumer {
   pull(timeoutMs: number): void {
     if (!this.#pulls) return;
     // To a browser, an empty dispatch would mean that it has seen everything.
-    this.#pullEndsAt = timeoutMs === 0 || this.#isBrowser ? Infinity : this.#exchange.clock.now() + timeoutMs;
+    this.#pullEndsAt = timeoutMs === 0 || this.#isBrowser ? Infinity : this.#exchange.clock.monotonic() + timeoutMs;
     this.#askForOne();
   }
 
@@ -83,7 +85,8 @@ export class Consumer {
   }
 
   acknowledge(ack: Wire<"messageAck">, transaction: Transaction | undefined): void {
-    const outcome = OUTCOMES.get(ack.ackType);
+    const isDuplicate = ack.ackType === AckType.poison && ack.poisonCause?.message?.startsWith(DUPLICATE_CAUSE);
+    const outcome = isDuplicate ? "dead-letter" : OUTCOMES.get(ack.ackType);
     if (outcome !== undefined) {
       // A browser's copies are no part of a transaction, and neither is giving up on a message.
       this.#settle(ack, outcome, outcome === "accept" && !this.#isBrowser ? transaction : undefined);
@@ -98,7 +101,7 @@ export class Consumer {
   }
 
   #askForOne(): void {
-    const leftMs = Math.max(0, this.#pullEndsAt - this.#exchange.clock.now());
+    const leftMs = Math.max(0, this.#pullEndsAt - this.#exchange.clock.monotonic());
     const drainAfterMs = leftMs === Infinity ? undefined : leftMs;
     this.#exchange.submit({ kind: "setCredit", consumerId: this.id, credit: 1, drainAfterMs });
   }
@@ -154,6 +157,10 @@ export class Consumer {
 
   #coverageOf(ack: Wire<"messageAck">): Coverage {
     if (ack.ackType === AckType.individual) return this.#held.one(ack.lastMessageId);
+    // The .NET client names no first message when one has expired, and the application may still hold earlier ones.
+    if (ack.firstMessageId === null && ack.ackType !== AckType.standard) {
+      return this.#held.endingWith(ack.lastMessageId, ack.messageCount);
+    }
     return this.#held.range(ack.firstMessageId, ack.lastMessageId, ack.messageCount);
   }
 

@@ -38,7 +38,7 @@ export class DatagramSender {
   #ping: { readonly number: number; readonly covers: number } | undefined;
   /** Only two are ever used: each number that the client echoes takes a place in its replay buffer for good. */
   #pingNumber = -randomInt(2, 2 ** 31);
-  #lastReplay = { first: 0, at: 0 };
+  #lastReplay = { first: 0, at: -Infinity };
   #retry: Timer | undefined;
   #congested = false;
   /** Until its login, a peer is sent no more bytes than it has sent. */
@@ -98,7 +98,7 @@ export class DatagramSender {
   }
 
   replay(first: number, last: number): void {
-    const now = this.#clock.now();
+    const now = this.#clock.monotonic();
     // The client repeats its request for each datagram that it reads beyond a gap.
     if (first === this.#lastReplay.first && now - this.#lastReplay.at < RETRY_MS / 2) return;
     const start = first - (this.#lastSent - this.#kept.length + 1);

@@ -8,6 +8,7 @@ import {
   type Ref,
   type Refusal,
   type Refused,
+  ReplyTable,
   type Result,
 } from "@ferrymq/commands";
 import { jmsException } from "./exceptions.ts";
@@ -33,11 +34,10 @@ export class Exchange {
   readonly clock: Clock;
   readonly #pipe: FramePipe;
   readonly #hangUp: () => void;
-  readonly #awaited = new Map<Ref, OnOutcome>();
+  readonly #awaited = new ReplyTable<OnOutcome>();
   #core: Connection | undefined;
   #encoder = plainEncoder;
   #maxFrameBytes = Infinity;
-  #lastRef = NO_REF;
 
   constructor(pipe: FramePipe, clock: Clock, hangUp: () => void) {
     this.clock = clock;
@@ -56,7 +56,7 @@ export class Exchange {
 
   closeCore(): void {
     this.#core?.close();
-    this.#awaited.clear();
+    this.#awaited.takeAll();
   }
 
   write(structure: Draft<Structure>): void {
@@ -74,8 +74,7 @@ export class Exchange {
 
   /** A ref for a command that is about to be submitted. */
   expect(onOutcome: OnOutcome): Ref {
-    this.#awaited.set(++this.#lastRef, onOutcome);
-    return this.#lastRef;
+    return this.#awaited.add(onOutcome);
   }
 
   /** A ref whose outcome is the answer to this request. */
@@ -89,8 +88,7 @@ export class Exchange {
       if (event.kind === "refused" && event.refusal.reason !== "unknown-delivery") this.report(event.refusal);
       return;
     }
-    const onOutcome = this.#awaited.get(event.ref);
-    this.#awaited.delete(event.ref);
+    const onOutcome = this.#awaited.take(event.ref);
     if (event.kind === "confirmed") onOutcome?.(undefined, event.result);
     else onOutcome?.(event.refusal);
   }

@@ -35,7 +35,14 @@ export class HeldDeliveries {
     return { deliveries: index < 0 ? [] : this.#slice(index, index), exact: index >= 0 };
   }
 
-  /** With no first id, the range starts at the oldest. It never covers more than the client says it has seen. */
+  /** That delivery, and those just before it, up to `count` in all. */
+  endingWith(lastId: MessageId | null, count: number): Coverage {
+    const last = this.#indexOf(lastId);
+    const first = Math.max(0, last - Math.max(1, count) + 1);
+    return { deliveries: this.#slice(first, last), exact: last >= 0 };
+  }
+
+  /** With no first id, the range starts at the oldest. With one, it never covers more than `count` deliveries. */
   range(firstId: MessageId | null, lastId: MessageId | null, count: number): Coverage {
     const last = this.#indexOf(lastId);
     if (last < 0) return { deliveries: this.one(firstId).deliveries, exact: false };

@@ -176,8 +176,22 @@ describe("sending", () => {
       [{ correlationId: 9, exception: { className: "javax.jms.ResourceAllocationException" } }],
       true,
     ]);
-    harness.clock.advance(10_000);
-    expect(harness.pipe.closed).toBe(true);
+    expect(harness.say({ kind: "shutdownInfo" }).pipe.closed).toBe(true);
+  });
+
+  test("after its logout a client can do nothing but log in again, however much later, as any user", () => {
+    const harness = Harness.loggedIn().say({ kind: "removeInfo", objectId: CONNECTION_ID });
+    harness.commands = [];
+    harness.clock.advance(10 * LOGIN_DEADLINE_MS);
+    harness.say(textMessage(), textMessage({ commandId: 5, responseRequired: true }));
+    expect([harness.commands, harness.heard()]).toMatchObject([[], [{ kind: "exceptionResponse", correlationId: 5 }]]);
+
+    harness.say({ ...LOGIN, userName: "bob", clientId: "second" }, textMessage());
+    expect(harness.commands).toMatchObject([
+      { kind: "login", credentials: { userName: "bob" } },
+      { kind: "connect", clientId: "second" },
+      { kind: "send" },
+    ]);
   });
 
   test("a failover client's send is left unanswered by a broker that is stopping, so that it is repeated", () => {

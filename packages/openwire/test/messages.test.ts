@@ -15,7 +15,7 @@ function consuming(options = {}, prefetch = 10) {
 }
 
 function deliver(harness, message, deliveryId = 1) {
-  harness.emit({ kind: "deliver", consumerId: 1, deliveryId, message, failures: 0 });
+  harness.emit({ kind: "deliver", consumerId: 1, deliveryId, message, failures: 0, returns: 0 });
   return harness.heard()[0]?.message;
 }
 
@@ -115,7 +115,7 @@ describe("an acknowledgement", () => {
     harness.say(
       ack(ids[0], ids[0], 1, { ackType: AckType.poison, poisonCause: { className: "E", message: "x".repeat(2001) } }),
     );
-    expect(harness.submitted("settle")).toMatchObject([{ outcome: "dead-letter", cause: "x".repeat(2000) }]);
+    expect(harness.submitted("settle")).toMatchObject([{ outcome: "reject", cause: "x".repeat(2000) }]);
   });
 
   test("from an earlier connection settles the message that it names, not the one that now has its number", () => {
@@ -144,4 +144,27 @@ test("a consumer that a failover restored gets its policy's prefetch when it ask
   const harness = consuming({}, 0).say({ kind: "consumerControl", consumerId: CONSUMER_ID, prefetch: 1000 });
   expect(harness.submitted("subscribe")).toMatchObject([{ creditMode: "count", credit: 0 }]);
   expect(harness.submitted("setCredit")).toMatchObject([{ creditMode: "window", credit: 7 }]);
+});
+
+describe("giving up on a message", () => {
+  /** Delivers three messages, and acknowledges the last of them without naming a first. */
+  function settled(fields) {
+    const harness = consuming();
+    const [, , last] = [1, 2, 3].map((producerSequence) => {
+      const messageId = { ...textMessage().messageId, producerSequence };
+      return deliver(harness, stored(textMessage({ messageId })), producerSequence);
+    });
+    harness.say({ kind: "messageAck", consumerId: CONSUMER_ID, lastMessageId: last.messageId, ...fields });
+    return harness.submitted("settle").map(({ deliveryId, outcome }) => `${deliveryId} ${outcome}`);
+  }
+
+  test("covers only as many as the client counts, even if it names no first one", () => {
+    expect(settled({ ackType: AckType.expired, messageCount: 1 })).toEqual(["3 expired"]);
+    expect(settled({ ackType: AckType.poison, messageCount: 2 })).toEqual(["2 reject", "3 reject"]);
+  });
+
+  test("that the application has already handled is never retried", () => {
+    const poisonCause = { className: "java.lang.Throwable", message: "Suppressing duplicate delivery on connection" };
+    expect(settled({ ackType: AckType.poison, messageCount: 1, poisonCause })).toEqual(["3 dead-letter"]);
+  });
 });

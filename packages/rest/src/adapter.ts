@@ -134,14 +134,14 @@ export class RestAdapter {
     headers: HttpResponse["headers"],
   ): Promise<void> {
     const { clock } = this.#context;
-    const deadline = clock.now() + waitMs;
+    const deadline = clock.monotonic() + waitMs;
     const settle = ({ deliveryId }: Deliver, outcome: Outcome, cause?: string): void =>
       client.tell({ kind: "settle", consumerId: CONSUMER, deliveryId, outcome, cause });
     let isWaiting = true;
     void exchange.closed.then(() => isWaiting && client.hurry(CONSUMER));
 
     for (;;) {
-      const delivery = await client.pull(CONSUMER, Math.max(0, deadline - clock.now()));
+      const delivery = await client.pull(CONSUMER, Math.max(0, deadline - clock.monotonic()));
       let response: HttpResponse = { status: 204, headers: [], body: NO_BYTES };
       try {
         if (delivery !== undefined) response = messageResponse(delivery, request);

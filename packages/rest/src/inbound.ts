@@ -33,6 +33,7 @@ export function toMessage(request: RestRequest, destination: Destination, now: n
   const correlationId = parameters.get("JMSCorrelationID");
   const replyTo = parameters.get("JMSReplyTo");
   const timeToLive = wholeParameter(request, "JMSTimeToLive");
+  const expiration = wholeParameter(request, "JMSExpiration", -Infinity) ?? 0;
   const headers = {
     correlationId: correlationId && correlationIdFromText(correlationId),
     replyTo: replyTo ? Destination.parse(replyTo) : undefined,
@@ -46,7 +47,7 @@ export function toMessage(request: RestRequest, destination: Destination, now: n
     persistence: persistenceOf(request),
     priority: wholeParameter(request, "JMSPriority", 0, MAX_PRIORITY) ?? DEFAULT_PRIORITY,
     timestamp: now,
-    expiration: timeToLive ? now + timeToLive : wholeParameter(request, "JMSExpiration"),
+    expiration: timeToLive ? now + timeToLive : Math.max(0, expiration),
     retain: flagParameter(request, "ActiveMQ.Retain"),
     details: {
       groupId: parameters.get("JMSXGroupID"),

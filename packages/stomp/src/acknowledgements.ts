@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import type { Connection, ConsumerId, DeliveryId, Outcome } from "@ferrymq/commands";
+import type { Dialect } from "./dialect.ts";
 import type { Frame } from "./frame.ts";
 import { Header } from "./headers.ts";
 import type { HeldMessage, MessageIds } from "./message-ids.ts";
@@ -10,6 +11,7 @@ import { DASH, isTrue, ProtocolError, quoted, readDigits, type Version } from ".
 export interface AcknowledgementsOptions {
   readonly connection: Connection;
   readonly version: Version;
+  readonly dialect: Dialect;
   readonly receipts: Receipts;
   /** The open subscriptions. */
   readonly byConsumerId: ReadonlyMap<ConsumerId, Subscription>;
@@ -99,11 +101,10 @@ export class Acknowledgements {
   }
 
   #settle(frame: Frame, subscription: Subscription, deliveryId: DeliveryId): void {
-    const { connection, receipts } = this.#options;
+    const { connection, receipts, dialect } = this.#options;
     const { consumerId, ackMode } = subscription.options;
     const isAck = frame.command === "ACK";
-    // As in ActiveMQ, NACK covers one message even in `client` mode.
-    const cumulative = isAck && ackMode === "client";
+    const cumulative = ackMode === "client" && (isAck || dialect.cumulativeNack);
     const transactionId = frame.text(Header.transaction);
     let outcome: Outcome = "accept";
     if (!isAck) outcome = isTrue(frame.text(Header.requeue)) ? "retry" : "reject";

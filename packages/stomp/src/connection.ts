@@ -15,6 +15,7 @@ import {
   unreachable,
 } from "@ferrymq/commands";
 import { FrameDecoder, limitsAfterLogin, limitsBeforeLogin } from "./decoder.ts";
+import { type Dialect, dialectOf } from "./dialect.ts";
 import { errorFrame, type Failure } from "./error-frame.ts";
 import type { Frame } from "./frame.ts";
 import { connectedFrame, type Handshake, idleLimitMs, readHandshake, silenceLimitMs } from "./handshake.ts";
@@ -48,6 +49,7 @@ export class StompConnection implements PipeHandler, Client {
   readonly #pipe: Pipe;
   readonly #context: AdapterContext;
   readonly #connection: Connection;
+  readonly #dialect: Dialect;
   readonly #decoder: FrameDecoder;
   readonly #receipts: Receipts;
   #state: State = { name: "new" };
@@ -58,7 +60,8 @@ export class StompConnection implements PipeHandler, Client {
     this.#pipe = pipe;
     this.#context = context;
     this.#decoder = new FrameDecoder(limitsBeforeLogin(context.listener.maxFrameBytes));
-    this.#receipts = new Receipts(pipe);
+    this.#dialect = dialectOf(context.listener);
+    this.#receipts = new Receipts(pipe, this.#dialect);
     this.#connection = context.gateway.open(this);
   }
 
@@ -166,11 +169,11 @@ export class StompConnection implements PipeHandler, Client {
     const { listener, clock } = this.#context;
     const pipe = this.#pipe;
     const connection = this.#connection;
-    const session = new Session({ connection, pipe, handshake, listener, receipts: this.#receipts });
+    const session = new Session({ connection, pipe, handshake, dialect: this.#dialect, receipts: this.#receipts });
     this.#state = { name: "open", session };
     this.#decoder.frame.version = handshake.version;
     this.#decoder.limits = limitsAfterLogin(listener.maxFrameBytes);
-    pipe.write(connectedFrame(handshake, connection.id, this.#context));
+    this.#write(connectedFrame(handshake, connection.id, this.#context));
     pipe.setIdleLimits(silenceLimitMs(handshake, listener), idleLimitMs(handshake));
     if (this.#isReading) return;
     // Not from within this event, where the core would queue the commands and a refusal could not stop the rest.
@@ -224,8 +227,12 @@ export class StompConnection implements PipeHandler, Client {
     this.#context.log[level]({ ...fields, cause: failure.message }, "Closing a STOMP connection with ERROR");
     // stompit's failover gives up for good on a server that answers CONNECT with ERROR, and this one will be back.
     const isAway = failure.reason === "unavailable" && ["new", "opening"].includes(this.#state.name);
-    if (!isAway) this.#pipe.write(errorFrame(failure, receiptId, this.#decoder.frame.version));
+    if (!isAway) this.#write(errorFrame(failure, receiptId, this.#decoder.frame.version));
     this.#close();
+  }
+
+  #write(unendedFrame: Buffer): void {
+    this.#pipe.write(unendedFrame, Buffer.from(this.#dialect.frameEnd));
   }
 
   #close(): void {

@@ -1,6 +1,7 @@
 import { type Connection, type ConsumerId, NO_REF, type Pipe } from "@ferrymq/commands";
 import { Acknowledgements } from "./acknowledgements.ts";
 import type { DestinationNames } from "./destinations.ts";
+import type { Dialect } from "./dialect.ts";
 import type { Frame } from "./frame.ts";
 import { Header } from "./headers.ts";
 import type { Receipts } from "./receipts.ts";
@@ -12,6 +13,7 @@ export interface ConsumersOptions {
   readonly connection: Connection;
   readonly pipe: Pipe;
   readonly version: Version;
+  readonly dialect: Dialect;
   readonly names: DestinationNames;
   readonly receipts: Receipts;
   readonly clientId: string | undefined;
@@ -35,7 +37,7 @@ export class Consumers {
   }
 
   subscribe(frame: Frame): void {
-    const { connection, pipe, version, names, receipts, clientId } = this.#options;
+    const { connection, pipe, version, dialect, names, receipts, clientId } = this.#options;
     const headers = frame.headers();
     const id = version === "1.0" ? frame.text(Header.id) : frame.requiredText(Header.id);
     if (id !== undefined && this.#byId.has(id)) throw new ProtocolError(`The subscription id ${quoted(id)} is in use`);
@@ -49,6 +51,7 @@ export class Consumers {
       connection,
       pipe,
       version,
+      dialect,
       names,
       consumerId,
       ackMode,

@@ -10,7 +10,10 @@ export interface Failure {
 /** Some clients refuse a header line of over 1 KiB. The body has the whole text. */
 const MAX_MESSAGE_HEADER_LENGTH = 300;
 
-/** `receiptId` is as it was on the wire, one character a byte. There is no `version` until one is agreed. */
+/**
+ * All but the frame's end. `receiptId` is as it was on the wire, one character for each byte.
+ * There is no `version` until one is agreed.
+ */
 export function errorFrame(failure: Failure, receiptId: string | undefined, version: Version | undefined): Buffer {
   const body = Buffer.from(failure.message.replaceAll("\0", "\uFFFD"));
   const headers = {
@@ -23,6 +26,6 @@ export function errorFrame(failure: Failure, receiptId: string | undefined, vers
   };
   return Buffer.concat([
     Buffer.from(receiptId === undefined ? "ERROR\n" : `ERROR\nreceipt-id:${receiptId}\n`, "latin1"),
-    Buffer.from(`${headerLines(Object.entries(headers), version ?? "1.0")}\n${body}\0`),
+    Buffer.from(`${headerLines(Object.entries(headers), version ?? "1.0")}\n${body}`),
   ]);
 }

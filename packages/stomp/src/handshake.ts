@@ -32,7 +32,7 @@ export function readHandshake(frame: Frame, listener: ListenerOptions): Handshak
   };
 }
 
-/** STOMP 1.2, "Value Encoding": CONNECTED is not escaped. */
+/** All but the frame's end. STOMP 1.2, "Value Encoding": CONNECTED is not escaped. */
 export function connectedFrame(handshake: Handshake, connectionId: string, context: AdapterContext): Buffer {
   const headers = {
     version: handshake.version,
@@ -40,7 +40,7 @@ export function connectedFrame(handshake: Handshake, connectionId: string, conte
     server: `FerryMQ/${context.productVersion}`,
     "heart-beat": `${handshake.brokerBeatMs},${handshake.clientBeatMs}`,
   };
-  return Buffer.from(`CONNECTED\n${headerLines(Object.entries(headers), "1.0")}\n\0`);
+  return Buffer.from(`CONNECTED\n${headerLines(Object.entries(headers), "1.0")}\n`);
 }
 
 /** How long the client may be silent; 0 is for ever. */

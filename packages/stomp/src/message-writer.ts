@@ -9,6 +9,7 @@ import {
 } from "@ferrymq/commands";
 import { sendersHeaders } from "./codec.ts";
 import { type DestinationNames, publicName } from "./destinations.ts";
+import type { Dialect } from "./dialect.ts";
 import { MAP_JSON, writeMapJson } from "./map-json.ts";
 import {
   BACKSLASH,
@@ -25,6 +26,7 @@ import {
 export interface MessageWriterOptions {
   readonly pipe: Pipe;
   readonly version: Version;
+  readonly dialect: Dialect;
   readonly names: DestinationNames;
   readonly subscriptionId: string | undefined;
   /** With the delivery's id after it, this makes the `ack` header. */
@@ -34,9 +36,8 @@ export interface MessageWriterOptions {
 
 /** A larger body is handed to the pipe as it is, not copied. */
 const MAX_COPIED_BODY_BYTES = 16 * 1024;
-const TERMINATOR = Buffer.of(NUL);
 const CONTENT_LENGTH_START = "\ncontent-length:";
-const ROOM_FOR_NUMBERS = 3 * MAX_DIGITS + CONTENT_LENGTH_START.length + "\n\n\0".length;
+const ROOM_FOR_NUMBERS = 3 * MAX_DIGITS + CONTENT_LENGTH_START.length + "\n\n\0\n".length;
 
 /** Writes the MESSAGE frames of one subscription. */
 export class MessageWriter {
@@ -57,13 +58,13 @@ export class MessageWriter {
   }
 
   writeEndOfBrowse(destination: string): void {
-    const { pipe, version, subscriptionId } = this.#options;
+    const { pipe, version, dialect, subscriptionId } = this.#options;
     const headers = { subscription: subscriptionId, destination, "message-id": "0", browser: "end" };
-    pipe.write(Buffer.from(`MESSAGE\n${headerLines(Object.entries(headers), version)}\n\0`));
+    pipe.write(Buffer.from(`MESSAGE\n${headerLines(Object.entries(headers), version)}\n${dialect.frameEnd}`));
   }
 
-  #needsNoTranslation({ message, redelivered, failures, retained }: Deliver): boolean {
-    if (redelivered || failures > 0 || retained || showsDetails(message.details)) return false;
+  #needsNoTranslation({ message, redelivered, failures, returns, retained }: Deliver): boolean {
+    if (redelivered || failures + returns > 0 || retained || showsDetails(message.details)) return false;
     if (message.body.length > MAX_COPIED_BODY_BYTES) return false;
     if (message.bodyKind !== "bytes" && (message.bodyKind !== "text" || message.body.includes(NUL))) return false;
     if (message.encoding === Encoding.plain) return true;
@@ -74,7 +75,7 @@ export class MessageWriter {
   }
 
   #writeInPlace({ message, deliveryId }: Deliver): void {
-    const { pipe } = this.#options;
+    const { pipe, dialect } = this.#options;
     const { head, body } = message;
     const opening = this.#opening.for(message);
     const output = pipe.reserve(opening.length + this.#ackStart.length + head.length + body.length + ROOM_FOR_NUMBERS);
@@ -89,13 +90,11 @@ export class MessageWriter {
     at += head.length;
     output[at++] = LF;
     output.set(body, at);
-    at += body.length;
-    output[at++] = NUL;
-    pipe.commit(at);
+    pipe.commit(writeLatin1(output, at + body.length, dialect.frameEnd));
   }
 
   #writeTranslated(delivery: Deliver): void {
-    const { pipe, version, names, ackPrefix } = this.#options;
+    const { pipe, version, dialect, names, ackPrefix } = this.#options;
     const { message } = delivery;
     const headers = sendersHeaders(message);
     const body = this.#translateBody(message, headers);
@@ -114,7 +113,7 @@ export class MessageWriter {
       if (value !== undefined) headers.delete(name);
     }
     const lines = headerLines(brokersHeaders, version) + headerLines(headers, version);
-    pipe.write(Buffer.from(`MESSAGE\n${lines}\n`), body, TERMINATOR);
+    pipe.write(Buffer.from(`MESSAGE\n${lines}\n`), body, Buffer.from(dialect.frameEnd));
   }
 
   #translateBody(message: Message, headers: Map<string, string>): Buffer {
@@ -190,11 +189,13 @@ function standardHeaders(message: Message, { subscriptionId, names }: MessageWri
 }
 
 /** What happened to the message on its way. */
-function historyHeaders({ message, redelivered, failures, retained }: Deliver, names: DestinationNames): HeaderValues {
+function historyHeaders(delivery: Deliver, names: DestinationNames): HeaderValues {
+  const { message, redelivered, retained } = delivery;
   const { details } = message;
+  const earlierDeliveries = delivery.failures + delivery.returns;
   return {
     redelivered: redelivered ? "true" : undefined,
-    JMSXDeliveryCount: failures > 0 ? failures + 1 : undefined,
+    JMSXDeliveryCount: earlierDeliveries > 0 ? earlierDeliveries + 1 : undefined,
     "ActiveMQ.Retained": retained ? "true" : undefined,
     JMSXUserID: details.user,
     "original-destination": details.originalDestinations?.map((each) => names.toOwn(publicName(each))).join(","),

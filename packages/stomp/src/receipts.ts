@@ -1,4 +1,5 @@
 import { Fifo, NO_REF, type Pipe, type Ref, RefusalError } from "@ferrymq/commands";
+import type { Dialect } from "./dialect.ts";
 import type { Frame } from "./frame.ts";
 import { Header } from "./headers.ts";
 import { writeLatin1 } from "./syntax.ts";
@@ -6,7 +7,6 @@ import { writeLatin1 } from "./syntax.ts";
 /** Below this, refs are free for the connection's own commands. */
 const FIRST_RECEIPT_REF = 10;
 const RECEIPT_START = "RECEIPT\nreceipt-id:";
-const RECEIPT_END = "\n\n\0";
 
 /** Behind one held send, the receipts of all later frames wait, and the socket is still read. */
 const MAX_PENDING_BYTES = 64 * 1024 * 1024;
@@ -15,13 +15,15 @@ const OVERHEAD_BYTES = 64;
 /** The receipts that a client waits for, in the order of the core's outcomes. Ids go back byte for byte. */
 export class Receipts {
   readonly #pipe: Pipe;
+  readonly #receiptEnd: string;
   /** Null where the client asked for none. */
   readonly #ids = new Fifo<string | null>();
   #pendingBytes = 0;
   #oldestRef: Ref = FIRST_RECEIPT_REF;
 
-  constructor(pipe: Pipe) {
+  constructor(pipe: Pipe, { frameEnd }: Dialect) {
     this.#pipe = pipe;
+    this.#receiptEnd = `\n\n${frameEnd}`;
   }
 
   get pendingCount(): number {
@@ -58,8 +60,8 @@ export class Receipts {
 
   write(id: string): void {
     const pipe = this.#pipe;
-    const output = pipe.reserve(RECEIPT_START.length + id.length + RECEIPT_END.length);
+    const output = pipe.reserve(RECEIPT_START.length + id.length + this.#receiptEnd.length);
     const idStart = writeLatin1(output, pipe.offset, RECEIPT_START);
-    pipe.commit(writeLatin1(output, writeLatin1(output, idStart, id), RECEIPT_END));
+    pipe.commit(writeLatin1(output, writeLatin1(output, idStart, id), this.#receiptEnd));
   }
 }

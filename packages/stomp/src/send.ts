@@ -6,13 +6,13 @@ import {
   type Details,
   Encoding,
   isTextContentType,
-  type ListenerOptions,
   MAX_PRIORITY,
   Message,
   NO_DETAILS,
   Persistence,
 } from "@ferrymq/commands";
 import { type DestinationNames, OWN_TEMPORARY_PREFIX } from "./destinations.ts";
+import type { Dialect } from "./dialect.ts";
 import type { Frame } from "./frame.ts";
 import { encodeHead, headOfFrame } from "./head.ts";
 import { BROKER_HEADERS, GROUP_HEADERS, Header, SCHEDULE_HEADERS } from "./headers.ts";
@@ -26,9 +26,9 @@ export class SendReader {
   #lastContentType = "";
   #lastContentTypeIsText = false;
 
-  constructor(names: DestinationNames, listener: ListenerOptions) {
+  constructor(names: DestinationNames, dialect: Dialect) {
     this.#names = names;
-    this.#heedsContentType = listener.uriOptions.get("transport.textByContentType") !== "false";
+    this.#heedsContentType = dialect.textByContentType;
   }
 
   read(frame: Frame, destination: Destination, now: number): Message {

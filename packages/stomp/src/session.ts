@@ -1,6 +1,7 @@
-import { type Connection, type ListenerOptions, type Pipe, unreachable } from "@ferrymq/commands";
+import { type Connection, type Pipe, unreachable } from "@ferrymq/commands";
 import { Consumers } from "./consumers.ts";
 import { DestinationNames } from "./destinations.ts";
+import type { Dialect } from "./dialect.ts";
 import type { Frame } from "./frame.ts";
 import type { Handshake } from "./handshake.ts";
 import { Header } from "./headers.ts";
@@ -13,7 +14,7 @@ export interface SessionOptions {
   readonly pipe: Pipe;
   readonly receipts: Receipts;
   readonly handshake: Handshake;
-  readonly listener: ListenerOptions;
+  readonly dialect: Dialect;
 }
 
 /** Turns the frames between CONNECTED and DISCONNECT into commands. */
@@ -24,14 +25,14 @@ export class Session {
   readonly #names: DestinationNames;
   readonly #sendReader: SendReader;
 
-  constructor({ connection, pipe, receipts, handshake, listener }: SessionOptions) {
+  constructor({ connection, pipe, receipts, handshake, dialect }: SessionOptions) {
     const { version, clientId } = handshake;
     const names = new DestinationNames(connection);
-    this.consumers = new Consumers({ connection, pipe, receipts, names, version, clientId });
+    this.consumers = new Consumers({ connection, pipe, receipts, names, version, dialect, clientId });
     this.#connection = connection;
     this.#receipts = receipts;
     this.#names = names;
-    this.#sendReader = new SendReader(names, listener);
+    this.#sendReader = new SendReader(names, dialect);
   }
 
   handle(frame: Frame, now: number): void {

@@ -195,3 +195,22 @@ test("a fault in the frames behind CONNECT ends that connection, and is thrown a
   await admitted;
   expect([harness.lastFrame.headers.reason, harness.isCoreClosed]).toEqual(["internal-error", true]);
 });
+
+test.each([
+  ["stomp://host:1", {}, "\0\n"],
+  ["stomp://host:1", { "transport.lineFeedAfterFrame": "false" }, "\0"],
+  ["wss://host:1", {}, "\0"],
+  ["ws://host:1", { "transport.lineFeedAfterFrame": "true" }, "\0\n"],
+])("on %s with %j, every kind of frame ends in %j", async (url, uriOptions, ending) => {
+  const harness = new Harness({ url, uriOptions });
+  await harness.connect({ "accept-version": "1.2" });
+  harness.write("SUBSCRIBE", { id: 1, ...SEND, browser: true, receipt: "r" });
+  harness.confirm();
+  const message = harness.send({}, "text");
+  for (const redelivered of [false, true]) harness.emitDelivery({ message, redelivered });
+  harness.emit({ kind: "endOfBrowse", consumerId: 1 });
+  harness.write("NONSENSE");
+  const frames = harness.pipe.frames.map(String).map((text) => [text.split("\n")[0], text.slice(text.indexOf("\0"))]);
+  const commands = ["CONNECTED", "RECEIPT", "MESSAGE", "MESSAGE", "MESSAGE", "ERROR"];
+  expect(frames).toEqual(commands.map((command) => [command, ending]));
+});

@@ -2,8 +2,8 @@ import { expect, test } from "vitest";
 import { Harness } from "./harness.ts";
 
 /** A subscription that holds one message for each sequence number. */
-async function holding(version: string, ack: string, sequences: number[]) {
-  const harness = await Harness.connected(version);
+async function holding(version: string, ack: string, sequences: number[], uriOptions = {}) {
+  const harness = await Harness.connected(version, { uriOptions });
   harness.write("SUBSCRIBE", { id: "s", destination: "/queue/q", ack });
   const ids = sequences.map((sequence) => {
     const { headers } = harness.deliver(Object.assign(harness.send(), { originSequence: sequence }));
@@ -58,8 +58,29 @@ test("ack:auto leaves unconsumed what was still unwritten at UNSUBSCRIBE", async
   expect(harness.commands).toMatchObject([{ kind: "detach" }]);
 });
 
-test.each(["1.0", "1.1", "1.2"])("in %s, only an ACK in client mode is cumulative", async (version) => {
+test.each(["1.0", "1.1", "1.2"])("in %s, a NACK in client mode covers the earlier messages too", async (version) => {
   const { harness, ids } = await holding(version, "client", [1, 2, 3, 4]);
+  harness.write("NACK", ids[2]);
+  harness.write("ACK", ids[3]);
+  expect(harness.commands).toMatchObject([
+    { deliveryId: 3, outcome: "reject", cumulative: true },
+    { deliveryId: 4, outcome: "accept", cumulative: true },
+  ]);
+});
+
+test("a NACK in client-individual mode covers one message", async () => {
+  const { harness, ids } = await holding("1.2", "client-individual", [1, 2]);
+  expect(harness.write("NACK", ids[1])).toMatchObject({ deliveryId: 2, cumulative: false });
+});
+
+test("the delivery count includes both failures and orderly returns", async () => {
+  const { harness } = await holding("1.2", "client", []);
+  const countOf = (history) => harness.deliver(harness.send(), history).headers.JMSXDeliveryCount;
+  expect([{}, { returns: 2 }, { returns: 2, failures: 1 }].map(countOf)).toEqual([undefined, "3", "4"]);
+});
+
+test.each(["1.0", "1.1", "1.2"])("in %s, cumulativeNack=false leaves only ACK cumulative", async (version) => {
+  const { harness, ids } = await holding(version, "client", [1, 2, 3, 4], { "transport.cumulativeNack": "false" });
   harness.write("NACK", ids[1]);
   harness.write("NACK", { ...ids[2], requeue: true });
   harness.write("ACK", ids[3]);

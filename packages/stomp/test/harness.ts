@@ -14,6 +14,7 @@ export function frame(command: string, headers: Headers = {}, body = ""): string
 interface ListenerOptions {
   uriOptions?: Record<string, string>;
   maxFrameBytes?: number;
+  url?: string;
 }
 
 /** Its core does only what the test tells it to. */
@@ -74,7 +75,7 @@ export class Harness extends AdapterHarness {
   }
 
   get lastFrame(): ReturnType<typeof parse> {
-    return parse(this.pipe.frames.at(-1) ?? Buffer.from("NOTHING\n\n\0"));
+    return parse(this.pipe.frames.at(-1) ?? Buffer.from("NOTHING\n\n\0\n"));
   }
 }
 
@@ -84,6 +85,7 @@ export function parse(bytes: Buffer): { command: string; headers: Record<string,
   const [command, ...lines] = bytes.toString("utf8", 0, headEnd).split("\n");
   const headers = Object.fromEntries(lines.map((line) => line.split(/:(.*)/s, 2)));
   if (Object.keys(headers).length !== lines.length) throw new Error(`A header repeats in ${bytes}`);
-  if (bytes.indexOf(0) < headEnd || bytes.at(-1) !== 0) throw new Error(`Not one frame: ${bytes}`);
-  return { command, headers, body: bytes.subarray(headEnd + 2, -1) };
+  if (bytes.indexOf(0) < headEnd || bytes.toString("latin1", bytes.length - 2) !== "\0\n")
+    throw new Error(`Not one frame: ${bytes}`);
+  return { command, headers, body: bytes.subarray(headEnd + 2, -2) };
 }

@@ -81,9 +81,8 @@ export class IncomingMessage {
     properties.skip(); // correlation-id
     const contentType = properties.text();
     const isEncoded = Boolean(properties.text());
-    // Proton writes 0 for a time that is not set.
-    const expiration = properties.timestamp() || (timeToLive ? now + timeToLive : 0);
-    const timestamp = properties.timestamp() || now;
+    const expiration = readTime(properties) ?? (timeToLive ? now + timeToLive : 0);
+    const timestamp = readTime(properties) ?? now;
     const groupId = properties.text();
     const groupSequence = properties.uint();
 
@@ -97,8 +96,8 @@ export class IncomingMessage {
       destination,
       persistence: durable ? Persistence.requested : Persistence.none,
       priority,
-      timestamp: clamp(timestamp, 0),
-      expiration: expiration === 0 ? 0 : clamp(expiration, 1),
+      timestamp,
+      expiration,
       retain: instructions !== undefined && valueToText(instructions.get(Property.retain) ?? null) === "true",
       details: detailsOf(groupId, groupSequence, instructions, now),
       encoding: Encoding.amqp,
@@ -200,6 +199,8 @@ function detailsOf(
   return { groupId, groupSequence: groupSequence === undefined ? undefined : groupSequence | 0, schedule };
 }
 
-function clamp(time: number, least: number): number {
-  return Math.min(Math.max(time, least), Number.MAX_SAFE_INTEGER);
+/** For a time that is not set, Proton writes 0, and .NET a date in the year 1. */
+function readTime(fields: Cursor): number | undefined {
+  const time = fields.timestamp() ?? 0;
+  return time > 0 ? Math.min(time, Number.MAX_SAFE_INTEGER) : undefined;
 }

@@ -14,6 +14,9 @@ const DIFFERING_OPTIONS = new Map([
   ["wireFormat.allowNonSaslConnections", "an AMQP client may skip SASL wherever no login is needed"],
 ]);
 
+/** Turned off, so that a SEND with content-length stays a bytes message and a NACK covers one message. */
+const STOMP_OPTIONS_ACTIVEMQ_LACKS = ["textByContentType", "cumulativeNack"];
+
 export function readConnectors(broker: Element, beans: Beans): Draft {
   const elements = broker.nested("transportConnectors", "transportConnector").filter(isOpened);
   const connectors = elements.map(readConnector);
@@ -43,9 +46,11 @@ function readConnector(connector: Element): { entry: Sourced; uri: string; onlyT
   const [address, ...query] = (connector.text("uri") ?? "").trim().split("?");
   const options = new URLSearchParams(query.join("?"));
   const kept = [...options].filter(([name, value]) => keepsOption(connector, name.trim(), value.trim()));
-  // Java consumers must go on getting the bytes message that ActiveMQ makes of a SEND with content-length.
-  if (/^(stomp|ws|auto)/.test(address) && !kept.some(([name]) => bareOptionName(name) === "textByContentType")) {
-    kept.push(["transport.textByContentType", "false"]);
+  if (/^(stomp|ws|auto)/.test(address)) {
+    const unset = STOMP_OPTIONS_ACTIVEMQ_LACKS.filter(
+      (option) => !kept.some(([name]) => bareOptionName(name) === option),
+    );
+    for (const option of unset) kept.push([`transport.${option}`, "false"]);
   }
   const uri = [address, kept.map(([name, value]) => `${name}=${value}`).join("&")].filter(Boolean).join("?");
 

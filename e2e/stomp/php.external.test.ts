@@ -1,0 +1,19 @@
+import path from "node:path";
+import { expect, test } from "vitest";
+import { outputOf, requireProgram } from "../support/programs.ts";
+import { SharedBroker } from "../support/shared-broker.ts";
+
+const broker = new SharedBroker();
+const CLIENT = path.join(import.meta.dirname, "php_client.php");
+
+test("PHP's stomp extension reads each of ten messages that arrive together", async () => {
+  const texts = [..."0123456789"];
+  await (await broker.connect()).sendAll("/queue/php", texts);
+  const stdout = await outputOf(requireProgram("php", "php-cli php-stomp"), [
+    CLIENT,
+    String(broker.port),
+    "/queue/php",
+  ]);
+  expect(JSON.parse(stdout)).toEqual(texts);
+  expect(await broker.held("/queue/php")).toEqual(texts.slice(3));
+});
