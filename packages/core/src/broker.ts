@@ -180,7 +180,7 @@ export class Broker {
       this.scheduler.restore(recovered);
       this.sessions.recheckOwners();
       this.sessions.startCountdowns();
-      this.roaming.forwardAll();
+      this.roaming.resume();
       this.housekeeping.start();
     });
   }

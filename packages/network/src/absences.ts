@@ -1,5 +1,6 @@
-import type { Message } from "@ferrymq/commands";
+import type { Message, Moves } from "@ferrymq/commands";
 import type { Advert } from "./adverts/advert.ts";
+import { WAIT_FOR_ABSENT_MS } from "./flushes.ts";
 import type { Node } from "./node.ts";
 
 /** For this long after a broker goes out of reach, messages are kept even for its subscribers that are not durable. */
@@ -15,6 +16,11 @@ export class Absences {
   readonly #node: Node;
   #calmSince: number | undefined;
   #stallCheckedAt = 0;
+  /** The moves that were known at each check since an outbox was last stalled, oldest first. */
+  #samples: { readonly at: number; readonly moves: Moves }[] = [];
+  #hasLostBroker = true;
+  /** How many clients had moved here when a broker last went out of reach. */
+  #knownToAbsent = 0;
 
   constructor(node: Node) {
     this.#node = node;
@@ -22,17 +28,19 @@ export class Absences {
 
   /** Called when the topology has changed, and now and then. */
   review(): void {
-    const { atlas, clock, id, topology } = this.#node;
+    const { atlas, clock, federation, id, topology } = this.#node;
     const connected = topology.connectedTo(id);
-    const now = clock.now();
+    const now = clock.monotonic();
     for (const advert of atlas.adverts.values()) {
       if (advert.brokerId === id || connected.has(advert.brokerId)) {
         advert.unreachableSince = undefined;
         atlas.setStanding(advert, "current");
         continue;
       }
+      this.#hasLostBroker ||= advert.unreachableSince === undefined;
       advert.unreachableSince ??= now;
       const awayMs = now - advert.unreachableSince;
+      if (awayMs >= WAIT_FOR_ABSENT_MS) federation.goAheadWithout(advert.brokerId);
       if (advert.standing !== "forgotten") this.#calmSince = undefined;
       if (advert.standing === "current" && awayMs >= DEMAND_KEPT_MS) this.#expire(advert);
       else if (advert.standing === "forgotten" && awayMs >= FORGOTTEN_KEPT_MS) this.#erase(advert);
@@ -42,18 +50,25 @@ export class Absences {
 
   /** A subscription that has moved leaves a stub to pass on stragglers, until there can be none. */
   retireStubs(): void {
-    const { announcer, atlas, clock, federation } = this.#node;
-    const now = clock.now();
+    const { announcer, atlas, clock, federation, id, moves, topology } = this.#node;
+    const now = clock.monotonic();
+    if (this.#hasLostBroker) this.#knownToAbsent = atlas.find("moves", id)[0]?.fact.count ?? 0;
+    this.#hasLostBroker = false;
     if (now - this.#stallCheckedAt < STALL_CHECK_MS) return;
     this.#stallCheckedAt = now;
-    announcer.set(
-      "stalled",
-      atlas.find("moves").length > 0 && federation.isAnyOutboxStalled() ? { kind: "stalled" } : undefined,
-    );
-    if (atlas.find("stalled").length > 0) this.#calmSince = undefined;
+    const isReachable = (brokerId: string): boolean => brokerId === id || topology.connectedTo(id).has(brokerId);
+    const isStalled = atlas.find("moves").length > 0 && federation.stalledOutboxes().some(isReachable);
+    announcer.set("stalled", isStalled ? { kind: "stalled" } : undefined);
+    if (atlas.find("stalled").some(({ brokerId }) => isReachable(brokerId))) {
+      this.#calmSince = undefined;
+      this.#samples = [];
+    }
     this.#calmSince ??= now;
-    const isCalm = now - this.#calmSince >= CALM_BEFORE_RETIRING_MS;
-    federation.retireDepartures(isCalm ? now - CALM_BEFORE_RETIRING_MS : 0);
+    this.#samples.push({ at: now, moves });
+    const settled = this.#samples.findLastIndex(({ at }) => now - at >= CALM_BEFORE_RETIRING_MS);
+    const isWhole = now - this.#calmSince >= CALM_BEFORE_RETIRING_MS;
+    federation.retireDepartures(this.#samples[settled]?.moves ?? {}, isWhole ? undefined : this.#knownToAbsent);
+    this.#samples.splice(0, Math.max(settled, 0));
   }
 
   forgetIfUnreachable(brokerId: string): void {

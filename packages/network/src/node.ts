@@ -19,6 +19,7 @@ import { Atlas } from "./adverts/atlas.ts";
 import type { Known } from "./adverts/known.ts";
 import { OwnEdges } from "./adverts/own-edges.ts";
 import { Claims } from "./claims.ts";
+import { Flushes } from "./flushes.ts";
 import { Ledger } from "./link/ledger.ts";
 import { Links } from "./link/links.ts";
 import { Post } from "./post.ts";
@@ -29,7 +30,7 @@ import { exportsOf } from "./routing/exports.ts";
 import { Topology } from "./routing/topology.ts";
 import type { NetworkOptions } from "./settings.ts";
 import { Traces } from "./traces.ts";
-import type { Fact } from "./wire/facts.ts";
+import { type Fact, REVISION } from "./wire/facts.ts";
 import type { AdvertUpdate } from "./wire/frames.ts";
 
 const TICK_MS = 1000;
@@ -49,6 +50,7 @@ export class Node implements NetworkView {
   readonly carriers = new Carriers(this);
   readonly claims = new Claims(this);
   readonly absences = new Absences(this);
+  readonly flushes = new Flushes(this);
   readonly traces = new Traces(this);
   readonly post = new Post(this);
   readonly mapListeners = new Set<() => void>();
@@ -59,13 +61,14 @@ export class Node implements NetworkView {
   isStopped = false;
   readonly #reactions = new Reactions(this);
   #timer: Timer | undefined;
+  #brokersOnMap = "";
 
   constructor({ federation, clock, log, guard, isEphemeral, connectorNames }: NetworkOptions) {
     this.id = federation.brokerId;
     this.federation = federation;
     this.clock = clock;
     this.log = log;
-    this.self = { kind: "broker", name: federation.brokerName, url: undefined, isEphemeral };
+    this.self = { kind: "broker", name: federation.brokerName, url: undefined, isEphemeral, revision: REVISION };
     this.records = new Records(federation);
     this.atlas = new Atlas(federation);
     this.ledger = new Ledger(federation);
@@ -126,7 +129,8 @@ export class Node implements NetworkView {
     this.#reactions.noteFacts(changes);
     this.#reactions.run();
     if (includes("edge")) this.#reviewAbsences();
-    if (includes("edge", "broker")) for (const listener of this.mapListeners) this.clock.defer(listener);
+    if (includes("edge")) this.flushes.onTopologyChanged();
+    if (includes("edge", "broker")) this.#tellOfMap(includes("edge"));
   }
 
   onDemandChanged(): void {
@@ -166,6 +170,19 @@ export class Node implements NetworkView {
     return this.claims.claim(claim, done);
   }
 
+  flush(done: () => void): void {
+    this.flushes.flush(done);
+  }
+
+  /** A request for a flush changes a broker's entry too, and is no change to the map. */
+  #tellOfMap(hasNewLinks: boolean): void {
+    const brokers = this.atlas.find("broker").map(({ brokerId, fact }) => [brokerId, fact.name, fact.url].join());
+    const summary = brokers.sort().join();
+    if (!hasNewLinks && summary === this.#brokersOnMap) return;
+    this.#brokersOnMap = summary;
+    for (const listener of this.mapListeners) this.clock.defer(listener);
+  }
+
   #reviewAbsences(): void {
     this.absences.review();
     if (this.atlas.changes.length > 0) this.spreadChanges();
@@ -175,6 +192,7 @@ export class Node implements NetworkView {
     this.#timer = this.clock.after(TICK_MS, () => {
       this.#reviewAbsences();
       this.absences.retireStubs();
+      this.flushes.review();
       this.claims.mergeContested();
       this.traces.renew();
       this.#tickLater();

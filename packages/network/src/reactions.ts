@@ -90,6 +90,9 @@ export class Reactions {
       case "group-member":
         this.#channels.add(`group:${fact.key}`);
         break;
+      case "broker":
+        this.#node.flushes.answer(known as Known<"broker">);
+        break;
       case "client":
         claims.review(fact.clientId);
         break;

@@ -1,7 +1,8 @@
+import { seedsToRun } from "@ferrymq/store/testing";
 import { expect, test } from "vitest";
 import { numbered } from "../../../test-support/samples.ts";
 import { microtasks, nextTurn } from "../../../test-support/waiting.ts";
-import { topic } from "../../core/test/harness.ts";
+import { TestDisk, topic } from "../../core/test/harness.ts";
 import { World } from "./world.ts";
 
 const NEWS = topic("news");
@@ -139,50 +140,105 @@ async function triangle() {
   return { world, a, b, c, toOldOwner };
 }
 
-test.each(["a", "b", "c"])(
-  "while %s publishes, a move from a to b keeps the backlog first, and each of the two ways in order",
-  async (name) => {
-    const brokers = await triangle();
-    const publisher = await brokers[name].connect();
-    await publisher.sendAll(NEWS, numbered(50));
-    await nextTurn();
+test.each(["a", "b", "c"])("while %s publishes, a move from a to b keeps its order", async (name) => {
+  const brokers = await triangle();
+  const publisher = await brokers[name].connect();
+  await publisher.sendAll(NEWS, numbered(50));
+  await nextTurn();
 
-    const moving = device(brokers.b, { filter: NEWS });
-    for (const text of numbered(50, 50)) {
-      void publisher.send(NEWS, text);
-      await microtasks(10);
+  const moving = device(brokers.b, { filter: NEWS });
+  for (const text of numbered(100, 50)) {
+    void publisher.send(NEWS, text);
+    await microtasks(10);
+  }
+
+  expect(await (await moving).drain()).toEqual(numbered(150));
+});
+
+test.each(seedsToRun(8))(
+  "seed %i: a session that keeps moving gets each publisher's messages in order",
+  async (seed) => {
+    const world = new World(seed);
+    const { random } = world;
+    const brokers = await world.addBrokers(["a", "b", "c", "d"], {
+      policy: { memoryLimit: random.pick([500, undefined]) },
+    });
+    const settings = { duplex: true, messageTTL: -1, consumerTTL: -1, prefetchSize: random.pick([2, 1000]) };
+    for (const [index, broker] of brokers.slice(1).entries()) {
+      await world.link(broker, random.pick(brokers.slice(0, index + 1)), settings);
     }
-    const received = (await (await moving).drain()).map(Number);
+    (await device(brokers[0], { filter: NEWS })).vanish();
+    const publishers = await Promise.all(brokers.map((broker) => broker.connect()));
+    let sent = 0;
+    let isMoving = true;
+    const publishing = (async () => {
+      for (; isMoving && sent < 400; sent++) {
+        for (const publisher of publishers) void publisher.send(NEWS, `${publisher.broker.name} ${sent}`);
+        await microtasks(random.below(100));
+      }
+    })();
 
-    const ascending = (list) => list.toSorted((first, second) => first - second);
-    const overtaken = received.filter((number, index) => received.slice(0, index).some((other) => other > number));
-    const lastByOldWay = Math.max(49, ...overtaken);
-    const byOldWay = received.filter((number) => number <= lastByOldWay);
-    const direct = received.filter((number) => number > lastByOldWay);
-    expect(received.slice(0, 50).map(String)).toEqual(numbered(50));
-    expect([...byOldWay, ...direct]).toEqual(ascending(received));
-    expect(ascending(received).map(String)).toEqual(numbered(100));
+    const session = { clientId: "device", takeOver: true, session: { resume: true, keepForMs: Infinity } };
+    for (let left = 12; left > 0; left--) {
+      const connecting = random.pick(brokers).connect(session);
+      await Promise.race([connecting, nextTurn().then(() => world.advance(250))]);
+      (await connecting).vanish();
+      await microtasks(random.below(200));
+    }
+    isMoving = false;
+    await publishing;
+    await nextTurn();
+    const received = await (await device(brokers[0])).drain();
+
+    for (const { name } of brokers) {
+      expect(received.filter((text) => text[0] === name).map((text) => text.slice(2))).toEqual(numbered(sent));
+    }
   },
 );
 
-test("what waits behind a cut link to the old owner does not hold up later messages, and follows them", async () => {
+test("later messages wait for those behind a link to the old owner that is cut for a moment", async () => {
   const { b, c, toOldOwner } = await triangle();
   const publisher = await c.connect();
   toOldOwner.cut();
   await publisher.sendAll(NEWS, ["0", "1"]);
   const moved = await device(b);
-
   await publisher.send(NEWS, "2");
+  await nextTurn();
+
+  await toOldOwner.heal();
+
+  expect(await moved.drain()).toEqual(numbered(3));
+});
+
+test.each([
+  ["its link to the publisher stays cut", () => {}],
+  ["it goes down", ({ world, a }) => world.kill(a)],
+  ["it goes down, and the new owner restarts", ({ world, a, b }) => [world.kill(a), world.kill(b), world.revive(b)][2]],
+])("later messages go ahead of the old owner's after a short wait if %s", async (_, fail) => {
+  const brokers = await triangle();
+  const { world, a, b, c, toOldOwner } = brokers;
+  const publisher = await c.connect();
+  toOldOwner.cut();
+  await publisher.sendAll(NEWS, ["0", "1"]);
+  await device(b);
+  await publisher.send(NEWS, "2");
+  await nextTurn();
+
+  await fail(brokers);
+  await world.untilQuiet();
+  await world.advance(6000);
+  const moved = await device(b);
   expect(await moved.drain()).toEqual(["2"]);
 
+  if (a.isDown) await world.revive(a);
   await toOldOwner.heal();
   expect(await moved.drain()).toEqual(["0", "1"]);
 });
 
 test.each([
-  ["stays ahead of new messages if its client repeats a filter", NEWS, true],
-  ["is overtaken if its client adds a filter", topic("other"), false],
-])("a backlog that is still on its way %s", async (_, filter, staysFirst) => {
+  ["repeats a filter", NEWS],
+  ["adds a filter", topic("other")],
+])("a backlog that is still on its way stays ahead of new messages if its client %s", async (_, filter) => {
   const { a, b } = await pair({ duplex: true, prefetchSize: 1 });
   (await device(a, { filter: NEWS })).vanish();
   await (await a.connect()).sendAll(NEWS, numbered(50));
@@ -191,9 +247,71 @@ test.each([
   const consumerId = await client.subscribe(undefined, { subscription: { name: "own", lifetime: "session" } });
 
   await client.ask({ kind: "addFilter", consumerId, filter: { destination: filter, maxQos: 1 } });
-  await publisher.send(NEWS, "new");
+  await publisher.send(NEWS, "50");
+  await publisher.send(filter, "51");
 
-  const received = await client.drain();
-  expect(received.filter((text) => text !== "new")).toEqual(numbered(50));
-  expect(received.indexOf("new") === 50).toBe(staysFirst);
+  expect(await client.drain()).toEqual(numbered(52));
+});
+
+/** What moves have left in the broker's store. */
+async function leftovers(broker) {
+  const disk = Object.assign(new TestDisk(), { batches: broker.disk.batches });
+  const records = [...(await disk.open()).records];
+  const under = (pattern) => records.filter(([key]) => pattern.test(key));
+  const subscriptions = under(/^subscription/).map(([, json]) => JSON.parse(json));
+  return {
+    subscriptions: subscriptions.length,
+    earlierStays: subscriptions.flatMap(({ journey }) => journey?.earlier ?? []).length,
+    handovers: under(/^(departure|arrival)|"(leaving|arrived)"/).length,
+  };
+}
+
+test("while a broker is off, moves leave one stub for each client, and its stragglers still arrive once", async () => {
+  const world = new World();
+  const [a, b, c] = await world.addBrokers(["a", "b", "c"]);
+  await world.link(a, b, { duplex: true });
+  const toC = [await world.link(a, c, { duplex: true }), await world.link(b, c, { duplex: true })];
+  const clientIds = ["d0", "d1", "d2"];
+  const moveAll = (broker, request) =>
+    Promise.all(clientIds.map((clientId) => device(broker, { clientId, ...request })));
+  // Each broker gets its own copy for a subscriber that stays, so each stub is offered every straggler.
+  for (const broker of [a, b]) await device(broker, { clientId: broker.name, filter: NEWS });
+  await moveAll(a, { filter: NEWS });
+  await moveAll(b);
+  await moveAll(a);
+  for (const link of toC) link.cut();
+  await (await c.connect()).sendAll(NEWS, numbered(5));
+  world.kill(c);
+  await world.advance(6000);
+
+  for (let round = 0; round < 15; round++) for (const broker of [b, a]) await moveAll(broker);
+  const bounded = { subscriptions: 4, handovers: expect.toBeOneOf([0, 3]) };
+  expect([await leftovers(a), await leftovers(b)]).toMatchObject([bounded, bounded]);
+  await world.advance(11 * 60_000);
+  // Only the stays that the absent broker may have heard of are still remembered.
+  expect([await leftovers(a), await leftovers(b)]).toMatchObject([{ earlierStays: 6 }, { earlierStays: 3 }]);
+
+  const devices = await moveAll(b);
+  await world.revive(c);
+  for (const link of toC) await link.heal();
+  for (const each of devices) expect(await each.drain()).toEqual(numbered(5));
+  await world.advance(11 * 60_000);
+  expect([await leftovers(a), await leftovers(b)]).toEqual([
+    { subscriptions: 1, earlierStays: 0, handovers: 0 },
+    { subscriptions: 4, earlierStays: 0, handovers: 0 },
+  ]);
+});
+
+test("while a broker is off, a client that keeps starting afresh leaves no pile of stubs", async () => {
+  const { world, a, b, c } = await triangle();
+  world.kill(c);
+  await world.advance(6000);
+
+  for (let round = 0; round < 10; round++) {
+    await device(a, { resume: false, filter: NEWS });
+    await device(b);
+  }
+  await world.advance(11 * 60_000);
+
+  expect(await leftovers(a)).toEqual({ subscriptions: 1, earlierStays: 0, handovers: 1 });
 });

@@ -258,6 +258,10 @@ class Simulation {
     await this.drain();
     problems.push(...orders.missing(this.confirmedFor(ORDERS)), ...orders.problems, ...group.problems);
 
+    for (const { core, name } of this.brokers) {
+      const labels = core.backlogs().flatMap(({ label }) => (/^subscription s\d/.test(label) ? label : []));
+      if (new Set(labels).size < labels.length) problems.push(`${name} has several stubs of one session: ${labels}`);
+    }
     // Once the network has been calm for long enough, the stubs that moves left behind go too.
     await this.world.advance(this.isOpen ? 11 * 60_000 : 0);
     const backlogs = this.brokers.flatMap(({ core }) => core.backlogs());

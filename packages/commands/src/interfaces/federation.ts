@@ -154,6 +154,8 @@ export interface NetworkView {
   isQueueLinkedFrom(brokerId: string, queue: Destination): boolean;
   /** Returns false if no other broker within reach owns the client id. Else calls `done`, later. */
   claim(claim: SessionClaim, done: (refusal: Refusal | undefined) => void): boolean;
+  /** Calls `done`, later, once the brokers within reach know `moves`, and what they sent here before has arrived. */
+  flush(done: () => void): void;
 }
 
 /** What a network of brokers needs of the core. All that is called in one tick of the event loop is stored atomically. */
@@ -191,8 +193,8 @@ export interface Federation {
   resolve(linkId: string, receivedUpTo: number, peerHasRestarted: boolean): void;
   /** Drops the topic messages waiting for a broker that fail the test. With no test, drops its outbox. */
   pruneOutbox(brokerId: string, keeps?: (message: Message) => boolean): void;
-  /** Whether some parcel that was in an outbox at the last call is there still. */
-  isAnyOutboxStalled(): boolean;
+  /** The brokers whose outbox still has a message that it had at the last call. */
+  stalledOutboxes(): string[];
 
   /** Retained messages, and those that cleared one, in order of sequence, read as they are iterated. */
   retainedChanges(): Iterable<Message>;
@@ -205,8 +207,13 @@ export interface Federation {
   confirmDeparture(handover: string, move: number | undefined): void;
   /** The broker that a client came from knows that it has arrived. */
   forgetArrival(handover: string): void;
-  /** No message can still be on its way here for the clients that left before this time. */
-  retireDepartures(before: number): void;
+  /** That broker is out of reach, so the clients that came from it stop waiting for their older messages. */
+  goAheadWithout(brokerId: string): void;
+  /**
+   * No message from before the `settled` moves can still come, unless from a broker that is or was out of reach.
+   * Those know of at most `knownToAbsent` moves to this broker. Without it, there is no such broker.
+   */
+  retireDepartures(settled: Moves, knownToAbsent: number | undefined): void;
 
   trace(pattern: Destination, report: (event: TraceEvent) => void): () => void;
 }

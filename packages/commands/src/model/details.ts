@@ -19,9 +19,13 @@ export type Moves = Readonly<Record<string, number>>;
 
 /** Marks a message that moves a client's state from one broker to another. */
 export type Handover =
-  /** The body of a `grant` is the session and its subscriptions. `done` follows their backlogs. */
-  | { readonly id: string; readonly kind: "grant" | "done" }
-  | { readonly id: string; readonly kind: "message"; readonly subscription: string };
+  /**
+   * The body of a `grant` is the session and its subscriptions. `done` follows their backlogs, and comes again, with
+   * `isLast`, after the messages that were on their way to the old broker.
+   */
+  | { readonly id: string; readonly kind: "grant" | "done"; readonly isLast?: boolean }
+  /** `lineage` finds the subscription if it has moved again since. */
+  | { readonly id: string; readonly kind: "message"; readonly subscription: string; readonly lineage?: string };
 
 /** What the broker acts on or adds, and most messages do without. Adapters show these as their protocol's headers. */
 export interface Details {

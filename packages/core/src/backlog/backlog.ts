@@ -22,6 +22,8 @@ export interface BacklogOwner {
   /** For logs and reports. */
   readonly label: string;
   readonly policy: DestinationPolicy;
+  /** Its messages are about to be taken out, so they stay in memory as if it had a consumer. */
+  readonly isBrief?: boolean;
   /** The message as this backlog's consumers should see it. */
   localize(message: Message): Message;
   /** Why a waiting entry should not be delivered after all, if there is a reason. */
@@ -292,7 +294,7 @@ export class Backlog {
     if (this.#neverPages) return true;
     if (lane.paged?.isCatchingUp === false) return false;
     const { usage } = this.broker;
-    if (this.dispatcher.consumerCount === 0) {
+    if (this.dispatcher.consumerCount === 0 && !this.owner.isBrief) {
       const limit = Math.min(this.windowLimit, WINDOW_BYTES_WITHOUT_CONSUMERS);
       return !stored && this.windowBytes < limit && !usage.isHalfFull;
     }

@@ -1,9 +1,11 @@
 import type { Demand, ForwardedMessage, Handover, Principal, SubscriptionPlan } from "@ferrymq/commands";
 import { historyOf } from "../backlog/entry.ts";
 import type { Broker } from "../broker.ts";
-import type { Subscription } from "../routing/subscription.ts";
+import { nameKey, type Subscription } from "../routing/subscription.ts";
 import { type Recovered, recordKey } from "../storage/layout.ts";
 import type { Announcer } from "./demand-feed.ts";
+import { UNKNOWN_LINEAGE } from "./journey.ts";
+import { addLineages } from "./stubs.ts";
 
 /** All that a broker keeps for a client, less the backlogs. */
 export interface Grant {
@@ -15,6 +17,8 @@ export interface Grant {
     readonly records: [string, string][];
   };
   readonly subscriptions: readonly SubscriptionPlan[];
+  /** Of each subscription, by its key. A broker that sends them also sends a last `done`. */
+  readonly lineages?: Readonly<Record<string, readonly string[]>>;
 }
 
 interface ArrivalRecord {
@@ -73,6 +77,7 @@ export class Arrivals implements Announcer {
       const { journey } = subscription;
       for (const id of journey?.arrivals ?? []) this.#link(id, subscription);
       if (journey?.since !== undefined) journey.isArriving = false;
+      if (journey?.arrivals.length) journey.lineages ??= [...journey.arrivals, UNKNOWN_LINEAGE];
     }
   }
 
@@ -81,9 +86,9 @@ export class Arrivals implements Announcer {
   }
 
   receive(parcel: ForwardedMessage, handover: Handover): void {
-    if (handover.kind === "message") this.#addMessage(parcel, `${handover.id} ${handover.subscription}`);
+    if (handover.kind === "message") this.#addMessage(parcel, handover);
     else if (handover.kind === "grant") this.#install(handover.id, JSON.parse(parcel.message.body.toString()));
-    else this.activate(handover.id);
+    else this.#onDone(handover.id, handover.isLast === true);
   }
 
   /** Makes the move take effect: from now on, other brokers are to send the subscriptions' messages straight here. */
@@ -120,34 +125,49 @@ export class Arrivals implements Announcer {
     this.#broker.hooks.changed.emit(arrival);
   }
 
+  #onDone(id: string, isLast: boolean): void {
+    this.activate(id);
+    if (isLast) this.#broker.roaming.holds.releaseHandover(id);
+  }
+
   /** If this broker has state for the client too, as after a partition, the two are merged. */
-  #install(id: string, { from, clientId, session: state, subscriptions: plans }: Grant): void {
-    const { sessions, subscriptions } = this.#broker;
+  #install(id: string, { from, clientId, session: state, subscriptions: plans, lineages }: Grant): void {
+    const { roaming, sessions, subscriptions } = this.#broker;
     const arrival = new Arrival(id, { from });
     this.byId.set(id, arrival);
     this.#save(arrival);
     const session = state && sessions.adopt(clientId, state.owner, state.keepForMs ?? Infinity, state.records);
     for (const plan of plans) {
       const isSessions = plan.identity.lifetime === "session";
+      const key = nameKey(plan.identity, plan.clientId);
       // The client has meanwhile connected here and asked for a clean start.
-      if (isSessions && !session?.isStored) continue;
+      if (isSessions && !session?.isStored) {
+        roaming.stubs.end(key, lineages?.[key]);
+        continue;
+      }
       const { subscription, isNew } = subscriptions.adopt(plan);
       if (isSessions && session !== undefined) subscriptions.join(subscription, session);
       if (subscription.isShared) continue;
       subscription.journey ??= { arrivals: [], isArriving: isNew };
+      addLineages(subscription.journey, lineages?.[key] ?? [id, UNKNOWN_LINEAGE]);
       if (subscription.journey.arrivals.push(id) > MAX_ARRIVALS_PER_SUBSCRIPTION) {
         this.#subscriptions.delete(`${subscription.journey.arrivals.shift()} ${subscription.key}`);
       }
+      if (isNew && lineages !== undefined) {
+        subscription.journey.heldFor = from;
+        roaming.holds.begin(subscription);
+      }
       subscription.save();
       this.#link(id, subscription);
+      roaming.stubs.merge(key);
     }
   }
 
-  #addMessage(parcel: ForwardedMessage, name: string): void {
+  #addMessage(parcel: ForwardedMessage, { id, subscription: key, lineage }: Handover & { kind: "message" }): void {
     const { roaming, sending, sequencer } = this.#broker;
     const { handover: _handover, hops: _hops, ...details } = parcel.message.details;
     const message = sequencer.stamp(parcel.message.with({ details }));
-    const subscription = this.#subscriptions.get(name);
+    const subscription = this.#subscriptions.get(`${id} ${key}`) ?? roaming.stubs.latest(key, [lineage ?? id]);
     if (subscription === undefined) {
       sending.countUndeliverable(message);
       return;

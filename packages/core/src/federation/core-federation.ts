@@ -7,6 +7,7 @@ import {
   type LinkSender,
   type LinkSenderRequest,
   type Message,
+  type Moves,
   type NetworkView,
   type Refusal,
   RefusalError,
@@ -46,6 +47,7 @@ export class CoreFederation implements Federation {
     broker.network = network;
     broker.router.invalidate();
     this.#feed = new DemandFeed(broker);
+    broker.turns.defer(() => broker.roaming.forwardAll());
     broker.hooks.destination.listen(
       ({ kind, destination }) => kind === "queue" && network.onBacklogChanged(`queue:${destination.key}`),
     );
@@ -153,8 +155,8 @@ export class CoreFederation implements Federation {
     });
   }
 
-  isAnyOutboxStalled(): boolean {
-    return this.#broker.outboxes.isAnyStalled();
+  stalledOutboxes(): string[] {
+    return this.#broker.outboxes.stalled();
   }
 
   retainedChanges(): Iterable<Message> {
@@ -188,8 +190,12 @@ export class CoreFederation implements Federation {
     this.#broker.turns.run(() => this.#broker.roaming.arrivals.forget(handover));
   }
 
-  retireDepartures(before: number): void {
-    this.#broker.turns.run(() => this.#broker.roaming.retireDepartures(before));
+  goAheadWithout(brokerId: string): void {
+    this.#broker.turns.run(() => this.#broker.roaming.goAheadWithout(brokerId));
+  }
+
+  retireDepartures(settled: Moves, knownToAbsent: number | undefined): void {
+    this.#broker.turns.run(() => this.#broker.roaming.retireDepartures(settled, knownToAbsent));
   }
 
   trace(pattern: Destination, report: (event: TraceEvent) => void): () => void {

@@ -12,10 +12,10 @@ export interface DepartureRecord {
   readonly to: string;
   /**
    * It has `offered` the state; is `sending` the backlogs, which could overtake that by another way if they left sooner;
-   * has `sent` them and said so; is `confirmed` by the new owner; is `retired`, and so no more.
+   * has `sent` them and said so; is `confirmed` by the new owner; has `flushed`, which is to pass on what was on its way
+   * here then, and said so; is `retired`, and so no more.
    */
-  stage: "offered" | "sending" | "sent" | "confirmed" | "retired";
-  stageSince: number;
+  stage: "offered" | "sending" | "sent" | "confirmed" | "flushed" | "retired";
 }
 
 const HANDOVER_TOPIC = Destination.named("topic", "$SYS.handover");
@@ -29,15 +29,20 @@ export class Departure implements Announcer {
   readonly #broker: Broker;
   #walksUnderWay = 0;
   #isAnnounced: boolean;
+  #flush: "unasked" | "asked" | "done" = "unasked";
 
   constructor(broker: Broker, record: DepartureRecord) {
     this.#broker = broker;
     this.record = record;
-    this.#isAnnounced = record.stage !== "confirmed";
+    this.#isAnnounced = !this.isConfirmed;
   }
 
-  get isEmpty(): boolean {
-    return this.subscriptions.every(({ backlog }) => backlog.waitingCount + backlog.takenCount === 0);
+  get hasStubs(): boolean {
+    return this.subscriptions.some(({ backlog }) => !backlog.destroyed);
+  }
+
+  get isConfirmed(): boolean {
+    return this.record.stage === "confirmed" || this.record.stage === "flushed";
   }
 
   demand(): Demand[] {
@@ -46,9 +51,8 @@ export class Departure implements Announcer {
   }
 
   setStage(stage: DepartureRecord["stage"]): void {
-    const { clock, hooks, store } = this.#broker;
+    const { hooks, store } = this.#broker;
     this.record.stage = stage;
-    this.record.stageSince = clock.now();
     store.setRecord(
       recordKey("departure", this.record.id),
       stage === "retired" ? undefined : JSON.stringify(this.record),
@@ -64,9 +68,9 @@ export class Departure implements Announcer {
     });
   }
 
-  sendNotice(kind: "grant" | "done", body: Buffer = NO_BYTES): void {
+  sendNotice(kind: "grant" | "done", body: Buffer = NO_BYTES, isLast?: true): void {
     const { clock, outboxes, sequencer } = this.#broker;
-    const details = { handover: { id: this.record.id, kind } };
+    const details = { handover: { id: this.record.id, kind, isLast } };
     const message = new Message({
       destination: HANDOVER_TOPIC,
       persistence: Persistence.requested,
@@ -83,6 +87,7 @@ export class Departure implements Announcer {
     const backlogs = this.subscriptions.filter(({ backlog }) => backlog.waitingCount > 0);
     this.#walksUnderWay = backlogs.length;
     if (backlogs.length === 0) this.#announceBacklogsSent();
+    if (this.record.stage === "confirmed") this.#announceFlushed(backlogs.length === 0);
     for (const subscription of backlogs) {
       walk(subscription.backlog, {
         picks: () => true,
@@ -103,6 +108,22 @@ export class Departure implements Announcer {
     this.setStage("sent");
   }
 
+  #announceFlushed(isEmpty: boolean): void {
+    const { network, roaming, turns } = this.#broker;
+    if (this.#flush === "unasked" && network !== undefined) {
+      this.#flush = "asked";
+      network.flush(() => {
+        this.#flush = "done";
+        turns.run(() => this.forward());
+      });
+    }
+    const isHeld = this.subscriptions.some(({ journey }) => journey?.heldFor !== undefined);
+    if (this.#flush !== "done" || !isEmpty || isHeld) return;
+    this.sendNotice("done", NO_BYTES, true);
+    this.setStage("flushed");
+    roaming.onFlushed(this);
+  }
+
   #send(entry: Entry, subscription: Subscription): void {
     const { deadLetters, outboxes, sequencer } = this.#broker;
     const dropReason = subscription.screen(entry);
@@ -110,7 +131,12 @@ export class Departure implements Announcer {
       deadLetters.dispose(entry, dropReason);
       return;
     }
-    const handover: Handover = { id: this.record.id, kind: "message", subscription: subscription.key as string };
+    const handover: Handover = {
+      id: this.record.id,
+      kind: "message",
+      subscription: subscription.key as string,
+      lineage: subscription.journey?.lineages?.[0],
+    };
     const copy = entry.message.with({ details: { ...entry.message.details, hops: undefined, handover } });
     subscription.backlog.consume(entry);
     outboxes.open(this.record.to).add(sequencer.stamp(copy), entry.qos, 0, historyOf(entry));

@@ -11,6 +11,9 @@ import { type Recovered, recordKey } from "../storage/layout.ts";
 /** How much that is not stored may wait for one broker. More is dropped, and counted. */
 const QUOTA_BYTES = 1024 * 1024 * 1024;
 
+/** With the number of a subscription's backlog, in place of a broker's id: what is held back for that subscription. */
+export const HOLD_PREFIX = "hold/";
+
 interface OutboxRecord extends BacklogRecord {
   readonly brokerId: string;
 }
@@ -29,7 +32,12 @@ export class Outbox implements BacklogOwner {
     this.backlog = new Backlog(broker, this, number, true);
   }
 
+  get isBrief(): boolean {
+    return this.brokerId.startsWith(HOLD_PREFIX);
+  }
+
   get label(): string {
+    if (this.isBrief) return "what is held back for a subscription that has just moved here";
     return `the outbox for broker ${this.brokerId}`;
   }
 
@@ -66,6 +74,7 @@ export class Outbox implements BacklogOwner {
 
 export class Outboxes {
   readonly byBrokerId = new Map<string, Outbox>();
+  readonly restoredHolds: Outbox[] = [];
   readonly #broker: Broker;
 
   constructor(broker: Broker) {
@@ -77,7 +86,8 @@ export class Outboxes {
       const record: OutboxRecord = JSON.parse(json);
       const outbox = new Outbox(this.#broker, record.brokerId, Number(number));
       outbox.backlog.restore(recovered, record);
-      this.byBrokerId.set(record.brokerId, outbox);
+      if (outbox.isBrief) this.restoredHolds.push(outbox);
+      else this.byBrokerId.set(record.brokerId, outbox);
     }
   }
 
@@ -129,13 +139,13 @@ export class Outboxes {
     });
   }
 
-  isAnyStalled(): boolean {
-    let isStalled = false;
+  stalled(): string[] {
+    const stalled: string[] = [];
     for (const outbox of this.byBrokerId.values()) {
       const { counters, takenCount, waitingCount } = outbox.backlog;
-      isStalled ||= counters.enqueued - waitingCount - takenCount < outbox.enqueuedAtLastLook;
+      if (counters.enqueued - waitingCount - takenCount < outbox.enqueuedAtLastLook) stalled.push(outbox.brokerId);
       outbox.enqueuedAtLastLook = counters.enqueued;
     }
-    return isStalled;
+    return stalled;
   }
 }

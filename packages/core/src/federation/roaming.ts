@@ -14,12 +14,16 @@ import type { Recovered } from "../storage/layout.ts";
 import { Arrivals, type Grant } from "./arrivals.ts";
 import type { Announcer } from "./demand-feed.ts";
 import { Departure } from "./departure.ts";
+import { Holds } from "./holds.ts";
+import { Stubs } from "./stubs.ts";
 
 const NO_MOVES: Moves = {};
 
 /** A session or durable subscription has one owning broker, and follows its client to another. */
 export class Roaming {
   readonly arrivals: Arrivals;
+  readonly holds: Holds;
+  readonly stubs: Stubs;
   readonly #broker: Broker;
   readonly #departures = new Map<string, Departure>();
   #stamp: { readonly others: Moves; readonly own: number; readonly moves: Moves | undefined } | undefined;
@@ -27,6 +31,9 @@ export class Roaming {
   constructor(broker: Broker) {
     this.#broker = broker;
     this.arrivals = new Arrivals(broker);
+    this.holds = new Holds(broker);
+    this.stubs = new Stubs(broker);
+    broker.hooks.changed.listen((source) => "journey" in source && source.backlog.destroyed && this.#onDeleted(source));
     // A new filter cannot wait for the old owner, which does not have it.
     broker.hooks.subscribed.listen((subscription, _filter, isNew) => isNew && this.#hurry(subscription));
   }
@@ -44,19 +51,35 @@ export class Roaming {
 
   restore(recovered: Recovered): void {
     this.arrivals.restore(recovered);
+    this.holds.restore();
     for (const [id, json] of recovered.records("departure")) {
       this.#departures.set(id, new Departure(this.#broker, JSON.parse(json)));
     }
     for (const subscription of this.#broker.subscriptions.all) {
       this.#departures.get(subscription.journey?.departure ?? "")?.subscriptions.push(subscription);
+      this.stubs.add(subscription);
       for (const keeper of subscription.isShared ? subscription.keepers : []) {
         this.#departures.get(keeper)?.groups.push(subscription);
       }
     }
   }
 
+  /** After a start. */
+  resume(): void {
+    this.holds.resume();
+    for (const departure of this.#departures.values()) {
+      if (departure.record.stage === "flushed") this.onFlushed(departure);
+    }
+    this.forwardAll();
+  }
+
   forwardAll(): void {
     for (const departure of this.#departures.values()) departure.forward();
+  }
+
+  onFlushed(departure: Departure): void {
+    if (!departure.hasStubs) this.#retire(departure);
+    for (const stub of departure.subscriptions) this.stubs.onFlushed(stub);
   }
 
   announcers(): Announcer[] {
@@ -105,27 +128,31 @@ export class Roaming {
 
   confirmDeparture(id: string, move: number | undefined): void {
     const departure = this.#departures.get(id);
-    if (departure === undefined || departure.record.stage === "confirmed") return;
+    if (departure === undefined || departure.isConfirmed) return;
     if (move === undefined) {
       if (departure.record.stage === "offered") departure.setStage("sending");
       departure.forward();
       return;
     }
     departure.setStage("confirmed");
-    departure.forward();
     for (const subscription of departure.subscriptions) {
       if (subscription.journey !== undefined) subscription.journey.until = [departure.record.to, move];
       subscription.save();
     }
     this.#releaseGroups(departure);
+    departure.forward();
   }
 
-  retireDepartures(before: number): void {
-    for (const departure of this.#departures.values()) {
-      const { stage, stageSince } = departure.record;
-      if (stage === "confirmed" && stageSince < before && departure.isEmpty) this.#retire(departure);
-      else departure.forward();
+  retireDepartures(settled: Moves, knownToAbsent: number | undefined): void {
+    this.forwardAll();
+    this.stubs.retire(settled, knownToAbsent);
+  }
+
+  goAheadWithout(brokerId: string): void {
+    for (const { id, record } of this.arrivals.byId.values()) {
+      if (record.from === brokerId) this.arrivals.activate(id);
     }
+    this.holds.releaseAllFor(brokerId);
   }
 
   /** The broker is gone for good: nothing more will reach it or come from it. */
@@ -133,9 +160,7 @@ export class Roaming {
     for (const departure of this.#departures.values()) {
       if (departure.record.to === brokerId) this.#retire(departure);
     }
-    for (const { id, record } of this.arrivals.byId.values()) {
-      if (record.from === brokerId) this.arrivals.activate(id);
-    }
+    this.goAheadWithout(brokerId);
   }
 
   #storedSession(clientId: string): Session | undefined {
@@ -144,9 +169,9 @@ export class Roaming {
   }
 
   #depart(clientId: string, to: string): void {
-    const { clock, sequencer, sessions, subscriptions } = this.#broker;
+    const { sequencer, sessions, subscriptions } = this.#broker;
     const id = `${sequencer.storeId}-${sequencer.take(1)}`;
-    const departure = new Departure(this.#broker, { id, clientId, to, stage: "offered", stageSince: clock.now() });
+    const departure = new Departure(this.#broker, { id, clientId, to, stage: "offered" });
     const session = this.#storedSession(clientId);
     const moving = [...(session?.subscriptions ?? []), ...subscriptions.durableOf(clientId)];
     const grant: Grant = {
@@ -164,12 +189,19 @@ export class Roaming {
       this.#hurry(subscription);
       if (subscription.isShared) subscriptions.setKeeper(subscription, id, true);
       else subscriptions.sendAway(subscription, id);
+      this.stubs.add(subscription);
       (subscription.isShared ? departure.groups : departure.subscriptions).push(subscription);
     }
     if (session !== undefined) sessions.endWithoutWill(session);
     this.#departures.set(id, departure);
     departure.setStage("offered");
-    departure.sendNotice("grant", Buffer.from(JSON.stringify(grant)));
+    const lineages = Object.fromEntries(departure.subscriptions.map(({ journey, key }) => [key, journey?.lineages]));
+    departure.sendNotice("grant", Buffer.from(JSON.stringify({ ...grant, lineages })));
+  }
+
+  #onDeleted(stub: Subscription): void {
+    const departure = this.#departures.get(stub.journey?.departure ?? "");
+    if (departure?.record.stage === "flushed" && !departure.hasStubs) this.#retire(departure);
   }
 
   #hurry({ journey }: Subscription): void {

@@ -182,7 +182,8 @@ export class Router {
       // A filter that asks for at most once is for a client that is here.
       if (maxQos === 0 && backlog.dispatcher.consumerCount === 0) continue;
       if (backlog.waitingCount > 0 && !this.#broker.slowConsumers.admits(subscription, message, qos)) continue;
-      taken = backlog.add(message, qos, taken ?? readyAt);
+      const into = journey?.heldFor === undefined ? backlog : this.#broker.roaming.holds.backlogFor(subscription);
+      taken = into.add(message, qos, taken ?? readyAt);
       if (journey !== undefined) this.#broker.roaming.forwardIfDeparted(subscription);
     }
     return taken;

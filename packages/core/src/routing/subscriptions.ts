@@ -130,7 +130,8 @@ export class Subscriptions {
   /** It has moved to another broker. It gives up its name, and stays only to pass on what still comes for it. */
   sendAway(subscription: Subscription, handover: string): void {
     this.#unname(subscription);
-    subscription.journey = { arrivals: [], ...subscription.journey, departure: handover };
+    const { arrivals = [], lineages = [handover] } = subscription.journey ?? {};
+    subscription.journey = { ...subscription.journey, arrivals, lineages, departure: handover };
     this.setKeeper(subscription, handover, true);
   }
 

@@ -35,7 +35,7 @@ export class Intake {
       hasStored ||= isStored;
       return parcel;
     });
-    federation.receive(arrived);
+    federation.receive(this.#node.flushes.takeMarkers(arrived));
     ledger.enter(this.#link.id, number, hasStored);
     for (const parcel of samples.values()) {
       if (!this.#full.has(parcel.backlog) && !federation.hasRoomFor(parcel)) this.#reportFull(parcel);

@@ -1,4 +1,5 @@
 import { type BacklogKey, Destination, type Message, splitBacklogKey } from "@ferrymq/commands";
+import { isFlushMarker } from "../flushes.ts";
 import type { Node } from "../node.ts";
 import type { Edge } from "./edge.ts";
 import { goesBy, type Plan, planFor, type Taker, termsFor } from "./plan.ts";
@@ -51,7 +52,11 @@ export class ChannelRoutes {
 
   goesBy(edge: Edge, message: Message, failures: number): boolean {
     const { destination, details } = message;
-    const isFree = destination.isTemporary || details.handover !== undefined;
+    // A marker takes the way of the messages before it. Filters may give those several ways, and must not stop it.
+    const isFree =
+      destination.isTemporary ||
+      details.handover !== undefined ||
+      (this.#topology.hasFilters && isFlushMarker(message));
     const judgedAs = this.#queue ?? (this.#topology.hasFilters ? destination : ANY_TOPIC);
     if (!goesBy(this.#plan(isFree ? undefined : judgedAs, details.hops ?? NO_HOPS), edge.key, message, failures)) {
       return false;

@@ -21,9 +21,24 @@ const edgeFact = z.object({
 });
 export type EdgeFact = z.output<typeof edgeFact>;
 
+/**
+ * What a broker does beyond the first release of the link protocol, whose brokers ignore fields that they do not know.
+ * From 2, it answers a flush, and marks the messages that its forwarding rules have seen.
+ */
+export const REVISION = 2;
+
 const networkFacts = [
   edgeFact,
-  z.object({ kind: z.literal("broker"), name: z.string(), url: z.string().optional(), isEphemeral: z.boolean() }),
+  z.object({
+    kind: z.literal("broker"),
+    name: z.string(),
+    url: z.string().optional(),
+    isEphemeral: z.boolean(),
+    /** Its `REVISION`. The first had none. */
+    revision: count.optional(),
+    /** The number of its latest request for flush markers. */
+    flush: count.optional(),
+  }),
   /** One of its outboxes is not moving. */
   z.object({ kind: z.literal("stalled") }),
 ] as const;

@@ -1,14 +1,19 @@
 // What the store's codec leaves unchecked. In the middle of the core's work, a fault in these would stop the broker.
 import { type BacklogKey, Destination, type Message, splitBacklogKey } from "@ferrymq/commands";
 import { z } from "zod";
-import { brokerId, plan, principal, read } from "./fields.ts";
+import { brokerId, plan, principal, read, texts } from "./fields.ts";
 
 const itinerary = z.object({
   hops: z.array(brokerId).optional(),
   handover: z
     .discriminatedUnion("kind", [
-      z.object({ kind: z.enum(["grant", "done"]), id: z.string() }),
-      z.object({ kind: z.literal("message"), id: z.string(), subscription: z.string() }),
+      z.object({ kind: z.enum(["grant", "done"]), id: z.string(), isLast: z.boolean().optional() }),
+      z.object({
+        kind: z.literal("message"),
+        id: z.string(),
+        subscription: z.string(),
+        lineage: z.string().optional(),
+      }),
     ])
     .optional(),
 });
@@ -23,6 +28,7 @@ const grant = z.object({
   clientId: z.string(),
   session: session.optional(),
   subscriptions: z.array(plan),
+  lineages: z.record(z.string(), texts).optional(),
 });
 
 export function inspectMessage({ details, body }: Message): void {
