@@ -28,8 +28,18 @@ beforeAll(async () => {
     { topic: ">", read: "anonymous", write: "*", admin: "*" },
     { topic: "ActiveMQ.Advisory.>", read: "brokers" },
   ];
+  const compositeDestinations = ["both", "new"].map((name) => ({
+    topic: `rule.${name}`,
+    forwardOnly: false,
+    forwardTo: [{ queue: `copies.${name}` }],
+  }));
+  const oldRules = ["both", "old"].map(
+    (name) => `<compositeTopic name="rule.${name}" forwardOnly="false">
+      <forwardTo><queue physicalName="copies.${name}"/></forwardTo>
+    </compositeTopic>`,
+  );
   ferry = await startBroker({
-    config: { allowAnonymous: true, authentication: { users }, authorization: { entries } },
+    config: { allowAnonymous: true, authentication: { users }, authorization: { entries }, compositeDestinations },
   });
   relay = await Relay.open(ferry.ports.openwire);
   const elements = `<networkConnectors>
@@ -39,7 +49,10 @@ beforeAll(async () => {
     </networkConnector>
     <networkConnector name="ungranted" uri="static:(tcp://127.0.0.1:${ferry.ports.openwire})"
         userName="app" password="app's password"/>
-  </networkConnectors>`;
+  </networkConnectors>
+  <destinationInterceptors><virtualDestinationInterceptor><virtualDestinations>
+    ${oldRules.join("")}<virtualTopic name="VirtualTopic.&gt;" prefix="Consumer.*."/>
+  </virtualDestinations></virtualDestinationInterceptor></destinationInterceptors>`;
   old = await startActiveMq({ elements });
   oldClient = await connectStomp(old.ports.stomp);
   await ferry.untilLogged(BRIDGE_IS_UP);
@@ -80,6 +93,19 @@ test("topics cross once, for each filter of an MQTT client, and a wildcard draws
   await oldClient.send("/topic/news.b", "marker");
   expect(await device.receiveUntil("marker")).toEqual([]);
   expect(ferry.log.filter(({ msg }) => msg === BRIDGE_IS_UP)).toHaveLength(1);
+});
+
+test.each([
+  ...["both", "old", "new"].map((name) => [`/topic/rule.${name}`, `/queue/copies.${name}`]),
+  ["/topic/VirtualTopic.orders", "/queue/Consumer.A.VirtualTopic.orders"],
+])("the rule from %s to %s fires once, whichever broker has it", async (topic, queue) => {
+  const client = await stompAt(ferry);
+  const [originals, copies] = [await client.subscribe(topic), await client.subscribe(queue)];
+  await untilDemandKnown(old, ferry);
+  await oldClient.sendAll(topic, numbered(20), PERSISTENT);
+  expect(await originals.texts(20)).toEqual(numbered(20));
+  await oldClient.send(queue, "20", PERSISTENT);
+  expect(await copies.texts(21)).toEqual(numbered(21));
 });
 
 test("a reply crosses to a temporary queue on FerryMQ", async () => {

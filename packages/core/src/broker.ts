@@ -16,6 +16,7 @@ import { DeadLetters } from "./features/dead-letters.ts";
 import { Duplicates } from "./features/duplicates.ts";
 import { Expiry } from "./features/expiry.ts";
 import { FlowControl } from "./features/flow-control.ts";
+import { ForwardedCopies } from "./features/forwarded-copies.ts";
 import { Housekeeping } from "./features/housekeeping.ts";
 import { RecentDrops } from "./features/recent-drops.ts";
 import { Redelivery } from "./features/redelivery.ts";
@@ -134,6 +135,7 @@ export class Broker {
   network: NetworkView | undefined;
   readonly outboxes = new Outboxes(this);
   readonly shipments = new Shipments(this);
+  readonly forwardedCopies = new ForwardedCopies(this);
   readonly roaming = new Roaming(this);
 
   constructor(options: CoreOptions, storeId: string, recovered: Recovered, onFault: (error: unknown) => void) {
@@ -170,6 +172,7 @@ export class Broker {
     this.destinations.restore(recovered);
     this.subscriptions.restore(recovered);
     this.duplicates.restore(recovered);
+    this.forwardedCopies.restore(recovered);
     this.outboxes.restore(recovered);
     this.roaming.restore(recovered);
     await this.transactions.restore(recovered);

@@ -166,6 +166,10 @@ export class Node implements NetworkView {
     return this.topology.reach({ from: brokerId, live: false, destination: queue }).has(this.id);
   }
 
+  marksRules(brokerId: string): boolean {
+    return this.atlas.find("broker", brokerId)[0]?.fact.revision !== undefined;
+  }
+
   claim(claim: SessionClaim, done: (refusal: Refusal | undefined) => void): boolean {
     return this.claims.claim(claim, done);
   }

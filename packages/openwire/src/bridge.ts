@@ -56,7 +56,8 @@ export class Bridge {
         this.#exchange.onOutcome({ kind: "confirmed", ref, result: undefined });
       }
     });
-    this.#exchange.submit({ ...send, ref: ownRef, deduplicate: false, records: message.persistent ? [record] : [] });
+    const records = message.persistent ? [record] : [];
+    this.#exchange.submit({ ...send, ref: ownRef, deduplicate: false, isForwarded: true, records });
   }
 
   #remember(number: number, id: string): void {

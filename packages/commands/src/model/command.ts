@@ -96,6 +96,8 @@ export interface Send {
   readonly transactionId?: string;
   /** Confirm, but do not keep, a message whose producer sequence was accepted before, even before a restart. */
   readonly deduplicate?: boolean;
+  /** It comes from another broker, which may also send the copies that its own forwarding rules made of it. */
+  readonly isForwarded?: boolean;
   readonly records?: readonly RecordChange[];
 }
 

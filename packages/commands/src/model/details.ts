@@ -57,6 +57,8 @@ export interface Details {
   /** The moves that its first broker knew of, which decide whether a moved subscription gets it there or here. */
   readonly moves?: Moves;
   readonly handover?: Handover;
+  /** The forwarding rules that have seen it, so that another broker with the same rule does not apply it again. */
+  readonly rules?: readonly string[];
   /** Orders a topic's retained messages across brokers, where their timestamps would not. */
   readonly retainedVersion?: number;
 }

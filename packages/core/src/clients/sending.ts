@@ -81,7 +81,9 @@ export class Sending {
     }
     if (send.records !== undefined) sessions.changeRecords(connection, send.records);
     if (send.deduplicate) duplicates.remember(connection.principal, message);
-    if (this.#publish(message, route, connection)) return undefined;
+    const remaining = send.isForwarded ? this.#broker.forwardedCopies.withoutRepeats(message, route) : route;
+    if (remaining.legs.length < route.legs.length) connection.outcomes.awaitWrites();
+    if (this.#publish(message, remaining, connection) || remaining.legs.length < route.legs.length) return undefined;
     if (message.persistent) this.#warnIfVirtual(message.destination);
     return NOBODY;
   }

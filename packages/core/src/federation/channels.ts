@@ -4,6 +4,7 @@ import { historyOf } from "../backlog/entry.ts";
 import type { Broker } from "../broker.ts";
 import { pressureOn } from "../features/pressure.ts";
 import type { Queue } from "../routing/queue.ts";
+import { withRules } from "../routing/router.ts";
 
 export function backlogOf({ destinations, outboxes, subscriptions }: Broker, channel: BacklogKey): Backlog | undefined {
   const [kind, key] = splitBacklogKey(channel);
@@ -22,11 +23,7 @@ export function receiverFor(broker: Broker, channel: BacklogKey): (parcel: Forwa
   }
   if (kind === "queue" && key.startsWith("queue://")) {
     const queue = destinations.queues.get(key) ?? (destinations.open(Destination.parse(key)) as Queue);
-    const route = router.routeTo(queue);
-    // A composite queue that only forwards keeps nothing itself.
-    if (!route.legs.some(({ place }) => place === queue)) {
-      return ({ message }) => router.publish(atJourneysEnd(message), route, undefined);
-    }
+    if (router.routeTo(queue).rules.length > 0) return (parcel) => enterComposite(broker, queue, parcel);
   }
   const backlog = backlogOf(broker, channel);
   if (backlog === undefined) return ({ message }) => sending.countUndeliverable(message);
@@ -48,7 +45,16 @@ function arrive({ destinations, roaming, router }: Broker, parcel: ForwardedMess
     return;
   }
   const topic = destination.isTemporary ? destinations.find(destination) : destinations.open(destination);
-  if (topic?.kind === "topic") router.publishFromAfar(atJourneysEnd(parcel.message), topic, details.moves);
+  if (topic?.kind !== "topic") return;
+  const route = router.routeFromAfar(topic, parcel.message);
+  router.publishFromAfar(atJourneysEnd(parcel.message), topic, route, details.moves);
+}
+
+function enterComposite({ router, sequencer }: Broker, queue: Queue, parcel: ForwardedMessage): void {
+  const route = router.routeFromAfar(queue, parcel.message);
+  // A composite queue that only forwards keeps nothing itself.
+  if (router.forwardFromAfar(atJourneysEnd(parcel.message), route) === undefined) return;
+  queue.backlog.add(sequencer.stamp(withRules(parcel.message, route.rules)), parcel.qos, 0, historyOf(parcel));
 }
 
 function atJourneysEnd(message: Message): Message {

@@ -9,7 +9,7 @@ import { redirect } from "./queue.ts";
 import { isSchedulerTopic } from "./reserved-names.ts";
 import type { CompiledFilter, Subscription } from "./subscription.ts";
 import type { Topic } from "./topic.ts";
-import { VirtualDestinations } from "./virtual-destinations.ts";
+import { type Resolution, VirtualDestinations } from "./virtual-destinations.ts";
 
 /** One real queue or topic that a message goes to. */
 export interface Leg {
@@ -31,7 +31,13 @@ export interface Route {
   /** It leads to the one destination that was named, and nowhere else. */
   readonly isDirect: boolean;
   readonly isToScheduler: boolean;
+  /** The forwarding rules on the way. */
+  readonly rules: readonly string[];
+  /** What is left of it for messages that come over a link, by where they come from and the rules that they have met. */
+  remainders?: Map<string, Route>;
 }
+
+const MAX_REMAINDERS = 64;
 
 /** For no-local filters. */
 export interface Sender {
@@ -68,11 +74,12 @@ export class Router {
   }
 
   /** Gives the message its place in the order, and returns whether any backlog took it. */
-  publish(message: Message, route: Route, sender: Sender | undefined): boolean {
+  publish(sent: Message, route: Route, sender: Sender | undefined): boolean {
     const { hooks, sequencer } = this.#broker;
     let readyAt: BatchNumber = 0;
     let wanted = false;
-    sequencer.stamp(message);
+    sequencer.stamp(sent);
+    const message = withRules(sent, route.rules);
     for (const leg of route.legs) {
       const { place, selector } = leg;
       if (selector !== undefined && !selector(message, 0)) continue;
@@ -91,24 +98,54 @@ export class Router {
     return wanted;
   }
 
+  hasRuleFor(destination: Destination): boolean {
+    return this.#virtual.hasRuleFor(destination);
+  }
+
+  /** The route of a message that has come over a link, less the rules that earlier brokers have applied to it. */
+  routeFromAfar(place: Place, { details, origin }: Message): Route {
+    const { network } = this.#broker;
+    const route = this.routeTo(place);
+    if (route.rules.length === 0 || network === undefined) return route;
+    const from = details.hops?.[0] ?? origin;
+    const key = `${from} ${details.rules}`;
+    if (route.remainders === undefined || route.remainders.size > MAX_REMAINDERS) route.remainders = new Map();
+    const isUnmarked =
+      !network.marksRules(from) && (place.kind === "topic" || route.legs.some((leg) => leg.place === place));
+    // A queue that the links do not carry is another queue on each broker, so each fills its own from a topic.
+    const isDone = (rule: string, target: Destination): boolean =>
+      (isUnmarked || details.rules?.includes(rule) === true) &&
+      (place.kind === "queue" || !target.isQueue || network.isQueueLinkedFrom(from, target));
+    const remainder = route.remainders.get(key) ?? this.#build([place], isDone);
+    route.remainders.set(key, remainder);
+    return remainder;
+  }
+
+  /** Sends the copies that are left to make of a message that has come over a link. Returns the destination's own leg. */
+  forwardFromAfar(message: Message, route: Route): Leg | undefined {
+    const own = route.legs.find(({ place }) => place === route.named[0]);
+    const legs = route.isDirect ? [] : route.legs.filter((leg) => leg !== own);
+    if (legs.length > 0) this.publish(message.with({}), { ...route, legs }, undefined);
+    return own;
+  }
+
   /**
    * For a message that another broker's topic has sent here. That broker has already given it to the shared
-   * subscriptions, to every other broker, and to those of a virtual topic's queues that it can forward here.
+   * subscriptions and to every other broker.
    */
-  publishFromAfar(message: Message, topic: Topic, moves: Moves | undefined): void {
-    const { catchUp, hooks, network, sequencer } = this.#broker;
-    let taken: BatchNumber | undefined;
+  publishFromAfar(message: Message, topic: Topic, route: Route, moves: Moves | undefined): void {
+    const { catchUp, hooks, sequencer } = this.#broker;
+    const targets = this.forwardFromAfar(message, route)?.targets ?? [];
     sequencer.stamp(message);
     if (hooks.accepting.isWatched) hooks.accepting.emit(message, topic);
     topic.enqueued++;
-    for (const { place, selector, targets } of this.routeTo(topic).legs) {
-      if (place === topic) {
-        const own = targets.some(isShared) ? targets.filter((target) => !isShared(target)) : targets;
-        taken = this.#fanOut(message, own, undefined, moves, taken ?? 0);
-      } else if (place.kind === "queue" && !network?.isQueueLinkedFrom(message.origin, place.destination)) {
-        if (selector?.(message, 0) ?? true) taken = place.backlog.add(message, message.qos, taken ?? 0);
-      }
-    }
+    this.#fanOut(
+      message,
+      targets.some(isShared) ? targets.filter((target) => !isShared(target)) : targets,
+      undefined,
+      moves,
+      0,
+    );
     if (topic.policy.recoveredMessageCount > 0) catchUp.remember(message, topic);
   }
 
@@ -120,8 +157,8 @@ export class Router {
     }
   }
 
-  #build(named: readonly Place[]): Route {
-    const forwards = this.#virtual.resolve(named);
+  #build(named: readonly Place[], isDone?: Resolution["isDone"]): Route {
+    const { forwards, rules } = this.#virtual.resolve(named, isDone);
     const legs = forwards.map(({ place, selector }) => ({
       place,
       selector,
@@ -131,7 +168,7 @@ export class Router {
     legs.sort((first, second) => Number(first.place.kind === "topic") - Number(second.place.kind === "topic"));
     const isDirect = named.length === 1 && legs.length === 1 && legs[0].place === named[0];
     const isToScheduler = named.length > 0 && isSchedulerTopic(named[0].destination);
-    return { generation: this.generation, named, legs, isDirect, isToScheduler };
+    return { generation: this.generation, named, legs, isDirect, isToScheduler, rules };
   }
 
   /** One subscription may get the message from two topics, so each topic after the first needs a sequence of its own. */
@@ -188,6 +225,14 @@ export class Router {
     }
     return taken;
   }
+}
+
+export function withRules(message: Message, rules: readonly string[]): Message {
+  if (rules.length === 0) return message;
+  const earlier = message.details.rules;
+  return message.with({
+    details: { ...message.details, rules: earlier ? [...new Set([...earlier, ...rules])] : rules },
+  });
 }
 
 function isShared({ subscription }: Target): boolean {

@@ -10,6 +10,14 @@ export interface Forward {
   readonly selector: Selector | undefined;
 }
 
+export interface Resolution {
+  reach(place: Place, selector: Selector | undefined): void;
+  /** Whether another broker has applied the rule already. */
+  isDone(rule: string, target: Destination): boolean;
+  /** A rule is named by where it leads from and to. */
+  readonly rules: Set<string>;
+}
+
 interface Composite {
   readonly name: Destination;
   readonly forwardOnly: boolean;
@@ -38,45 +46,52 @@ export class VirtualDestinations {
     this.#composites = compileComposites(broker.settings);
   }
 
-  /** Each real destination once, however many ways lead to it. */
-  resolve(named: readonly Place[]): Forward[] {
+  hasRuleFor(destination: Destination): boolean {
+    return [...this.#composites, ...this.#broker.settings.virtualTopics].some(({ name }) => name.covers(destination));
+  }
+
+  /** Each real destination once, however many ways lead to it, and the rules that lead there. */
+  resolve(
+    named: readonly Place[],
+    isDone: Resolution["isDone"] = () => false,
+  ): { forwards: Forward[]; rules: string[] } {
     const conditions = new Map<Place, Selector | undefined>();
     const reach = (place: Place, selector: Selector | undefined): void => {
       conditions.set(place, conditions.has(place) ? either(conditions.get(place), selector) : selector);
     };
-    for (const place of named) this.#follow(place, undefined, [], reach);
-    return [...conditions].map(([place, selector]) => ({ place, selector }));
+    const rules = new Set<string>();
+    for (const place of named) this.#follow(place, undefined, [], { reach, isDone, rules });
+    return { forwards: [...conditions].map(([place, selector]) => ({ place, selector })), rules: [...rules] };
   }
 
-  #follow(
-    place: Place,
-    selector: Selector | undefined,
-    path: readonly Place[],
-    reach: (place: Place, selector: Selector | undefined) => void,
-  ): void {
+  #follow(place: Place, selector: Selector | undefined, path: readonly Place[], resolution: Resolution): void {
+    const { destinations, network, settings } = this.#broker;
+    const { isDone, reach, rules } = resolution;
     const { destination } = place;
     // A composite that leads back to itself means the real destination of that name.
     const composites = path.includes(place) ? [] : this.#composites.filter(({ name }) => name.covers(destination));
     if (composites.length === 0 || composites.some(({ forwardOnly }) => !forwardOnly)) {
       reach(place, selector);
-      for (const rule of this.#broker.settings.virtualTopics) {
-        for (const queue of this.#queuesOf(rule, destination)) {
-          reach(queue, both(selector, rule.selectorAware ? (message) => isWantedNow(queue, message) : undefined));
+      for (const virtual of settings.virtualTopics.filter(({ name }) => name.covers(destination))) {
+        const rule = `${destination.key} ${virtual.prefix} ${virtual.postfix}`;
+        // Only a topic's own copy is judged by this rule again, and that leaves at once or never.
+        if (network !== undefined) rules.add(rule);
+        for (const queue of this.#queuesOf(virtual, destination)) {
+          if (isDone(rule, queue.destination)) continue;
+          reach(queue, both(selector, virtual.selectorAware ? (message) => isWantedNow(queue, message) : undefined));
         }
       }
     }
     for (const forward of composites.flatMap(({ forwardTo }) => forwardTo)) {
-      this.#follow(
-        this.#broker.destinations.open(forward.destination),
-        both(selector, forward.selector),
-        [...path, place],
-        reach,
-      );
+      const rule = `${destination.key} ${forward.destination.key}`;
+      rules.add(rule);
+      if (forward.destination.key !== destination.key && isDone(rule, forward.destination)) continue;
+      const target = destinations.open(forward.destination);
+      this.#follow(target, both(selector, forward.selector), [...path, place], resolution);
     }
   }
 
-  #queuesOf({ name, prefix, postfix }: VirtualTopic, topic: Destination): Queue[] {
-    if (!name.covers(topic)) return [];
+  #queuesOf({ prefix, postfix }: VirtualTopic, topic: Destination): Queue[] {
     try {
       const pattern = Destination.named("queue", prefix + topic.name + postfix);
       this.#openForWildcardConsumers(pattern);

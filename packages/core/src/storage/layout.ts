@@ -14,6 +14,7 @@ export type RecordKind =
   | "job"
   | "transaction"
   | "producer"
+  | "copies"
   | "outbox"
   | "shipment"
   | "departure"

@@ -5,6 +5,7 @@ import { brokerId, plan, principal, read, texts } from "./fields.ts";
 
 const itinerary = z.object({
   hops: z.array(brokerId).optional(),
+  rules: texts.optional(),
   handover: z
     .discriminatedUnion("kind", [
       z.object({ kind: z.enum(["grant", "done"]), id: z.string(), isLast: z.boolean().optional() }),
@@ -32,7 +33,7 @@ const grant = z.object({
 });
 
 export function inspectMessage({ details, body }: Message): void {
-  if (details.hops === undefined && details.handover === undefined) return;
+  if (details.hops === undefined && details.handover === undefined && details.rules === undefined) return;
   const { handover } = read(itinerary, details, "A message");
   if (handover?.kind === "grant") read(grant, JSON.parse(body.toString()), "A client's state");
 }
