@@ -135,6 +135,9 @@ importers:
       pino-pretty:
         specifier: 13.2.0
         version: 13.2.0
+      tinyqueue:
+        specifier: 3.0.0
+        version: 3.0.0
     devDependencies:
       '@ferrymq/console':
         specifier: workspace:*
@@ -211,6 +214,9 @@ importers:
       hono:
         specifier: 4.13.28
         version: 4.13.28
+      tinyqueue:
+        specifier: 3.0.0
+        version: 3.0.0
       zod:
         specifier: 4.6.7
         version: 4.6.7
@@ -1673,6 +1679,9 @@ packages:
     resolution: {integrity: sha512-wXR/dYpcqKmfWpEdZjiKJOwCNFndD0DMnrW/cYjVGttEkBfVgcLFHoNrlj47mjOVic9yyNu65alsgF4NQyTa2g==}
     engines: {node: '>=12.0.0'}
 
+  tinyqueue@3.0.0:
+    resolution: {integrity: sha512-gRa9gwYU3ECmQYv3lslts5hxuIa90veaEcxDYuu3QGOIAEM2mOZkVHp48ANJuu1CURtRdHKUBY5Lm1tHV+sD4g==}
+
   tinyrainbow@3.2.1:
     resolution: {integrity: sha512-r3yUlyWK2Y942xGPwo7OOb0Qsb6/XtFfcyZxbCbvHjhg5BsyjbWwaWIrubnOprzT22aJQo5JgC4ChRlg6AscgA==}
     engines: {node: '>=14.0.0'}
@@ -2961,6 +2970,8 @@ snapshots:
     dependencies:
       fdir: 6.5.0(picomatch@4.0.7)
       picomatch: 4.0.7
+
+  tinyqueue@3.0.0: {}
 
   tinyrainbow@3.2.1: {}
 

@@ -31,11 +31,15 @@ export function siteRules(config: Config, listenerHost: string, port: PortRules)
   };
 }
 
-function acceptsSamplePassword({ admin, authentication }: Config, listenerHost: string): boolean {
-  return (
-    isLoopback(listenerHost) &&
-    [admin?.users ?? [], authentication.users].some((users) => users.some(hasSamplePassword))
-  );
+/** Remembered, since each request may ask, and a fleet has many users. */
+const HAS_SAMPLE_PASSWORD = new WeakMap<Config, boolean>();
+
+function acceptsSamplePassword(config: Config, listenerHost: string): boolean {
+  if (!isLoopback(listenerHost)) return false;
+  const lists = [config.admin?.users ?? [], config.authentication.users];
+  const answer = HAS_SAMPLE_PASSWORD.get(config) ?? lists.some((users) => users.some(hasSamplePassword));
+  HAS_SAMPLE_PASSWORD.set(config, answer);
+  return answer;
 }
 
 /** REST takes its own paths, and `serveOthers` the rest. */

@@ -1,13 +1,30 @@
+import { once } from "node:events";
+import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
+import { Worker } from "node:worker_threads";
 import type { Log, Timer } from "@ferrymq/commands";
-import { type Config, describeProblem, type LoadedConfig, loadConfig, Sources } from "@ferrymq/config";
+import {
+  type Config,
+  type Digests,
+  describeProblem,
+  digestOfChange,
+  type LoadedConfig,
+  loadConfig,
+  Sources,
+  unpackConfig,
+} from "@ferrymq/config";
 import { systemClock } from "@ferrymq/transport";
+import type { ThreadResult } from "./config-thread.ts";
 import type { Logs } from "./logs.ts";
 import { type Overrides, withOverrides } from "./overrides.ts";
 import type { RunningBroker } from "./running-broker.ts";
 
 /** A file that is being written may be valid and yet lack its users, so a change must hold still for this long. */
 const SETTLE_MS = 250;
+/** The build puts it beside the bundle. */
+const THREAD_FILE = join(import.meta.dirname, "config-thread.js");
+
+type Cause = "SIGHUP" | "file change";
 
 /** The settings that a running broker keeps, by the key that an operator knows them by. */
 const FIXED_AT_START: Readonly<Record<string, (config: Config) => unknown>> = {
@@ -28,15 +45,20 @@ export class Reloader {
   readonly initialConfig: Config;
   readonly #file: string;
   readonly #overrides: Overrides;
-  #sources = new Sources(process.env);
+  #digests: Digests;
   #loaded: LoadedConfig;
   #running: { readonly broker: RunningBroker; readonly logs: Logs } | undefined;
   #timer: Timer | undefined;
+  #isReloading = false;
+  /** Of a reload that was asked for while another was running. */
+  #nextCause: Cause | undefined;
 
   constructor(file: string, overrides: Overrides) {
     this.#file = file;
     this.#overrides = overrides;
-    this.#loaded = loadConfig(file, this.#sources);
+    const sources = new Sources(process.env);
+    this.#loaded = loadConfig(file, sources);
+    this.#digests = sources.digests;
     this.initialConfig = withOverrides(this.#loaded.config, overrides);
   }
 
@@ -58,12 +80,26 @@ export class Reloader {
     this.#timer?.cancel();
   }
 
-  reload(cause: "SIGHUP" | "file change"): void {
+  /** Never rejects: the log has the outcome. */
+  async reload(cause: Cause): Promise<void> {
+    this.#nextCause = cause;
+    if (this.#isReloading) return;
+    this.#isReloading = true;
+    while (this.#nextCause !== undefined) {
+      const next = this.#nextCause;
+      this.#nextCause = undefined;
+      await this.#reloadOnce(next);
+    }
+    this.#isReloading = false;
+    if (this.#running !== undefined) this.#watch();
+  }
+
+  async #reloadOnce(cause: Cause): Promise<void> {
     if (this.#running === undefined) return;
     const { broker, logs } = this.#running;
-    this.#sources = new Sources(process.env);
     try {
-      const loaded = loadConfig(this.#file, this.#sources);
+      const loaded = await this.#readInThread();
+      if (this.#running === undefined) return;
       const config = withOverrides(loaded.config, this.#overrides);
       broker.reconfigure(config);
       this.#loaded = loaded;
@@ -77,7 +113,14 @@ export class Reloader {
       logs.audit.warn({ event: "reload-refused", cause, file: this.#file }, "Reload refused");
       logs.log.error({ cause }, `The configuration was not reloaded, and nothing has changed: ${problem}`);
     }
-    this.#watch();
+  }
+
+  async #readInThread(): Promise<LoadedConfig> {
+    const thread = new Worker(THREAD_FILE, { workerData: this.#file });
+    const [result] = (await once(thread, "message")) as [ThreadResult];
+    this.#digests = result.digests;
+    if ("problem" in result) throw new Error(result.problem);
+    return unpackConfig(result.packed);
   }
 
   /** Compares contents, not times, so that a swapped symbolic link or a copied file is noticed too. */
@@ -85,11 +128,11 @@ export class Reloader {
     this.#timer?.cancel();
     const { checkPeriod } = this.#loaded.config.reload;
     if (checkPeriod === 0) return;
-    const sources = this.#sources;
+    const digests = this.#digests;
     this.#timer = systemClock.after(changeSeenBefore === undefined ? checkPeriod : SETTLE_MS, async () => {
-      const change = await sources.change();
-      if (this.#running === undefined || sources !== this.#sources) return;
-      if (change !== undefined && change === changeSeenBefore) this.reload("file change");
+      const change = await digestOfChange(digests);
+      if (this.#running === undefined || this.#isReloading || digests !== this.#digests) return;
+      if (change !== undefined && change === changeSeenBefore) void this.reload("file change");
       else this.#watch(change);
     });
   }

@@ -1,29 +1,22 @@
-import { getHeapStatistics } from "node:v8";
 import type { NetworkInsight } from "@ferrymq/commands";
 import type { Config } from "@ferrymq/config";
 import { Core } from "@ferrymq/core";
 import type { Term } from "@ferrymq/ha";
-import type { ConnectorSettings } from "@ferrymq/network";
 import { systemClock } from "@ferrymq/transport";
 import { UNFINISHED_IMPORT } from "./backup/import.ts";
 import { coreSettings } from "./core-settings.ts";
 import { type ListenerHost, type OpenListener, openListener, readTlsSettings, urlOf } from "./listeners.ts";
 import type { Logs } from "./logs.ts";
+import { type MemoryPlan, mebibytes, planMemory, thisMachine } from "./memory-plan.ts";
 import { Networking } from "./network/networking.ts";
-import type { Guards } from "./security.ts";
+import type { Setup } from "./setup.ts";
 import { StartError } from "./start-error.ts";
 import type { Stores } from "./stores.ts";
 import { VERSION } from "./version.ts";
 
 const ACKNOWLEDGEMENT_LINGER_MS = 2;
 
-/** What a reload replaces. */
-export interface Setup {
-  /** Its listeners are those that the broker started with, but for their certificates. */
-  readonly config: Config;
-  readonly guards: Guards;
-  readonly connectors: readonly ConnectorSettings[];
-}
+export type { Setup };
 
 /** What a broker runs only while it is master: the core, the messaging ports and the links. Each term has its own. */
 export class Service {
@@ -62,12 +55,13 @@ export class Service {
     if (this.#term.hasRecord(UNFINISHED_IMPORT)) {
       throw new StartError('An import into this store was cut off. Run the same "ferrymq store import" again');
     }
+    const { settings, heapBytes } = this.#planFor(config);
     const core = await Core.start({
-      settings: coreSettings(config, brokerUrl(config)),
+      settings,
       store: this.#term,
       spill: this.#stores.newSpill(),
       lingerMs: ACKNOWLEDGEMENT_LINGER_MS,
-      heapBytes: getHeapStatistics().heap_size_limit,
+      heapBytes,
       version: VERSION,
       clock: systemClock,
       log,
@@ -97,7 +91,7 @@ export class Service {
     const { config, guards } = setup;
     const { authenticator, authorizer } = guards;
     const certificates = config.transportConnectors.map((connector) => readTlsSettings(connector, config));
-    this.#core?.reconfigure({ settings: coreSettings(config, brokerUrl(config)), authenticator, authorizer });
+    this.#core?.reconfigure({ settings: this.#planFor(config).settings, authenticator, authorizer });
     this.#setup = setup;
     for (const [index, tls] of certificates.entries()) {
       if (tls !== undefined) this.listeners[index].listener.reloadTls(tls);
@@ -115,6 +109,25 @@ export class Service {
     if (this.#core === undefined) await this.#term.close().catch(onFailure);
     await Promise.all(this.listeners.map(({ listener }) => listener.close().catch(onFailure)));
     await leaving;
+  }
+
+  #planFor(config: Config): MemoryPlan {
+    const machine = thisMachine();
+    const plan = planMemory(coreSettings(config, brokerUrl(config)), machine);
+    const { memoryLimit, limits } = plan.settings;
+    const figures = {
+      memoryMiB: mebibytes(machine.memoryBytes),
+      heapMiB: mebibytes(plan.heapBytes),
+      memoryUsageMiB: mebibytes(memoryLimit),
+      retainedMiB: mebibytes(limits.retainedBytes),
+    };
+    const { log } = this.#logs;
+    if (!plan.fits) {
+      log.warn(figures, "The heap, memoryUsage and limits.retainedBytes together need more memory than there is");
+    } else if (limits.retainedBytes < config.limits.retainedBytes || plan.heapBytes < machine.heapLimitBytes) {
+      log.info(figures, "The limits on memory were lowered to fit this container or machine");
+    }
+    return plan;
   }
 }
 

@@ -8,7 +8,7 @@ import type { Env } from "./env.ts";
 import { badRequest } from "./errors.ts";
 import { EventStream } from "./event-stream.ts";
 import { brokerOperations } from "./operations/broker.ts";
-import type { Call, Operations, Services } from "./operations/call.ts";
+import { type Call, newCall, type Operations, type Services } from "./operations/call.ts";
 import { destinationOperations } from "./operations/destinations.ts";
 import { diagnosticOperations } from "./operations/diagnostics.ts";
 import { messageOperations } from "./operations/messages.ts";
@@ -68,7 +68,7 @@ export function addApiRoutes(app: Hono<Env>, services: Services, streams: Set<Ev
 async function admit(context: Context<Env>, services: Services, name: string, { role }: Route): Promise<Call> {
   const { logins } = services;
   const caller = await (role === "anyone" ? logins.identify(context) : logins.require(context, role, name));
-  return { ...services, context, caller };
+  return newCall(services, context, caller);
 }
 
 async function readInput(context: Context<Env>, route: Route): Promise<Record<string, unknown>> {

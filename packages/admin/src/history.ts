@@ -13,17 +13,21 @@ class Series {
   readonly samples = new Fifo<Sample>();
   latest: Sample | undefined;
   #previous: Reading | undefined;
+  #previousMs = 0;
 
-  add(reading: Reading): void {
+  add(reading: Reading, monotonicMs: number): void {
     const { totalIn, totalOut, ...levels } = reading;
     const previous = this.#previous ?? reading;
-    const seconds = (reading.at - previous.at) / 1000;
+    const seconds = (monotonicMs - this.#previousMs) / 1000;
     // A total falls when its queue is made anew.
     const rate = (growth: number): number => (seconds > 0 && growth > 0 ? Math.round((growth / seconds) * 10) / 10 : 0);
     this.latest = { ...levels, inRate: rate(totalIn - previous.totalIn), outRate: rate(totalOut - previous.totalOut) };
+    // If the date was set back, the older samples would lie in the future, and a chart would get no new ones.
+    if (reading.at < previous.at) while (this.samples.length > 0) this.samples.shift();
     this.samples.push(this.latest);
     if (this.samples.length > KEPT_MS / SAMPLE_INTERVAL_MS) this.samples.shift();
     this.#previous = reading;
+    this.#previousMs = monotonicMs;
   }
 }
 
@@ -48,7 +52,7 @@ export class History {
 
   ofQueue(core: ManagedCore, destination: Destination): Series {
     const series = this.#watched.get(destination.key)?.series ?? new Series();
-    const watched = { destination, series, askedAt: this.#host.clock.now() };
+    const watched = { destination, series, askedAt: this.#host.clock.monotonic() };
     this.#watched.delete(destination.key);
     this.#watched.set(destination.key, watched);
     if (series.latest === undefined) this.#sampleQueue(core, watched);
@@ -70,9 +74,9 @@ export class History {
     const { received, delivered, messages, memoryBytes, storeBytes, tempBytes, connections } = core.statistics();
     const { waiting, inFlight } = messages;
     const levels = { at, waiting, inFlight, memoryBytes, storeBytes, tempBytes, connections };
-    this.broker.add({ ...levels, totalIn: received, totalOut: delivered });
+    this.broker.add({ ...levels, totalIn: received, totalOut: delivered }, clock.monotonic());
     for (const [key, watched] of this.#watched) {
-      if (at - watched.askedAt > KEPT_MS) this.#watched.delete(key);
+      if (clock.monotonic() - watched.askedAt > KEPT_MS) this.#watched.delete(key);
       else this.#sampleQueue(core, watched);
     }
   }
@@ -82,6 +86,6 @@ export class History {
     if (queue === undefined) return;
     const { enqueued, consumed, waiting, inFlight, memoryBytes, storeBytes, tempBytes, consumers } = queue;
     const levels = { at: this.#host.clock.now(), waiting, inFlight, memoryBytes, storeBytes, tempBytes, consumers };
-    series.add({ ...levels, totalIn: enqueued, totalOut: consumed });
+    series.add({ ...levels, totalIn: enqueued, totalOut: consumed }, this.#host.clock.monotonic());
   }
 }

@@ -67,7 +67,7 @@ export class Logins {
     if (!this.#host.operators.loginRequired) return this.#byToken("", peer);
     const principal = await this.#authenticate(credentials, peer);
     const token = randomBytes(32).toString("base64url");
-    this.#sessions.set(token, { principal, expiresAt: this.#host.clock.now() + SESSION_MS });
+    this.#sessions.set(token, { principal, expiresAt: this.#host.clock.monotonic() + SESSION_MS });
     const [oldest] = this.#sessions.keys();
     if (this.#sessions.size > MAX_SESSIONS) this.#sessions.delete(oldest);
     const secure = "encrypted" in incoming.socket || context.req.header("origin")?.startsWith("https:");
@@ -88,7 +88,9 @@ export class Logins {
     const role = (): Role | undefined => {
       if (!operators.loginRequired) return "admin";
       const session = this.#sessions.get(token);
-      return session !== undefined && session.expiresAt > clock.now() ? operators.roleOf(session.principal) : undefined;
+      return session !== undefined && session.expiresAt > clock.monotonic()
+        ? operators.roleOf(session.principal)
+        : undefined;
     };
     return { user: this.#sessions.get(token)?.principal.name ?? "anonymous", peer, role };
   }

@@ -1,13 +1,25 @@
 import type { BacklogStatistics } from "@ferrymq/core";
 import { statsOf } from "./operations/broker.ts";
-import { operatorOf, type Services, servingOf } from "./operations/call.ts";
+import { type Call, operatorOf, type Services, servingOf } from "./operations/call.ts";
 import { firstInOrder } from "./paging.ts";
+import type { Slices } from "./slices.ts";
 
 export const METRICS_TYPE = "text/plain; version=0.0.4; charset=utf-8";
 
-/** Clients choose names, so the series that carry one are bounded: the deepest backlogs have them, then the busiest. */
+/** Only this many backlogs get series of their own: the deepest first, and then the busiest. */
 const MAX_LABELLED_BACKLOGS = 1000;
 const MAX_LABEL_LENGTH = 256;
+
+/** The metrics of each queue and subscription: a name's ending, the help text and the figure. */
+const BACKLOG_METRICS: readonly (readonly [string, string, keyof BacklogStatistics])[] = [
+  ["waiting_messages", "Waiting for a consumer.", "waiting"],
+  ["in_flight_messages", "Delivered and not settled.", "inFlight"],
+  ["consumers", "Attached consumers.", "consumers"],
+  ["bytes", "The size of its messages.", "bytes"],
+  ["enqueued_messages_total", "Put in.", "enqueued"],
+  ["consumed_messages_total", "Consumed.", "consumed"],
+  ["dead_lettered_messages_total", "Dead-lettered.", "deadLettered"],
+];
 
 type Labels = Record<string, string>;
 type Series = readonly (readonly [Labels, number])[];
@@ -20,7 +32,11 @@ class Scrape {
   add(name: string, help: string, values: number | Series): void {
     const series: Series = typeof values === "number" ? [[{}, values]] : values;
     this.lines.push(`# HELP ${name} ${help}`, `# TYPE ${name} ${name.endsWith("_total") ? "counter" : "gauge"}`);
-    for (const [labels, value] of series) this.lines.push(`${name}${labelsText(labels)} ${value}`);
+    for (const [labels, value] of series) this.addSeries(name, labels, value);
+  }
+
+  addSeries(name: string, labels: Labels, value: number): void {
+    this.lines.push(`${name}${labelsText(labels)} ${value}`);
   }
 }
 
@@ -30,12 +46,12 @@ function labelsText(labels: Labels): string {
   return pairs.length === 0 ? "" : `{${pairs.join(",")}}`;
 }
 
-export async function metricsText(services: Services): Promise<string> {
+export async function metricsText(call: Call): Promise<string> {
   const scrape = new Scrape();
-  addProcess(scrape, services);
-  if (services.host.serving() !== undefined) {
-    addBroker(scrape, services);
-    await addBacklogs(scrape, services);
+  addProcess(scrape, call);
+  if (call.host.serving() !== undefined) {
+    addBroker(scrape, call);
+    await addBacklogs(scrape, call);
   }
   return `${scrape.lines.join("\n")}\n`;
 }
@@ -86,10 +102,12 @@ function addBroker(scrape: Scrape, services: Services): void {
 }
 
 /** Temporary queues and plain subscribers come and go with their connections, and would leave dead series behind. */
-async function addBacklogs(scrape: Scrape, services: Services): Promise<void> {
-  const operator = operatorOf(services);
-  await addLabelled(scrape, "queue", operator.queues(), ({ name, temporary }) => (temporary ? undefined : name));
-  await addLabelled(scrape, "subscription", operator.subscriptions(), ({ label, stored }) =>
+async function addBacklogs(scrape: Scrape, call: Call): Promise<void> {
+  const operator = operatorOf(call);
+  await addLabelled(scrape, call.slices, "queue", operator.queues(), ({ name, temporary }) =>
+    temporary ? undefined : name,
+  );
+  await addLabelled(scrape, call.slices, "subscription", operator.subscriptions(), ({ label, stored }) =>
     stored ? label : undefined,
   );
 }
@@ -97,12 +115,13 @@ async function addBacklogs(scrape: Scrape, services: Services): Promise<void> {
 /** A backlog for which `nameOf` gives no name is neither shown nor counted. */
 async function addLabelled<Backlog extends BacklogStatistics>(
   scrape: Scrape,
+  slices: Slices,
   kind: string,
   all: Iterable<Backlog>,
   nameOf: (backlog: Backlog) => string | undefined,
 ): Promise<void> {
   const hasLongName = (backlog: Backlog): boolean => (nameOf(backlog) ?? "").length > MAX_LABEL_LENGTH;
-  const { items, total } = await firstInOrder(all, {
+  const { items, total } = await firstInOrder(slices, all, {
     count: MAX_LABELLED_BACKLOGS,
     isWanted: (backlog) => nameOf(backlog) !== undefined,
     compare: (first, second) =>
@@ -112,16 +131,12 @@ async function addLabelled<Backlog extends BacklogStatistics>(
   });
   // By name, because Prometheus rejects a series that comes twice.
   const shown = new Map(items.filter((backlog) => !hasLongName(backlog)).map((each) => [nameOf(each) ?? "", each]));
-  const add = (name: string, help: string, figure: Extract<keyof BacklogStatistics, string>): void => {
-    const series: Series = Array.from(shown, ([label, backlog]) => [{ [kind]: label }, Number(backlog[figure])]);
-    scrape.add(`ferrymq_${kind}_${name}`, help, series);
-  };
-  add("waiting_messages", "Waiting for a consumer.", "waiting");
-  add("in_flight_messages", "Delivered and not settled.", "inFlight");
-  add("consumers", "Attached consumers.", "consumers");
-  add("bytes", "The size of its messages.", "bytes");
-  add("enqueued_messages_total", "Put in.", "enqueued");
-  add("consumed_messages_total", "Consumed.", "consumed");
-  add("dead_lettered_messages_total", "Dead-lettered.", "deadLettered");
+  for (const [ending, help, figure] of BACKLOG_METRICS) {
+    const name = `ferrymq_${kind}_${ending}`;
+    scrape.add(name, help, []);
+    await slices.forEach(shown, ([label, backlog]) =>
+      scrape.addSeries(name, { [kind]: label }, Number(backlog[figure])),
+    );
+  }
   scrape.add(`ferrymq_${kind}s_without_series`, "Those left out to bound the labels.", total - shown.size);
 }

@@ -1,64 +1,87 @@
-import { setImmediate as nextTurn } from "node:timers/promises";
+import TinyQueue from "tinyqueue";
 import type { Page, Paging } from "./api/inputs.ts";
+import type { Slices } from "./slices.ts";
 
-/** A broker may have a million of a thing. Its clients are served between one slice and the next. */
-const SLICE_ITEMS = 2000;
-const GROWTH_BETWEEN_SORTS = 1.25;
+/** For a page further down than this, the items before it are not kept, and the list is read twice. */
+const MAX_SKIPPED_ITEMS_KEPT = 10_000;
 
 type Sortable = string | number | undefined;
 
 interface Choice<Item> {
+  /** How many to leave out at the start. */
+  readonly offset?: number;
   readonly count: number;
   readonly compare: (first: Item, second: Item) => number;
   readonly isWanted?: (item: Item) => boolean;
 }
 
-/** The first `count` of the wanted items, and how many are wanted. Items that tie keep the order that they came in. */
+/** A stretch of the wanted items in order, and how many are wanted. Items that tie keep the order that they came in. */
 export async function firstInOrder<Item>(
+  slices: Slices,
   all: Iterable<Item>,
-  { count, compare, isWanted = () => true }: Choice<Item>,
+  { offset = 0, count, compare, isWanted = () => true }: Choice<Item>,
 ): Promise<{ items: Item[]; total: number }> {
-  const items: Item[] = [];
-  let seen = 0;
+  type Ranked = { readonly item: Item; readonly position: number };
+  const lastFirst = new TinyQueue<Ranked>([], (a, b) => compare(b.item, a.item) || b.position - a.position);
   let total = 0;
-  let sortedCount = 0;
-  /** Once there are enough, only an item that comes before this one can matter. */
-  let last: Item | undefined;
-
-  for (const item of all) {
-    if (isWanted(item)) {
-      total++;
-      if (last === undefined || compare(item, last) < 0) items.push(item);
+  await slices.forEach(all, (item) => {
+    if (!isWanted(item)) return;
+    const position = total++;
+    if (lastFirst.length === offset + count) {
+      if (compare(item, (lastFirst.peek() as Ranked).item) >= 0) return;
+      lastFirst.pop();
     }
-    if (++seen % SLICE_ITEMS !== 0) continue;
-    // A sort passes over all that is kept, so for a page far down the list it waits for enough new items.
-    if (items.length > sortedCount * GROWTH_BETWEEN_SORTS) {
-      items.sort(compare).splice(count);
-      sortedCount = items.length;
-      last = items.at(count - 1);
-    }
-    await nextTurn();
+    lastFirst.push({ item, position });
+  });
+  const items: Item[] = [];
+  while (lastFirst.length > offset) {
+    items.push((lastFirst.pop() as Ranked).item);
+    if (slices.step()) await slices.next();
   }
-  return { items: items.sort(compare).slice(0, count), total };
+  return { items: items.reverse(), total };
+}
+
+/** One of the API's lists. A broker may have a million of a thing. */
+export interface Listing<Item> {
+  read(): Iterable<Item>;
+  /** The texts that a search looks in. */
+  textsOf(item: Item): readonly (string | undefined)[];
+  /** Tells an item from the others when the list is read again. Needed only where a list can be long. */
+  idOf?(item: Item): string | number;
+  isListed?(item: Item): boolean;
 }
 
 /** Searches, sorts and cuts. */
 export async function pageOf<Key extends string, Item extends { readonly [K in Key]?: Sortable }>(
-  all: Iterable<Item>,
+  slices: Slices,
   { offset, limit, order, search, sort }: Paging & { sort: Key },
-  textsOf: (item: Item) => readonly (string | undefined)[],
-  isListed: (item: Item) => boolean = () => true,
+  { read, textsOf, idOf, isListed = () => true }: Listing<Item>,
 ): Promise<Page<Item>> {
   const wanted = search?.trim().toLowerCase();
-  const isFound = (item: Item): boolean =>
-    !wanted || textsOf(item).some((text) => text?.toLowerCase().includes(wanted));
+  const isWanted = (item: Item): boolean =>
+    isListed(item) && (!wanted || textsOf(item).some((text) => text?.toLowerCase().includes(wanted)));
   const direction = order === "asc" ? 1 : -1;
-  const { items, total } = await firstInOrder(all, {
-    count: offset + limit,
-    compare: (first, second) => direction * compareValues(first[sort], second[sort]),
-    isWanted: (item) => isListed(item) && isFound(item),
+  if (idOf === undefined || offset <= MAX_SKIPPED_ITEMS_KEPT) {
+    const compare = (first: Item, second: Item): number => direction * compareValues(first[sort], second[sort]);
+    return { ...(await firstInOrder(slices, read(), { offset, count: limit, compare, isWanted })), offset };
+  }
+
+  const keys = mapped(read(), (item) => ({ id: isWanted(item) ? idOf(item) : undefined, value: item[sort] }));
+  const { items: chosen, total } = await firstInOrder(slices, keys, {
+    offset,
+    count: limit,
+    compare: (first, second) => direction * compareValues(first.value, second.value),
+    isWanted: ({ id }) => id !== undefined,
   });
-  return { items: items.slice(offset), total, offset };
+  const page = new Map<unknown, Item | undefined>(chosen.map(({ id }) => [id, undefined]));
+  await slices.forEach(read(), (item) => {
+    if (page.has(idOf(item))) page.set(idOf(item), item);
+  });
+  return { items: [...page.values()].filter((item) => item !== undefined), total, offset };
+}
+
+export function* mapped<Item, Result>(items: Iterable<Item>, change: (item: Item) => Result): Iterable<Result> {
+  for (const item of items) yield change(item);
 }
 
 function compareValues(first: Sortable, second: Sortable): number {

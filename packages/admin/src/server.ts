@@ -18,7 +18,7 @@ import { addJolokia } from "./jolokia/jolokia.ts";
 import { Logins } from "./logins.ts";
 import { METRICS_TYPE, metricsText } from "./metrics.ts";
 import { openApiDocument } from "./openapi.ts";
-import type { Services } from "./operations/call.ts";
+import { newCall, type Services } from "./operations/call.ts";
 import { RESPONSE_HEADERS } from "./response-headers.ts";
 
 const LIVENESS_PATHS = ["/health", "/health/live"];
@@ -57,8 +57,9 @@ export class AdminServer {
     addApiRoutes(app, this.#services, this.#streams);
     addJolokia(app, this.#services);
     app.get("/metrics", async (context) => {
-      await this.#services.logins.require(context, "viewer", "metrics");
-      return context.body(await metricsText(this.#services), 200, { "content-type": METRICS_TYPE });
+      const caller = await this.#services.logins.require(context, "viewer", "metrics");
+      const text = await metricsText(newCall(this.#services, context, caller));
+      return context.body(text, 200, { "content-type": METRICS_TYPE });
     });
     addConsoleFiles(app, host.consoleDirectory);
   }

@@ -87,7 +87,7 @@ test("a Jolokia bulk request may hold 10,000 requests, of which 100 may be patte
   ]);
 });
 
-test("a console session ends after 12 hours, or once there are 1,000 newer ones", async () => {
+test("a console session ends after 12 hours whatever the date does, or once there are 1,000 newer ones", async () => {
   const clock = new FakeClock();
   const operators = { loginRequired: true, authenticate: async () => ({ name: "ada" }), roleOf: () => "admin" };
   const logins = new Logins({ clock, operators, audit: SILENT_LOG });
@@ -96,6 +96,7 @@ test("a console session ends after 12 hours, or once there are 1,000 newer ones"
   for (let count = 0; count < 1001; count++) callers.push(await logins.logIn(context, {}));
 
   expect([callers[0].role(), callers[1].role()]).toEqual([undefined, "admin"]);
+  clock.stepWallClock(24 * 3_600_000);
   clock.advance(12 * 3_600_000 - 1);
   expect(callers[1].role()).toBe("admin");
   clock.advance(1);
@@ -113,3 +114,19 @@ test("history keeps 15 minutes, and samples only the last 100 queues that were l
   expect(history.broker.samples.length).toBe(450);
   expect([forgotten.samples.length, watched.samples.length]).toEqual([1, 450]);
 });
+
+test.each([3_600_000, -3_600_000])(
+  "a step of the date by %i ms changes no rate, and samples stay in order",
+  (stepMs) => {
+    const clock = new FakeClock();
+    const core = { statistics: () => ({ messages: FIGURES, received: clock.monotonic() }) };
+    const history = new History({ clock, serving: () => ({ core }) });
+    clock.advance(4000);
+    clock.stepWallClock(stepMs);
+    clock.advance(2000);
+
+    const times = history.broker.samples.toArray().map(({ at }) => at);
+    expect(times).toEqual(times.toSorted());
+    expect(history.broker.latest.inRate).toBe(1000);
+  },
+);

@@ -33,7 +33,7 @@ export class FailureBrake {
   turn(address: string, userName: string): Promise<void> | undefined {
     const record = this.#recent(keyOf(address, userName));
     if (record === undefined || record.failures < FREE_FAILURES_PER_USER) return undefined;
-    const now = this.#clock.now();
+    const now = this.#clock.monotonic();
     const turnAt = Math.max(now, record.nextTurnAt) + delayAfter(record.failures - FREE_FAILURES_PER_USER);
     if (turnAt - now > LONGEST_WAIT_MS) {
       throw new RefusalError(
@@ -66,13 +66,13 @@ export class FailureBrake {
 
   #recent(key: string): FailureRecord | undefined {
     const record = this.#records.get(key);
-    return record && this.#clock.now() - record.lastFailureAt < FORGET_AFTER_MS ? record : undefined;
+    return record && this.#clock.monotonic() - record.lastFailureAt < FORGET_AFTER_MS ? record : undefined;
   }
 
   #count(key: string): number {
     const record = this.#recent(key) ?? { failures: 0, lastFailureAt: 0, nextTurnAt: 0 };
     record.failures++;
-    record.lastFailureAt = this.#clock.now();
+    record.lastFailureAt = this.#clock.monotonic();
     this.#records.delete(key);
     this.#records.set(key, record);
     for (const oldest of this.#records.keys()) {

@@ -109,6 +109,20 @@ test("guesses made at once take turns, and those that would wait too long are no
   expect(outcomes.at(-1)).toBe("unavailable");
 });
 
+test("a step of the date neither forgives failures nor locks a user out", async () => {
+  const { login, clock } = setUp();
+  for (let count = 0; count < 3; count++) await login("app", "wrong");
+  clock.stepWallClock(3_600_000);
+  const guess = login("app", "wrong");
+  expect(await resultOrWaiting(guess)).toBe("waiting");
+  clock.advance(100);
+  await guess;
+  clock.stepWallClock(-7_200_000);
+  const attempt = login("app", "right");
+  clock.advance(200);
+  expect(await attempt).toBe("app");
+});
+
 test("an address that fails under many names is answered late, and its good logins are not", async () => {
   const { login, clock } = setUp();
   for (let count = 0; count < 100; count++) await login(`user-${count}`, "wrong");

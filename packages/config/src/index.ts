@@ -14,5 +14,6 @@ export type { NetworkConnectorConfig } from "./schema/network.ts";
 export type { PolicyEntryConfig } from "./schema/policy.ts";
 export type { ReplicationConfig } from "./schema/replication.ts";
 export type { AuthorizationConfig, UserConfig } from "./schema/security.ts";
-export { type Environment, Sources } from "./sources.ts";
+export { type Digests, digestOfChange, type Environment, Sources } from "./sources.ts";
+export { packConfig, unpackConfig } from "./transfer.ts";
 export { withoutSecrets } from "./without-secrets.ts";

@@ -1,7 +1,7 @@
 import { takesLinks } from "./listener-uri.ts";
+import type { KeyProblem } from "./problems.ts";
 import type { Config } from "./schema/config.ts";
 import type { NetworkConnectorConfig } from "./schema/network.ts";
-import type { KeyProblem } from "./validate.ts";
 
 export function* networkProblems({ networkConnectors, transportConnectors }: Config): Iterable<KeyProblem> {
   for (const [index, listener] of transportConnectors.entries()) {

@@ -5,6 +5,11 @@ export interface Place {
 
 export type KeyPath = readonly PropertyKey[];
 
+export interface KeyProblem {
+  readonly path: KeyPath;
+  readonly message: string;
+}
+
 export interface Whereabouts {
   readonly place?: Place;
   /** As the file spells it, such as `transportConnectors[0].uri` or `<kahaDB directory>`. */

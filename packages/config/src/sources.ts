@@ -1,6 +1,5 @@
 import { createHash } from "node:crypto";
-import { readFileSync, statSync } from "node:fs";
-import { readFile } from "node:fs/promises";
+import { createReadStream, readFileSync, statSync } from "node:fs";
 import { ConfigError, type Finding, type Whereabouts } from "./problems.ts";
 import type { Origin } from "./validate.ts";
 
@@ -12,12 +11,14 @@ export interface Reading extends Origin {
   readonly findings: readonly Finding[];
 }
 
+/** By path: a digest of a file's contents as they were read, or undefined if they could not be. */
+export type Digests = Map<string, string | undefined>;
+
 const MAX_FILE_BYTES = 64 * 1024 * 1024;
 
 /** Reads the files of one configuration, and remembers which they were, so that they can be watched. */
 export class Sources {
-  /** By path: a digest of the contents as they were read, or undefined if they could not be. */
-  readonly #digests = new Map<string, string | undefined>();
+  readonly digests: Digests = new Map();
   readonly env: Environment;
 
   constructor(env: Environment) {
@@ -26,12 +27,12 @@ export class Sources {
 
   /** `namedAt` is where the file's name stands, for the error. */
   bytes(file: string, namedAt: Whereabouts = {}): Buffer {
-    this.#digests.set(file, undefined);
+    this.digests.set(file, undefined);
     let reason = "it is larger than 64 MiB";
     try {
       if (statSync(file).size <= MAX_FILE_BYTES) {
         const bytes = readFileSync(file);
-        this.#digests.set(file, digestOf(bytes));
+        this.digests.set(file, digestOf(bytes));
         return bytes;
       }
     } catch (error) {
@@ -40,17 +41,23 @@ export class Sources {
     throw new ConfigError([{ ...namedAt, message: `cannot read ${file}: ${reason}` }]);
   }
 
-  /** A digest of all the files as they are now, or undefined if that is how they were read. */
-  async change(): Promise<string | undefined> {
-    const files = [...this.#digests.keys()];
-    const digests = await Promise.all(files.map((file) => readFile(file).then(digestOf, () => undefined)));
-    return files.every((file, index) => this.#digests.get(file) === digests[index]) ? undefined : digests.join();
-  }
-
   /** Without its byte-order mark, and with plain line ends. */
   text(file: string, namedAt?: Whereabouts): string {
     return decode(this.bytes(file, namedAt), "utf-8", file);
   }
+}
+
+/** A digest of all the files as they are now, or undefined if that is how they were read. */
+export async function digestOfChange(asRead: Digests): Promise<string | undefined> {
+  const files = [...asRead.keys()];
+  const digests = await Promise.all(files.map((file) => digestOfFile(file).catch(() => undefined)));
+  return files.every((file, index) => asRead.get(file) === digests[index]) ? undefined : digests.join();
+}
+
+async function digestOfFile(file: string): Promise<string> {
+  const hash = createHash("sha256");
+  for await (const chunk of createReadStream(file)) hash.update(chunk);
+  return hash.digest("base64");
 }
 
 function digestOf(bytes: Buffer): string {

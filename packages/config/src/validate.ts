@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import type { z } from "zod";
 import { mapTexts, schemaAt } from "./json-schema.ts";
 import { networkProblems } from "./network-checks.ts";
-import { ConfigError, describeKeyPath, type KeyPath, type Whereabouts } from "./problems.ts";
+import { ConfigError, describeKeyPath, type KeyPath, type KeyProblem, type Whereabouts } from "./problems.ts";
 import { type Config, configSchema } from "./schema/config.ts";
 import type { ListenerConfig } from "./schema/listener.ts";
 import { suggestion } from "./suggest.ts";
@@ -14,11 +14,6 @@ export interface Origin {
   readonly directory: string;
   /** The place of the key, or of the nearest one above it that the file has. */
   locate(path: KeyPath): Whereabouts;
-}
-
-export interface KeyProblem {
-  readonly path: KeyPath;
-  readonly message: string;
 }
 
 export const IN_CODE: Origin = { directory: ".", locate: () => ({}) };

@@ -11,7 +11,8 @@ export function useHistory(queue?: string): readonly Sample[] {
   const load = async (abort: AbortSignal): Promise<readonly Sample[]> => {
     const earlier = known.current;
     const { samples } = await call("getHistory", { queue, since: earlier.at(-1)?.at }, abort);
-    const all = [...earlier, ...samples];
+    // After the broker's date was set back, the new samples replace those that they overlap.
+    const all = [...earlier.filter(({ at }) => at < (samples.at(0)?.at ?? Infinity)), ...samples];
     known.current = all.filter(({ at }) => all[all.length - 1].at - at <= KEPT_MS);
     return known.current;
   };

@@ -7,6 +7,9 @@ export const LIVE_MS = 2000;
 /** For what costs the broker more to work out. */
 export const SLOW_MS = 5000;
 export const ONCE = Number.POSITIVE_INFINITY;
+/** A list of a million takes the broker seconds. The next poll waits this many times as long as the last took. */
+const REST_PER_WORK = 5;
+const LONGEST_REST_MS = 30_000;
 
 export interface Loaded<Data> {
   readonly data?: Data;
@@ -37,6 +40,7 @@ export function useLoaded<Data>(
     let timer: number | undefined;
 
     const refresh = async (): Promise<void> => {
+      const askedAt = performance.now();
       try {
         const data = await load(stopper.signal);
         if (!stopper.signal.aborted) setAnswer({ key, data });
@@ -46,7 +50,8 @@ export function useLoaded<Data>(
         const isAway = error instanceof ApiError && error.code === UNREACHABLE;
         setAnswer((last) => ({ key, error: error as Error, data: isAway && last.key === key ? last.data : undefined }));
       }
-      if (everyMs !== ONCE && !stopper.signal.aborted) timer = setTimeout(poll, everyMs);
+      const restMs = Math.min(LONGEST_REST_MS, (performance.now() - askedAt) * REST_PER_WORK);
+      if (everyMs !== ONCE && !stopper.signal.aborted) timer = setTimeout(poll, Math.max(everyMs, restMs));
     };
     const poll = (): void => {
       if (document.hidden || isChanging()) timer = setTimeout(poll, LIVE_MS / 4);

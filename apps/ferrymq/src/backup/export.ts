@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { type BacklogId, type Placement, type Store, type StoreContents, StoredMessageCodec } from "@ferrymq/store";
+import TinyQueue from "tinyqueue";
 import type { ShowProgress } from "../terminal/output.ts";
 import { type Item, writeArchive } from "./archive.ts";
 
@@ -44,28 +45,28 @@ async function* messagesInOrder(
 ): AsyncGenerator<{ placements: Placement[]; bytes: Buffer }> {
   const codec = new StoredMessageCodec(id);
   const pageBytes = Math.min(MAX_PAGE_BYTES, Math.ceil(READ_AHEAD_BYTES / backlogs.size));
-  const waiting = new LowestFirst();
+  const waiting = new TinyQueue<Cursor>([], (first, second) => first.sequence - second.sequence);
   for (const backlog of backlogs.keys()) {
     const cursor = new Cursor(store, codec, backlog, pageBytes);
-    if (await cursor.advance()) waiting.add(cursor);
+    if (await cursor.advance()) waiting.push(cursor);
   }
-  while (waiting.lowest !== undefined) {
-    const { sequence } = waiting.lowest;
+  for (let lowest = waiting.peek(); lowest !== undefined; lowest = waiting.peek()) {
+    const { sequence } = lowest;
     // Copies with one sequence may still differ, as a retained message does from what its subscribers hold.
     const variants: { placements: Placement[]; bytes: Buffer }[] = [];
-    while (waiting.lowest?.sequence === sequence) {
-      const cursor = waiting.take();
+    while (waiting.peek()?.sequence === sequence) {
+      const cursor = waiting.pop() as Cursor;
       const { placement, bytes } = await cursor.current();
       const same = variants.find((variant) => variant.bytes.equals(bytes));
       if (same === undefined) variants.push({ placements: [placement], bytes });
       else same.placements.push(placement);
-      if (await cursor.advance()) waiting.add(cursor);
+      if (await cursor.advance()) waiting.push(cursor);
     }
     yield* variants;
   }
 }
 
-/** A place in one backlog. */
+/** Reads one backlog, a page at a time. */
 class Cursor {
   sequence = 0;
   readonly #store: Store;
@@ -105,39 +106,5 @@ class Cursor {
     if (bytes !== undefined) return { placement: { backlog, state }, bytes };
     const { entries } = await this.#store.read({ backlog, after: this.sequence - 1, maxCount: 1, maxBytes: 1 });
     return { placement: { backlog, state }, bytes: this.#codec.encode(entries[0].message) };
-  }
-}
-
-/** A binary heap of cursors, by sequence. */
-class LowestFirst {
-  readonly #cursors: Cursor[] = [];
-
-  get lowest(): Cursor | undefined {
-    return this.#cursors.at(0);
-  }
-
-  add(cursor: Cursor): void {
-    const cursors = this.#cursors;
-    let index = cursors.length;
-    for (; index > 0 && cursors[(index - 1) >> 1].sequence > cursor.sequence; index = (index - 1) >> 1) {
-      cursors[index] = cursors[(index - 1) >> 1];
-    }
-    cursors[index] = cursor;
-  }
-
-  take(): Cursor {
-    const cursors = this.#cursors;
-    const [lowest] = cursors;
-    const last = cursors.pop() as Cursor;
-    if (cursors.length === 0) return lowest;
-    let index = 0;
-    for (let child = 1; child < cursors.length; child = 2 * index + 1) {
-      if (child + 1 < cursors.length && cursors[child + 1].sequence < cursors[child].sequence) child++;
-      if (cursors[child].sequence >= last.sequence) break;
-      cursors[index] = cursors[child];
-      index = child;
-    }
-    cursors[index] = last;
-    return lowest;
   }
 }

@@ -70,8 +70,9 @@ async function stop(client: AdminClient, { json, timeout }: RemoteOptions & { ti
       (status) => status.startedAt === startedAt,
       (error) => !isUnreachable(error),
     );
-  for (const deadline = Date.now() + timeout * 1000; await isRunning(); await sleep(STOP_POLL_MS)) {
-    if (Date.now() > deadline) throw new CommandError(`Process ${pid} is still stopping after ${timeout} seconds`);
+  for (const deadline = performance.now() + timeout * 1000; await isRunning(); await sleep(STOP_POLL_MS)) {
+    if (performance.now() > deadline)
+      throw new CommandError(`Process ${pid} is still stopping after ${timeout} seconds`);
   }
   if (json) printJson({ brokerName, pid, stopped: true });
   else printLine(`Broker ${brokerName} has stopped.`);

@@ -53,7 +53,7 @@ async function start(options: StartOptions): Promise<void> {
     if (reloader === undefined) {
       logs.log.warn({}, "There is nothing to reload: the broker was started without --config");
     }
-    reloader?.reload("SIGHUP");
+    void reloader?.reload("SIGHUP");
   });
   tuneEngine();
   const broker = new RunningBroker(config, logs);

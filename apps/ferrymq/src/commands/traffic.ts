@@ -155,12 +155,12 @@ async function* fromQueue(
   queue: string,
   interrupted: AbortSignal,
 ): AsyncGenerator<Message> {
-  const deadline = Date.now() + timeout * 1000;
+  const deadline = performance.now() + timeout * 1000;
   while (!interrupted.aborted) {
-    const waitMs = Math.floor(Math.max(0, Math.min(RECEIVE_POLL_MS, deadline - Date.now())));
+    const waitMs = Math.floor(Math.max(0, Math.min(RECEIVE_POLL_MS, deadline - performance.now())));
     const { message } = await client.call("receive", { queue, selector, waitMs });
     if (message !== undefined) yield message;
-    else if (Date.now() >= deadline) return;
+    else if (performance.now() >= deadline) return;
   }
 }
 

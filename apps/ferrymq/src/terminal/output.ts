@@ -50,16 +50,16 @@ export async function withProgress<Result>(
   label: string,
   work: (show: ShowProgress) => Promise<Result>,
 ): Promise<Result> {
-  let drawnAt = 0;
+  let drawnAt = -Infinity;
   try {
     return await work((done, total) => {
-      if (!process.stderr.isTTY || Date.now() - drawnAt < REDRAW_MS) return;
-      drawnAt = Date.now();
+      if (!process.stderr.isTTY || performance.now() - drawnAt < REDRAW_MS) return;
+      drawnAt = performance.now();
       const share = total > 0 ? Math.min(1, done / total) : 1;
       const bar = "#".repeat(Math.round(share * BAR_WIDTH)).padEnd(BAR_WIDTH, ".");
       process.stderr.write(`${CLEAR_LINE}${label} [${bar}] ${Math.floor(share * 100)}%  ${formatCount(done)}`);
     });
   } finally {
-    if (drawnAt !== 0) process.stderr.write(CLEAR_LINE);
+    if (drawnAt !== -Infinity) process.stderr.write(CLEAR_LINE);
   }
 }

@@ -1,14 +1,21 @@
+import { pipeline } from "node:stream/promises";
 import { RefusalError } from "@ferrymq/commands";
 import { statusFor } from "@ferrymq/rest";
+import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import type { Hono } from "hono";
 import { z } from "zod";
 import { audited } from "../audit.ts";
 import type { Env } from "../env.ts";
 import { badRequest } from "../errors.ts";
-import { type Call, operatorOf, queueNamed, type Services } from "../operations/call.ts";
+import { type Call, newCall, operatorOf, queueNamed, type Services } from "../operations/call.ts";
 import { MAX_REQUEST_BYTES, readJson } from "../request-body.ts";
-import { type Bean, Beans } from "./beans.ts";
-import { canonical, isPattern, matches, type ObjectName, parseObjectName } from "./object-name.ts";
+import { RESPONSE_HEADERS } from "../response-headers.ts";
+import { CallerLeftError } from "../slices.ts";
+import { Beans } from "./beans.ts";
+import { illegal, JmxError, notFound, unsupported } from "./jmx-error.ts";
+import { jsonChunks, LazyArray, LazyObject } from "./lazy-json.ts";
+import { canonical, isPattern, type ObjectName, parseObjectName } from "./object-name.ts";
+import { type BeanList, descend, read } from "./read.ts";
 
 const PATH = "/api/jolokia";
 const MAX_BULK_REQUESTS = 10_000;
@@ -26,34 +33,33 @@ const requestSchema = z.object({
 
 type JolokiaRequest = z.output<typeof requestSchema>;
 
-/** Jolokia answers 200 and puts the real status in the body, with the name of the exception that Java would throw. */
-class JmxError extends Error {
-  readonly status: number;
-  readonly type: string;
-
-  constructor(status: number, type: string, message: string) {
-    super(message);
-    this.status = status;
-    this.type = type;
-  }
-}
-
 /** The requests that ActiveMQ's monitoring scripts send. Names only pick among fixed beans: nothing is loaded by one. */
 export function addJolokia(app: Hono<Env>, services: Services): void {
   app.on(["GET", "POST"], [PATH, `${PATH}/*`], async (context) => {
     const caller = await services.logins.require(context, "viewer", "jolokia");
-    const batch = new Batch({ ...services, context, caller });
+    const call = newCall(services, context, caller);
+    const batch = new Batch(call);
     if (context.req.method !== "POST") {
       const path = context.req.query("p") ?? decodePath(new URL(context.req.url).pathname.slice(PATH.length));
-      return context.json(await batch.answer(requestInPath(path)));
+      return respond(call, await batch.answer(requestInPath(path)));
     }
     const body = await readJson(context.env.incoming, 4 * MAX_REQUEST_BYTES);
-    if (!Array.isArray(body)) return context.json(await batch.answer(body));
+    if (!Array.isArray(body)) return respond(call, await batch.answer(body));
     if (body.length > MAX_BULK_REQUESTS) throw badRequest(`A bulk request may hold at most ${MAX_BULK_REQUESTS}`);
-    const answers: object[] = [];
-    for (const request of body) answers.push(await batch.answer(request));
-    return context.json(answers);
+    return respond(call, new LazyArray(batch.answerEach(body)));
   });
+}
+
+/** An answer may cover a million destinations, so it is made only as fast as the caller reads it. */
+async function respond({ context, host }: Call, answer: LazyArray | LazyObject): Promise<Response> {
+  const { incoming, outgoing } = context.env;
+  if (incoming.method === "HEAD") return context.body(null);
+  outgoing.writeHead(200, { ...RESPONSE_HEADERS, "content-type": "application/json" });
+  await pipeline(jsonChunks(answer), outgoing).catch((error) => {
+    const hasLeft = error instanceof CallerLeftError || error.code === "ERR_STREAM_PREMATURE_CLOSE";
+    if (!hasLeft) host.log.error({ err: error }, "A Jolokia request failed");
+  });
+  return RESPONSE_ALREADY_SENT;
 }
 
 function decodePath(path: string): string {
@@ -76,7 +82,7 @@ function requestInPath(path: string): JolokiaRequest {
   };
 }
 
-/** The requests of one HTTP request, which share one listing of the beans. */
+/** The requests of one HTTP request. */
 class Batch {
   readonly #call: Call;
   #beans: Beans;
@@ -84,61 +90,49 @@ class Batch {
 
   constructor(call: Call) {
     this.#call = call;
-    this.#beans = new Beans(call.host);
+    this.#beans = new Beans(call.host, call.slices);
   }
 
-  async answer(raw: unknown): Promise<object> {
+  async *answerEach(requests: readonly unknown[]): AsyncIterable<LazyObject> {
+    const { slices } = this.#call;
+    for (const request of requests) {
+      yield await this.answer(request);
+      if (slices.step()) await slices.next();
+    }
+  }
+
+  async answer(raw: unknown): Promise<LazyObject> {
     const { data: request } = requestSchema.safeParse(raw);
     try {
       if (request === undefined) throw illegal("A request is an object with a type, such as read");
       const value = await this.#run(request);
-      return { request, value, timestamp: Math.floor(this.#call.host.clock.now() / 1000), status: 200 };
+      const timestamp = Math.floor(this.#call.host.clock.now() / 1000);
+      return new LazyObject(Object.entries({ request, value, timestamp, status: 200 }));
     } catch (error) {
       if (!(error instanceof JmxError || error instanceof RefusalError)) throw error;
       const { status, type } =
         error instanceof JmxError ? error : { status: statusFor(error.reason), type: "java.lang.Exception" };
-      return { request, error_type: type, error: `${type} : ${error.message}`, status };
+      return new LazyObject(Object.entries({ request, error_type: type, error: `${type} : ${error.message}`, status }));
     }
   }
 
-  #run(request: JolokiaRequest): unknown {
+  async #run(request: JolokiaRequest): Promise<unknown> {
     switch (request.type) {
       case "version": {
         const info = { product: "FerryMQ", vendor: "FerryMQ", version: this.#call.host.version };
         return { agent: "1.7.1", protocol: "7.2", config: {}, info };
       }
       case "search":
-        return this.#matching(nameIn(request)).map(({ canonicalName }) => canonicalName);
-      case "read":
-        return descend(this.#read(request), request.path);
+        return new LazyArray(namesOf(await this.#matching(nameIn(request))));
+      case "read": {
+        const name = nameIn(request);
+        return descend(await read(name, await this.#matching(name), request.attribute), request.path);
+      }
       case "exec":
         return this.#purge(request);
       default:
         throw unsupported("The types are read, search, version and exec");
     }
-  }
-
-  #read(request: JolokiaRequest): unknown {
-    const name = nameIn(request);
-    const wanted = new Set([request.attribute ?? []].flat().filter((attribute) => attribute !== "*"));
-    const beans = this.#matching(name);
-    if (beans.length === 0) throw notFound("Instance", canonical(name));
-    const pick = (bean: Bean): [string, unknown][] => {
-      const attributes = bean.attributes();
-      const names = Object.keys(attributes).filter((each) => wanted.size === 0 || wanted.has(each));
-      return names.map((each) => [each, attributes[each]]);
-    };
-
-    if (isPattern(name)) {
-      const read = beans.map((bean) => [bean.canonicalName, pick(bean)] as const).filter(([, got]) => got.length > 0);
-      if (read.length === 0) throw notFound("Attribute", `No bean has ${[...wanted].join(", ")}`);
-      return Object.fromEntries(read.map(([beanName, got]) => [beanName, Object.fromEntries(got)]));
-    }
-    const values = new Map(pick(beans[0]));
-    const missing = [...wanted].find((attribute) => !values.has(attribute));
-    if (missing !== undefined) throw notFound("Attribute", `No such attribute: ${missing}`);
-    const { attribute } = request;
-    return typeof attribute === "string" && wanted.has(attribute) ? values.get(attribute) : Object.fromEntries(values);
   }
 
   async #purge(request: JolokiaRequest): Promise<null> {
@@ -150,46 +144,29 @@ class Batch {
       throw unsupported("The only operation is purge, with no arguments");
     }
     const name = nameIn(request);
-    const beans = this.#beans.all().filter(({ canonicalName }) => canonicalName === canonical(name));
+    const beans = await this.#beans.named(name);
     const queue = name.isOpen ? undefined : beans.at(0)?.queue;
     if (queue === undefined) throw notFound("Instance", `There is no queue ${request.mbean}`);
     if (beans.length > 1) throw illegal('Several queues have this object name; use "ferrymq purge"');
     const { id } = queueNamed(call, queue);
     await audited(call, "purge", { queue, through: "jolokia" }, () => operatorOf(call).act(id, {}, { kind: "delete" }));
-    this.#beans = new Beans(call.host);
+    this.#beans = new Beans(call.host, call.slices);
     return null;
   }
 
-  #matching(name: ObjectName): Bean[] {
-    if (!isPattern(name)) return [this.#beans.find(name) ?? []].flat();
+  async #matching(name: ObjectName): Promise<BeanList> {
+    if (!isPattern(name)) return (await this.#beans.named(name)).slice(0, 1);
     if (++this.#patternCount > MAX_PATTERNS) throw illegal(`A bulk request may hold at most ${MAX_PATTERNS} patterns`);
-    return this.#beans.all().filter((bean) => matches(name, bean.name));
+    return this.#beans.matching(name);
   }
+}
+
+async function* namesOf(beans: BeanList): AsyncIterable<string> {
+  for await (const { name } of beans) yield canonical(name);
 }
 
 function nameIn({ mbean = "" }: JolokiaRequest): ObjectName {
   const name = parseObjectName(mbean);
   if (name !== undefined) return name;
   throw new JmxError(400, "javax.management.MalformedObjectNameException", `"${mbean}" is not an object name`);
-}
-
-function descend(value: unknown, path: string | null | undefined): unknown {
-  let inner = value;
-  for (const step of path?.split("/").filter(Boolean) ?? []) {
-    if (typeof inner !== "object" || inner === null || !Object.hasOwn(inner, step)) throw notFound("Attribute", step);
-    inner = (inner as Record<string, unknown>)[step];
-  }
-  return inner;
-}
-
-function notFound(what: "Instance" | "Attribute", message: string): JmxError {
-  return new JmxError(404, `javax.management.${what}NotFoundException`, message);
-}
-
-function illegal(message: string): JmxError {
-  return new JmxError(400, "java.lang.IllegalArgumentException", message);
-}
-
-function unsupported(message: string): JmxError {
-  return new JmxError(400, "java.lang.UnsupportedOperationException", message);
 }

@@ -24,7 +24,9 @@ export const brokerOperations = {
   getHistory({ queue, since }, call) {
     if (queue !== undefined) queueNamed(call, queue);
     const series = queue === undefined ? call.history.broker : call.history.ofQueue(coreOf(call), parseQueue(queue));
-    return { intervalMs: SAMPLE_INTERVAL_MS, samples: series.samples.toArray().filter(({ at }) => at > since) };
+    // A caller's last sample lies in the future if the date was set back.
+    const after = since > call.host.clock.now() ? 0 : since;
+    return { intervalMs: SAMPLE_INTERVAL_MS, samples: series.samples.toArray().filter(({ at }) => at > after) };
   },
 
   stop(_input, { host, context }) {
@@ -32,9 +34,9 @@ export const brokerOperations = {
     return {};
   },
 
-  why({ destination: name }, call) {
+  async why({ destination: name }, call) {
     const destination = Destination.parse(name);
-    return { destination: destination.key, findings: findingsFor(call, destination) };
+    return { destination: destination.key, findings: await findingsFor(call, destination) };
   },
 
   getNetwork: (_input, call) => servingOf(call).network.map(),
@@ -69,7 +71,7 @@ export function statsOf(services: Services): Stats {
   return { ...statistics, inRate, outRate, residentBytes: process.memoryUsage.rss() };
 }
 
-export function findingsFor(services: Services, destination: Destination): Finding[] {
+export async function findingsFor(services: Services, destination: Destination): Promise<Finding[]> {
   const { core, network } = servingOf(services);
-  return [...core.operator.why(destination), ...network.why(destination)];
+  return [...(await core.operator.why(destination)), ...network.why(destination)];
 }

@@ -9,6 +9,7 @@ import type { History } from "../history.ts";
 import type { AdminHost, ManagedCore, Serving } from "../host.ts";
 import type { Jobs } from "../jobs.ts";
 import type { Caller, Logins } from "../logins.ts";
+import { Slices } from "../slices.ts";
 
 export interface Services {
   readonly host: AdminHost;
@@ -22,6 +23,12 @@ export interface Services {
 export interface Call extends Services {
   readonly caller: Caller;
   readonly context: Context<Env>;
+  readonly slices: Slices;
+}
+
+export function newCall(services: Services, context: Context<Env>, caller: Caller): Call {
+  const { socket } = context.env.incoming;
+  return { ...services, context, caller, slices: new Slices(() => socket.destroyed) };
 }
 
 export type Operations = {

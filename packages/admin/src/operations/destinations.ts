@@ -19,42 +19,56 @@ function textsOfSubscription({ label, name, clientId, user, filters }: Subscript
 
 /** Queues, topics, subscriptions and the clients that use them. */
 export const destinationOperations = {
-  listQueues: (input, call) => pageOf(operatorOf(call).queues(), input, ({ name }) => bothSpellings(name)),
+  listQueues: (input, call) =>
+    pageOf(call.slices, input, {
+      read: () => operatorOf(call).queues(),
+      idOf: ({ id }) => id,
+      textsOf: ({ name }) => bothSpellings(name),
+    }),
+
   getQueue: ({ queue }, call) => queueNamed(call, queue),
 
-  listTopics(input, call) {
-    const isListed = (topic: TopicView): boolean => input.system === "show" || !isSystemTopic(topic);
-    return pageOf(operatorOf(call).topics(), input, ({ name }) => bothSpellings(name), isListed);
-  },
+  listTopics: (input, call) =>
+    pageOf(call.slices, input, {
+      read: () => operatorOf(call).topics(),
+      idOf: ({ destination }) => destination,
+      textsOf: ({ name }) => bothSpellings(name),
+      isListed: (topic) => input.system === "show" || !isSystemTopic(topic),
+    }),
 
   createDestination: ({ destination }, call) =>
     done(operatorOf(call).createDestination(parseNewDestination(destination))),
   deleteDestination: ({ destination }, call) =>
     done(operatorOf(call).deleteDestination(Destination.parse(destination))),
 
-  listSubscriptions(input, call) {
-    const isListed = ({ lifetime }: SubscriptionView): boolean => (input.lifetime ?? lifetime) === lifetime;
-    return pageOf(operatorOf(call).subscriptions(), input, textsOfSubscription, isListed);
-  },
+  listSubscriptions: (input, call) =>
+    pageOf(call.slices, input, {
+      read: () => operatorOf(call).subscriptions(),
+      idOf: ({ id }) => id,
+      textsOf: textsOfSubscription,
+      isListed: ({ lifetime }) => (input.lifetime ?? lifetime) === lifetime,
+    }),
 
   getSubscription: ({ id }, call) => subscriptionWithId(call, id),
   deleteSubscription: ({ id }, call) => done(operatorOf(call).deleteSubscription(id)),
 
-  listConsumers(input, call) {
-    const consumers = operatorOf(call).consumersOf(backlogOf(call, input).id);
-    return pageOf(consumers, input, ({ id, clientId, protocol, selector }) => [id, clientId, protocol, selector]);
-  },
+  listConsumers: (input, call) =>
+    pageOf(call.slices, input, {
+      read: () => operatorOf(call).consumersOf(backlogOf(call, input).id),
+      idOf: ({ id }) => id,
+      textsOf: ({ id, clientId, protocol, selector }) => [id, clientId, protocol, selector],
+    }),
 
   setPaused: (input, call) => done(operatorOf(call).setPaused(backlogOf(call, input).id, input.paused)),
 
   listConnections(input, call) {
     const wanted = input.protocol?.toLowerCase();
-    return pageOf(
-      operatorOf(call).connections(),
-      input,
-      ({ id, clientId, user, address, protocol }) => [id, clientId, user, address, protocol],
-      ({ protocol }) => wanted === undefined || protocol.toLowerCase() === wanted,
-    );
+    return pageOf(call.slices, input, {
+      read: () => operatorOf(call).connections(),
+      idOf: ({ id }) => id,
+      textsOf: ({ id, clientId, user, address, protocol }) => [id, clientId, user, address, protocol],
+      isListed: ({ protocol }) => wanted === undefined || protocol.toLowerCase() === wanted,
+    });
   },
 
   closeConnection: ({ id }, call) => done(operatorOf(call).closeConnection(id)),

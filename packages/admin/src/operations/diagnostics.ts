@@ -1,9 +1,8 @@
 import os from "node:os";
-import { setImmediate as nextTurn } from "node:timers/promises";
 import { Destination } from "@ferrymq/commands";
 import { firstInOrder } from "../paging.ts";
 import { findingsFor, statsOf, statusOf } from "./broker.ts";
-import { type Operations, type Services, servingOf } from "./call.ts";
+import { type Call, type Operations, servingOf } from "./call.ts";
 
 const LARGEST_SHOWN = 100;
 const DEEPEST_EXPLAINED = 10;
@@ -32,28 +31,28 @@ function runtime(): object {
 }
 
 /** Names and figures, but no message's body or headers. */
-async function contents(services: Services): Promise<object> {
-  const { core, network } = servingOf(services);
-  const queues = await largest(core.operator.queues(), ({ waiting }) => waiting);
+async function contents(call: Call): Promise<object> {
+  const { core, network } = servingOf(call);
+  const queues = await largest(call, core.operator.queues(), ({ waiting }) => waiting);
   const why: object[] = [];
   for (const { destination } of queues.filter(({ waiting }) => waiting > 0).slice(0, DEEPEST_EXPLAINED)) {
-    why.push({ destination, findings: findingsFor(services, Destination.parse(destination)) });
-    await nextTurn();
+    why.push({ destination, findings: await findingsFor(call, Destination.parse(destination)) });
+    await call.slices.next();
   }
   return {
     network: network.map(),
-    stats: statsOf(services),
+    stats: statsOf(call),
     queues,
-    subscriptions: await largest(core.operator.subscriptions(), ({ waiting }) => waiting),
-    connections: await largest(core.operator.connections(), ({ unsettled }) => unsettled),
+    subscriptions: await largest(call, core.operator.subscriptions(), ({ waiting }) => waiting),
+    connections: await largest(call, core.operator.connections(), ({ unsettled }) => unsettled),
     why,
     recentDrops: core.statistics().recentDrops,
-    history: services.history.broker.samples.toArray(),
+    history: call.history.broker.samples.toArray(),
   };
 }
 
-async function largest<Item>(all: Iterable<Item>, sizeOf: (item: Item) => number): Promise<Item[]> {
+async function largest<Item>({ slices }: Call, all: Iterable<Item>, sizeOf: (item: Item) => number): Promise<Item[]> {
   const compare = (first: Item, second: Item): number => sizeOf(second) - sizeOf(first);
-  const { items } = await firstInOrder(all, { count: LARGEST_SHOWN, compare });
+  const { items } = await firstInOrder(slices, all, { count: LARGEST_SHOWN, compare });
   return items;
 }

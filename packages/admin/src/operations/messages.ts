@@ -5,7 +5,7 @@ import type { Job } from "../api/models.ts";
 import { badRequest, found } from "../errors.ts";
 import { messageJson } from "../message-json.ts";
 import { parseNewDestination } from "../new-destination.ts";
-import { pageOf } from "../paging.ts";
+import { mapped, pageOf } from "../paging.ts";
 import { backlogOf, type Call, coreOf, done, type Operations, operatorOf, parseQueue, parseTopic } from "./call.ts";
 import { bothSpellings } from "./destinations.ts";
 
@@ -54,21 +54,32 @@ export const messageOperations = {
     // The queue is made with its first dead letter.
     const queue = operator.queue(parseQueue(input.queue));
     const groups = queue === undefined ? [] : await operator.deadLetterGroups(queue.id, call.context.req.raw.signal);
-    return pageOf(groups, input, ({ cause, origin }) => [cause, origin]);
+    return pageOf(call.slices, input, { read: () => groups, textsOf: ({ cause, origin }) => [cause, origin] });
   },
 
   listDrops(input, call) {
     const { recentDrops } = coreOf(call).statistics();
-    return pageOf(recentDrops, input, (drop) => [drop.reason, drop.messageId, drop.destination, drop.backlog]);
+    return pageOf(call.slices, input, {
+      read: () => recentDrops,
+      textsOf: (drop) => [drop.reason, drop.messageId, drop.destination, drop.backlog],
+    });
   },
 
-  listJobs: (input, { jobs }) => pageOf(jobs.all, input, ({ operation, target, user }) => [operation, target, user]),
+  listJobs: (input, { jobs, slices }) =>
+    pageOf(slices, input, {
+      read: () => jobs.all,
+      textsOf: ({ operation, target, user }) => [operation, target, user],
+    }),
   getJob: ({ id, waitMs }, { jobs }) => jobs.get(id, waitMs),
   cancelJob: ({ id }, { jobs }) => jobs.cancel(id),
 
   async listRetained(input, call) {
-    const all = retainedItems(operatorOf(call).retained(parseTopic(input.topic)));
-    const page = await pageOf(all, input, ({ destination }) => bothSpellings(destination));
+    const messages = await operatorOf(call).retained(parseTopic(input.topic));
+    const page = await pageOf(call.slices, input, {
+      read: () => mapped(messages, retainedItem),
+      idOf: ({ destination }) => destination,
+      textsOf: ({ destination }) => bothSpellings(destination),
+    });
     const bodyBytes = Math.min(input.bodyBytes, Math.floor(MAX_RETAINED_PAGE_BYTES / page.items.length));
     return { ...page, items: page.items.map((item) => ({ ...item, message: messageJson(item, bodyBytes) })) };
   },
@@ -76,7 +87,11 @@ export const messageOperations = {
   clearRetained: ({ topic }, call) => done(operatorOf(call).clearRetained(parseTopic(topic))),
 
   async listScheduled(input, call) {
-    const page = await pageOf(operatorOf(call).scheduled(), input, ({ id, destinations }) => [id, ...destinations]);
+    const page = await pageOf(call.slices, input, {
+      read: () => operatorOf(call).scheduled(),
+      idOf: ({ id }) => id,
+      textsOf: ({ id, destinations }) => [id, ...destinations],
+    });
     const items = page.items.map(({ id, dueAt, repeatsLeft, destinations }) => ({
       id,
       dueAt,
@@ -94,12 +109,8 @@ export const messageOperations = {
   cancelScheduled: ({ id }, call) => done(operatorOf(call).cancelScheduled(id)),
 } satisfies Partial<Operations>;
 
-function* retainedItems(
-  messages: Iterable<Message>,
-): Iterable<{ destination: string; timestamp: number; size: number; message: Message }> {
-  for (const message of messages) {
-    yield { destination: message.destination.key, timestamp: message.timestamp, size: message.body.length, message };
-  }
+function retainedItem(message: Message): { destination: string; timestamp: number; size: number; message: Message } {
+  return { destination: message.destination.key, timestamp: message.timestamp, size: message.body.length, message };
 }
 
 function startJob(
@@ -116,7 +127,7 @@ function startJob(
   );
 }
 
-/** A core that has lost its term finishes nothing, and the admin port outlives it. */
+/** Fails the work if this broker stops being master, since its old core would never finish it. */
 function whileServing(call: Call, work: Promise<number>): Promise<number> {
   const { clock, serving } = call.host;
   const core = coreOf(call);
