@@ -15,11 +15,11 @@ const REMOTE_COMMANDS = {
   "Work with messages:": [...trafficCommands(), ...backlogCommands()],
 };
 
-// Scripts run these in loops, and loading the broker would take longer than their work.
+// The remote commands do not load the broker's code, which would take longer than their own work.
 const isRemote = Object.values(REMOTE_COMMANDS).some((group) => group.some((each) => each.name() === process.argv[2]));
 const local = isRemote ? undefined : await import("./commands/local.ts");
 
-/** What is not expected is a fault in FerryMQ, and gets its stack. */
+/** An unexpected error is a bug, and is shown with its stack. */
 function describe(error: unknown): string {
   if (!(error instanceof Error)) return String(error);
   if (error instanceof CommandError) return harmless(error.message);

@@ -20,7 +20,7 @@ export function siteRules(config: Config, listenerHost: string, port: PortRules)
   const { http } = config;
   const { requiresLogin, isPage = () => false, isHealthCheck = () => false } = port;
   return {
-    // The Host check stops a page whose own name resolves to this machine. So does a login, unless anyone knows it.
+    // The Host check stops DNS rebinding. A login stops it too, unless a well-known password is accepted.
     acceptsAnyHost: (path) => isHealthCheck(path) || (requiresLogin && !acceptsSamplePassword(config, listenerHost)),
     allowedHosts: [...http.allowedHosts, listenerHost, os.hostname()].map((name) =>
       name.toLowerCase().replace(/:\d+$/, ""),
@@ -57,7 +57,7 @@ async function refuseAsUnknown(_request: IncomingMessage, response: ServerRespon
 
 function exchangeOf(request: IncomingMessage, response: ServerResponse, peer: Peer): Exchange {
   const { socket } = request;
-  // A response that waits behind another on its connection hears nothing of that connection's end.
+  // A pipelined response that is still queued gets no `close` event when its connection ends.
   const closed = new Promise<void>((resolve) => {
     const onClose = (): void => {
       socket.off("close", onClose);

@@ -20,7 +20,7 @@ export class OperatorAccess implements Operators {
   loginRequired = true;
   readonly #memory: LoginMemory;
   readonly #hooks: SecurityHooks;
-  /** The core hands a connection's peer to its authenticator, so a marked peer tells how that one logs in. */
+  /** How each of this port's connections to the core logs in. The key is its peer, which the authenticator is given. */
   readonly #logins = new WeakMap<Peer, Login>();
   /** Principals in the core that have every permission, and whether they still do. */
   readonly #trusted = new WeakMap<Principal, () => boolean>();
@@ -57,7 +57,7 @@ export class OperatorAccess implements Operators {
     return current && this.#admin && roleFor(current.groups, this.#admin);
   }
 
-  /** The core's guards, with a way in for the two gateways below. */
+  /** Extends the core's login and permission checks, so that they accept the two gateways below. */
   extend(guards: Guards): Guards {
     const { authenticator: clients, authorizer: rules } = guards;
     const authenticator: Authenticator = {
@@ -102,7 +102,7 @@ export class OperatorAccess implements Operators {
     });
   }
 
-  /** Refuses the logins that are waiting their turn, so that none holds up a stop. */
+  /** Refuses the delayed logins, so that none holds up a stop. */
   close(): void {
     this.#memory.close();
   }

@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { join } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { Worker } from "node:worker_threads";
+import { UserDirectory } from "@ferrymq/auth";
 import type { Log, Timer } from "@ferrymq/commands";
 import {
   type Config,
@@ -120,7 +121,10 @@ export class Reloader {
     const [result] = (await once(thread, "message")) as [ThreadResult];
     this.#digests = result.digests;
     if ("problem" in result) throw new Error(result.problem);
-    return unpackConfig(result.packed);
+    const loaded = await unpackConfig(result.packed);
+    const { authentication, admin } = loaded.config;
+    for (const users of [authentication.users, admin?.users ?? []]) await UserDirectory.prepare(users);
+    return loaded;
   }
 
   /** Compares contents, not times, so that a swapped symbolic link or a copied file is noticed too. */

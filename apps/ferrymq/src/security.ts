@@ -106,7 +106,7 @@ export class Security {
     );
   }
 
-  /** What a hook throws is the operator's to read, not the client's. */
+  /** An error of the hook goes to the log, and is not sent to the client. */
   #contained(hook: AuthenticateHook): AuthenticateHook {
     return async (credentials, peer) => {
       try {

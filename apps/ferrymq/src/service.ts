@@ -47,11 +47,11 @@ export class Service {
     return this.#core && this.#networking && { core: this.#core, network: this.#networking.insight };
   }
 
-  /** Whatever the outcome, `stop` must follow. */
+  /** Call `stop` afterwards, even if this rejects. */
   async start(): Promise<void> {
     const { config, guards } = this.#setup;
     const { log, audit } = this.#logs;
-    // Half of a backup must not pass for the whole.
+    // A store that holds only part of a backup must not be served.
     if (this.#term.hasRecord(UNFINISHED_IMPORT)) {
       throw new StartError('An import into this store was cut off. Run the same "ferrymq store import" again');
     }

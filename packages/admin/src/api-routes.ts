@@ -36,7 +36,7 @@ export function addApiRoutes(app: Hono<Env>, services: Services, streams: Set<Ev
       const call = await admit(context, services, name, route);
       const input = await readInput(context, route);
       const run = async (): Promise<object> => OPERATIONS[name as RouteName](input as never, call);
-      // A poll that found nothing changed nothing, and `ferrymq receive` makes one every second.
+      // `ferrymq receive` polls every second, and a poll that got no message is not logged.
       const isWorthLogging = (output: object): boolean => name !== "receive" || "message" in output;
       const output = await (route.role === "admin" ? audited(call, name, input, run, isWorthLogging) : run());
       return context.json(output);
@@ -80,7 +80,7 @@ async function readInput(context: Context<Env>, route: Route): Promise<Record<st
 }
 
 function readBody(context: Context<Env>, route: Route): Promise<unknown> {
-  // No form can send this type, and no other site's script can without asking first.
+  // This stops forged requests: a form cannot send this type, and another site's script needs a CORS preflight.
   if (!/^application\/json\s*(;|$)/i.test(context.req.header("content-type") ?? "")) {
     throw badRequest("A POST needs the header Content-Type: application/json");
   }

@@ -1,6 +1,6 @@
 import type { Call } from "./operations/call.ts";
 
-/** Runs a change and logs it, done or failed. A message's content is its owner's business, and stays out. */
+/** Runs a change and logs it, done or failed. A message's body and properties are not logged. */
 export async function audited<Result>(
   { host, caller }: Pick<Call, "host" | "caller">,
   operation: string,

@@ -19,7 +19,7 @@ class Series {
     const { totalIn, totalOut, ...levels } = reading;
     const previous = this.#previous ?? reading;
     const seconds = (monotonicMs - this.#previousMs) / 1000;
-    // A total falls when its queue is made anew.
+    // A total falls if its queue is deleted and created again.
     const rate = (growth: number): number => (seconds > 0 && growth > 0 ? Math.round((growth / seconds) * 10) / 10 : 0);
     this.latest = { ...levels, inRate: rate(totalIn - previous.totalIn), outRate: rate(totalOut - previous.totalOut) };
     // If the date was set back, the older samples would lie in the future, and a chart would get no new ones.

@@ -14,7 +14,7 @@ const COOKIE_PATH = "/api/v1";
 export interface Caller {
   readonly user: string;
   readonly peer: Peer;
-  /** Asked anew each time, so that a reload or a logout ends what is already open. */
+  /** Looked up on each call, so that a reload or a logout also ends open streams. */
   role(): Role | undefined;
 }
 

@@ -58,7 +58,7 @@ export function messageJson(shown: Shown, maxBodyBytes: number): MessageJson {
   };
 }
 
-/** A message that cannot be decoded is the very one that an operator needs to see. */
+/** Never throws on a message that cannot be decoded, since an operator needs to see that one too. */
 function decode(message: Message): { headers: Headers; kind: BodyKind; bytes: Buffer; problem?: string } {
   let headers = NO_HEADERS;
   try {
@@ -73,7 +73,7 @@ function decode(message: Message): { headers: Headers; kind: BodyKind; bytes: Bu
 function bodyJson(kind: BodyKind, bytes: Buffer, maxBytes: number): MessageBody {
   const shown = bytes.subarray(0, maxBytes);
   const about = { kind, size: bytes.length, truncated: shown.length < bytes.length };
-  // The decoder holds back a character that the cut went through.
+  // If the body was cut in the middle of a character, the decoder leaves that character out.
   if (isUtf8(bytes)) return { ...about, encoding: "utf8", data: new StringDecoder().write(shown) };
   return { ...about, encoding: "base64", data: shown.toString("base64") };
 }

@@ -101,7 +101,7 @@ function addBroker(scrape: Scrape, services: Services): void {
   scrape.add("ferrymq_network_links", "Links between known brokers.", by("state", { up, down: links.length - up }));
 }
 
-/** Temporary queues and plain subscribers come and go with their connections, and would leave dead series behind. */
+/** Leaves out temporary queues and plain subscribers: they end with their connections, and would leave dead series. */
 async function addBacklogs(scrape: Scrape, call: Call): Promise<void> {
   const operator = operatorOf(call);
   await addLabelled(scrape, call.slices, "queue", operator.queues(), ({ name, temporary }) =>

@@ -1,7 +1,7 @@
 import { Destination, RefusalError } from "@ferrymq/commands";
 import { misspellingOf } from "./api/spelling.ts";
 
-/** For a name that may bring a destination into being. */
+/** Parses a name whose use may create a destination, and refuses the common misspellings. */
 export function parseNewDestination(name: string): Destination {
   const advice = misspellingOf(name);
   if (advice !== undefined) throw new RefusalError("invalid-destination", advice);

@@ -7,11 +7,11 @@ import {
   type Principal,
   RefusalError,
 } from "@ferrymq/commands";
-import { FailureBrake } from "./failure-brake.ts";
+import { LoginThrottle } from "./login-throttle.ts";
 import { PasswordChecker } from "./password-checker.ts";
 import { type User, UserDirectory } from "./user-directory.ts";
 
-/** Those in the files that ActiveMQ ships, which every scanner tries first. */
+/** The passwords in the files that ActiveMQ ships, which every scanner tries first. */
 export const SAMPLE_PASSWORDS: ReadonlySet<string> = new Set(["admin", "manager", "password", "user"]);
 
 export interface Identity {
@@ -35,26 +35,26 @@ export interface LoginRules {
   refusesSamplePasswords(peer: Peer): boolean;
 }
 
-/** How a principal got in, so that a reload can tell whether that still holds. */
+/** How a principal logged in, so that a reload can check whether that login is still valid. */
 type Proof =
   | { readonly kind: "password"; readonly stored: string | undefined }
   | { readonly kind: "certificate"; readonly certificate: PeerCertificate }
   | { readonly kind: "hook" };
 
-/** What outlives a reload: without it, each reload would forget failures and set off a round of hashing. */
+/** Kept over reloads, so that a reload neither forgets failed logins nor makes every password be hashed again. */
 export class LoginMemory {
   readonly passwords = new PasswordChecker();
   readonly proofs = new WeakMap<Principal, Proof>();
-  readonly brake: FailureBrake;
+  readonly throttle: LoginThrottle;
 
   constructor(clock: Clock) {
-    this.brake = new FailureBrake(clock);
+    this.throttle = new LoginThrottle(clock);
   }
 
   /** Refuses the logins that wait, whose timers and hashes would keep a stopped broker's process alive. */
   close(): void {
     const error = new RefusalError("unavailable", "The broker is stopping");
-    this.brake.refuseWaiting(error);
+    this.throttle.refuseWaiting(error);
     this.passwords.refuseWaiting(error);
   }
 }
@@ -80,27 +80,27 @@ export class UserAuthenticator implements Authenticator {
   constructor(rules: LoginRules, memory: LoginMemory) {
     this.#rules = rules;
     this.#memory = memory;
-    this.#users = new UserDirectory(rules.users);
+    this.#users = UserDirectory.of(rules.users);
     this.#anonymous = rules.anonymous && anonymousPrincipal(rules.anonymous);
-    memory.passwords.forgetAllBut(new Set(rules.users.map((user) => user.password)));
+    memory.passwords.forgetAllBut(this.#users.passwords);
   }
 
   async authenticate(credentials: Credentials, peer: Peer): Promise<Principal> {
-    const { brake } = this.#memory;
-    // A client with no credentials guesses nothing, and must not slow others that have only a certificate.
+    const { throttle } = this.#memory;
+    // A login without credentials is no guess, and counting it would slow the clients that have only a certificate.
     const isGuess = Boolean(credentials.userName || credentials.password);
     const name = credentials.userName ?? "";
-    const turn = isGuess ? brake.turn(peer.address, name) : undefined;
-    if (turn !== undefined) await turn;
+    const delay = isGuess ? throttle.delayFor(peer.address, name) : undefined;
+    if (delay !== undefined) await delay;
     try {
       const judged = this.#judge(credentials, peer);
       const principal = judged instanceof Promise ? await judged : judged;
       // A certificate proves nothing about the name that came with it.
-      if (this.#memory.proofs.get(principal)?.kind !== "certificate") brake.succeeded(peer.address, name);
+      if (this.#memory.proofs.get(principal)?.kind !== "certificate") throttle.succeeded(peer.address, name);
       return principal;
     } catch (error) {
       const isWrong = error instanceof RefusalError && error.reason === "bad-credentials";
-      if (isGuess && isWrong) await brake.failed(peer.address, name);
+      if (isGuess && isWrong) await throttle.failed(peer.address, name);
       throw error;
     }
   }
@@ -166,7 +166,7 @@ export class UserAuthenticator implements Authenticator {
     if (user !== undefined) return this.#admit({ name: user.username, groups: user.groups }, proof);
     const groups = this.#rules.commonNameGroups;
     const name = certificate.commonName;
-    // A name owns sessions and `{user}` destinations, so a certificate may not borrow a listed user's.
+    // Sessions and `{user}` destinations belong to a name, so a certificate may not use a listed user's name.
     if (groups === undefined || !name || this.#users.named(name) !== undefined) return undefined;
     return this.#admit({ name, groups }, proof);
   }

@@ -14,7 +14,7 @@ interface Job {
 
 /** Runs a few hashes at a time. Addresses take turns, so that one noisy host cannot keep the others out. */
 export class HashQueue {
-  readonly #lanes = new Map<string, Job[]>();
+  readonly #byAddress = new Map<string, Job[]>();
   readonly #capacity: number;
   #idleThreads: number;
   #waiting = 0;
@@ -27,28 +27,28 @@ export class HashQueue {
   /** Rejects with `unavailable` if the queue is full and this address has the most in it. */
   add<Result>(address: string, work: () => Promise<Result>): Promise<Result> {
     return new Promise((resolve, reject) => {
-      const lane = this.#lanes.get(address) ?? [];
-      lane.push({ run: () => work().then(resolve, reject), refuse: reject });
-      this.#lanes.set(address, lane);
+      const jobs = this.#byAddress.get(address) ?? [];
+      jobs.push({ run: () => work().then(resolve, reject), refuse: reject });
+      this.#byAddress.set(address, jobs);
       this.#waiting++;
       this.#runNext();
-      if (this.#waiting > this.#capacity) this.#shed(address, lane);
+      if (this.#waiting > this.#capacity) this.#shed(address, jobs);
     });
   }
 
   refuseWaiting(error: RefusalError): void {
-    for (const job of [...this.#lanes.values()].flat()) job.refuse(error);
-    this.#lanes.clear();
+    for (const job of [...this.#byAddress.values()].flat()) job.refuse(error);
+    this.#byAddress.clear();
     this.#waiting = 0;
   }
 
   #runNext(): void {
-    const next = this.#lanes.entries().next();
+    const next = this.#byAddress.entries().next();
     if (this.#idleThreads === 0 || next.done) return;
-    const [address, lane] = next.value;
-    const job = lane.shift();
-    this.#lanes.delete(address);
-    if (lane.length > 0) this.#lanes.set(address, lane);
+    const [address, jobs] = next.value;
+    const job = jobs.shift();
+    this.#byAddress.delete(address);
+    if (jobs.length > 0) this.#byAddress.set(address, jobs);
     this.#waiting--;
     this.#idleThreads--;
     void job?.run().then(() => {
@@ -57,13 +57,13 @@ export class HashQueue {
     });
   }
 
-  #shed(newcomer: string, itsLane: Job[]): void {
-    let [address, longest] = [newcomer, itsLane];
-    for (const entry of this.#lanes) {
+  #shed(newcomer: string, itsJobs: Job[]): void {
+    let [address, longest] = [newcomer, itsJobs];
+    for (const entry of this.#byAddress) {
       if (entry[1].length > longest.length) [address, longest] = entry;
     }
     longest.pop()?.refuse(new RefusalError("unavailable", "Too many logins are waiting; try again shortly"));
-    if (longest.length === 0) this.#lanes.delete(address);
+    if (longest.length === 0) this.#byAddress.delete(address);
     this.#waiting--;
   }
 }

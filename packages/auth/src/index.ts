@@ -2,4 +2,4 @@ export * from "./authenticator.ts";
 export * from "./authorizer.ts";
 export * from "./loopback.ts";
 export * from "./password-hash.ts";
-export { subjectExpression } from "./user-directory.ts";
+export { subjectExpression, UserDirectory } from "./user-directory.ts";

@@ -36,7 +36,7 @@ export class PasswordChecker {
     this.#queue.refuseWaiting(error);
   }
 
-  forgetAllBut(hashes: ReadonlySet<string | undefined>): void {
+  forgetAllBut(hashes: ReadonlySet<string>): void {
     for (const hash of this.#proven.keys()) {
       if (!hashes.has(hash)) this.#proven.delete(hash);
     }

@@ -1,4 +1,8 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { looksHashed } from "./password-hash.ts";
+
+const USERS_PER_TURN = 1000;
+const DIRECTORIES = new WeakMap<readonly User[], UserDirectory>();
 
 export interface User {
   readonly username: string;
@@ -38,20 +42,29 @@ export class UserDirectory {
   readonly #byPassword = new Map<string, User>();
   readonly #bySubject = new Map<string, User>();
   readonly #byExpression: (readonly [RegExp, User])[] = [];
+  /** As they are stored: hashed or plain. */
+  readonly passwords = new Set<string>();
   /** Checked in place of a missing user's, so that the time of a refusal does not tell which names exist. */
-  readonly decoyPassword: string;
+  decoyPassword = "";
 
-  constructor(users: readonly User[]) {
-    for (const user of users) {
-      if (!this.#byName.has(user.username)) this.#byName.set(user.username, user);
-      if (user.password !== undefined) this.#byPassword.set(user.username, user);
-      if (user.certificate === undefined) continue;
-      const expression = subjectExpression(user.certificate);
-      if (expression === undefined) this.#bySubject.set(spellSubject(user.certificate), user);
-      else this.#byExpression.push([expression, user]);
+  /** The list must not change afterwards, since its directory is remembered. */
+  static of(users: readonly User[]): UserDirectory {
+    const prepared = DIRECTORIES.get(users);
+    if (prepared !== undefined) return prepared;
+    const directory = new UserDirectory();
+    for (const user of users) directory.#add(user);
+    DIRECTORIES.set(users, directory);
+    return directory;
+  }
+
+  /** Does the work of `of` beforehand, over many turns of the event loop, so that a reload holds up no client. */
+  static async prepare(users: readonly User[]): Promise<void> {
+    const directory = new UserDirectory();
+    for (const [index, user] of users.entries()) {
+      if (index % USERS_PER_TURN === 0) await nextTurn();
+      directory.#add(user);
     }
-    const hash = users.map((user) => user.password ?? "").find(looksHashed);
-    this.decoyPassword = hash?.replace(/[^:]+$/, (key) => "A".repeat(key.length)) ?? "";
+    DIRECTORIES.set(users, directory);
   }
 
   named(name: string): User | undefined {
@@ -65,5 +78,19 @@ export class UserDirectory {
   withSubject(subject: string): User | undefined {
     const spelt = spellSubject(subject);
     return this.#bySubject.get(spelt) ?? this.#byExpression.find(([expression]) => expression.test(spelt))?.[1];
+  }
+
+  #add(user: User): void {
+    const { username, password, certificate } = user;
+    if (!this.#byName.has(username)) this.#byName.set(username, user);
+    if (password !== undefined) {
+      this.#byPassword.set(username, user);
+      this.passwords.add(password);
+      if (looksHashed(password)) this.decoyPassword ||= password.replace(/[^:]+$/, (key) => "A".repeat(key.length));
+    }
+    if (certificate === undefined) return;
+    const expression = subjectExpression(certificate);
+    if (expression === undefined) this.#bySubject.set(spellSubject(certificate), user);
+    else this.#byExpression.push([expression, user]);
   }
 }

@@ -210,9 +210,9 @@ test("a login by certificate does not clear the failures of the name that it cla
 
 test("failures are forgotten after ten minutes, or once 100,000 newer ones are remembered", async () => {
   const { clock, memory } = setUp();
-  const { brake } = memory;
-  const failThrice = () => Promise.all([1, 2, 3].map(() => brake.failed(HERE.address, "app")));
-  const isSlowed = () => brake.turn(HERE.address, "app") !== undefined;
+  const { throttle } = memory;
+  const failThrice = () => Promise.all([1, 2, 3].map(() => throttle.failed(HERE.address, "app")));
+  const isSlowed = () => throttle.delayFor(HERE.address, "app") !== undefined;
 
   await failThrice();
   clock.advance(599_999);
@@ -222,8 +222,8 @@ test("failures are forgotten after ten minutes, or once 100,000 newer ones are r
 
   await failThrice();
   // Each failure is remembered twice: for its name, and for its address.
-  for (let count = 1; count < 50_000; count++) void brake.failed(`host-${count}`, "app");
+  for (let count = 1; count < 50_000; count++) void throttle.failed(`host-${count}`, "app");
   expect(isSlowed()).toBe(true);
-  void brake.failed("one-more", "app");
+  void throttle.failed("one-more", "app");
   expect(isSlowed()).toBe(false);
 });

@@ -11,9 +11,9 @@ import type { Sources } from "./sources.ts";
 import { allUsers } from "./users.ts";
 import { type Origin, parseConfig, whereabouts } from "./validate.ts";
 
-/** An activemq.xml has no place for it. */
+/** The secret may come from the environment, because an activemq.xml has no attribute for it. */
 const BROKER_SECRET_VARIABLE = "FERRYMQ_BROKER_SECRET";
-/** A stranger may be shown a proof of the secret, and can then try guesses at leisure. */
+/** A peer sees a hash made with the secret, so a short one could be guessed offline. */
 const MIN_SECRET_LENGTH = 16;
 
 /** Validates, reads users from their files, opens `ENC(...)` values and checks certificate files. */

@@ -2,7 +2,7 @@ import { z } from "zod";
 import type { KeyPath } from "./problems.ts";
 import { configSchema } from "./schema/config.ts";
 
-/** The part of JSON Schema that the configuration's uses. */
+/** The part of JSON Schema that is used here. */
 export interface SchemaNode {
   readonly type?: string | readonly string[];
   readonly description?: string;

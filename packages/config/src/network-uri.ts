@@ -8,14 +8,14 @@ import { isJvmOption, readOption } from "./uri-options.ts";
 const DEFAULT_MULTICAST = { address: "239.255.2.3", port: 6155 };
 const FORMS = "static:(tcp://a:61616,tcp://b:61616), masterslave:(tcp://a:61616,tcp://b:61616) or multicast://default";
 
-/** A link is retried for ever, to a master's addresses in their order, and datagrams always reach this machine too. */
+/** Options that change nothing here: links always retry, try addresses in order, and hear multicast from this machine. */
 const OPTIONS_WITHOUT_EFFECT = `maxReconnectAttempts startupMaxReconnectAttempts minConnectTime randomize timeout
   updateURIsSupported warnAfterReconnectAttempts loopBackMode`.split(/\s+/);
 
 /** Options of a peer's address that only concern an OpenWire connection. */
 const OPENWIRE_OPTION = /^(wireFormat\.|socket\.|jms\.|connectionTimeout$|useInactivityMonitor$|useKeepAlive$)/;
 
-/** The query of a URI. Whatever nobody asks for is an error. */
+/** The query of a URI. An option that is never read is reported as an error. */
 class Options {
   readonly #given: Map<string, string>;
   readonly #asked: string[] = [];

@@ -76,7 +76,7 @@ function readGroups(
   const groupsByUser = new Map<string, string[]>();
   for (const [group, line] of readNamedLines(file, sources, namedAt)) {
     for (const member of splitNames(line.value)) {
-      // A member who is no user is allowed, since a removed user may be left here. One that hides a user is a typo.
+      // A removed user may stay listed here. But an unknown name that has a user's name inside it is a typo.
       const meant = users.has(member) ? undefined : member.split(NOT_IN_A_NAME).find((word) => users.has(word));
       if (meant !== undefined) {
         const problem = `there is no user ${JSON.stringify(member)}, so ${meant} would not be in ${group}`;

@@ -66,7 +66,7 @@ function explain(issue: z.core.$ZodIssue): KeyProblem[] {
   }
 }
 
-/** For a key that is right, but indented wrongly. */
+/** Suggests where a key belongs, if it is spelt right but indented wrongly. */
 function whereItBelongs(key: string): string {
   const sections = schemaAt([])?.properties ?? {};
   if (Object.hasOwn(sections, key)) return "; it belongs at the top level";
@@ -122,7 +122,7 @@ function listenerProblem(listener: ListenerConfig, earlier: ListenerConfig[], co
   return undefined;
 }
 
-/** Listeners that were left to be named after one scheme become `mqtt`, `mqtt-2` and so on. */
+/** Unnamed listeners of one scheme become `mqtt`, `mqtt-2` and so on. */
 function withDistinctNames(listeners: readonly ListenerConfig[]): ListenerConfig[] {
   return listeners.map((listener, index) => {
     const namesakes = listeners.slice(0, index).filter((other) => other.name === listener.name).length;

@@ -19,7 +19,7 @@ const MAX_ALIASES = 10_000;
 
 export function readYaml(file: string, sources: Sources): Reading {
   const source = sources.text(file);
-  // What a failed copy leaves behind must not pass for a broker with no users.
+  // A failed copy can leave an empty file, which must not start a broker with no users.
   if (source.trim() === "") throw new ConfigError([{ place: { file }, message: "is empty" }]);
   const lineCounter = new LineCounter();
   // The failsafe schema leaves every value as text. Pretty errors would quote the line, which may hold a password.

@@ -9,7 +9,7 @@ export const revision = signal(0);
 
 let changesUnderWay = 0;
 
-/** Polls wait meanwhile, or a page would report as missing the very thing that it is deleting. */
+/** Polls pause during a change. Otherwise a page would report the thing that it is deleting as missing. */
 export function isChanging(): boolean {
   return changesUnderWay > 0;
 }

@@ -3,5 +3,5 @@ import { computed, signal } from "@preact/signals";
 
 export const session = signal<Session | undefined>(undefined);
 
-/** The broker checks each request itself. This only keeps what would be refused out of sight. */
+/** Only hides the controls that a viewer may not use. The broker checks each request itself. */
 export const isAdmin = computed(() => session.value?.role === "admin");

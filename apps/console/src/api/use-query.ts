@@ -14,7 +14,7 @@ const LONGEST_REST_MS = 30_000;
 export interface Loaded<Data> {
   readonly data?: Data;
   readonly error?: Error;
-  /** What it holds is still the answer to an earlier question. */
+  /** `data` still belongs to an earlier request, such as the last search text. */
   readonly isStale: boolean;
 }
 

@@ -6,7 +6,7 @@ import { Figure, Figures } from "../components/layout.tsx";
 import type { Column } from "../components/table.tsx";
 import { formatBytes, formatNumber } from "../format.ts";
 
-/** Whatever messages wait in. */
+/** A queue or a subscription. */
 export type Backlog = Queue | Subscription;
 
 export const BACKLOG_COLUMNS: Column<

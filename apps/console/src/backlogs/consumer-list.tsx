@@ -25,7 +25,7 @@ const COLUMNS: Columns<"listConsumers"> = [
   },
   { title: "Protocol", sort: "protocol", cell: ({ protocol }) => formatProtocol(protocol) },
   { title: "Selector", secondary: true, cell: ({ selector }) => <Clipped text={selector} mono /> },
-  // The API gives no figure for credit without a limit.
+  // Unlimited credit arrives as null, since JSON has no infinity.
   {
     title: "Credit",
     sort: "credit",

@@ -68,7 +68,7 @@ function Heading<Item, Sort extends string>(
     );
   }
   const order = sorting?.sort === sort ? sorting.order : undefined;
-  // Of figures, people first want the largest.
+  // A column of numbers is sorted with the largest first.
   const firstOrder = kind === "number" ? "desc" : "asc";
   const nextOrder = order === undefined ? firstOrder : OPPOSITE[order];
   const Arrow = order === "desc" ? ArrowDown : ArrowUp;

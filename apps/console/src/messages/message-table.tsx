@@ -85,7 +85,7 @@ function tickColumn({ messages, ticked, onTick }: MessageTableProps): Column<Mes
 function open(target: Target, message: Message): void {
   const { sequence, inFlight, deadLetter } = message;
   const chosen = { selection: { ...target, sequences: [sequence] }, words: "this message" };
-  // What the list holds is often all of it, and can be shown even once a consumer has taken the message.
+  // The list often has the whole body already, and can then show it even after the message is consumed.
   const load = async (bodyBytes: number): Promise<Message> =>
     message.body.truncated ? call("getMessage", { ...target, sequence, bodyBytes }) : message;
   openDialog(

@@ -20,7 +20,7 @@ export function App(): VNode | null {
   );
 }
 
-/** Asks who the user is at the start, and again whenever a refusal puts that in doubt. Gives what went wrong. */
+/** Loads the session at the start, and again after a refused request. Returns the error, if that failed. */
 function useSessionCheck(): string | undefined {
   const [problem, setProblem] = useState<string>();
   useEffect(() => {

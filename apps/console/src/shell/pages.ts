@@ -29,7 +29,7 @@ import { SubscriptionsPage } from "../pages/subscriptions.tsx";
 import { TopicPage } from "../pages/topic.tsx";
 import { TopicsPage } from "../pages/topics.tsx";
 
-/** By their names in the address. The page of one thing is named as its list is, less the `s`. */
+/** By their names in the address. A list's name is plural, and the page of one of its items has the singular. */
 export const PAGES = new Map<string, FunctionComponent<{ status: Status }>>([
   ["overview", OverviewPage],
   ["queues", QueuesPage],

@@ -27,7 +27,7 @@ export function Shell(): VNode {
     }
   }, [subject]);
 
-  // After a restart, the numbers in an open dialog or a ticked row may stand for other things.
+  // After a restart of the broker, the ids in an open dialog or a ticked row may mean other things.
   const viewKey = `${subject} ${status.data?.startedAt}`;
   useLayoutEffect(() => closeDialog, [viewKey]);
 

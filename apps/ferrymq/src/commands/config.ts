@@ -68,7 +68,7 @@ function check(file: string): void {
   console.log(`${file} is valid`);
 }
 
-/** Goes as far as it can, so that one run shows all that needs changing. */
+/** Collects as many problems as it can, so that one run shows all that needs changing. */
 function examine(file: string): { config?: Config; findings: Finding[] } {
   const sources = new Sources(process.env);
   const findings: Finding[] = [];

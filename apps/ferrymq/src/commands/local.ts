@@ -9,7 +9,7 @@ import { passwdCommand } from "./passwd.ts";
 import { startCommand } from "./start.ts";
 import { storeCommand } from "./store.ts";
 
-/** Their messages tell an operator all there is to know. */
+/** These are shown without a stack, since their messages say enough. */
 const EXPECTED_ERRORS = [
   ListenError,
   ConfigError,

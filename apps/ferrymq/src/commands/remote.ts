@@ -36,7 +36,7 @@ export function remoteCommand<Options>(
     .action(async () => {
       const options = command.opts<Options & RemoteOptions>();
       const client = clientFor(options);
-      // A reader such as `head` has had enough.
+      // A reader such as `head` has closed the pipe.
       process.stdout.on("error", (error: NodeJS.ErrnoException) => {
         if (error.code !== "EPIPE") throw error;
         process.exit();

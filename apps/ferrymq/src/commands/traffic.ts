@@ -186,7 +186,7 @@ function printMessage(message: Message, { json, count }: WatchOptions): Promise<
   } else if (process.stdout.isTTY) {
     output = `${isUtf8(bytes) ? harmlessLines(bytes.toString()) : bytes.toString("hex")}\n`;
   }
-  // One message alone may be a file, which must come out as it went in.
+  // A single message may be a file, so no line end is added to it.
   else {
     output = count === 1 ? bytes : Buffer.concat([bytes, Buffer.from("\n")]);
   }

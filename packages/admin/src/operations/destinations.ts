@@ -8,7 +8,7 @@ function isSystemTopic({ name }: TopicView): boolean {
   return name.startsWith("ActiveMQ.Advisory.") || name.startsWith("$SYS.");
 }
 
-/** Someone who knows a name from MQTT searches for it with slashes. */
+/** A search matches a name with dots or, as MQTT spells it, with slashes. */
 export function bothSpellings(name: string): string[] {
   return [name, name.replaceAll(".", "/")];
 }

@@ -17,7 +17,7 @@ type StreamOperations = {
 export const streamOperations: StreamOperations = {
   async tail({ topic, selector, bodyBytes }, call, stream) {
     const wanted = parseTopic(topic);
-    // Subscribing makes a topic, which a viewer may not do. A pattern that takes it in makes none.
+    // Subscribing to a name creates the topic, which a viewer may not do. Subscribing to a wider pattern does not.
     const wouldMakeIt = !wanted.isPattern && !wanted.isTemporary && operatorOf(call).topic(wanted) === undefined;
     const isWidened = wouldMakeIt && call.caller.role() !== "admin";
     const destination = isWidened ? new Destination("topic", [...wanted.levels, ALL_LEVELS]) : wanted;

@@ -5,7 +5,7 @@ import { badRequest } from "../errors.ts";
 import { messageJson, toMessage } from "../message-json.ts";
 import { type Call, coreOf, type Operations, parseQueue } from "./call.ts";
 
-/** A send to a full destination is held. An operator would rather be told. */
+/** The core holds a send to a full destination. After this long, the operator gets an error instead. */
 const SEND_DEADLINE_MS = 20_000;
 export const ONLY_CONSUMER = 1;
 

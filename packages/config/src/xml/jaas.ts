@@ -6,13 +6,13 @@ import { type LoginModule, readLoginConfig } from "./login-config.ts";
 
 const PREFIX = "org.apache.activemq.jaas.";
 
-/** What an authentication plugin comes to. */
+/** The settings that an authentication plugin maps to. */
 export interface Logins {
   readonly authentication: Draft;
   allowAnonymous?: unknown;
   /** A JAAS module asked for its files to be reread when they change. */
   watchesFiles?: boolean;
-  /** Of the `ENC(...)` values in those files. */
+  /** The cipher of the `ENC(...)` values in those files. */
   algorithm?: string;
 }
 

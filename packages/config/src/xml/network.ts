@@ -40,7 +40,7 @@ function readConnector(connector: Element): Sourced {
   connector.remark("destinationFilter", "blocks", "name the destinations in dynamicallyIncludedDestinations instead");
 
   const lists = Object.fromEntries(LISTS.map((list) => [list, readDestinations(connector, list)]));
-  // With no demand at all, only what is included statically is left to cross.
+  // A static bridge ignores demand, so it forwards only the statically included destinations.
   if (connector.flag("staticBridge") === true) {
     lists.dynamicallyIncludedDestinations =
       lists.staticallyIncludedDestinations ??

@@ -26,7 +26,7 @@ export function readPolicy(entry: Element): Draft {
   const misspelt = entry.setting("inactiveTimoutBeforeGC");
   return Object.assign(
     {
-      // ActiveMQ still takes its first spelling.
+      // ActiveMQ still accepts this attribute's older spelling.
       inactiveTimeoutBeforeGC: misspelt,
       ...entry.settings(...SAME_NAME),
       memoryLimit: entry.setting("memoryLimit", unlessZero),
@@ -69,7 +69,7 @@ function readCursor(entry: Element): Draft[] {
     return {};
   };
   return entry.readEach<Draft>("pendingQueuePolicy", {
-    // Without flow control ActiveMQ lets such a queue outgrow its limit, which paging comes closest to.
+    // Without flow control, ActiveMQ lets such a queue outgrow its limit. Paging to disk is the nearest match.
     vmQueueCursor: () => ({ vmQueueCursor: entry.flag("producerFlowControl") !== false }),
     storeCursor: pages,
     fileQueueCursor: pages,

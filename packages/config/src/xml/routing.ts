@@ -23,7 +23,7 @@ export function readRouting(broker: Element): Draft {
   };
 }
 
-/** With both, `name` is only the bean's. */
+/** If an element has both `physicalName` and `name`, the first names the destination. */
 export function physicalName(destination: Element): string {
   const beanName = destination.text("name");
   return destination.text("physicalName") ?? beanName ?? destination.fail("expected a physicalName");

@@ -13,14 +13,14 @@ const NAME_CHARACTERS_KEPT = 128;
 interface FailureRecord {
   failures: number;
   lastFailureAt: number;
-  nextTurnAt: number;
+  nextAttemptAt: number;
 }
 
 /**
- * Slows guessing. After a few failures of one name from one address, its attempts take turns, right or wrong, so that
- * neither a quick answer nor many connections tell a guesser anything sooner. That user is not slowed from elsewhere.
+ * Slows guessing. After a few failed logins of one user from one address, further attempts from there are delayed and
+ * spaced out, even with the right password, so that opening many connections gains nothing. Other addresses are not slowed.
  */
-export class FailureBrake {
+export class LoginThrottle {
   readonly #clock: Clock;
   readonly #records = new Map<string, FailureRecord>();
   readonly #waits = new Map<Timer, (error: RefusalError) => void>();
@@ -29,27 +29,27 @@ export class FailureBrake {
     this.#clock = clock;
   }
 
-  /** Undefined if the attempt may be judged now. Throws `unavailable` if its turn is too far off. */
-  turn(address: string, userName: string): Promise<void> | undefined {
+  /** Undefined if the attempt may be judged now. Throws `unavailable` if it would wait too long. */
+  delayFor(address: string, userName: string): Promise<void> | undefined {
     const record = this.#recent(keyOf(address, userName));
     if (record === undefined || record.failures < FREE_FAILURES_PER_USER) return undefined;
     const now = this.#clock.monotonic();
-    const turnAt = Math.max(now, record.nextTurnAt) + delayAfter(record.failures - FREE_FAILURES_PER_USER);
-    if (turnAt - now > LONGEST_WAIT_MS) {
+    const attemptAt = Math.max(now, record.nextAttemptAt) + delayAfter(record.failures - FREE_FAILURES_PER_USER);
+    if (attemptAt - now > LONGEST_WAIT_MS) {
       throw new RefusalError(
         "unavailable",
         "Too many failed logins for this user from this address; try again shortly",
       );
     }
-    record.nextTurnAt = turnAt;
-    return this.#wait(turnAt - now);
+    record.nextAttemptAt = attemptAt;
+    return this.#wait(attemptAt - now);
   }
 
   succeeded(address: string, userName: string): void {
     this.#records.delete(keyOf(address, userName));
   }
 
-  /** Resolves when the client may be told: late, for an address that keeps failing under many names. */
+  /** Resolves when the refusal may be sent. That is delayed for an address that keeps failing under many names. */
   async failed(address: string, userName: string): Promise<void> {
     this.#count(keyOf(address, userName));
     const excess = this.#count(address) - FREE_FAILURES_PER_ADDRESS;
@@ -70,7 +70,7 @@ export class FailureBrake {
   }
 
   #count(key: string): number {
-    const record = this.#recent(key) ?? { failures: 0, lastFailureAt: 0, nextTurnAt: 0 };
+    const record = this.#recent(key) ?? { failures: 0, lastFailureAt: 0, nextAttemptAt: 0 };
     record.failures++;
     record.lastFailureAt = this.#clock.monotonic();
     this.#records.delete(key);
