@@ -3,6 +3,8 @@ import type { Config } from "./schema/config.ts";
 
 const SECRET_KEY = /password|passphrase|secret|token|credential/i;
 const HIDDEN = "(hidden)";
+/** A fleet's whole list of users would help nobody, and clients would wait while it was copied. */
+const MAX_ITEMS_SHOWN = 1000;
 
 /** Plain data that is safe to hand to someone else. It goes by the names of keys, so that a new secret is caught too. */
 export function withoutSecrets(config: Config): unknown {
@@ -13,7 +15,10 @@ function cleaned(value: unknown): unknown {
   if (typeof value === "string") return withoutUrlSecrets(value);
   if (typeof value !== "object" || value === null) return value;
   if (value instanceof Destination) return value.key;
-  if (Array.isArray(value)) return value.map(cleaned);
+  if (Array.isArray(value)) {
+    const shown = value.slice(0, MAX_ITEMS_SHOWN).map(cleaned);
+    return value.length > shown.length ? [...shown, `and ${value.length - shown.length} more`] : shown;
+  }
   const entries = value instanceof Map ? [...value] : Object.entries(value);
   const present = entries.filter(([, item]) => item !== undefined);
   return Object.fromEntries(present.map(([key, item]) => [key, SECRET_KEY.test(key) ? HIDDEN : cleaned(item)]));

@@ -114,3 +114,9 @@ test("a configuration for a support bundle has no secret, wherever it stood", ()
   expect(text).toContain("ada");
   expect(text).not.toContain("hush");
 });
+
+test("a support bundle has the first thousand items of a list, and counts the rest", () => {
+  const users = Array.from({ length: 1500 }, (_, index) => ({ username: `d${index}`, password: "x" }));
+  const { authentication } = withoutSecrets(configFromObject({ authentication: { users } }));
+  expect(authentication.users.slice(999)).toMatchObject([{ username: "d999" }, "and 500 more"]);
+});
