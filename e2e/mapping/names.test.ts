@@ -70,3 +70,32 @@ describe.each(pairsOf(PROTOCOLS))("from %s to %s", (from, to) => {
     expect([arrival.destination, arrival.bytes.toString()]).toEqual([receiver.spell("queue", name), "job"]);
   });
 });
+
+describe.each(["STOMP", "AMQP"] as const)("in %s", (protocol) => {
+  const SPELLINGS = [
+    (address) => `${address}?consumer.exclusive=true`,
+    (address) => ` ${address} `,
+    (address) => address.replace(/[^/]+$/, " $&"),
+  ];
+
+  test("options and outer spaces are no part of a name", async () => {
+    const [party, device] = [await join(protocol), await join("MQTT 5")];
+    const address = party.address("queue", `spelt${protocol}`);
+    const jobs = await device.listen(`$queue/spelt${protocol}`);
+
+    for (const spell of SPELLINGS) await party.send(spell(address), { body: "x", replyTo: spell(address) });
+
+    for (const _ of SPELLINGS) expect((await jobs.next()).replyTo).toBe(`$queue/spelt${protocol}`);
+  });
+
+  test("an option in a name makes its consumer exclusive", async () => {
+    const [ordinary, exclusive] = [await join(protocol), await join(protocol)];
+    const address = ordinary.address("queue", `exclusive${protocol}`);
+    await ordinary.listen(address);
+    const jobs = await exclusive.listen(`${address}?consumer.exclusive=true`);
+
+    for (const body of "abc") await ordinary.send(address, { body });
+
+    for (const body of "abc") expect((await jobs.next()).bytes.toString()).toBe(body);
+  });
+});

@@ -34,7 +34,19 @@ const queueShows = (queue: string, figures: object) =>
   eventually(async () => expect(await adminClient(broker).call("getQueue", { queue })).toMatchObject(figures));
 const subscribersOf = async (search: string) => (await adminClient(broker).call("listSubscriptions", { search })).total;
 
+test("a large body, which is written in pieces, arrives whole and is consumed", async () => {
+  const body = "0123456789".repeat(300_000);
+  await rest("large?type=queue", { body });
+  expect((await take("large")).text === body).toBe(true);
+  expect(await stomp.held("/queue/large")).toEqual([]);
+});
+
 describe("sending", () => {
+  test("options and outer spaces are no part of a name, and an expiry before 1970 is never", async () => {
+    await rest("%20spelt%3Fa=b?type=queue&JMSExpiration=-62135596800000", { body: "x" });
+    expect((await take("spelt")).text).toBe("x");
+  });
+
   test.each(["admin", "http"])("a form's body goes to a queue and back, on the %s port", async (listener) => {
     const target = `/api/message/TEST.${listener}?type=queue`;
     const sent = await request(broker.ports[listener], target, { body: "body=caf%C3%A9+au+lait", headers: FORM });

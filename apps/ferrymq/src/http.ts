@@ -4,7 +4,7 @@ import { isLoopback } from "@ferrymq/auth";
 import type { Peer } from "@ferrymq/commands";
 import type { Config } from "@ferrymq/config";
 import { type Exchange, type HttpResponse, isRestPath, type RestAdapter } from "@ferrymq/rest";
-import { type HttpSettings, readRequestBody, type SiteRules } from "@ferrymq/transport";
+import { endInPieces, type HttpSettings, readRequestBody, type SiteRules } from "@ferrymq/transport";
 import { hasSamplePassword } from "./security.ts";
 
 type Serve = HttpSettings["serve"];
@@ -75,7 +75,7 @@ function exchangeOf(request: IncomingMessage, response: ServerResponse, peer: Pe
     const written = new Promise<boolean>((resolve) => {
       response.prependOnceListener("finish", () => resolve(!socket.destroyed && !socket.errored));
     });
-    response.end(body);
+    endInPieces(response, body);
     return Promise.race([written, closed.then(() => false)]);
   };
 

@@ -39,6 +39,14 @@ public final class Connections extends Features {
     texts(jms.drain(jms.queue));
   }
 
+  public static void aLongNameIsDeliveredAgainAndAgain(Jms jms) throws Exception {
+    Queue queue = new ActiveMQQueue(jms.name + ".x" + "x".repeat(2000));
+    MessageConsumer consumer = jms.helper().createConsumer(queue);
+    jms.send(queue, "a", "b");
+    same(queue, next(consumer).getJMSDestination());
+    same(queue, next(consumer).getJMSDestination());
+  }
+
   public static void aSendCanReportToACallback(Jms jms) throws Exception {
     BlockingQueue<Object> outcomes = new LinkedBlockingQueue<>();
     ActiveMQMessageProducer producer = (ActiveMQMessageProducer) jms.helper().createProducer(jms.queue);

@@ -104,6 +104,16 @@ export const AGREED_FRAMES: Agreement[] = [
     ),
   ),
   {
+    title: "options and outer spaces are no part of a destination's name",
+    both: ["options", "before", "after", "within"],
+    async run({ connect, queue, name }) {
+      const client = await connect();
+      const names = { options: `${queue}?a=b`, before: ` ${queue}`, after: `${queue} `, within: `/queue/ ${name}` };
+      for (const [text, destination] of Object.entries(names)) await client.send(destination, text, PERSISTENT);
+      return (await client.subscribe(`${queue}?consumer.exclusive=true`)).texts(4);
+    },
+  },
+  {
     title: "NACK dead-letters one message, even in client mode, under the same id",
     both: { deadLetter: ["b", "/queue/own-dlq.nack", "yes"], sameId: true, left: ["a"] },
     async run({ connect }) {

@@ -1,4 +1,4 @@
-import { Destination, type DestinationKind } from "@ferrymq/commands";
+import { type Destination, type DestinationKind, destinationNamed, splitAddress } from "@ferrymq/commands";
 
 /** The position of a kind is its number in the annotations `x-opt-jms-dest` and `x-opt-jms-reply-to`. */
 export const KINDS_BY_JMS_TYPE: readonly DestinationKind[] = ["queue", "topic", "temp-queue", "temp-topic"];
@@ -11,7 +11,7 @@ export const CAPABILITY_OF_KIND: Record<DestinationKind, string> = {
   "temp-topic": "temporary-topic",
 };
 
-export interface Address {
+export interface NodeAddress {
   /** At least one. */
   readonly destinations: readonly Destination[];
   /** ActiveMQ's destination options, such as `consumer.priority`. */
@@ -19,14 +19,11 @@ export interface Address {
 }
 
 /** Reads `a,topic://b?consumer.priority=5`. A prefix decides a name's kind; without one it is `defaultKind`. */
-export function parseAddress(text: string, defaultKind: DestinationKind): Address {
-  const mark = text.indexOf("?");
-  const names = mark < 0 ? text : text.slice(0, mark);
-  return {
-    // As in ActiveMQ, `topic://a,b` names two topics.
-    destinations: Destination.parseList(names, kindFromPrefix(names) ?? defaultKind),
-    options: new URLSearchParams(mark < 0 ? "" : text.slice(mark + 1)),
-  };
+export function parseAddress(text: string, defaultKind: DestinationKind): NodeAddress {
+  const { names, options } = splitAddress(text);
+  // As in ActiveMQ, `topic://a,b` names two topics.
+  const kind = kindFromPrefix(names[0]) ?? defaultKind;
+  return { destinations: names.map((name) => destinationNamed(name, kind)), options };
 }
 
 export function kindFromPrefix(address: string): DestinationKind | undefined {

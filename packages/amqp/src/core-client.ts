@@ -10,6 +10,7 @@ import {
   type Peer,
   type Ref,
   type Refusal,
+  ReplyTable,
   type Result,
   unreachable,
 } from "@ferrymq/commands";
@@ -36,9 +37,8 @@ export interface ConnectionEvents {
 export class CoreClient {
   readonly #connection: Connection;
   readonly #owner: ConnectionEvents;
-  readonly #requests = new Map<Ref, Request>();
+  readonly #requests = new ReplyTable<Request>();
   readonly consumers = new Map<ConsumerId, Consumer>();
-  #lastRef = 0;
   #lastId = 0;
   #onSettled: (() => void) | undefined;
 
@@ -58,8 +58,7 @@ export class CoreClient {
 
   /** The ref for a command whose outcome goes to this request. */
   expect(request: Request): Ref {
-    this.#requests.set(++this.#lastRef, request);
-    return this.#lastRef;
+    return this.#requests.add(request);
   }
 
   /** The ref for a command whose outcome goes to this callback. */
@@ -87,11 +86,11 @@ export class CoreClient {
         this.consumers.get(event.consumerId)?.onDeliver(event);
         break;
       case "confirmed":
-        this.#take(event.ref)?.confirmed(event.result);
+        this.#requests.take(event.ref)?.confirmed(event.result);
         this.#checkSettled();
         break;
       case "refused":
-        this.#take(event.ref)?.refused(event.refusal);
+        this.#requests.take(event.ref)?.refused(event.refusal);
         this.#checkSettled();
         break;
       case "drained":
@@ -112,12 +111,6 @@ export class CoreClient {
       default:
         unreachable(event);
     }
-  }
-
-  #take(ref: Ref): Request | undefined {
-    const request = this.#requests.get(ref);
-    this.#requests.delete(ref);
-    return request;
   }
 
   #checkSettled(): void {

@@ -20,17 +20,20 @@ import { type Decision, isRequestRef, Link } from "./link.ts";
 import { Outbox } from "./outbox.ts";
 import { readRecords } from "./records.ts";
 import { problemIn } from "./refusals.ts";
-import { Subscriptions } from "./subscriptions.ts";
+import { type Job, Subscriptions } from "./subscriptions.ts";
 import { sessionExpiryMs } from "./terms.ts";
 import { readAckReason } from "./wire/acks.ts";
 import { DUP_FLAG, PacketType, Reason } from "./wire/constants.ts";
-import { readDisconnect, readSubscribe, readUnsubscribe, requiredFlags } from "./wire/control-packets.ts";
+import { readDisconnect, requiredFlags } from "./wire/control-packets.ts";
+import { readFilterList } from "./wire/filter-list.ts";
 import { PacketReader } from "./wire/packet-reader.ts";
 import { malformed, type Problem, ProtocolError, violation } from "./wire/protocol-error.ts";
 
 type State = "awaiting-connect" | "connecting" | "open" | "disconnecting" | "closed";
 
 const PINGRESP = Buffer.of(0xd0, 0);
+/** After this many topic filters, the other connections get their turn. */
+const FILTERS_PER_SLICE = 256;
 
 /** One client's connection: its life cycle, and which part handles each packet and each event. */
 export class MqttConnection implements PipeHandler, Client {
@@ -40,6 +43,9 @@ export class MqttConnection implements PipeHandler, Client {
   readonly #packet = new PacketReader();
   #state: State = "awaiting-connect";
   #reading = false;
+  /** The filters that are being worked through. Later packets wait for them. */
+  #job: Job | undefined;
+  #isNextSliceDue = false;
   #throttled = false;
   #paused = false;
   #hasLoggedDrop = false;
@@ -103,30 +109,59 @@ export class MqttConnection implements PipeHandler, Client {
   }
 
   #read(now: number): void {
-    if (this.#reading) return;
+    if (this.#reading || this.#isNextSliceDue) return;
     this.#reading = true;
-    const packet = this.#packet;
-    const { maxFrameBytes } = this.#link.context.listener;
     try {
       if (this.#state === "awaiting-connect") this.#readConnect(now);
-      while (this.#state === "open" && packet.next(maxFrameBytes)) {
-        if (packet.type === PacketType.publish) this.#useInbox().onPublish(packet, now);
-        else this.#handleControl(packet);
-      }
+      this.#readPackets(now);
     } catch (error) {
       if (!(error instanceof ProtocolError)) throw error;
       this.#fail(error);
     } finally {
       this.#reading = false;
     }
-    packet.release();
+    this.#packet.release();
     this.#updatePause();
+  }
+
+  #readPackets(now: number): void {
+    const packet = this.#packet;
+    const { maxFrameBytes } = this.#link.context.listener;
+    let filtersLeft = FILTERS_PER_SLICE;
+    while (this.#state === "open") {
+      if (this.#job === undefined) {
+        if (!packet.next(maxFrameBytes)) return;
+        if (packet.type === PacketType.publish) this.#useInbox().onPublish(packet, now);
+        else this.#handleControl(packet);
+      } else if (this.#job.next().done) {
+        this.#job = undefined;
+      } else if (--filtersLeft === 0) {
+        this.#deferNextSlice();
+        return;
+      }
+    }
+  }
+
+  #deferNextSlice(): void {
+    const { clock, log } = this.#link.context;
+    this.#isNextSliceDue = true;
+    clock.defer(() => {
+      this.#isNextSliceDue = false;
+      try {
+        this.#read(clock.now());
+      } catch (error) {
+        // No pipe is there to catch this.
+        log.error({ ...this.#link.logFields, err: error }, "An MQTT connection failed");
+        this.#close();
+      }
+    });
   }
 
   /** A paused pipe also holds back the news that the client hung up, so what it sent first is not lost. */
   #updatePause(): void {
     const state = this.#state;
-    const paused = this.#throttled || state === "disconnecting" || (state === "connecting" && this.#packet.hasInput);
+    const waitsForCore = state === "disconnecting" || (state === "connecting" && this.#packet.hasInput);
+    const paused = this.#throttled || this.#isNextSliceDue || waitsForCore;
     if (paused === this.#paused || state === "closed") return;
     this.#paused = paused;
     if (paused) this.#link.pipe.pause();
@@ -149,10 +184,10 @@ export class MqttConnection implements PipeHandler, Client {
       const { incoming, outgoing, subscriptions } = readRecords(records);
       if (incoming.length > 0) this.#useInbox().restore(incoming);
       if (outgoing.size > 0) this.#useOutbox().restore(outgoing);
-      this.#useSubscriptions().restore(subscriptions);
+      this.#job = this.#useSubscriptions().restore(subscriptions);
     }
     // MQTT 5 §3.1.4: a client need not wait for CONNACK.
-    if (this.#packet.hasInput) this.#read(this.#link.context.clock.now());
+    if (sessionResumed || this.#packet.hasInput) this.#read(this.#link.context.clock.now());
   }
 
   #handleControl(packet: PacketReader): void {
@@ -172,10 +207,10 @@ export class MqttConnection implements PipeHandler, Client {
         this.#useOutbox().onPubcomp(this.#readPacketIdOnly(packet));
         break;
       case PacketType.subscribe:
-        this.#useSubscriptions().onSubscribe(readSubscribe(packet, version));
+        this.#job = this.#useSubscriptions().onSubscribe(readFilterList(packet, version));
         break;
       case PacketType.unsubscribe:
-        this.#useSubscriptions().onUnsubscribe(readUnsubscribe(packet, version));
+        this.#job = this.#useSubscriptions().onUnsubscribe(readFilterList(packet, version));
         break;
       case PacketType.pingreq:
         packet.expectEnd();

@@ -14,6 +14,9 @@ import { malformed, type Problem, ProtocolError, violation } from "./wire/protoc
 /** Each packet id can be owed two answers at once, so only a client that reuses ids in flight gets past this. */
 const MAX_OWED_ACKS = 2 * MAX_PACKET_ID;
 
+/** For the names that one connection's topic aliases stand for, together. */
+const MAX_ALIASED_CHARACTERS = 512 * TOPIC_ALIAS_MAXIMUM;
+
 /** An acknowledgement that the client is owed. */
 class OwedAck {
   readonly type: AckType;
@@ -35,6 +38,7 @@ export class Inbox {
   readonly #link: Link;
   #lastTopic: Topic | undefined;
   #aliases: Map<number, Destination> | undefined;
+  #aliasedCharacters = 0;
   /** MQTT 5 [MQTT-4.6.0-2], [MQTT-4.6.0-3]: answers leave in the order of arrival, whichever is decided first. */
   readonly #owed = new Fifo<OwedAck>();
   /** The ref of the first that is owed. Each next one's is 2 higher. */
@@ -107,8 +111,15 @@ export class Inbox {
       throw new ProtocolError(Reason.topicAliasInvalid, `A topic alias must be from 1 to ${TOPIC_ALIAS_MAXIMUM}`);
     }
     this.#aliases ??= new Map();
-    if (named !== undefined) this.#aliases.set(alias, named);
-    return this.#aliases.get(alias);
+    const known = this.#aliases.get(alias);
+    if (named === undefined) return known;
+    this.#aliasedCharacters += named.name.length - (known?.name.length ?? 0);
+    if (this.#aliasedCharacters > MAX_ALIASED_CHARACTERS) {
+      const message = `The topic names that have aliases may have ${MAX_ALIASED_CHARACTERS} characters in all`;
+      throw new ProtocolError(Reason.quotaExceeded, message);
+    }
+    this.#aliases.set(alias, named);
+    return named;
   }
 
   #receiveOnce(message: Message, packetId: number): void {

@@ -1,4 +1,14 @@
-import type { AdapterContext, Command, Confirmed, Connection, LogFields, Pipe, Ref, Refused } from "@ferrymq/commands";
+import {
+  type AdapterContext,
+  type Command,
+  type Confirmed,
+  type Connection,
+  type LogFields,
+  type Pipe,
+  type Ref,
+  type Refused,
+  ReplyTable,
+} from "@ferrymq/commands";
 import type { Packet } from "mqtt-packet";
 import { initialTerms, type Terms } from "./terms.ts";
 import { writeAck } from "./wire/acks.ts";
@@ -30,8 +40,7 @@ export class Link {
   clientId: string | undefined;
 
   #congestion = 0;
-  #lastRef = 0;
-  #requests: Map<Ref, (decision: Decision) => void> | undefined;
+  readonly #requests = new ReplyTable<(decision: Decision) => void>(2);
 
   constructor(pipe: Pipe, core: Connection, context: AdapterContext, fail: (problem: Problem) => void) {
     this.pipe = pipe;
@@ -58,10 +67,7 @@ export class Link {
 
   /** A ref for one command, whose outcome goes to the callback. */
   expect(onDecision: (decision: Decision) => void): Ref {
-    this.#lastRef += 2;
-    this.#requests ??= new Map();
-    this.#requests.set(this.#lastRef, onDecision);
-    return this.#lastRef;
+    return this.#requests.add(onDecision);
   }
 
   /** Like `expect`, for a command without which the connection cannot go on. */
@@ -73,10 +79,7 @@ export class Link {
   }
 
   decide(decision: Decision): void {
-    const onDecision = this.#requests?.get(decision.ref);
-    this.#requests?.delete(decision.ref);
-    if (this.#requests?.size === 0) this.#requests = undefined;
-    onDecision?.(decision);
+    this.#requests.take(decision.ref)?.(decision);
   }
 
   sendAck(type: AckType, packetId: number, reason: Reason): void {

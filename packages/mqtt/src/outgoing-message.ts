@@ -1,5 +1,5 @@
 import {
-  bodyToBytes,
+  bodyBytesOf,
   type Details,
   Encoding,
   type Message,
@@ -25,7 +25,7 @@ export function isNative({ encoding }: Message): boolean {
 
 /** Throws if the message is another protocol's and malformed, as `propertiesOf` does. */
 export function payloadOf(message: Message): Buffer {
-  return isNative(message) ? message.body : bodyToBytes(message.readBody());
+  return isNative(message) ? message.body : bodyBytesOf(message);
 }
 
 /** The encoded MQTT 5 properties that are the same for every subscriber. */

@@ -9,13 +9,16 @@ import { publishBytes, writePublish } from "./wire/publish.ts";
 /** The property, and the byte each that it may add to the two lengths around it. */
 const TOPIC_ALIAS_BYTES = 5;
 
+/** An alias keeps its topic's name in memory for as long as the connection lasts. */
+const MAX_ALIASED_NAME_LENGTH = 512;
+
 const version3Packets = new SharedPackets(false);
 const version5Packets = new SharedPackets(true);
 
 /** The last step of a message's way out: puts its PUBLISH in the pipe. */
 export class Sender {
   readonly #link: Link;
-  /** By `Destination.key`. The first topics keep theirs, which costs nothing once all are given out. */
+  /** By `Destination.key`. Each new topic gets an alias until they run out, and none is reassigned. */
   #aliases: Map<string, number> | undefined;
   #unflushed: Fifo<Outgoing> | undefined;
 
@@ -73,6 +76,7 @@ export class Sender {
   /** MQTT 5 §3.3.2.3.4. */
   #useAlias(outgoing: Outgoing): void {
     const { version, topicAliasesToClient, maxPacketBytesToClient } = this.#link.terms;
+    if (outgoing.topic.length > MAX_ALIASED_NAME_LENGTH) return;
     if (publishBytes(outgoing, version) + TOPIC_ALIAS_BYTES > maxPacketBytesToClient) return;
     this.#aliases ??= new Map();
     const known = this.#aliases.get(outgoing.message.destination.key);

@@ -1,12 +1,12 @@
 import { type ConsumerId, type Destination, NO_REF, type RecordChange, type Ref } from "@ferrymq/commands";
-import type { ISubscribePacket, ISubscription, IUnsubscribePacket } from "mqtt-packet";
 import { CompetingConsumer, type Consumer, SessionConsumer } from "./consumers.ts";
 import type { Decision, Link } from "./link.ts";
 import { type SubscriptionOptions, type SubscriptionRecord, subscriptionRecord } from "./records.ts";
 import { problemIn } from "./refusals.ts";
 import { parseTopicFilter, type TopicFilter } from "./topics.ts";
 import { isFailure, Reason } from "./wire/constants.ts";
-import { type Problem, ProtocolError, violation } from "./wire/protocol-error.ts";
+import type { FilterList, FilterRequest } from "./wire/filter-list.ts";
+import { type Problem, ProtocolError } from "./wire/protocol-error.ts";
 
 const SESSION_CONSUMER_ID = 1;
 
@@ -15,6 +15,9 @@ const RETAINED = ["always", "if-new", undefined] as const;
 
 /** Gives one filter's place in a SUBACK or UNSUBACK its reason code. */
 type Answer = (outcome: number | Problem) => void;
+
+/** Work that yields after each filter, so that the connection can let others run. */
+export type Job = Generator<undefined, void>;
 
 /** SUBSCRIBE and UNSUBSCRIBE, and the consumers that they open. */
 export class Subscriptions {
@@ -40,7 +43,7 @@ export class Subscriptions {
   }
 
   /** Opens again what a resumed session had. */
-  restore(records: ReadonlyMap<string, SubscriptionRecord>): void {
+  *restore(records: ReadonlyMap<string, SubscriptionRecord>): Job {
     const session = new SessionConsumer(this.#link, SESSION_CONSUMER_ID);
     this.#session = session;
     const competing: [CompetingConsumer, SubscriptionRecord][] = [];
@@ -48,42 +51,42 @@ export class Subscriptions {
       const filter = parseTopicFilter(text);
       if (competes(filter)) competing.push([this.#addCompeting(text, filter.destination, record), record]);
       else session.setOptions(filter.destination, record);
+      yield;
     }
     session.open(this.#link.require());
     for (const [consumer, record] of competing) {
       if (record.leaving) consumer.close(NO_REF);
       else this.#open(consumer, (outcome) => this.#reportIfLost(consumer, outcome));
+      yield;
     }
   }
 
-  onSubscribe({ messageId, subscriptions, properties }: ISubscribePacket): void {
-    const filters = subscriptions.map(({ topic }) => this.#parse(topic));
-    // MQTT 5 [MQTT-3.8.3-4].
-    if (subscriptions.some(({ nl, topic }) => nl && topic.startsWith("$share/"))) {
-      throw violation("A shared subscription cannot have the No Local option");
-    }
+  *onSubscribe({ packetId, subscriptionId, count, filters }: FilterList): Job {
     this.#owedSubacks++;
-    const answers = gather(filters.length, (codes, explanation) => {
+    const nextAnswer = gather(count, (codes, explanation) => {
       // MQTT 3.1.1 §3.9.3 has one code for every failure.
       const granted = this.#link.terms.version === 5 ? codes : codes.map((code) => (isFailure(code) ? 0x80 : code));
-      this.#link.send({ cmd: "suback", messageId, granted }, explanation);
+      this.#link.send({ cmd: "suback", messageId: packetId, granted }, explanation);
       if (--this.#owedSubacks === 0) this.#onSubacksSent();
     });
-    for (const [index, filter] of filters.entries()) {
-      if (filter instanceof ProtocolError) answers[index](filter);
-      else this.#subscribe(filter, subscriptions[index], properties?.subscriptionIdentifier, answers[index]);
+    for (const request of filters) {
+      const filter = this.#parse(request.text);
+      if (filter instanceof ProtocolError) nextAnswer()(filter);
+      else this.#subscribe(filter, request, subscriptionId, nextAnswer());
+      yield;
     }
   }
 
-  onUnsubscribe({ messageId, unsubscriptions }: IUnsubscribePacket): void {
-    const filters = unsubscriptions.map((text) => this.#parse(text));
-    const answers = gather(filters.length, (granted, explanation) => {
-      this.#link.send({ cmd: "unsuback", messageId, granted }, explanation);
+  *onUnsubscribe({ packetId, count, filters }: FilterList): Job {
+    const nextAnswer = gather(count, (granted, explanation) => {
+      this.#link.send({ cmd: "unsuback", messageId: packetId, granted }, explanation);
     });
-    for (const [index, filter] of filters.entries()) {
-      if (filter instanceof ProtocolError) answers[index](filter);
-      else if (competes(filter)) this.#leave(unsubscriptions[index], answers[index]);
-      else this.#removeFilter(unsubscriptions[index], filter.destination, answers[index]);
+    for (const { text } of filters) {
+      const filter = this.#parse(text);
+      if (filter instanceof ProtocolError) nextAnswer()(filter);
+      else if (competes(filter)) this.#leave(text, nextAnswer());
+      else this.#removeFilter(text, filter.destination, nextAnswer());
+      yield;
     }
   }
 
@@ -97,18 +100,18 @@ export class Subscriptions {
     }
   }
 
-  #subscribe(filter: TopicFilter, request: ISubscription, subscriptionId: number | undefined, answer: Answer): void {
+  #subscribe(filter: TopicFilter, request: FilterRequest, subscriptionId: number | undefined, answer: Answer): void {
     const options: SubscriptionOptions = {
       // A queue takes back what was not acknowledged and gives it to anyone, which is at least once and no more.
       qos: filter.destination.isQueue && request.qos === 2 ? 1 : request.qos,
-      retainAsPublished: request.rap ?? this.#link.terms.isBridge,
+      retainAsPublished: request.retainAsPublished || this.#link.terms.isBridge,
       subscriptionId,
     };
-    if (competes(filter)) this.#join(request.topic, filter.destination, options, answer);
+    if (competes(filter)) this.#join(request.text, filter.destination, options, answer);
     else this.#addFilter(request, filter.destination, options, answer);
   }
 
-  #addFilter(request: ISubscription, destination: Destination, options: SubscriptionOptions, answer: Answer): void {
+  #addFilter(request: FilterRequest, destination: Destination, options: SubscriptionOptions, answer: Answer): void {
     const session = this.#session ?? this.#openSession();
     const before = session.optionsOf(destination);
     const after = options.retainAsPublished || options.subscriptionId !== undefined ? options : undefined;
@@ -120,13 +123,13 @@ export class Subscriptions {
       }
       answer(decision.kind === "confirmed" ? options.qos : problemIn("suback", decision.refusal));
     });
-    const noLocal = request.nl ?? this.#link.terms.isBridge;
+    const noLocal = request.noLocal || this.#link.terms.isBridge;
     this.#link.submit({
       kind: "addFilter",
       ref,
       consumerId: session.id,
-      filter: { destination, maxQos: options.qos, noLocal, retained: RETAINED[request.rh ?? 0] },
-      records: before === after ? undefined : this.#recordOf(request.topic, after),
+      filter: { destination, maxQos: options.qos, noLocal, retained: RETAINED[request.retainHandling] },
+      records: before === after ? undefined : this.#recordOf(request.text, after),
     });
   }
 
@@ -217,16 +220,18 @@ function competes({ shared, destination }: TopicFilter): boolean {
   return shared || destination.isQueue;
 }
 
-/** One `Answer` for each filter of a packet. Once all are given, `reply` gets their codes in order. */
-function gather(count: number, reply: (codes: number[], explanation: string | undefined) => void): Answer[] {
+/** Hands out an `Answer` for each filter of a packet. Once all are given, `reply` gets their codes in order. */
+function gather(count: number, reply: (codes: number[], explanation: string | undefined) => void): () => Answer {
   const codes = new Array<number>(count);
+  let handedOut = 0;
   let missing = count;
   let explanation: string | undefined;
-  return Array.from({ length: count }, (_, index): Answer => {
+  return () => {
+    const index = handedOut++;
     return (outcome) => {
       codes[index] = typeof outcome === "number" ? outcome : outcome.reason;
       if (typeof outcome !== "number" && isFailure(outcome.reason)) explanation ??= outcome.message;
       if (--missing === 0) reply(codes, explanation);
     };
-  });
+  };
 }

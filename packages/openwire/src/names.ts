@@ -1,4 +1,4 @@
-import { Destination, RefusalError } from "@ferrymq/commands";
+import { type Destination, destinationsIn, RefusalError } from "@ferrymq/commands";
 import { WireError } from "./wire/bytes.ts";
 import type { Wire, WireDestination } from "./wire/structures.ts";
 
@@ -19,7 +19,7 @@ export function destinationsOf(wire: WireDestination | null): Destination[] {
   if (wire === null) throw new RefusalError("invalid-destination", "No destination was given");
   let destinations = parsedDestinations.get(wire);
   if (destinations === undefined) {
-    destinations = Destination.parseList(wire.name ?? "", wire.kind);
+    destinations = destinationsIn(wire.name ?? "", wire.kind);
     parsedDestinations.set(wire, destinations);
   }
   return destinations;

@@ -1,6 +1,6 @@
 import {
   advisoryOf,
-  type Body,
+  type BodyKind,
   correlationIdToText,
   type Deliver,
   Encoding,
@@ -8,7 +8,9 @@ import {
   idToJms,
   JAVA_OBJECT_TYPE,
   type Message,
+  NO_BYTES,
   redeliveryCountOf,
+  sharedConversion,
   type Value,
 } from "@ferrymq/commands";
 import { advisoryStructure } from "./advisories.ts";
@@ -21,6 +23,16 @@ import type { Draft } from "./wire/schema.ts";
 import type { Wire, WireMessage } from "./wire/structures.ts";
 
 const MAX_REMEMBERED_PRODUCERS = 4096;
+const MAX_REMEMBERED_NAME_LENGTH = 1024;
+
+const FOREIGN_KINDS: Record<BodyKind, WireMessage["kind"]> = {
+  none: "message",
+  text: "textMessage",
+  map: "mapMessage",
+  list: "streamMessage",
+  bytes: "bytesMessage",
+  opaque: "bytesMessage",
+};
 
 /** The part of a message that depends on its sender's protocol. */
 type Payload = Pick<WireMessage, "kind" | "content" | "properties"> &
@@ -47,6 +59,7 @@ function producerIdNamed(name: string): Wire<"producerId"> {
   let id = producerIds.get(name);
   if (id === undefined) {
     id = parseProducerName(name) ?? { kind: "producerId", connectionId: name, sessionId: 0, value: 0 };
+    if (name.length > MAX_REMEMBERED_NAME_LENGTH) return id;
     if (producerIds.size >= MAX_REMEMBERED_PRODUCERS) producerIds.clear();
     producerIds.set(name, id);
   }
@@ -87,14 +100,14 @@ export function toWireMessage(delivery: Deliver, id: Wire<"messageId">): Draft<W
   return wire;
 }
 
-function addedProperties({ message, retained, failures }: Deliver): AddedProperties {
+function addedProperties({ message, retained, failures, retryDelayMs = 0 }: Deliver): AddedProperties {
   const { deadLetterCause, originalExpiration, scheduledJobId } = message.details;
   const added: [string, Value][] = [];
   if (deadLetterCause !== undefined) added.push(["dlqDeliveryFailureCause", deadLetterCause]);
   if (originalExpiration !== undefined) added.push(["originalExpiration", longValue(originalExpiration)]);
   if (scheduledJobId !== undefined) added.push(["scheduledJobId", scheduledJobId]);
   // Without this mark of the broker's retry, a client whose own limit is lower would poison the message unseen.
-  if (failures > 0) added.push(["redeliveryDelay", longValue(0)]);
+  if (failures > 0) added.push(["redeliveryDelay", longValue(Math.round(retryDelayMs))]);
   if (retained) added.push([RETAINED, true]);
   return added;
 }
@@ -140,7 +153,8 @@ function foreignPayload(message: Message, added: AddedProperties): Payload {
   // The client would show this as the sender's name if the broker gave none.
   properties.delete("JMSXUserID");
   return {
-    ...encodeBody(message.readBody(), headers),
+    kind: foreignKindOf(message, headers),
+    content: message.bodyKind === "none" ? null : foreignContentOf(message),
     senderId: headers.messageId === undefined ? undefined : idToJms(headers.messageId),
     correlationId: headers.correlationId && correlationIdToText(headers.correlationId),
     replyTo: headers.replyTo && toWireDestination(headers.replyTo),
@@ -149,22 +163,26 @@ function foreignPayload(message: Message, added: AddedProperties): Payload {
   };
 }
 
-function encodeBody(body: Body, headers: Headers): Pick<Payload, "kind" | "content"> {
+function foreignKindOf({ bodyKind }: Message, { contentType }: Headers): WireMessage["kind"] {
+  return bodyKind === "opaque" && contentType === JAVA_OBJECT_TYPE ? "objectMessage" : FOREIGN_KINDS[bodyKind];
+}
+
+const foreignContentOf = sharedConversion((message) => {
+  const body = message.readBody();
   switch (body.kind) {
     case "none":
-      return { kind: "message", content: null };
+      return NO_BYTES;
     case "text":
-      return { kind: "textMessage", content: withLength(standardToModifiedUtf8(body.bytes)) };
+      return withLength(standardToModifiedUtf8(body.bytes));
     case "map":
-      return { kind: "mapMessage", content: encodeMap(body.entries) };
+      return encodeMap(body.entries);
     case "list":
-      return { kind: "streamMessage", content: encodeStream(body.items) };
+      return encodeStream(body.items);
     case "bytes":
-      return { kind: "bytesMessage", content: body.bytes };
     case "opaque":
-      return { kind: headers.contentType === JAVA_OBJECT_TYPE ? "objectMessage" : "bytesMessage", content: body.bytes };
+      return body.bytes;
   }
-}
+});
 
 function withLength(bytes: Buffer): Buffer {
   const content = Buffer.allocUnsafe(4 + bytes.length);

@@ -168,3 +168,8 @@ describe("giving up on a message", () => {
     expect(settled({ ackType: AckType.poison, messageCount: 1, poisonCause })).toEqual(["3 dead-letter"]);
   });
 });
+
+test("options and outer spaces are no part of a destination's name", () => {
+  const destination = { kind: "queue", name: " jobs?consumer.exclusive=true" };
+  expect(stored(textMessage({ destination })).destination.key).toBe("queue://jobs");
+});

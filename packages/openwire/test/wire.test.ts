@@ -153,6 +153,20 @@ describe("frames", () => {
     expect(decodeAll(format, frame(textMessage(), encoder))[0].destination).toEqual(QUEUE);
   });
 
+  test("a peer's cache may hold 8 MiB, and the broker puts no long name in its own", () => {
+    const format = { ...PLAIN_FORMAT, cacheSize: 1024 };
+    const long = (index) => `${index}`.padEnd(60_000, "x");
+    const removals = Array.from({ length: 150 }, (_, index) => ({
+      kind: "removeInfo",
+      objectId: { kind: "connectionId", value: long(index) },
+    }));
+    expect(decodeAll(format, encodeAll(format, removals.slice(0, 130)))).toHaveLength(130);
+    expect(() => decodeAll(format, encodeAll(format, removals))).toThrow("The cache may hold");
+
+    const messages = removals.map((_, index) => textMessage({ destination: { kind: "queue", name: long(index) } }));
+    expect(decodeAll(format, encodeAll(format, messages))).toMatchObject(messages);
+  });
+
   test("a size over the limit is refused before its bytes arrive", () => {
     expect(() => decodeAll(PLAIN_FORMAT, Buffer.from("ffffffff", "hex"))).toThrow("over the limit");
   });

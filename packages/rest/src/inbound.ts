@@ -2,7 +2,8 @@ import { isUtf8 } from "node:buffer";
 import {
   type Body,
   correlationIdFromText,
-  Destination,
+  type Destination,
+  destinationsIn,
   encodeContent,
   isTextContentType,
   MAX_PRIORITY,
@@ -36,7 +37,7 @@ export function toMessage(request: RestRequest, destination: Destination, now: n
   const expiration = wholeParameter(request, "JMSExpiration", -Infinity) ?? 0;
   const headers = {
     correlationId: correlationId && correlationIdFromText(correlationId),
-    replyTo: replyTo ? Destination.parse(replyTo) : undefined,
+    replyTo: replyTo ? destinationsIn(replyTo)[0] : undefined,
     type: parameters.get("JMSType"),
     contentType,
     properties: new Map([...parameters].filter(([name]) => !OWN_PARAMETERS.has(name))),

@@ -1,4 +1,4 @@
-import { type Body, bodyToBytes, correlationIdToText, type Deliver, valueToText } from "@ferrymq/commands";
+import { type BodyKind, bodyBytesOf, correlationIdToText, type Deliver, valueToText } from "@ferrymq/commands";
 import type { HttpResponse } from "./exchange.ts";
 import { flagParameter, type RestRequest } from "./request.ts";
 
@@ -26,7 +26,6 @@ export function messageResponse(delivery: Deliver, request: RestRequest): HttpRe
   const { message, redelivered, retained } = delivery;
   const { correlationId, replyTo, type, contentType, properties } = message.headers;
   const { groupId, user, deadLetterCause } = message.details;
-  const body = message.readBody();
   const known = {
     destination: message.destination.key,
     id: message.id,
@@ -49,8 +48,8 @@ export function messageResponse(delivery: Deliver, request: RestRequest): HttpRe
   }
   return {
     status: 200,
-    headers: [["Content-Type", responseType(request, body, contentType)], ...withinLimit(headers)],
-    body: bodyToBytes(body),
+    headers: [["Content-Type", responseType(request, message.bodyKind, contentType)], ...withinLimit(headers)],
+    body: bodyBytesOf(message),
   };
 }
 
@@ -59,7 +58,7 @@ export function textResponse(status: number, text: string, headers: readonly Hea
 }
 
 /** Never the sender's own words: a browser must not take a message for a page or a script. */
-function responseType(request: RestRequest, { kind }: Body, contentType = ""): string {
+function responseType(request: RestRequest, kind: BodyKind, contentType = ""): string {
   if (flagParameter(request, "xml")) return "application/xml; charset=utf-8";
   const isJson = kind === "map" || kind === "list" || /^application\/([^;]*\+)?json\s*(;|$)/i.test(contentType);
   if (isJson || flagParameter(request, "json")) return "application/json";

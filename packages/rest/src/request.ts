@@ -1,5 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import { type Credentials, Destination } from "@ferrymq/commands";
+import { type Credentials, type Destination, destinationsIn } from "@ferrymq/commands";
 import { type Exchange, HttpError, REST_PATH } from "./exchange.ts";
 
 const MAX_PARAMETERS = 1000;
@@ -39,7 +39,7 @@ export function destinationsOf({ name, parameters }: RestRequest): Destination[]
   if (type !== "queue" && type !== "topic") throw new HttpError(400, 'type must be "queue" or "topic"');
   const text = parameters.get("destination") || nameInPath(name);
   if (text === "") throw new HttpError(400, `Name a destination, as in ${REST_PATH}/orders?type=queue`);
-  return Destination.parseList(text, type);
+  return destinationsIn(text, type);
 }
 
 /** A slash separates levels, as a dot does; but not those of a prefix such as `queue://`. */

@@ -9,6 +9,7 @@ import {
   type MessageCodec,
   RefusalError,
   readPlainBody,
+  splitAddress,
   valueToText,
 } from "@ferrymq/commands";
 import { publicName, readPublicName } from "./destinations.ts";
@@ -66,7 +67,7 @@ export function sendersHeaders(message: Message): Map<string, string> {
 /** A `reply-to` that names no destination stays an ordinary property. */
 function readReplyTo(name: string | undefined): Destination | undefined {
   try {
-    return name === undefined ? undefined : readPublicName(name);
+    return name === undefined ? undefined : readPublicName(splitAddress(name).names[0]);
   } catch (error) {
     if (error instanceof RefusalError) return undefined;
     throw error;

@@ -5,7 +5,7 @@ import type { Dialect } from "./dialect.ts";
 import type { Frame } from "./frame.ts";
 import { Header } from "./headers.ts";
 import type { Receipts } from "./receipts.ts";
-import { readAckMode, readDurableName, readSubscribe } from "./subscribe.ts";
+import { readAckMode, readDurableName, readSubscribe, withDestinationOptions } from "./subscribe.ts";
 import { Subscription } from "./subscription.ts";
 import { ProtocolError, quoted, type Version } from "./syntax.ts";
 
@@ -38,7 +38,7 @@ export class Consumers {
 
   subscribe(frame: Frame): void {
     const { connection, pipe, version, dialect, names, receipts, clientId } = this.#options;
-    const headers = frame.headers();
+    const headers = withDestinationOptions(frame.headers());
     const id = version === "1.0" ? frame.text(Header.id) : frame.requiredText(Header.id);
     if (id !== undefined && this.#byId.has(id)) throw new ProtocolError(`The subscription id ${quoted(id)} is in use`);
     const consumerId = ++this.#lastConsumerId;

@@ -1,4 +1,4 @@
-import { type Connection, Destination, type DestinationKind, NO_REF, splitDestinationList } from "@ferrymq/commands";
+import { type Connection, Destination, type DestinationKind, NO_REF, splitAddress } from "@ferrymq/commands";
 import type { Frame } from "./frame.ts";
 import { Header } from "./headers.ts";
 import { ProtocolError } from "./syntax.ts";
@@ -15,8 +15,30 @@ const KINDS = Object.keys(PREFIXES) as DestinationKind[];
 export const OWN_TEMPORARY_PREFIX = "/temp-";
 
 const MAX_TEMPORARY_NAME_LENGTH = 1024;
-const MAX_CACHED_LISTS = 256;
-const MAX_CACHED_LIST_BYTES = 512;
+const MAX_CACHED_DESTINATIONS = 16_384;
+const MAX_CACHED_LIST_LENGTH = 512;
+
+/** The destinations that recent headers named. All connections share it, and it starts afresh when it is full. */
+class RecentLists {
+  readonly #lists = new Map<string, readonly Destination[]>();
+  #destinationCount = 0;
+
+  get(text: string): readonly Destination[] | undefined {
+    return this.#lists.get(text);
+  }
+
+  add(text: string, list: readonly Destination[]): void {
+    if (this.#lists.has(text)) return;
+    if (this.#destinationCount >= MAX_CACHED_DESTINATIONS) {
+      this.#lists.clear();
+      this.#destinationCount = 0;
+    }
+    this.#lists.set(text, list);
+    this.#destinationCount += list.length;
+  }
+}
+
+const recentLists = new RecentLists();
 
 /** The name that means the same on every connection. */
 export function publicName(destination: Destination): string {
@@ -26,7 +48,7 @@ export function publicName(destination: Destination): string {
 /** Undefined for a name with no known prefix. */
 export function readPublicName(name: string): Destination | undefined {
   const kind = KINDS.find((candidate) => name.startsWith(PREFIXES[candidate]));
-  return kind === undefined ? undefined : Destination.named(kind, name.slice(PREFIXES[kind].length));
+  return kind === undefined ? undefined : Destination.named(kind, name.slice(PREFIXES[kind].length).trimStart());
 }
 
 /** Destination names as one connection spells them. */
@@ -34,7 +56,6 @@ export class DestinationNames {
   readonly #connection: Connection;
   #temporaryByOwnName: Map<string, Destination> | undefined;
   #ownNameByPublicName: Map<string, string> | undefined;
-  #recentLists: Map<string, readonly Destination[]> | undefined;
   #lastRaw: string | undefined;
   #lastList: readonly Destination[] = [];
 
@@ -49,20 +70,19 @@ export class DestinationNames {
   /** The frame's `destination`. A producer mostly repeats the last one, which a comparison of bytes finds. */
   ofFrame(frame: Frame): readonly Destination[] {
     if (this.#lastRaw !== undefined && frame.valueIs(Header.destination, this.#lastRaw)) return this.#lastList;
-    const raw = frame.raw(Header.destination);
-    let list = this.#recentLists?.get(raw);
-    if (list === undefined) {
-      list = splitDestinationList(frame.requiredText(Header.destination)).map((name) => this.#read(name));
-      if (this.#lastRaw !== undefined) this.#remember(raw, list);
+    const text = frame.requiredText(Header.destination);
+    const list = recentLists.get(text) ?? splitAddress(text).names.map((name) => this.#read(name));
+    if (text.length <= MAX_CACHED_LIST_LENGTH) {
+      if (!text.includes(OWN_TEMPORARY_PREFIX)) recentLists.add(text, list);
+      this.#lastRaw = frame.raw(Header.destination);
+      this.#lastList = list;
     }
-    this.#lastRaw = raw;
-    this.#lastList = list;
     return list;
   }
 
   /** A name that others can use, for one that may be this connection's own. */
   toPublic(name: string): string {
-    const temporary = this.#ownTemporary(name);
+    const temporary = this.#ownTemporary(name.split("?", 1)[0].trim());
     return temporary === undefined ? name : publicName(temporary);
   }
 
@@ -91,11 +111,5 @@ export class DestinationNames {
       this.#connection.submit({ kind: "createDestination", ref: NO_REF, destination });
     }
     return destination;
-  }
-
-  #remember(raw: string, list: readonly Destination[]): void {
-    if (raw.length > MAX_CACHED_LIST_BYTES) return;
-    if (this.#recentLists === undefined || this.#recentLists.size === MAX_CACHED_LISTS) this.#recentLists = new Map();
-    this.#recentLists.set(raw, list);
   }
 }

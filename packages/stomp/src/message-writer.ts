@@ -1,11 +1,12 @@
 import {
-  bodyToBytes,
+  bodyBytesOf,
   type Deliver,
   type Details,
   Encoding,
   type Message,
   NO_DETAILS,
   type Pipe,
+  sharedConversion,
 } from "@ferrymq/commands";
 import { sendersHeaders } from "./codec.ts";
 import { type DestinationNames, publicName } from "./destinations.ts";
@@ -36,6 +37,8 @@ export interface MessageWriterOptions {
 
 /** A larger body is handed to the pipe as it is, not copied. */
 const MAX_COPIED_BODY_BYTES = 16 * 1024;
+/** Each subscription keeps the start of its last frame, so one with a longer name is not written in place. */
+const MAX_KEPT_NAME_LENGTH = 1024;
 const CONTENT_LENGTH_START = "\ncontent-length:";
 const ROOM_FOR_NUMBERS = 3 * MAX_DIGITS + CONTENT_LENGTH_START.length + "\n\n\0\n".length;
 
@@ -66,6 +69,7 @@ export class MessageWriter {
   #needsNoTranslation({ message, redelivered, failures, returns, retained }: Deliver): boolean {
     if (redelivered || failures + returns > 0 || retained || showsDetails(message.details)) return false;
     if (message.body.length > MAX_COPIED_BODY_BYTES) return false;
+    if (message.destination.name.length > MAX_KEPT_NAME_LENGTH) return false;
     if (message.bodyKind !== "bytes" && (message.bodyKind !== "text" || message.body.includes(NUL))) return false;
     if (message.encoding === Encoding.plain) return true;
     if (message.encoding !== Encoding.stomp) return false;
@@ -101,7 +105,7 @@ export class MessageWriter {
     const replyTo = headers.get("reply-to");
     if (replyTo !== undefined) headers.set("reply-to", names.toOwn(replyTo));
 
-    const isBinary = message.bodyKind === "bytes" || message.bodyKind === "opaque" || body.includes(NUL);
+    const isBinary = message.bodyKind === "bytes" || message.bodyKind === "opaque" || hasNul(body);
     const brokersHeaders = Object.entries({
       ...standardHeaders(message, this.#options),
       "message-id": message.id,
@@ -118,12 +122,27 @@ export class MessageWriter {
 
   #translateBody(message: Message, headers: Map<string, string>): Buffer {
     if (message.encoding === Encoding.stomp) return message.body;
-    const body = message.readBody();
-    if (body.kind === "map" || body.kind === "list") headers.set("content-type", "application/json");
-    if (body.kind !== "map" || this.#options.transformation !== MAP_JSON) return bodyToBytes(body);
+    const { bodyKind } = message;
+    if (bodyKind === "map" || bodyKind === "list") headers.set("content-type", "application/json");
+    if (bodyKind !== "map" || this.#options.transformation !== MAP_JSON) return bodyBytesOf(message);
     headers.set("transformation", MAP_JSON);
-    return writeMapJson(body.entries);
+    return mapJsonOf(message);
   }
+}
+
+const mapJsonOf = sharedConversion((message) => {
+  const body = message.readBody();
+  return writeMapJson(body.kind === "map" ? body.entries : new Map());
+});
+
+/** A fan-out writes one large body to many subscriptions, and it is searched only for the first. */
+const largeBodyHasNul = new WeakMap<Buffer, boolean>();
+
+function hasNul(body: Buffer): boolean {
+  if (body.length <= MAX_COPIED_BODY_BYTES) return body.includes(NUL);
+  const verdict = largeBodyHasNul.get(body) ?? body.includes(NUL);
+  largeBodyHasNul.set(body, verdict);
+  return verdict;
 }
 
 /**

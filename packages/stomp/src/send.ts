@@ -42,7 +42,7 @@ export class SendReader {
     }
 
     let head: Buffer;
-    if (frame.has(Header.transformation) || frame.valueStartsWith(Header.replyTo, OWN_TEMPORARY_PREFIX)) {
+    if (frame.has(Header.transformation) || mayReplyToOwnTemporary(frame)) {
       const headers = frame.headers(withheld);
       const replyTo = headers.get("reply-to");
       if (replyTo !== undefined) headers.set("reply-to", this.#names.toPublic(replyTo));
@@ -76,6 +76,10 @@ export class SendReader {
     }
     return this.#lastContentTypeIsText;
   }
+}
+
+function mayReplyToOwnTemporary(frame: Frame): boolean {
+  return frame.valueStartsWith(Header.replyTo, OWN_TEMPORARY_PREFIX) || frame.valueStartsWith(Header.replyTo, " ");
 }
 
 /** Undefined for a body that has a length and no stated kind: that is bytes, unless its content type says text. */

@@ -1,4 +1,11 @@
-import { type ConsumerId, type Destination, MAX_CONSUMER_PRIORITY, NO_REF, type Subscribe } from "@ferrymq/commands";
+import {
+  type ConsumerId,
+  type Destination,
+  MAX_CONSUMER_PRIORITY,
+  NO_REF,
+  type Subscribe,
+  splitAddress,
+} from "@ferrymq/commands";
 import { isTrue, ProtocolError, parseInteger, quoted } from "./syntax.ts";
 
 const ACK_MODES = ["auto", "client", "client-individual"] as const;
@@ -8,6 +15,27 @@ export type AckMode = (typeof ACK_MODES)[number];
 const AUTO_ACK_WINDOW = 64;
 
 type HeaderMap = ReadonlyMap<string, string>;
+
+/** ActiveMQ's destination options, and the header that each stands in for. */
+const HEADERS_BY_OPTION = new Map([
+  ["consumer.exclusive", "activemq.exclusive"],
+  ["consumer.noLocal", "activemq.noLocal"],
+  ["consumer.prefetchSize", "activemq.prefetchSize"],
+  ["consumer.priority", "activemq.priority"],
+  ["consumer.retroactive", "activemq.retroactive"],
+  ["consumer.selector", "selector"],
+]);
+
+/** Adds what a destination such as `/queue/jobs?consumer.exclusive=true` asks for. A header wins over an option. */
+export function withDestinationOptions(headers: HeaderMap): HeaderMap {
+  const { options } = splitAddress(headers.get("destination") ?? "");
+  const merged = new Map(headers);
+  for (const [option, value] of options) {
+    const header = HEADERS_BY_OPTION.get(option);
+    if (header !== undefined && !merged.has(header)) merged.set(header, value);
+  }
+  return merged;
+}
 
 export function readAckMode(headers: HeaderMap): AckMode {
   const text = headers.get("ack") ?? "auto";

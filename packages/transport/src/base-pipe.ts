@@ -48,7 +48,7 @@ export abstract class BasePipe implements Pipe, Sink, Watched {
   #bytesReadInTurn = 0;
   #loggedIn = false;
   /** When the present wait began: for a login, for the next sign of life, or for the end of a close. */
-  #waitingSince = Date.now();
+  #waitingSince = performance.now();
   #silenceMs = 0;
   #idleMs = 0;
   #probedAt = 0;
@@ -99,7 +99,7 @@ export abstract class BasePipe implements Pipe, Sink, Watched {
   }
 
   pause(): void {
-    if (!this.#paused && !this.#loggedIn) this.#pausedAt = Date.now();
+    if (!this.#paused && !this.#loggedIn) this.#pausedAt = performance.now();
     this.#paused = true;
     this.#updateReading();
   }
@@ -108,7 +108,7 @@ export abstract class BasePipe implements Pipe, Sink, Watched {
     if (!this.#paused) return;
     this.#paused = false;
     if (this.isClosing) return;
-    const now = Date.now();
+    const now = performance.now();
     const awaitsLogin = this.#state === "open" && !this.#loggedIn;
     this.#waitingSince = awaitsLogin ? excused(this.#waitingSince, now - this.#pausedAt, now) : now;
     if (this.#state === "open" && this.#held === undefined) this.#updateReading();
@@ -120,7 +120,7 @@ export abstract class BasePipe implements Pipe, Sink, Watched {
     this.#loggedIn = true;
     this.#silenceMs = silenceMs > 0 ? silenceMs : this.#settings.maxInactivityMs;
     this.#idleMs = idleMs * IDLE_SHARE;
-    this.#waitingSince = Date.now();
+    this.#waitingSince = performance.now();
     this.output.lastWriteAt = this.#waitingSince;
     watchdog.watch(
       this,
@@ -141,7 +141,7 @@ export abstract class BasePipe implements Pipe, Sink, Watched {
     this.output.finish();
     // Closing a socket with unread input resets it, and a reset discards the error frame that we just wrote.
     this.#updateReading();
-    this.endOutput();
+    this.output.afterWholeFrames(() => this.endOutput());
   }
 
   guard(action: () => void): void {
@@ -170,8 +170,6 @@ export abstract class BasePipe implements Pipe, Sink, Watched {
 
   excuse(lostMs: number, now: number): void {
     this.#waitingSince = excused(this.#waitingSince, lostMs, now);
-    this.output.lastWriteAt = Math.min(now, this.output.lastWriteAt);
-    this.#probedAt = Math.min(now, this.#probedAt);
   }
 
   protected get isLoggedIn(): boolean {
@@ -201,7 +199,7 @@ export abstract class BasePipe implements Pipe, Sink, Watched {
   /** Goes before the `receive` calls of one read. Any bytes at all are a sign of life. */
   protected beginRead(): void {
     turn.beginRead();
-    if (this.#loggedIn && this.#state === "open") this.#waitingSince = turn.now;
+    if (this.#loggedIn && this.#state === "open") this.#waitingSince = turn.monotonic;
   }
 
   protected receive(chunk: Buffer): void {
@@ -257,7 +255,7 @@ export abstract class BasePipe implements Pipe, Sink, Watched {
 
   #enter(state: State): void {
     this.#state = state;
-    this.#waitingSince = Date.now();
+    this.#waitingSince = performance.now();
     watchdog.watch(this, this.#waitingSince + CLOSE_TIMEOUT_MS);
   }
 

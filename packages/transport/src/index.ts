@@ -10,6 +10,7 @@ export type { Output } from "./output.ts";
 export { formatAddress, withoutIpv6Mapping } from "./proxy-header.ts";
 export { RefusalLog } from "./refusal-log.ts";
 export { readRequestBody } from "./request-body.ts";
+export { endInPieces } from "./response-body.ts";
 export * from "./settings.ts";
 export type { SiteRules } from "./site-check.ts";
 export { SocketPipe } from "./socket-pipe.ts";

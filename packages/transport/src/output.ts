@@ -1,24 +1,21 @@
 import { Fifo, NO_BYTES } from "@ferrymq/commands";
 import { borrowBuffer, LARGEST_POOLED_BYTES, returnBuffer } from "./buffer-pool.ts";
+import { mustQueue, SendQueue, type Socket } from "./send-queue.ts";
 import { type Flushable, turn } from "./turn.ts";
 
 /** A connection is congested while more than this waits for the kernel. */
 const CONGESTED_BYTES = 256 * 1024;
 const RELIEVED_BYTES = 64 * 1024;
 /**
- * Congestion stops deliveries but not replies, so a peer that goes on asking is in the end no longer read. It takes
- * both: one that is slowly reading a large message must still be heard, and so must one whose frames need no reply.
+ * Congestion stops deliveries but not replies. So reading stops once a congested peer has passed both of these limits.
+ * One is not enough: a peer may be slowly reading a large message, or sending frames that need no reply.
  */
 const OVERRUN_OUTPUT_BYTES = 4 * 1024 * 1024;
 const OVERRUN_INPUT_BYTES = 256 * 1024;
 const LARGEST_COPIED_PART_BYTES = 32 * 1024;
 
 /** Where output goes, and who hears how it is going. */
-export interface Sink {
-  /** The bytes stay untouched until `unsentBytes` shows that they are gone. */
-  transmit(bytes: Uint8Array): void;
-  /** What the kernel has not taken yet; Infinity once it never will. */
-  unsentBytes(): number;
+export interface Sink extends Socket {
   onCongestion(congested: boolean): void;
   /** Runs an adapter's callback. */
   guard(action: () => void): void;
@@ -35,7 +32,7 @@ export class Output implements Flushable {
   /** Where the next frame starts in the current buffer. */
   offset = 0;
   flushedInTurn = -1;
-  /** When the adapter last wrote, to within a turn. */
+  /** When the adapter last wrote, in monotonic time, to within a turn. */
   lastWriteAt = 0;
   readonly #sink: Sink;
   #buffer: Buffer = NO_BYTES;
@@ -50,6 +47,7 @@ export class Output implements Flushable {
   #congestedAt = -1;
   #inputBytesWhileCongested = 0;
   #lent: Fifo<Lent> | undefined;
+  #queue: SendQueue | undefined;
   /** Two queues in step, so that waiting for a flush allocates nothing. */
   #waiting: { readonly positions: Fifo<number>; readonly actions: Fifo<() => void> } | undefined;
 
@@ -82,12 +80,12 @@ export class Output implements Flushable {
     this.offset = endOffset;
     if (this.#flushRequested) return;
     this.#requestFlush();
-    this.lastWriteAt = turn.now;
+    this.lastWriteAt = turn.monotonic;
   }
 
   write(parts: readonly Uint8Array[]): void {
     this.writeUnseen(parts);
-    this.lastWriteAt = turn.now;
+    this.lastWriteAt = turn.monotonic;
   }
 
   /** For what the peer's application never sees, such as a WebSocket ping, and so cannot stand in for a heart-beat. */
@@ -96,6 +94,7 @@ export class Output implements Flushable {
     for (const part of parts) {
       if (part.length > LARGEST_COPIED_PART_BYTES) {
         this.#transmitBuffer();
+        if (!this.#discarding && mustQueue(part)) this.#queue ??= this.#createQueue();
         this.#transmit(part);
       } else {
         if (this.offset + part.length > this.#buffer.length) this.#makeRoom(part.length);
@@ -105,7 +104,7 @@ export class Output implements Flushable {
     }
     this.#requestFlush();
     if (this.#transmittedBytes !== transmittedBefore) {
-      // The socket always holds whole frames, so a WebSocket library may write one of its own at any time.
+      // The frame's end goes too, or `afterWholeFrames` could find the socket in the middle of one.
       this.#transmitBuffer();
       this.#noticeCongestion();
     }
@@ -119,6 +118,12 @@ export class Output implements Flushable {
     this.#requestFlush();
   }
 
+  /** Runs as soon as the socket has been given whole frames only, so that something else may write to it or end it. */
+  afterWholeFrames(action: () => void): void {
+    if (this.#queue === undefined) action();
+    else this.#queue.whenEmpty(action);
+  }
+
   /** Hands what is pending to the socket, and ignores all later writes. */
   finish(): void {
     this.#transmitBuffer();
@@ -127,27 +132,40 @@ export class Output implements Flushable {
 
   /** The socket has passed some bytes to the kernel. */
   onProgress(): void {
+    this.#queue?.resume();
     if (this.#blocked) this.#requestFlush();
   }
 
   flush(): void {
     this.#flushRequested = false;
     // Behind a blocked socket the buffer goes on filling, or each small frame would pin a buffer of its own.
-    if (!this.#blocked || this.#sink.unsentBytes() === 0) this.#transmitBuffer();
+    if (!this.#blocked || this.#unsentBytes() === 0) this.#transmitBuffer();
 
-    const unsentBytes = this.#sink.unsentBytes();
+    const unsentBytes = this.#unsentBytes();
     this.#blocked = unsentBytes > 0;
     const takenBytes = this.#transmittedBytes - unsentBytes;
     if (this.#lent !== undefined) this.#reclaimBuffers(this.#lent, takenBytes);
     if (this.#waiting !== undefined) this.#runActions(takenBytes);
 
-    if (this.#congestedAt >= 0 && this.#sink.unsentBytes() <= RELIEVED_BYTES) {
+    if (this.#congestedAt >= 0 && this.#unsentBytes() <= RELIEVED_BYTES) {
       this.#congestedAt = -1;
       this.#inputBytesWhileCongested = 0;
       this.#sink.onCongestion(false);
     } else {
       this.#noticeCongestion();
     }
+  }
+
+  #unsentBytes(): number {
+    return this.#sink.unsentBytes() + (this.#queue?.byteCount ?? 0);
+  }
+
+  #createQueue(): SendQueue {
+    const queue = new SendQueue(this.#sink);
+    queue.whenEmpty(() => {
+      this.#queue = undefined;
+    });
+    return queue;
   }
 
   #requestFlush(): void {
@@ -184,13 +202,14 @@ export class Output implements Flushable {
   #transmit(bytes: Uint8Array): void {
     if (this.#discarding) return;
     this.#transmittedBytes += bytes.length;
-    this.#sink.transmit(bytes);
+    if (this.#queue === undefined) this.#sink.transmit(bytes);
+    else this.#queue.push(bytes);
     // Only `flush` clears this, since it has buffers to reclaim and actions to run when it does.
-    if (this.#sink.unsentBytes() > 0) this.#blocked = true;
+    if (this.#unsentBytes() > 0) this.#blocked = true;
   }
 
   #noticeCongestion(): void {
-    if (!this.#blocked || this.#congestedAt >= 0 || this.#sink.unsentBytes() <= CONGESTED_BYTES) return;
+    if (!this.#blocked || this.#congestedAt >= 0 || this.#unsentBytes() <= CONGESTED_BYTES) return;
     this.#congestedAt = this.#transmittedBytes;
     this.#sink.onCongestion(true);
   }

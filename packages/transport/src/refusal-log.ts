@@ -6,7 +6,7 @@ const LINES_PER_WINDOW = 20;
 /** Logs why connections were turned away, but not so often that strangers could fill the disk with it. */
 export class RefusalLog {
   readonly #log: Log;
-  #windowStartedAt = 0;
+  #windowStartedAt = -Infinity;
   #linesInWindow = 0;
   #unlogged = 0;
 
@@ -15,8 +15,8 @@ export class RefusalLog {
   }
 
   add({ address, port }: Peer, reason: string): void {
-    const now = Date.now();
-    if (Math.abs(now - this.#windowStartedAt) >= WINDOW_MS) {
+    const now = performance.now();
+    if (now - this.#windowStartedAt >= WINDOW_MS) {
       this.#windowStartedAt = now;
       this.#linesInWindow = 0;
     }

@@ -13,8 +13,10 @@ export interface Flushable {
  */
 class Turn {
   number = 0;
-  /** The time of the latest read, or else of the start of this turn. */
+  /** The time of the latest read, in milliseconds since 1970. */
   now = 0;
+  /** The monotonic time of the latest read, or else of the start of this turn. */
+  monotonic = 0;
   #begun = false;
   #tickRequested = false;
   #reading = false;
@@ -24,6 +26,7 @@ class Turn {
 
   beginRead(): void {
     this.now = Date.now();
+    this.monotonic = performance.now();
     this.#reading = true;
     this.#begin();
   }
@@ -36,7 +39,7 @@ class Turn {
   /** The caller asks once, and not again until it has been flushed. */
   requestFlush(output: Flushable): void {
     if (!this.#begun) {
-      this.now = Date.now();
+      this.monotonic = performance.now();
       this.#begin();
     }
     if (output.flushedInTurn === this.number) {

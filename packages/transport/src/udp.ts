@@ -133,8 +133,8 @@ class DatagramPipe implements Pipe, Watched {
   #ended: Promise<void> | undefined;
   #silenceMs: number;
   #idleMs = 0;
-  #heardAt = Date.now();
-  #wroteAt = Date.now();
+  #heardAt = performance.now();
+  #wroteAt = performance.now();
 
   constructor(peer: Peer, loginTimeoutMs: number, carrier: Carrier) {
     this.peer = peer;
@@ -150,9 +150,8 @@ class DatagramPipe implements Pipe, Watched {
   }
 
   receive(datagram: Buffer): void {
-    const now = Date.now();
-    if (this.#loggedIn) this.#heardAt = now;
-    if (!this.#paused) this.#guard(() => this.#handler?.onData(datagram, now));
+    if (this.#loggedIn) this.#heardAt = performance.now();
+    if (!this.#paused) this.#guard(() => this.#handler?.onData(datagram, Date.now()));
   }
 
   reserve(byteCount: number): Buffer {
@@ -166,7 +165,7 @@ class DatagramPipe implements Pipe, Watched {
 
   write(...parts: Uint8Array[]): void {
     if (this.#ended !== undefined) return;
-    this.#wroteAt = Date.now();
+    this.#wroteAt = performance.now();
     this.#carrier.send(parts);
   }
 
@@ -180,7 +179,7 @@ class DatagramPipe implements Pipe, Watched {
 
   resume(): void {
     this.#paused = false;
-    if (this.#loggedIn) this.#heardAt = Date.now();
+    if (this.#loggedIn) this.#heardAt = performance.now();
   }
 
   setIdleLimits(silenceMs: number, idleMs: number): void {
@@ -188,7 +187,7 @@ class DatagramPipe implements Pipe, Watched {
     this.#loggedIn = true;
     this.#silenceMs = silenceMs || Infinity;
     this.#idleMs = idleMs;
-    this.#heardAt = Date.now();
+    this.#heardAt = performance.now();
     this.#carrier.onLogin();
     watchdog.watch(this, this.#heardAt);
   }

@@ -1,7 +1,7 @@
 export interface Watched {
-  /** Acts on whatever is due, and returns when to check again. */
+  /** Acts on whatever is due, and returns when to check again. All times are monotonic. */
   check(now: number): number;
-  /** The process stalled for `lostMs`, or the wall clock jumped by that much. Neither is the peer's fault. */
+  /** The process stalled for `lostMs`, which must not count as the peer's silence. */
   excuse(lostMs: number, now: number): void;
 }
 
@@ -28,7 +28,7 @@ class Watchdog {
 
   #wakeBy(dueAt: number): void {
     if (dueAt >= this.#wakeAt) return;
-    const now = Date.now();
+    const now = performance.now();
     // A sweep visits every connection, so a large fleet is swept less often.
     const shortestSleepMs = Math.min(100, SHORTEST_SLEEP_MS + Math.floor(this.#watched.size / 200));
     const sleepMs = Math.min(LONGEST_SLEEP_MS, Math.max(shortestSleepMs, Math.ceil(dueAt - now)));
@@ -39,10 +39,10 @@ class Watchdog {
   }
 
   #wake(): void {
-    const now = Date.now();
+    const now = performance.now();
     const lostMs = now - this.#wakeAt;
     this.#wakeAt = Infinity;
-    if (Math.abs(lostMs) > TOLERATED_LATENESS_MS) {
+    if (lostMs > TOLERATED_LATENESS_MS) {
       for (const watched of this.#watched) watched.excuse(lostMs, now);
     }
     // Sockets are polled between timers and immediates, so all that had arrived by `now` is read before we judge.
@@ -58,14 +58,14 @@ class Watchdog {
 
 export const watchdog = new Watchdog();
 
-/** Where a wait that began at `since` now counts from. After a step back in time it starts afresh. */
+/** The start of a wait, moved forward so that the lost time does not count. */
 export function excused(since: number, lostMs: number, now: number): number {
-  return lostMs < 0 ? now : Math.min(now, since + lostMs);
+  return Math.min(now, since + lostMs);
 }
 
 /** A single deadline that the watchdog keeps. */
 export class Deadline implements Watched {
-  #startedAt = Date.now();
+  #startedAt = performance.now();
   readonly #durationMs: number;
   readonly #action: () => void;
 
@@ -78,7 +78,7 @@ export class Deadline implements Watched {
   /** Returns the time that was left. */
   cancel(): number {
     watchdog.forget(this);
-    return Math.max(1, this.#startedAt + this.#durationMs - Date.now());
+    return Math.max(1, this.#startedAt + this.#durationMs - performance.now());
   }
 
   check(now: number): number {

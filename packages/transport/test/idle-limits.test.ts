@@ -104,8 +104,24 @@ test("a login that waits for the broker is not counted against the client", asyn
 test("our own stall is not counted as silence", async () => {
   const { pipe, events } = open();
   pipe.setIdleLimits(3000, 0);
-  vi.setSystemTime(Date.now() + 60_000);
+  const beforeStall = performance.now.bind(performance);
+  const stall = vi.spyOn(performance, "now").mockImplementation(() => beforeStall() + 60_000);
   await pass(2900);
+  expect(events).toEqual([]);
+  await pass(200);
+  expect(events).toEqual(["silence"]);
+  stall.mockRestore();
+});
+
+test.each([60_000, -60_000])("a step of the wall clock by %i ms moves no deadline", async (stepMs) => {
+  const { pipe, events } = open();
+  pipe.setIdleLimits(3000, 0);
+  await pass(1500);
+  vi.setSystemTime(Date.now() + stepMs);
+  pipe.hear();
+  await pass(2000);
+  vi.setSystemTime(Date.now() + stepMs);
+  await pass(900);
   expect(events).toEqual([]);
   await pass(200);
   expect(events).toEqual(["silence"]);

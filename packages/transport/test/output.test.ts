@@ -1,7 +1,8 @@
 import fc from "fast-check";
-import { expect, test } from "vitest";
-import { nextTurn } from "../../../test-support/waiting.ts";
+import { expect, test, vi } from "vitest";
+import { nextTurn, until } from "../../../test-support/waiting.ts";
 import { Output } from "../src/output.ts";
+import { PIECE_BYTES } from "../src/send-queue.ts";
 import { turn } from "../src/turn.ts";
 
 /** A socket whose kernel takes only `room` more bytes, and reads each buffer as late as a real one may. */
@@ -83,14 +84,35 @@ test("small frames behind a blocked socket share a buffer", async () => {
   expect(socket.writes).toBe(1);
 });
 
-test("a large part is handed over as it is", () => {
+test("a large part is handed over in pieces that are not copies, as the peer reads", async () => {
   const socket = fakeSocket(0);
-  const transmitted = [];
-  socket.transmit = (bytes) => transmitted.push(bytes);
-  const body = Buffer.alloc(1_000_000);
+  const transmit = vi.spyOn(socket, "transmit");
+  const body = Buffer.alloc(10_000_000);
   socket.output.write([Buffer.from("head"), body, Buffer.from("tail")]);
-  expect(transmitted[1]).toBe(body);
+  for (let turns = 0; turns < 3; turns++) await nextTurn();
+  expect(socket.unsentBytes()).toBeLessThanOrEqual(2 * PIECE_BYTES);
+  expect(transmit.mock.calls[1][0].buffer).toBe(body.buffer);
+  expect(socket.congestion).toEqual([true]);
+
+  socket.allow(Infinity);
+  await until(() => socket.congestion.length === 2);
+  expect(socket.takenBytes).toBe(10_000_008);
 });
+
+test.each([100_000, 500_000])(
+  "many writes of %i bytes share each turn, and a small one does not wait",
+  async (size) => {
+    const [small, ...sockets] = Array.from({ length: 101 }, () => fakeSocket());
+    const body = Buffer.alloc(size);
+    for (const { output } of sockets) output.write([body]);
+    writeFrame(small.output, 100);
+    await nextTurn();
+    const takenBytes = () => sockets.reduce((sum, socket) => sum + socket.takenBytes, 0);
+    expect(small.takenBytes).toBe(100);
+    expect(takenBytes()).toBeLessThan(5_000_000);
+    await until(() => takenBytes() === 100 * body.length);
+  },
+);
 
 test("whatever the sizes and stalls, each socket gets its own bytes in order, and hears of each flush after it", async () => {
   const size = fc.oneof(fc.integer({ min: 1, max: 3000 }), fc.integer({ min: 1, max: 200_000 }));
@@ -114,7 +136,7 @@ test("whatever the sizes and stalls, each socket gets its own bytes in order, an
     }
     for (const { socket, written, flushes } of peers) {
       socket.allow(Infinity);
-      for (let turns = 0; turns < 3; turns++) await nextTurn();
+      for (let turns = 0; turns < 10; turns++) await nextTurn();
       expect(Buffer.concat(socket.taken).equals(Buffer.concat(written))).toBe(true);
       expect(flushes).toEqual(written.map(() => true));
       expect(socket.congestion.at(-1) ?? false).toBe(false);

@@ -8,6 +8,10 @@ export const PONG = 0xa;
 
 const FINAL = 0x80;
 
+const LARGE_PART_BYTES = 64 * 1024;
+/** A fan-out writes one large body to many connections, and it is read only for the first. */
+const largePartIsText = new WeakMap<Uint8Array, boolean>();
+
 /** Takes apart whole frames that a `MessagePipe` made. */
 export function forEachFrame(bytes: Uint8Array, visit: (opcode: number, payload: Uint8Array) => void): void {
   const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
@@ -57,9 +61,18 @@ export function isText(buffer: Buffer, start: number, end: number): boolean {
 }
 
 export function areText(parts: readonly Uint8Array[]): boolean {
-  if (parts.every((part) => isUtf8(part))) return true;
-  // A character may straddle two parts, but only where a part starts with a continuation byte.
-  return parts.some((part) => (part[0] & 0xc0) === 0x80) && isUtf8(Buffer.concat(parts));
+  const firstBad = parts.findIndex((part) => !isWholeText(part));
+  if (firstBad < 0) return true;
+  // It may end in half a character, if the next part starts with the rest.
+  const next = parts.slice(firstBad + 1).find((part) => part.length > 0);
+  return next !== undefined && (next[0] & 0xc0) === 0x80 && isUtf8(Buffer.concat(parts));
+}
+
+function isWholeText(part: Uint8Array): boolean {
+  if (part.length < LARGE_PART_BYTES) return isUtf8(part);
+  const verdict = largePartIsText.get(part) ?? isUtf8(part);
+  largePartIsText.set(part, verdict);
+  return verdict;
 }
 
 export function totalLength(parts: readonly Uint8Array[]): number {

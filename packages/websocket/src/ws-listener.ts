@@ -6,7 +6,7 @@ import { WebSocketServer } from "ws";
 import { allowsOrigin, chooseProtocol, describeRefusedOrigin } from "./handshake.ts";
 import { largestMessageBytes, NOT_A_WEBSOCKET } from "./limits.ts";
 import type { WebSocketSettings } from "./settings.ts";
-import { WsPipe } from "./ws-pipe.ts";
+import { DeferringWebSocket, WsPipe } from "./ws-pipe.ts";
 
 /** The `ws` engine. TLS, PROXY headers and limits are those of a TCP listener, whose sockets are passed to HTTP. */
 export async function listenWithWs(settings: WebSocketSettings): Promise<Listener> {
@@ -28,6 +28,7 @@ export async function listenWithWs(settings: WebSocketSettings): Promise<Listene
   const context: AdapterContext = settings.context(acceptor.port);
   const choose = (request: IncomingMessage) => chooseProtocol(protocols, request.headers["sec-websocket-protocol"]);
   const server = new WebSocketServer({
+    WebSocket: DeferringWebSocket,
     noServer: true,
     clientTracking: false,
     autoPong: false,

@@ -5,6 +5,15 @@ import { makeHeader, PONG } from "./framing.ts";
 import { CLOSE_NORMAL, CLOSE_TOO_BIG, LARGEST_MESSAGE_BYTES_BEFORE_LOGIN, TOO_BIG_BEFORE_LOGIN } from "./limits.ts";
 import { MessagePipe } from "./message-pipe.ts";
 
+/** `ws` writes its close frame at once, which could be in the middle of a large message of ours. */
+export class DeferringWebSocket extends WebSocket {
+  deferClose = (close: () => void): void => close();
+
+  override close(code?: number, reason?: string | Buffer): void {
+    this.deferClose(() => super.close(code, reason));
+  }
+}
+
 /**
  * `ws` reads frames and does the closing handshake. Messages are framed by us, straight into the output buffer,
  * because `ws` would allocate for each one and write each by itself.
@@ -16,14 +25,19 @@ export class WsPipe extends MessagePipe {
   readonly #onWritten = (): void => this.output.onProgress();
   /** Counted before login only. */
   #bytesSinceLastMessage = 0;
-  /** `ws` answers a peer's close frame at once, and nothing may be sent after that. */
+  #closeWasAsked = false;
+  /** Nothing may be sent after a close frame. */
   #outputWasCut = false;
 
-  constructor(webSocket: WebSocket, arrival: Arrival, prefersText: boolean, settings: PipeSettings) {
+  constructor(webSocket: DeferringWebSocket, arrival: Arrival, prefersText: boolean, settings: PipeSettings) {
     super(arrival.peer, prefersText, settings);
     this.#webSocket = webSocket;
     this.#arrival = arrival;
     this.socket = arrival.socket;
+    webSocket.deferClose = (close) => {
+      this.#closeWasAsked = true;
+      this.output.afterWholeFrames(close);
+    };
 
     // These two run either side of the listener in which `ws` parses the chunk.
     this.socket.prependListener("data", () => this.beginRead());
@@ -72,7 +86,7 @@ export class WsPipe extends MessagePipe {
 
   #afterChunk(chunk: Buffer): void {
     this.endRead(chunk.length);
-    if (this.#webSocket.readyState !== WebSocket.OPEN) this.onInputEnd();
+    if (this.#closeWasAsked || this.#webSocket.readyState !== WebSocket.OPEN) this.onInputEnd();
     if (this.isLoggedIn) return;
     // `ws` has one limit for a connection's whole life, so the smaller one is kept by counting what it gathers.
     if (this.#bytesSinceLastMessage > LARGEST_MESSAGE_BYTES_BEFORE_LOGIN + chunk.length) this.#refuseTooBig();

@@ -67,3 +67,21 @@ test("the uws engine says how to get it when it is absent", async () => {
     /needs uWebSockets\.js, and "\.\/no\/such\/folder" was not found\. Install it/,
   );
 });
+
+test.each(["broker", "client"])("a close by the %s does not cut into a large message", async (closer) => {
+  const { port, session } = await startWebSocketListener(LOG_IN);
+  const client = await connectWebSocket(port, { subprotocols: ["binary"] });
+  const { pipe, events } = await session();
+  const body = Buffer.alloc(32 * MIB, "ferry");
+  client.socket.pause();
+  pipe.write(body);
+  await until(() => pipe.socket.writableLength > 0);
+  expect(events).toEqual(["congested"]);
+
+  if (closer === "broker") pipe.close();
+  else client.socket.close(1000);
+  client.socket.resume();
+
+  expect(await client.closed).toBe(1000);
+  expect(client.messages.map((message) => message.equals(body))).toEqual([true]);
+});

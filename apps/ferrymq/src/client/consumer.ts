@@ -2,7 +2,7 @@ import {
   type ConsumerId,
   type Deliver,
   type DeliveryId,
-  Destination,
+  destinationsIn,
   Fifo,
   RefusalError,
   type SubscriptionRequest,
@@ -66,7 +66,7 @@ export class Consumer implements AsyncIterable<ReceivedMessage> {
     checkTexts({ selector, durable, shared: shared === true ? undefined : shared });
     checkWholeNumber("prefetch", options.prefetch, 2 ** 31 - 1, 1);
     checkWholeNumber("priority", options.priority, 127);
-    const filters = Destination.parseList(destinations).map((destination) => ({
+    const filters = destinationsIn(destinations).map((destination) => ({
       destination,
       selector,
       convertStrings: true,

@@ -1,4 +1,4 @@
-import { Destination, encodeContent, MAX_PRIORITY, Message, Persistence, RefusalError } from "@ferrymq/commands";
+import { destinationsIn, encodeContent, MAX_PRIORITY, Message, Persistence, RefusalError } from "@ferrymq/commands";
 import type { Channel } from "./channel.ts";
 import { checkTexts, checkWholeNumber } from "./checks.ts";
 import { type MessageBody, toBody, toValueMap } from "./values.ts";
@@ -44,7 +44,7 @@ export async function send(
   options: SendOptions,
   { transactionId, producerId, producerSequence }: SendContext = {},
 ): Promise<void> {
-  const [destination, ...alsoTo] = Destination.parseList(destinations);
+  const [destination, ...alsoTo] = destinationsIn(destinations);
   const { correlationId, replyTo, type, contentType, groupId, schedule, timeToLiveMs } = options;
   checkTexts({ replyTo, type, contentType, groupId, cron: schedule?.cron });
   if (!(correlationId instanceof Uint8Array)) checkTexts({ correlationId });
@@ -56,7 +56,7 @@ export async function send(
 
   const headers = {
     correlationId: typeof correlationId === "object" ? Buffer.from(correlationId) : correlationId,
-    replyTo: replyTo === undefined ? undefined : Destination.parse(replyTo),
+    replyTo: replyTo === undefined ? undefined : destinationsIn(replyTo)[0],
     type,
     contentType,
     properties: toValueMap(options.properties ?? {}),

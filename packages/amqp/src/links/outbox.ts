@@ -29,7 +29,12 @@ export interface OutboxOptions {
 interface Sending extends TransferFields {
   readonly delivery: Deliver;
   readonly parts: Buffer[];
+  /** What has been written of it since the kernel last took everything. */
+  unflushedBytes: number;
 }
+
+/** Frames are copies, so a large message is written only this far ahead of its reader. */
+const MAX_UNFLUSHED_BYTES = 64 * 1024;
 
 /** Sends one link's deliveries, as far as its credit (AMQP 1.0 §2.6.7) and the session's window (§2.5.6) allow. */
 export class Outbox implements Consumer, DeliveryOwner {
@@ -142,6 +147,7 @@ export class Outbox implements Consumer, DeliveryOwner {
   #send(): void {
     const { output, blocked } = this.#host;
     while (this.#sending !== undefined || (this.#credit > 0 && this.#waiting.length > 0)) {
+      if (this.#sending !== undefined && this.#sending.unflushedBytes >= MAX_UNFLUSHED_BYTES) return;
       if (!output.hasWindow) {
         blocked.add(this);
         return;
@@ -172,7 +178,7 @@ export class Outbox implements Consumer, DeliveryOwner {
     this.#deliveryCount = serialAdd(this.#deliveryCount, 1);
     const id = sent.nextId();
     if (!presettled) sent.track(id, this, delivery.deliveryId);
-    return { handle, id, settled: presettled, delivery, parts };
+    return { handle, id, settled: presettled, delivery, parts, unflushedBytes: 0 };
   }
 
   #writeFrame(sending: Sending): void {
@@ -181,12 +187,21 @@ export class Outbox implements Consumer, DeliveryOwner {
     const room = scope.writer.maxPayloadBytes;
     if (byteLengthOf(parts) > room) {
       output.transfer(sending, true, takeBytes(parts, room));
+      sending.unflushedBytes += room;
+      if (sending.unflushedBytes >= MAX_UNFLUSHED_BYTES) this.#continueAfterFlush(sending);
       return;
     }
     this.#sending = undefined;
     output.transfer(sending, false, parts);
     if (sending.settled) this.#settle(delivery, "accept");
     if (this.#drain && this.#credit === 0) this.#finishDrain();
+  }
+
+  #continueAfterFlush(sending: Sending): void {
+    this.#host.scope.writer.afterFlush(() => {
+      sending.unflushedBytes = 0;
+      if (this.#sending === sending) this.#applyFlow();
+    });
   }
 
   /** After the peer has lowered its credit, what can no longer be sent is free for other consumers. */

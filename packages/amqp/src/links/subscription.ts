@@ -1,5 +1,5 @@
 import { type Filter, MAX_CONSUMER_PRIORITY, type Subscribe, type SubscriptionRequest } from "@ferrymq/commands";
-import { type Address, CAPABILITY_OF_KIND } from "../address.ts";
+import { CAPABILITY_OF_KIND, type NodeAddress } from "../address.ts";
 import { AmqpError } from "../errors.ts";
 import type { Attach } from "../wire/performatives.ts";
 import type { Source } from "../wire/terminus.ts";
@@ -10,7 +10,7 @@ export type Interest = Pick<Subscribe, "filters" | "subscription" | "priority" |
 
 const UNSETTLED_STATE = 2;
 
-export function interestOf(linkName: string, source: Source, { destinations, options }: Address): Interest {
+export function interestOf(linkName: string, source: Source, { destinations, options }: NodeAddress): Interest {
   const isOn = (name: string): boolean => options.get(`consumer.${name}`) === "true";
   const selector = source.filters.selector?.text.trim() || options.get("consumer.selector") || undefined;
   const noLocal = source.filters.noLocal !== undefined || isOn("noLocal");

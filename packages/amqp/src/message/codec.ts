@@ -1,6 +1,7 @@
 import {
   type Body,
-  Destination,
+  type Destination,
+  destinationsIn,
   Encoding,
   type Headers,
   type Message,
@@ -83,7 +84,7 @@ function readHeaders(message: Message): Headers {
 /** Undefined if no destination can have that name. */
 function readReplyTo(address: string, annotations: Cursor | undefined): Destination | undefined {
   try {
-    return Destination.parse(address, annotatedKind(annotations, Annotation.jmsReplyToType));
+    return destinationsIn(address, annotatedKind(annotations, Annotation.jmsReplyToType))[0];
   } catch (error) {
     if (error instanceof RefusalError) return undefined;
     throw error;

@@ -1,4 +1,13 @@
-import { type Body, type Headers, JAVA_OBJECT_TYPE, type Message, type Value, valueToJson } from "@ferrymq/commands";
+import {
+  type Body,
+  bodyBytesOf,
+  type Headers,
+  JAVA_OBJECT_TYPE,
+  type Message,
+  sharedConversion,
+  type Value,
+  valueToJson,
+} from "@ferrymq/commands";
 import sections from "rhea/lib/message.js";
 import types, { type Typed } from "rhea/lib/types.js";
 import { Code, Descriptor } from "../wire/codes.ts";
@@ -14,8 +23,7 @@ const JMS_MESSAGE_TYPES: Record<Body["kind"], number> = { none: 0, opaque: 1, ma
 /** Another protocol's message as a bare message and a footer (AMQP 1.0 §3.2). Adds its annotations to those given. */
 export function convertMessage(message: Message, retained: boolean, annotations: AnnotationsBuilder): Buffer[] {
   const { headers } = message;
-  const body = message.readBody();
-  annotations.add(Annotation.jmsMessageType, types.wrap_byte(JMS_MESSAGE_TYPES[body.kind]));
+  annotations.add(Annotation.jmsMessageType, types.wrap_byte(JMS_MESSAGE_TYPES[message.bodyKind]));
   annotations.add(Annotation.jmsDestinationType, typedKind(message.destination.kind));
   if (headers.replyTo !== undefined) annotations.add(Annotation.jmsReplyToType, typedKind(headers.replyTo.kind));
 
@@ -30,9 +38,9 @@ export function convertMessage(message: Message, retained: boolean, annotations:
   }
   if (retained) properties.set(Property.retained, true);
 
-  const head = [propertiesSection(message, headers, body)];
+  const head = [propertiesSection(message, headers)];
   if (properties.size > 0) head.push(described(Descriptor.applicationProperties, fromValueMap(properties)));
-  const parts = [encodeTyped(...head), ...bodySection(body)];
+  const parts = [encodeTyped(...head), ...bodySection(message)];
   if (footer.size > 0) parts.push(encodeTyped(described(Descriptor.footer, symbolMap(footer))));
   return parts;
 }
@@ -50,7 +58,7 @@ function simpleValue(value: Value): Value {
   return isCompound ? valueToJson(value) : value;
 }
 
-function propertiesSection(message: Message, headers: Headers, body: Body): Typed {
+function propertiesSection(message: Message, headers: Headers): Typed {
   const { user, groupId, groupSequence } = message.details;
   const replyToGroupId = headers.properties.get(Carried.replyToGroupId);
   return sections
@@ -61,7 +69,7 @@ function propertiesSection(message: Message, headers: Headers, body: Body): Type
       subject: headers.type,
       reply_to: headers.replyTo?.key,
       correlation_id: headers.correlationId === undefined ? undefined : typedId(headers.correlationId),
-      content_type: body.kind === "opaque" ? JAVA_OBJECT_TYPE : asSymbol(headers.contentType),
+      content_type: message.bodyKind === "opaque" ? JAVA_OBJECT_TYPE : asSymbol(headers.contentType),
       content_encoding: asSymbol(headers.contentEncoding),
       absolute_expiry_time: asTimestamp(message.expiration),
       creation_time: asTimestamp(message.timestamp),
@@ -77,19 +85,15 @@ function asSymbol(text: string | undefined): string | undefined {
   return text?.replace(/[^ -~]/g, "?");
 }
 
-function bodySection(body: Body): Buffer[] {
-  switch (body.kind) {
+function bodySection(message: Message): Buffer[] {
+  switch (message.bodyKind) {
     case "text":
-      return contentSection(Descriptor.amqpValue, Code.string32, body.bytes);
+      return contentSection(Descriptor.amqpValue, Code.string32, bodyBytesOf(message));
     case "bytes":
     case "opaque":
-      return contentSection(Descriptor.data, Code.binary32, body.bytes);
-    case "map":
-      return valueSection(fromValueMap(body.entries));
-    case "list":
-      return valueSection(types.wrap_list(body.items.map(fromValue)));
-    case "none":
-      return valueSection(types.Null());
+      return contentSection(Descriptor.data, Code.binary32, bodyBytesOf(message));
+    default:
+      return [valueSectionOf(message)];
   }
 }
 
@@ -100,6 +104,11 @@ function contentSection(descriptor: number, code: number, content: Buffer): Buff
   return [start, content];
 }
 
-function valueSection(value: Typed): Buffer[] {
-  return [encodeTyped(described(Descriptor.amqpValue, value))];
+const valueSectionOf = sharedConversion((message) =>
+  encodeTyped(described(Descriptor.amqpValue, typedStructure(message.readBody()))),
+);
+
+function typedStructure(body: Body): Typed {
+  if (body.kind === "map") return fromValueMap(body.entries);
+  return body.kind === "list" ? types.wrap_list(body.items.map(fromValue)) : types.Null();
 }

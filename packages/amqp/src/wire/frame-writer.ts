@@ -44,6 +44,10 @@ export class FrameWriter {
     this.#pipe.write(header);
   }
 
+  afterFlush(action: () => void): void {
+    this.#pipe.afterFlush(action);
+  }
+
   heartBeat(): void {
     this.#pipe.write(HEART_BEAT);
   }

@@ -1,10 +1,4 @@
-import mqttPacket, {
-  type IConnectPacket,
-  type IDisconnectPacket,
-  type ISubscribePacket,
-  type IUnsubscribePacket,
-  type Packet,
-} from "mqtt-packet";
+import mqttPacket, { type IConnectPacket, type IDisconnectPacket, type Packet } from "mqtt-packet";
 import { PacketType, Reason, type Version } from "./constants.ts";
 import type { PacketReader } from "./packet-reader.ts";
 import { type MessageProperties, NO_PROPERTIES, PropertiesOf, readProperties } from "./properties.ts";
@@ -21,8 +15,6 @@ const PASSWORD_FLAG = 0x40;
 const USER_NAME_FLAG = 0x80;
 /** Set in the protocol level by a Mosquitto bridge. */
 const BRIDGE_FLAG = 0x80;
-/** As many as a session may have. A packet of the largest size could name millions. */
-const MAX_FILTERS = 100_000;
 
 export interface ConnectPacket extends IConnectPacket {
   readonly bridgeMode?: boolean;
@@ -64,16 +56,6 @@ export function readConnect(packet: PacketReader, version: Version): ConnectPack
   return Object.assign(parse(packet, version) as IConnectPacket, { willProperties });
 }
 
-export function readSubscribe(packet: PacketReader, version: Version): ISubscribePacket {
-  checkFilterList(packet, version);
-  return parse(packet, version) as ISubscribePacket;
-}
-
-export function readUnsubscribe(packet: PacketReader, version: Version): IUnsubscribePacket {
-  checkFilterList(packet, version);
-  return parse(packet, version) as IUnsubscribePacket;
-}
-
 export function readDisconnect(packet: PacketReader, version: Version): IDisconnectPacket {
   if (version === 5 && packet.remaining > 0) packet.skip(1);
   if (version === 5 && packet.remaining > 0) readProperties(packet, PropertiesOf.disconnect);
@@ -83,21 +65,6 @@ export function readDisconnect(packet: PacketReader, version: Version): IDisconn
 
 export function encodeControl(packet: Packet, version: Version): Buffer {
   return mqttPacket.generate(packet, { protocolVersion: version });
-}
-
-function checkFilterList(packet: PacketReader, version: Version): void {
-  const subscribing = packet.type === PacketType.subscribe;
-  packet.packetId();
-  if (version === 5) readProperties(packet, subscribing ? PropertiesOf.subscribe : PropertiesOf.unsubscribe);
-  // MQTT 5 [MQTT-3.8.3-2], [MQTT-3.10.3-2].
-  if (packet.remaining === 0) throw violation("The packet names no topic filter");
-  for (let count = 1; packet.remaining > 0; count++) {
-    if (count > MAX_FILTERS) {
-      throw new ProtocolError(Reason.quotaExceeded, `A packet may name at most ${MAX_FILTERS} topic filters`);
-    }
-    packet.skipText();
-    if (subscribing) packet.skip(1);
-  }
 }
 
 function parse(packet: PacketReader, version: Version): Packet {

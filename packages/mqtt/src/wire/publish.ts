@@ -6,7 +6,7 @@ const NO_EXPIRY = -1;
 const NO_ALIAS = 0;
 const NO_SUBSCRIPTION_IDS: readonly number[] = [];
 
-/** A payload this large is handed to the pipe as it is, rather than copied. */
+/** A payload or a set of properties this large is handed to the pipe as it is, rather than copied. */
 export const LARGE_PAYLOAD_BYTES = 16 * 1024;
 
 /** An outgoing PUBLISH. */
@@ -41,17 +41,19 @@ export function publishBytes(publish: Publish, version: Version): number {
 
 export function writePublish(pipe: Pipe, publish: Publish, version: Version): void {
   const { payload } = publish;
+  const properties = version === 5 ? publish.properties : NO_BYTES;
+  const sharedBytes = properties.length + payload.length;
   const remainingLength = remainingLengthOf(publish, version);
-  const headerBytes = 1 + variableIntegerBytes(remainingLength) + remainingLength - payload.length;
-  if (payload.length >= LARGE_PAYLOAD_BYTES) {
+  const headerBytes = 1 + variableIntegerBytes(remainingLength) + remainingLength - sharedBytes;
+  if (sharedBytes >= LARGE_PAYLOAD_BYTES) {
     const header = Buffer.allocUnsafe(headerBytes);
     writeHeader(header, 0, publish, version, remainingLength);
-    pipe.write(header, payload);
+    pipe.write(header, properties, payload);
     return;
   }
-  const buffer = pipe.reserve(headerBytes + payload.length);
+  const buffer = pipe.reserve(headerBytes + sharedBytes);
   const at = writeHeader(buffer, pipe.offset, publish, version, remainingLength);
-  pipe.commit(writeBytes(buffer, at, payload));
+  pipe.commit(writeBytes(buffer, writeBytes(buffer, at, properties), payload));
 }
 
 /**
@@ -96,7 +98,7 @@ function propertiesLengthOf(publish: Publish): number {
   return length;
 }
 
-/** Writes all that comes before the payload, and returns where it ends. */
+/** Writes all that comes before the sender's properties and payload, and returns where it ends. */
 function writeHeader(buffer: Buffer, offset: number, publish: Publish, version: Version, length: number): number {
   const { topic, qos } = publish;
   const flags = (publish.dup ? DUP_FLAG : 0) | (qos << 1) | (publish.retain ? RETAIN_FLAG : 0);
@@ -105,14 +107,13 @@ function writeHeader(buffer: Buffer, offset: number, publish: Publish, version: 
   at = writeTwoBytes(buffer, at, topic.length);
   at = writeBytes(buffer, at, topic);
   if (qos !== 0) at = writeTwoBytes(buffer, at, publish.packetId);
-  return version === 5 ? writeProperties(buffer, at, publish) : at;
+  return version === 5 ? writeBrokersProperties(buffer, at, publish) : at;
 }
 
-function writeProperties(buffer: Buffer, offset: number, publish: Publish): number {
+function writeBrokersProperties(buffer: Buffer, offset: number, publish: Publish): number {
   const length = propertiesLengthOf(publish);
   let at = writeVariableInteger(buffer, offset, length);
   if (length === 0) return at;
-  at = writeBytes(buffer, at, publish.properties);
   if (publish.expirySeconds !== NO_EXPIRY) {
     buffer[at] = Property.messageExpiry;
     at = buffer.writeUInt32BE(publish.expirySeconds, at + 1);

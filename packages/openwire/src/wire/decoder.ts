@@ -1,5 +1,6 @@
 import { ByteQueue, NO_BYTES } from "@ferrymq/commands";
 import { ByteReader, WireError } from "./bytes.ts";
+import { ReadCache } from "./read-cache.ts";
 import {
   type AnyStructure,
   type Field,
@@ -15,6 +16,8 @@ import { LAYOUT_BY_CODE, MAX_XID_PART_BYTES, type Structure, XID_TOO_LONG } from
 export const SIZE_BYTES = 4;
 const MAX_STRUCTURE_DEPTH = 16;
 const MAX_STRUCTURES_PER_FRAME = 65_536;
+/** The plain format never uses it. */
+const NO_CACHE = new ReadCache();
 
 /** Cuts a stream of bytes into frames, and reads the structure in each. */
 export class FrameDecoder {
@@ -23,7 +26,7 @@ export class FrameDecoder {
   /** In the frames that `next` has returned. */
   bytesRead = 0;
   readonly #input = new ByteQueue();
-  readonly #cache: (AnyStructure | null)[] = [];
+  readonly #cache = new ReadCache();
 
   constructor(maxFrameBytes: number) {
     this.maxFrameBytes = maxFrameBytes;
@@ -55,25 +58,25 @@ export class FrameDecoder {
 
 /** Reads one frame in the plain format. Its size is ignored, because a UDP fragment's is wrong. */
 export function decodePlainFrame(bytes: Buffer): Structure {
-  return new StructureReader(new ByteReader(bytes, SIZE_BYTES), PLAIN_FORMAT, []).frame();
+  return new StructureReader(new ByteReader(bytes, SIZE_BYTES), PLAIN_FORMAT, NO_CACHE).frame();
 }
 
 /** Reads the fields of one known layout, in the plain format. */
 export function decodeFields<Described extends Layout>(layout: Described, bytes: Buffer): Of<Described> {
-  return new StructureReader(new ByteReader(bytes), PLAIN_FORMAT, []).fields(layout);
+  return new StructureReader(new ByteReader(bytes), PLAIN_FORMAT, NO_CACHE).fields(layout);
 }
 
 /** Reads one frame. The tight and loose encodings differ in where their flags are, and in longs and strings. */
 class StructureReader {
   readonly #input: ByteReader;
   readonly #format: WireFormat;
-  readonly #cache: (AnyStructure | null)[];
+  readonly #cache: ReadCache;
   #flags: Buffer = NO_BYTES;
   #flagsRead = 0;
   #depth = 0;
   #structuresRead = 0;
 
-  constructor(input: ByteReader, format: WireFormat, cache: (AnyStructure | null)[]) {
+  constructor(input: ByteReader, format: WireFormat, cache: ReadCache) {
     this.#input = input;
     this.#format = format;
     this.#cache = cache;
@@ -173,12 +176,12 @@ class StructureReader {
     const slot = this.#input.int16();
     if (slot < -1 || slot >= this.#format.cacheSize) throw new WireError(`Slot ${slot} is outside the cache`);
     if (isNew) {
+      const { remaining } = this.#input;
       const structure = ownBytes(this.#nested(field));
-      if (slot !== -1) this.#cache[slot] = structure;
+      if (slot !== -1) this.#cache.set(slot, structure, remaining - this.#input.remaining);
       return structure;
     }
-    const structure = this.#cache[slot];
-    if (structure === undefined) throw new WireError(`Slot ${slot} of the cache is empty`);
+    const structure = this.#cache.get(slot);
     if (structure !== null) checkAllowed(field, structure.kind);
     return structure;
   }

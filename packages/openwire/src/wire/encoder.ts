@@ -16,6 +16,9 @@ import { LAYOUT_BY_KIND, type Structure } from "./structures.ts";
 const MAX_STRING_BYTES = 0xffff;
 /** Java reads an array's length, and the length of a string that is flagged as ASCII, as a signed short. */
 export const MAX_SIGNED_SHORT = 0x7fff;
+/** The cache keeps a name in memory for as long as the connection lasts, so a longer one is sent whole each time. */
+const MAX_CACHED_NAME_LENGTH = 1024;
+const NO_SLOT = -1;
 const PRINTABLE_ASCII = /^[ -~]*$/;
 
 // Encoding never yields, so all connections share these.
@@ -172,6 +175,12 @@ export class FrameEncoder {
       this.#nested(structure);
       return;
     }
+    if (hasLongName(structure)) {
+      this.#flag(true);
+      output.int16(NO_SLOT);
+      this.#nested(structure);
+      return;
+    }
     const knownSlot = this.#slots.get(structure);
     this.#flag(knownSlot === undefined);
     output.int16(knownSlot ?? this.#nextSlot);
@@ -217,6 +226,12 @@ export function writeShortString(writer: ByteWriter, bytes: Buffer): void {
   }
   writer.int16(bytes.length);
   writer.bytes(bytes);
+}
+
+function hasLongName(structure: AnyStructure | null): boolean {
+  const { name, connectionId } = (structure ?? {}) as { name?: unknown; connectionId?: unknown };
+  const text = name ?? connectionId;
+  return typeof text === "string" && text.length > MAX_CACHED_NAME_LENGTH;
 }
 
 function layoutOf(structure: AnyStructure): Layout {
