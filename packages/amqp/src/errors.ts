@@ -67,7 +67,7 @@ export function errorFor({ reason, message }: Refusal): AmqpError {
   return new AmqpError(CONDITIONS[reason], message, reason === "client-id-in-use" ? "container-id" : undefined);
 }
 
-/** What was caught, as the peer's fault. A fault of the broker's own is thrown on. */
+/** The AMQP error for a caught fault of the peer's. Any other error is thrown again. */
 export function peerError(caught: unknown): AmqpError {
   if (caught instanceof AmqpError) return caught;
   if (caught instanceof RefusalError) return errorFor(caught);

@@ -44,7 +44,7 @@ export class SaslServer {
     this.#writer.sasl(frames.sasl_outcome({ code: OutcomeCode.ok }));
   }
 
-  /** A client that is told `temporary` tries again, and does not give its password up for wrong. */
+  /** A client that is told `temporary` tries again, instead of concluding that its password is wrong. */
   fail(error: AmqpError | undefined): void {
     const code = error?.condition === "amqp:connection:forced" ? OutcomeCode.temporary : OutcomeCode.auth;
     this.#writer.sasl(frames.sasl_outcome({ code }));

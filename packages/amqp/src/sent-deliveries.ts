@@ -109,7 +109,7 @@ export class SentDeliveries {
       },
     };
     transaction.add(work);
-    const ref = this.#scope.core.refFor((refusal) => refusal && transaction.doom(errorFor(refusal)));
+    const ref = this.#scope.core.refFor((refusal) => refusal && transaction.markRollbackOnly(errorFor(refusal)));
     this.#submit(ref, sent, outcome, transaction.id);
   }
 

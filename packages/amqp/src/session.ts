@@ -2,8 +2,8 @@ import { AmqpError } from "./errors.ts";
 import { LINKS_PER_CONNECTION, MAX_HANDLE } from "./limits.ts";
 import { ConsumerLink } from "./links/consumer-link.ts";
 import { CoordinatorLink } from "./links/coordinator-link.ts";
+import type { DeliverySender } from "./links/delivery-sender.ts";
 import type { Link, LinkHost } from "./links/link.ts";
-import type { Outbox } from "./links/outbox.ts";
 import { ProducerLink } from "./links/producer-link.ts";
 import type { Scope } from "./scope.ts";
 import { SentDeliveries } from "./sent-deliveries.ts";
@@ -16,8 +16,8 @@ export class Session implements LinkHost {
   readonly scope: Scope;
   readonly output: SessionOutput;
   readonly sent: SentDeliveries;
-  /** Links that have more to send once the peer's window opens, in the order of their turns. */
-  readonly blocked = new Set<Outbox>();
+  /** Links that have more to send once the peer's window opens, the longest waiting first. */
+  readonly blocked = new Set<DeliverySender>();
   /** By the peer's handle. Names play no part, so a sender and a receiver may share one. */
   readonly #links = new Map<number, Link>();
   /** The broker numbers links itself: a peer may reuse its handle before the broker has finished with the old link. */

@@ -26,13 +26,14 @@ export class Transaction {
   }
 
   /** Part of it was lost, so the rest must not commit. */
-  doom(error: AmqpError): void {
+  markRollbackOnly(error: AmqpError): void {
     this.#failure ??= error;
   }
 
   commit(done: (error?: AmqpError) => void): void {
     // §4.4.1.
-    if (this.unfinishedSends > 0) this.doom(new AmqpError("amqp:illegal-state", "One of its messages is unfinished"));
+    if (this.unfinishedSends > 0)
+      this.markRollbackOnly(new AmqpError("amqp:illegal-state", "One of its messages is unfinished"));
     const failure = this.#failure;
     if (failure !== undefined) {
       this.rollBack(() => done(rolledBack(failure)));

@@ -14,12 +14,12 @@ import {
   type Timer,
   unreachable,
 } from "@ferrymq/commands";
-import { refuseConnect, shakeHands } from "./handshake.ts";
-import { Inbox } from "./inbox.ts";
-import { type Decision, isRequestRef, Link } from "./link.ts";
-import { Outbox } from "./outbox.ts";
+import { handleConnect, refuseConnect } from "./handshake.ts";
+import { InboundPublishes } from "./inbound-publishes.ts";
+import { OutboundPublishes } from "./outbound-publishes.ts";
 import { readRecords } from "./records.ts";
 import { problemIn } from "./refusals.ts";
+import { isRequestRef, type Reply, Scope } from "./scope.ts";
 import { type Job, Subscriptions } from "./subscriptions.ts";
 import { sessionExpiryMs } from "./terms.ts";
 import { readAckReason } from "./wire/acks.ts";
@@ -39,7 +39,7 @@ const FILTERS_PER_SLICE = 256;
 export class MqttConnection implements PipeHandler, Client {
   readonly protocol = "mqtt";
   readonly peer: Peer;
-  readonly #link: Link;
+  readonly #scope: Scope;
   readonly #packet = new PacketReader();
   #state: State = "awaiting-connect";
   #reading = false;
@@ -52,13 +52,13 @@ export class MqttConnection implements PipeHandler, Client {
   #disconnectDeadline: Timer | undefined;
 
   // Made on first use: most of a fleet is idle, or only ever sends.
-  #inbox: Inbox | undefined;
-  #outbox: Outbox | undefined;
+  #inbound: InboundPublishes | undefined;
+  #outbound: OutboundPublishes | undefined;
   #subscriptions: Subscriptions | undefined;
 
   constructor(pipe: Pipe, context: AdapterContext) {
     this.peer = pipe.peer;
-    this.#link = new Link(pipe, context.gateway.open(this), context, (problem) => this.#fail(problem));
+    this.#scope = new Scope(pipe, context.gateway.open(this), context, (problem) => this.#fail(problem));
   }
 
   onData(chunk: Buffer, now: number): void {
@@ -67,7 +67,7 @@ export class MqttConnection implements PipeHandler, Client {
   }
 
   onCongestion(congested: boolean): void {
-    this.#link.setCongested("pipe", congested);
+    this.#scope.setCongested("pipe", congested);
   }
 
   onSilence(): void {
@@ -89,7 +89,7 @@ export class MqttConnection implements PipeHandler, Client {
         break;
       case "confirmed":
       case "refused":
-        this.#decide(event);
+        this.#onReply(event);
         break;
       case "throttle":
         this.#throttled = event.paused;
@@ -126,12 +126,12 @@ export class MqttConnection implements PipeHandler, Client {
 
   #readPackets(now: number): void {
     const packet = this.#packet;
-    const { maxFrameBytes } = this.#link.context.listener;
+    const { maxFrameBytes } = this.#scope.context.listener;
     let filtersLeft = FILTERS_PER_SLICE;
     while (this.#state === "open") {
       if (this.#job === undefined) {
         if (!packet.next(maxFrameBytes)) return;
-        if (packet.type === PacketType.publish) this.#useInbox().onPublish(packet, now);
+        if (packet.type === PacketType.publish) this.#useInbound().onPublish(packet, now);
         else this.#handleControl(packet);
       } else if (this.#job.next().done) {
         this.#job = undefined;
@@ -143,7 +143,7 @@ export class MqttConnection implements PipeHandler, Client {
   }
 
   #deferNextSlice(): void {
-    const { clock, log } = this.#link.context;
+    const { clock, log } = this.#scope.context;
     this.#isNextSliceDue = true;
     clock.defer(() => {
       this.#isNextSliceDue = false;
@@ -151,60 +151,60 @@ export class MqttConnection implements PipeHandler, Client {
         this.#read(clock.now());
       } catch (error) {
         // No pipe is there to catch this.
-        log.error({ ...this.#link.logFields, err: error }, "An MQTT connection failed");
+        log.error({ ...this.#scope.logFields, err: error }, "An MQTT connection failed");
         this.#close();
       }
     });
   }
 
-  /** A paused pipe also holds back the news that the client hung up, so what it sent first is not lost. */
+  /** A paused pipe does not report a hang-up either, so the packets that came before one are not lost. */
   #updatePause(): void {
     const state = this.#state;
     const waitsForCore = state === "disconnecting" || (state === "connecting" && this.#packet.hasInput);
     const paused = this.#throttled || this.#isNextSliceDue || waitsForCore;
     if (paused === this.#paused || state === "closed") return;
     this.#paused = paused;
-    if (paused) this.#link.pipe.pause();
-    else this.#link.pipe.resume();
+    if (paused) this.#scope.pipe.pause();
+    else this.#scope.pipe.resume();
   }
 
   #readConnect(now: number): void {
     const packet = this.#packet;
     // MQTT 5 [MQTT-3.1.0-1].
     if (packet.hasInput && packet.nextType !== PacketType.connect) throw violation("The first packet is not CONNECT");
-    if (!packet.next(Math.min(this.#link.context.listener.maxFrameBytes, MAX_FRAME_BYTES_BEFORE_LOGIN))) return;
+    if (!packet.next(Math.min(this.#scope.context.listener.maxFrameBytes, MAX_FRAME_BYTES_BEFORE_LOGIN))) return;
     this.#checkFlags(packet);
     this.#state = "connecting";
-    shakeHands(this.#link, packet, now, (connected) => this.#open(connected));
+    handleConnect(this.#scope, packet, now, (connected) => this.#open(connected));
   }
 
   #open({ sessionResumed, records }: Connected): void {
     this.#state = "open";
     if (sessionResumed) {
       const { incoming, outgoing, subscriptions } = readRecords(records);
-      if (incoming.length > 0) this.#useInbox().restore(incoming);
-      if (outgoing.size > 0) this.#useOutbox().restore(outgoing);
+      if (incoming.length > 0) this.#useInbound().restore(incoming);
+      if (outgoing.size > 0) this.#useOutbound().restore(outgoing);
       this.#job = this.#useSubscriptions().restore(subscriptions);
     }
     // MQTT 5 §3.1.4: a client need not wait for CONNACK.
-    if (sessionResumed || this.#packet.hasInput) this.#read(this.#link.context.clock.now());
+    if (sessionResumed || this.#packet.hasInput) this.#read(this.#scope.context.clock.now());
   }
 
   #handleControl(packet: PacketReader): void {
-    const { version } = this.#link.terms;
+    const { version } = this.#scope.terms;
     this.#checkFlags(packet);
     switch (packet.type) {
       case PacketType.puback:
-        this.#useOutbox().onPuback(packet.packetId(), readAckReason(packet, version));
+        this.#useOutbound().onPuback(packet.packetId(), readAckReason(packet, version));
         break;
       case PacketType.pubrec:
-        this.#useOutbox().onPubrec(packet.packetId(), readAckReason(packet, version));
+        this.#useOutbound().onPubrec(packet.packetId(), readAckReason(packet, version));
         break;
       case PacketType.pubrel:
-        this.#useInbox().onPubrel(this.#readPacketIdOnly(packet));
+        this.#useInbound().onPubrel(this.#readPacketIdOnly(packet));
         break;
       case PacketType.pubcomp:
-        this.#useOutbox().onPubcomp(this.#readPacketIdOnly(packet));
+        this.#useOutbound().onPubcomp(this.#readPacketIdOnly(packet));
         break;
       case PacketType.subscribe:
         this.#job = this.#useSubscriptions().onSubscribe(readFilterList(packet, version));
@@ -214,7 +214,7 @@ export class MqttConnection implements PipeHandler, Client {
         break;
       case PacketType.pingreq:
         packet.expectEnd();
-        this.#link.pipe.write(PINGRESP);
+        this.#scope.pipe.write(PINGRESP);
         break;
       case PacketType.disconnect:
         this.#disconnect(packet);
@@ -227,30 +227,30 @@ export class MqttConnection implements PipeHandler, Client {
 
   /** MQTT 5 [MQTT-2.1.3-1]. MQTT 3.1 flags any packet that it resends. */
   #checkFlags({ type, flags }: PacketReader): void {
-    const significant = this.#link.terms.version === 3 ? flags & ~DUP_FLAG : flags;
+    const significant = this.#scope.terms.version === 3 ? flags & ~DUP_FLAG : flags;
     if (significant !== requiredFlags(type)) throw malformed(`A packet of type ${type} has the wrong flags`);
   }
 
   #readPacketIdOnly(packet: PacketReader): number {
     const packetId = packet.packetId();
-    readAckReason(packet, this.#link.terms.version);
+    readAckReason(packet, this.#scope.terms.version);
     return packetId;
   }
 
   #disconnect(packet: PacketReader): void {
-    const link = this.#link;
-    const { reasonCode = Reason.success, properties } = readDisconnect(packet, link.terms.version);
+    const scope = this.#scope;
+    const { reasonCode = Reason.success, properties } = readDisconnect(packet, scope.terms.version);
     const expirySeconds = properties?.sessionExpiryInterval;
     // MQTT 5 §3.14.2.2.2.
-    if (expirySeconds && !link.terms.keepsSession) {
+    if (expirySeconds && !scope.terms.keepsSession) {
       throw violation("A session whose expiry interval was 0 in CONNECT cannot be given one in DISCONNECT");
     }
     this.#state = "disconnecting";
-    this.#disconnectDeadline = link.context.clock.after(DISCONNECT_DEADLINE_MS, () => this.#close());
-    link.setCongested("disconnecting", true);
-    link.submit({
+    this.#disconnectDeadline = scope.context.clock.after(DISCONNECT_DEADLINE_MS, () => this.#close());
+    scope.setCongested("disconnecting", true);
+    scope.submit({
       kind: "disconnect",
-      ref: link.expect(() => this.#close()),
+      ref: scope.expect(() => this.#close()),
       // MQTT 5 [MQTT-3.14.4-3].
       discardWill: reasonCode === Reason.success,
       keepSessionForMs: expirySeconds === undefined ? undefined : sessionExpiryMs(expirySeconds),
@@ -260,39 +260,39 @@ export class MqttConnection implements PipeHandler, Client {
   #deliver(delivery: Deliver): void {
     const subscriptions = this.#useSubscriptions();
     const consumer = subscriptions.consumer(delivery.consumerId);
-    // With none, it crossed the command that detaches its consumer, which takes it back.
-    if (consumer !== undefined) this.#useOutbox().deliver(delivery, consumer, subscriptions.owesSuback);
+    // If the consumer is gone, its detach is on the way to the core and will take this delivery back.
+    if (consumer !== undefined) this.#useOutbound().deliver(delivery, consumer, subscriptions.owesSuback);
   }
 
-  #decide(decision: Decision): void {
+  #onReply(reply: Reply): void {
     if (this.#state === "closed") return;
-    if (decision.ref === NO_REF) {
-      if (decision.kind === "refused") this.#logDrop(decision.refusal);
-    } else if (isRequestRef(decision.ref)) {
-      this.#link.decide(decision);
+    if (reply.ref === NO_REF) {
+      if (reply.kind === "refused") this.#logDrop(reply.refusal);
+    } else if (isRequestRef(reply.ref)) {
+      this.#scope.onReply(reply);
     } else {
-      this.#useInbox().decide(decision);
+      this.#useInbound().onReply(reply);
     }
   }
 
   /** A PUBLISH at QoS 0 has no answer that could refuse it. */
   #logDrop({ message }: Refusal): void {
-    const fields = { ...this.#link.logFields, cause: message };
-    this.#link.context.log[this.#hasLoggedDrop ? "debug" : "warn"](fields, "An MQTT packet was dropped");
+    const fields = { ...this.#scope.logFields, cause: message };
+    this.#scope.context.log[this.#hasLoggedDrop ? "debug" : "warn"](fields, "An MQTT packet was dropped");
     this.#hasLoggedDrop = true;
   }
 
   #fail(problem: Problem): void {
-    const link = this.#link;
+    const scope = this.#scope;
     if (this.#state === "closed") return;
     if (this.#state === "connecting") {
-      refuseConnect(link, problem);
-    } else if (this.#state === "open" && link.terms.version === 5) {
+      refuseConnect(scope, problem);
+    } else if (this.#state === "open" && scope.terms.version === 5) {
       // MQTT 5 §4.13. Earlier versions can only close.
-      link.send({ cmd: "disconnect", reasonCode: problem.reason }, problem.message);
+      scope.send({ cmd: "disconnect", reasonCode: problem.reason }, problem.message);
     }
     const level = problem.reason === Reason.serverShuttingDown ? "debug" : "info";
-    link.context.log[level]({ ...link.logFields, cause: problem.message }, "Closed an MQTT connection");
+    scope.context.log[level]({ ...scope.logFields, cause: problem.message }, "Closed an MQTT connection");
     this.#close();
   }
 
@@ -300,18 +300,18 @@ export class MqttConnection implements PipeHandler, Client {
     if (this.#state === "closed") return;
     this.#state = "closed";
     this.#disconnectDeadline?.cancel();
-    this.#link.core.close();
-    this.#link.pipe.close();
+    this.#scope.core.close();
+    this.#scope.pipe.close();
   }
 
-  #useInbox(): Inbox {
-    this.#inbox ??= new Inbox(this.#link);
-    return this.#inbox;
+  #useInbound(): InboundPublishes {
+    this.#inbound ??= new InboundPublishes(this.#scope);
+    return this.#inbound;
   }
 
-  #useOutbox(): Outbox {
-    this.#outbox ??= new Outbox(this.#link);
-    return this.#outbox;
+  #useOutbound(): OutboundPublishes {
+    this.#outbound ??= new OutboundPublishes(this.#scope);
+    return this.#outbound;
   }
 
   #useSubscriptions(): Subscriptions {
@@ -320,6 +320,6 @@ export class MqttConnection implements PipeHandler, Client {
   }
 
   #createSubscriptions(): Subscriptions {
-    return new Subscriptions(this.#link, () => this.#outbox?.onSubacksSent());
+    return new Subscriptions(this.#scope, () => this.#outbound?.onSubacksSent());
   }
 }

@@ -11,18 +11,18 @@ import {
   type Ref,
 } from "@ferrymq/commands";
 import { FilterTree } from "./filter-tree.ts";
-import type { Link } from "./link.ts";
 import { type SubscriptionOptions, type SubscriptionRecord, subscriptionRecord } from "./records.ts";
+import type { Scope } from "./scope.ts";
 import type { Publish } from "./wire/publish.ts";
 
 /** Where a delivery came from, which decides how it is labelled and what becomes of it if it fails. */
 export abstract class Consumer {
   abstract readonly source: "session" | "share" | "queue";
   readonly id: ConsumerId;
-  protected readonly link: Link;
+  protected readonly scope: Scope;
 
-  constructor(link: Link, id: ConsumerId) {
-    this.link = link;
+  constructor(scope: Scope, id: ConsumerId) {
+    this.scope = scope;
     this.id = id;
   }
 
@@ -39,7 +39,7 @@ export abstract class Consumer {
   abstract answersSubscribe(delivery: Deliver): boolean;
 
   settle(deliveryId: DeliveryId, outcome: Outcome, ref: Ref, records?: readonly RecordChange[], cause?: string): void {
-    this.link.submit({ kind: "settle", ref, consumerId: this.id, deliveryId, outcome, records, cause });
+    this.scope.submit({ kind: "settle", ref, consumerId: this.id, deliveryId, outcome, records, cause });
   }
 }
 
@@ -50,7 +50,7 @@ export class SessionConsumer extends Consumer {
   #options: FilterTree<SubscriptionOptions> | undefined;
 
   open(ref: Ref): void {
-    this.link.submit({
+    this.scope.submit({
       kind: "subscribe",
       ref,
       consumerId: this.id,
@@ -108,14 +108,14 @@ export class CompetingConsumer extends Consumer {
   #unsettledCount = 0;
 
   constructor(
-    link: Link,
+    scope: Scope,
     id: ConsumerId,
     filter: string,
     destination: Destination,
     options: SubscriptionOptions,
     onClosed: (consumer: CompetingConsumer) => void,
   ) {
-    super(link, id);
+    super(scope, id);
     this.source = destination.isQueue ? "queue" : "share";
     this.filter = filter;
     this.options = options;
@@ -128,10 +128,10 @@ export class CompetingConsumer extends Consumer {
     const filters: Filter[] = [{ destination: this.#destination, maxQos: 2 }];
     const common = { kind: "subscribe", ref, consumerId: this.id, filters, creditMode: "connection" } as const;
     if (this.source === "queue") {
-      this.link.submit({ ...common, presettle: "none" });
+      this.scope.submit({ ...common, presettle: "none" });
     } else {
       const subscription = { name: this.filter, global: true, shared: true, lifetime: "session" } as const;
-      this.link.submit({ ...common, subscription, presettle: "qos0" });
+      this.scope.submit({ ...common, subscription, presettle: "qos0" });
     }
   }
 
@@ -142,7 +142,7 @@ export class CompetingConsumer extends Consumer {
       return;
     }
     this.state = "leaving";
-    this.link.submit({ kind: "setCredit", consumerId: this.id, creditMode: "count", credit: 0 });
+    this.scope.submit({ kind: "setCredit", consumerId: this.id, creditMode: "count", credit: 0 });
     this.#record({ ...this.options, leaving: true }, ref);
   }
 
@@ -151,17 +151,17 @@ export class CompetingConsumer extends Consumer {
     this.options = options;
     if (this.state !== "leaving") return;
     this.state = "open";
-    this.link.submit({ kind: "setCredit", consumerId: this.id, creditMode: "connection", credit: 0 });
+    this.scope.submit({ kind: "setCredit", consumerId: this.id, creditMode: "connection", credit: 0 });
   }
 
   close(ref: Ref): void {
     this.state = "closed";
     this.#onClosed(this);
-    this.link.submit({ kind: "detach", ref: NO_REF, consumerId: this.id });
+    this.scope.submit({ kind: "detach", ref: NO_REF, consumerId: this.id });
     if (this.source === "share") {
       // Refused if the session never got to join, which leaves nothing to do.
       const subscription = { name: this.filter, global: true };
-      this.link.submit({ kind: "deleteSubscription", ref: this.link.expect(() => {}), subscription });
+      this.scope.submit({ kind: "deleteSubscription", ref: this.scope.expect(() => {}), subscription });
     }
     this.#record(undefined, ref);
   }
@@ -192,7 +192,7 @@ export class CompetingConsumer extends Consumer {
   }
 
   #record(record: SubscriptionRecord | undefined, ref: Ref): void {
-    const records = this.link.terms.keepsSession ? subscriptionRecord(this.filter, record) : [];
-    this.link.submit({ kind: "changeRecords", ref, records });
+    const records = this.scope.terms.keepsSession ? subscriptionRecord(this.filter, record) : [];
+    this.scope.submit({ kind: "changeRecords", ref, records });
   }
 }

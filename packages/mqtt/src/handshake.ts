@@ -1,7 +1,7 @@
 import type { Connected, Refusal } from "@ferrymq/commands";
 import type { IConnackPacket } from "mqtt-packet";
-import type { Link } from "./link.ts";
 import { CONNACK_RETURN_CODES, problemIn } from "./refusals.ts";
+import type { Scope } from "./scope.ts";
 import {
   initialTerms,
   keepAliveSeconds,
@@ -16,50 +16,55 @@ import { type ConnectPacket, readConnect, readVersion } from "./wire/control-pac
 import type { PacketReader } from "./wire/packet-reader.ts";
 import type { Problem } from "./wire/protocol-error.ts";
 
-/** Takes a CONNECT through the login and the session to its CONNACK. Any refusal goes to `link.fail`. */
-export function shakeHands(link: Link, packet: PacketReader, now: number, onOpen: (result: Connected) => void): void {
+/** Takes a CONNECT through the login and the session to its CONNACK. Any refusal goes to `scope.fail`. */
+export function handleConnect(
+  scope: Scope,
+  packet: PacketReader,
+  now: number,
+  onOpen: (result: Connected) => void,
+): void {
   const version = readVersion(packet);
-  link.terms = initialTerms(version);
+  scope.terms = initialTerms(version);
   const connect = readConnect(packet, version);
-  link.terms = termsOf(connect, version, link.context.listener);
+  scope.terms = termsOf(connect, version, scope.context.listener);
   // MQTT 5 [MQTT-3.1.3-6].
-  const clientId = connect.clientId === "" ? link.core.id : connect.clientId;
-  link.clientId = clientId;
+  const clientId = connect.clientId === "" ? scope.core.id : connect.clientId;
+  scope.clientId = clientId;
   const session = sessionRequestOf(connect, now);
 
-  const refuse = (refusal: Refusal): void => link.fail(problemIn("connack", refusal));
+  const refuse = (refusal: Refusal): void => scope.fail(problemIn("connack", refusal));
   const openSession = (): void => {
-    const ref = link.expect((decision) => {
-      if (decision.kind === "refused") refuse(decision.refusal);
-      else if (decision.result?.kind !== "connected") throw new Error("A connect was confirmed without its result");
-      else if (accept(link, connect, decision.result)) onOpen(decision.result);
-      else link.fail({ reason: Reason.packetTooLarge, message: "The maximum packet size leaves no room for CONNACK" });
+    const ref = scope.expect((reply) => {
+      if (reply.kind === "refused") refuse(reply.refusal);
+      else if (reply.result?.kind !== "connected") throw new Error("A connect was confirmed without its result");
+      else if (accept(scope, connect, reply.result)) onOpen(reply.result);
+      else scope.fail({ reason: Reason.packetTooLarge, message: "The maximum packet size leaves no room for CONNACK" });
     });
     // MQTT 5 [MQTT-3.1.4-3].
-    link.submit({ kind: "connect", ref, clientId, takeOver: true, session });
+    scope.submit({ kind: "connect", ref, clientId, takeOver: true, session });
   };
-  link.submit({
+  scope.submit({
     kind: "login",
-    ref: link.expect((decision) => (decision.kind === "refused" ? refuse(decision.refusal) : openSession())),
+    ref: scope.expect((reply) => (reply.kind === "refused" ? refuse(reply.refusal) : openSession())),
     credentials: { userName: connect.username, password: connect.password?.toString() },
   });
 }
 
-export function refuseConnect(link: Link, { reason, message }: Problem): void {
+export function refuseConnect(scope: Scope, { reason, message }: Problem): void {
   const returnCode = CONNACK_RETURN_CODES[reason];
-  if (link.terms.version === 5) link.send({ cmd: "connack", sessionPresent: false, reasonCode: reason }, message);
-  else if (returnCode !== undefined) link.send({ cmd: "connack", sessionPresent: false, returnCode });
+  if (scope.terms.version === 5) scope.send({ cmd: "connack", sessionPresent: false, reasonCode: reason }, message);
+  else if (returnCode !== undefined) scope.send({ cmd: "connack", sessionPresent: false, returnCode });
 }
 
-function accept(link: Link, connect: ConnectPacket, { sessionResumed, keepForMs }: Connected): boolean {
-  const { version } = link.terms;
-  const { listener } = link.context;
+function accept(scope: Scope, connect: ConnectPacket, { sessionResumed, keepForMs }: Connected): boolean {
+  const { version } = scope.terms;
+  const { listener } = scope.context;
   const keepAlive = keepAliveSeconds(connect, listener);
   // MQTT 5 [MQTT-3.1.2-22]: a client may be silent for one and a half keep-alive periods.
-  link.pipe.setIdleLimits(keepAlive * 1500, 0);
+  scope.pipe.setIdleLimits(keepAlive * 1500, 0);
   // In MQTT 3.1 the byte that holds Session Present is reserved.
   if (version !== 5) {
-    return link.send({ cmd: "connack", sessionPresent: version === 4 && sessionResumed, returnCode: 0 });
+    return scope.send({ cmd: "connack", sessionPresent: version === 4 && sessionResumed, returnCode: 0 });
   }
 
   // Retained messages, wildcards, identifiers, shared subscriptions and QoS 2 are on offer unless they are denied here.
@@ -69,9 +74,9 @@ function accept(link: Link, connect: ConnectPacket, { sessionResumed, keepForMs 
     maximumPacketSize: Math.min(listener.maxFrameBytes, MAX_PACKET_BYTES - 5),
   };
   // MQTT 5 [MQTT-3.2.2-16], [MQTT-3.2.2-21].
-  if (connect.clientId === "") properties.assignedClientIdentifier = link.clientId;
+  if (connect.clientId === "") properties.assignedClientIdentifier = scope.clientId;
   if (keepAlive !== connect.keepalive) properties.serverKeepAlive = keepAlive;
   // MQTT 5 §3.2.2.3.2.
   if (keepForMs !== undefined) properties.sessionExpiryInterval = sessionExpirySeconds(keepForMs);
-  return link.send({ cmd: "connack", sessionPresent: sessionResumed, reasonCode: Reason.success, properties });
+  return scope.send({ cmd: "connack", sessionPresent: sessionResumed, reasonCode: Reason.success, properties });
 }

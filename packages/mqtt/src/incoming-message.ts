@@ -49,7 +49,7 @@ export function createMessage(
   });
 }
 
-/** An interval of 0 still has to reach those who are connected, so it counts as the shortest one that can. */
+/** An interval of 0 counts as one second, so that the message still reaches connected subscribers. */
 export function timeToLiveMs(expirySeconds: number): number {
   return Math.max(expirySeconds, 1) * 1000;
 }
@@ -87,7 +87,7 @@ function addUserProperty(properties: Map<string, string>, name: string, value: s
   if (!properties.has(name) && name !== "JMSXUserID") properties.set(name, value);
 }
 
-/** A response topic that nobody could publish to is no reason to withhold the message. */
+/** Undefined if the response topic is not a valid name. The message is still delivered. */
 function replyAddress(topic: string): Destination | undefined {
   try {
     return parseTopicName(topic);

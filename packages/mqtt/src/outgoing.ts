@@ -18,7 +18,7 @@ export class Outgoing extends Publish {
   consumer: Consumer | undefined;
   deliveryId: DeliveryId = 0;
   hasRecord = false;
-  /** What it adds to the bytes that the outbox, and not the core, is holding. */
+  /** What it adds to the bytes that the connection holds and the core no longer counts. */
   heldBytes = 0;
   followsSuback = false;
 

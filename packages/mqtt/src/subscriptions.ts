@@ -1,8 +1,8 @@
 import { type ConsumerId, type Destination, NO_REF, type RecordChange, type Ref } from "@ferrymq/commands";
 import { CompetingConsumer, type Consumer, SessionConsumer } from "./consumers.ts";
-import type { Decision, Link } from "./link.ts";
 import { type SubscriptionOptions, type SubscriptionRecord, subscriptionRecord } from "./records.ts";
 import { problemIn } from "./refusals.ts";
+import type { Reply, Scope } from "./scope.ts";
 import { parseTopicFilter, type TopicFilter } from "./topics.ts";
 import { isFailure, Reason } from "./wire/constants.ts";
 import type { FilterList, FilterRequest } from "./wire/filter-list.ts";
@@ -21,17 +21,17 @@ export type Job = Generator<undefined, void>;
 
 /** SUBSCRIBE and UNSUBSCRIBE, and the consumers that they open. */
 export class Subscriptions {
-  readonly #link: Link;
+  readonly #scope: Scope;
   readonly #onSubacksSent: () => void;
   #session: SessionConsumer | undefined;
   #competing: { byId: Map<ConsumerId, CompetingConsumer>; byFilter: Map<string, CompetingConsumer> } | undefined;
   #lastConsumerId = SESSION_CONSUMER_ID;
   #owedSubacks = 0;
 
-  constructor(link: Link, onSubacksSent: () => void) {
-    this.#link = link;
+  constructor(scope: Scope, onSubacksSent: () => void) {
+    this.#scope = scope;
     this.#onSubacksSent = onSubacksSent;
-    link.submit({ kind: "setConnectionWindow", size: link.terms.sendWindow });
+    scope.submit({ kind: "setConnectionWindow", size: scope.terms.sendWindow });
   }
 
   get owesSuback(): boolean {
@@ -44,7 +44,7 @@ export class Subscriptions {
 
   /** Opens again what a resumed session had. */
   *restore(records: ReadonlyMap<string, SubscriptionRecord>): Job {
-    const session = new SessionConsumer(this.#link, SESSION_CONSUMER_ID);
+    const session = new SessionConsumer(this.#scope, SESSION_CONSUMER_ID);
     this.#session = session;
     const competing: [CompetingConsumer, SubscriptionRecord][] = [];
     for (const [text, record] of records) {
@@ -53,7 +53,7 @@ export class Subscriptions {
       else session.setOptions(filter.destination, record);
       yield;
     }
-    session.open(this.#link.require());
+    session.open(this.#scope.require());
     for (const [consumer, record] of competing) {
       if (record.leaving) consumer.close(NO_REF);
       else this.#open(consumer, (outcome) => this.#reportIfLost(consumer, outcome));
@@ -65,8 +65,8 @@ export class Subscriptions {
     this.#owedSubacks++;
     const nextAnswer = gather(count, (codes, explanation) => {
       // MQTT 3.1.1 §3.9.3 has one code for every failure.
-      const granted = this.#link.terms.version === 5 ? codes : codes.map((code) => (isFailure(code) ? 0x80 : code));
-      this.#link.send({ cmd: "suback", messageId: packetId, granted }, explanation);
+      const granted = this.#scope.terms.version === 5 ? codes : codes.map((code) => (isFailure(code) ? 0x80 : code));
+      this.#scope.send({ cmd: "suback", messageId: packetId, granted }, explanation);
       if (--this.#owedSubacks === 0) this.#onSubacksSent();
     });
     for (const request of filters) {
@@ -79,7 +79,7 @@ export class Subscriptions {
 
   *onUnsubscribe({ packetId, count, filters }: FilterList): Job {
     const nextAnswer = gather(count, (granted, explanation) => {
-      this.#link.send({ cmd: "unsuback", messageId: packetId, granted }, explanation);
+      this.#scope.send({ cmd: "unsuback", messageId: packetId, granted }, explanation);
     });
     for (const { text } of filters) {
       const filter = this.#parse(text);
@@ -95,7 +95,7 @@ export class Subscriptions {
     try {
       return parseTopicFilter(text);
     } catch (error) {
-      if (error instanceof ProtocolError && this.#link.terms.version === 5) return error;
+      if (error instanceof ProtocolError && this.#scope.terms.version === 5) return error;
       throw error;
     }
   }
@@ -104,7 +104,7 @@ export class Subscriptions {
     const options: SubscriptionOptions = {
       // A queue takes back what was not acknowledged and gives it to anyone, which is at least once and no more.
       qos: filter.destination.isQueue && request.qos === 2 ? 1 : request.qos,
-      retainAsPublished: request.retainAsPublished || this.#link.terms.isBridge,
+      retainAsPublished: request.retainAsPublished || this.#scope.terms.isBridge,
       subscriptionId,
     };
     if (competes(filter)) this.#join(request.text, filter.destination, options, answer);
@@ -117,14 +117,14 @@ export class Subscriptions {
     const after = options.retainAsPublished || options.subscriptionId !== undefined ? options : undefined;
     // Now, because retained messages may come before the confirmation.
     session.setOptions(destination, after);
-    const ref = this.#link.expect((decision) => {
-      if (decision.kind === "refused" && session.optionsOf(destination) === after) {
+    const ref = this.#scope.expect((reply) => {
+      if (reply.kind === "refused" && session.optionsOf(destination) === after) {
         session.setOptions(destination, before);
       }
-      answer(decision.kind === "confirmed" ? options.qos : problemIn("suback", decision.refusal));
+      answer(reply.kind === "confirmed" ? options.qos : problemIn("suback", reply.refusal));
     });
-    const noLocal = request.noLocal || this.#link.terms.isBridge;
-    this.#link.submit({
+    const noLocal = request.noLocal || this.#scope.terms.isBridge;
+    this.#scope.submit({
       kind: "addFilter",
       ref,
       consumerId: session.id,
@@ -142,14 +142,14 @@ export class Subscriptions {
     const records = session.optionsOf(destination) === undefined ? undefined : this.#recordOf(text, undefined);
     session.setOptions(destination, undefined);
     const ref = this.#unsubscribeRef(answer);
-    this.#link.submit({ kind: "removeFilter", ref, consumerId: session.id, destination, records });
+    this.#scope.submit({ kind: "removeFilter", ref, consumerId: session.id, destination, records });
   }
 
   /** Only with the first filter, so that a client that never subscribes costs the core no subscription. */
   #openSession(): SessionConsumer {
-    const session = new SessionConsumer(this.#link, SESSION_CONSUMER_ID);
+    const session = new SessionConsumer(this.#scope, SESSION_CONSUMER_ID);
     this.#session = session;
-    session.open(this.#link.require());
+    session.open(this.#scope.require());
     return session;
   }
 
@@ -158,19 +158,19 @@ export class Subscriptions {
     // The record goes first: a crash in between must not leave the session in a group that it knows nothing of.
     const records = this.#recordOf(text, options) ?? [];
     if (existing === undefined) {
-      if (records.length > 0) this.#link.submit({ kind: "changeRecords", ref: this.#link.require(), records });
+      if (records.length > 0) this.#scope.submit({ kind: "changeRecords", ref: this.#scope.require(), records });
       this.#open(this.#addCompeting(text, destination, options), answer);
       return;
     }
     existing.renew(options);
-    const ref = this.#link.require(() => answer(existing.state === "closed" ? Reason.unspecifiedError : options.qos));
-    this.#link.submit({ kind: "changeRecords", ref, records });
+    const ref = this.#scope.require(() => answer(existing.state === "closed" ? Reason.unspecifiedError : options.qos));
+    this.#scope.submit({ kind: "changeRecords", ref, records });
   }
 
   #addCompeting(text: string, destination: Destination, options: SubscriptionOptions): CompetingConsumer {
     this.#competing ??= { byId: new Map(), byFilter: new Map() };
     const { byId, byFilter } = this.#competing;
-    const consumer = new CompetingConsumer(this.#link, ++this.#lastConsumerId, text, destination, options, () => {
+    const consumer = new CompetingConsumer(this.#scope, ++this.#lastConsumerId, text, destination, options, () => {
       byId.delete(consumer.id);
       byFilter.delete(text);
     });
@@ -181,22 +181,22 @@ export class Subscriptions {
 
   #open(consumer: CompetingConsumer, answer: Answer): void {
     const { qos } = consumer.options;
-    const onDecision = (decision: Decision): void => {
-      if (decision.kind === "refused") {
+    const onReply = (reply: Reply): void => {
+      if (reply.kind === "refused") {
         if (consumer.state !== "closed") consumer.close(NO_REF);
-        answer(problemIn("suback", decision.refusal));
+        answer(problemIn("suback", reply.refusal));
         return;
       }
       if (consumer.state === "opening") consumer.state = "open";
       answer(qos);
     };
-    consumer.open(this.#link.expect(onDecision));
+    consumer.open(this.#scope.expect(onReply));
   }
 
   #reportIfLost(consumer: CompetingConsumer, outcome: number | Problem): void {
     if (typeof outcome === "number") return;
-    const fields = { ...this.#link.logFields, filter: consumer.filter, cause: outcome.message };
-    this.#link.context.log.warn(fields, "A resumed MQTT session lost a subscription");
+    const fields = { ...this.#scope.logFields, filter: consumer.filter, cause: outcome.message };
+    this.#scope.context.log.warn(fields, "A resumed MQTT session lost a subscription");
   }
 
   #leave(text: string, answer: Answer): void {
@@ -206,13 +206,13 @@ export class Subscriptions {
   }
 
   #unsubscribeRef(answer: Answer): Ref {
-    return this.#link.expect((decision) => {
-      answer(decision.kind === "confirmed" ? Reason.success : problemIn("unsuback", decision.refusal));
+    return this.#scope.expect((reply) => {
+      answer(reply.kind === "confirmed" ? Reason.success : problemIn("unsuback", reply.refusal));
     });
   }
 
   #recordOf(text: string, record: SubscriptionRecord | undefined): RecordChange[] | undefined {
-    return this.#link.terms.keepsSession ? subscriptionRecord(text, record) : undefined;
+    return this.#scope.terms.keepsSession ? subscriptionRecord(text, record) : undefined;
   }
 }
 

@@ -1,11 +1,11 @@
 import { isAdvisoryTopic, type Log, NO_REF, type Peer, type Send, type SessionRequest } from "@ferrymq/commands";
-import type { Exchange } from "./exchange.ts";
+import type { Scope } from "./scope.ts";
 import type { Wire } from "./wire/structures.ts";
 
 /** How many of the latest messages are recognised if they come again. Many times a bridge's prefetch. */
 const REMEMBERED_MESSAGES = 16_384;
 
-/** Holds what is remembered, while the ActiveMQ is away. */
+/** The session keeps the recent message ids while the ActiveMQ is disconnected. */
 export const BRIDGE_SESSION: SessionRequest = { resume: true, keepForMs: 7 * 24 * 3_600_000 };
 
 /** What an ActiveMQ's network connector says of itself before it logs in. */
@@ -21,13 +21,13 @@ export function logBridge(log: Log, { brokerName, duplex }: RemoteBroker, { addr
  * to, and not in its producers' order, so each message's id is stored with it, in a ring of session records.
  */
 export class Bridge {
-  readonly #exchange: Exchange;
+  readonly #scope: Scope;
   readonly #ring: (string | undefined)[] = [];
   readonly #known = new Set<string>();
   #count = 0;
 
-  constructor(exchange: Exchange, records: ReadonlyMap<string, string>) {
-    this.#exchange = exchange;
+  constructor(scope: Scope, records: ReadonlyMap<string, string>) {
+    this.#scope = scope;
     for (const record of records.values()) {
       const [number, id]: [number, string] = JSON.parse(record);
       this.#remember(number, id);
@@ -41,23 +41,23 @@ export class Bridge {
     const id = `${details.producerId}:${details.producerSequence} ${destination.key}`;
     // A wildcard also draws the other broker's advisories, which say nothing about this one.
     if (this.#known.has(id) || isAdvisoryTopic(destination)) {
-      this.#exchange.onOutcome({ kind: "confirmed", ref, result: undefined });
+      this.#scope.onOutcome({ kind: "confirmed", ref, result: undefined });
       return;
     }
     const number = this.#count++;
     this.#remember(number, id);
     const record = { key: String(number % REMEMBERED_MESSAGES), value: JSON.stringify([number, id]) };
-    const ownRef = this.#exchange.expect((refusal) => {
+    const ownRef = this.#scope.expect((refusal) => {
       if (refusal !== undefined) this.#known.delete(id);
-      // ActiveMQ drops the whole bridge at any refusal, and a reply whose asker has left is not worth that.
+      // ActiveMQ drops the whole bridge at any refusal, so a reply whose requester has left is dropped instead.
       if (refusal !== undefined && !(destination.isTemporary && refusal.reason === "not-found")) {
-        this.#exchange.onOutcome({ kind: "refused", ref, refusal });
+        this.#scope.onOutcome({ kind: "refused", ref, refusal });
       } else if (ref !== NO_REF) {
-        this.#exchange.onOutcome({ kind: "confirmed", ref, result: undefined });
+        this.#scope.onOutcome({ kind: "confirmed", ref, result: undefined });
       }
     });
     const records = message.persistent ? [record] : [];
-    this.#exchange.submit({ ...send, ref: ownRef, deduplicate: false, isForwarded: true, records });
+    this.#scope.submit({ ...send, ref: ownRef, deduplicate: false, isForwarded: true, records });
   }
 
   #remember(number: number, id: string): void {

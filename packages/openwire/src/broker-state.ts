@@ -1,7 +1,7 @@
 import type { Gateway } from "@ferrymq/commands";
 import type { Transaction } from "./transactions.ts";
 
-export interface Holder {
+export interface ClientIdOwner {
   /** The client's own name for its connection, which stays the same over a failover. */
   readonly connectionId: string | null;
 }
@@ -9,14 +9,14 @@ export interface Holder {
 /** What the OpenWire connections of one broker know together, whichever listener they came through. */
 export interface BrokerState {
   /** By client id. */
-  readonly holders: Map<string, Holder>;
+  readonly clientIdOwners: Map<string, ClientIdOwner>;
   readonly globalTransactions: Map<string, Transaction>;
 }
 
 const states = new WeakMap<Gateway, BrokerState>();
 
 export function brokerStateOf(gateway: Gateway): BrokerState {
-  const state = states.get(gateway) ?? { holders: new Map(), globalTransactions: new Map() };
+  const state = states.get(gateway) ?? { clientIdOwners: new Map(), globalTransactions: new Map() };
   states.set(gateway, state);
   return state;
 }

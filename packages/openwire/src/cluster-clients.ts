@@ -30,7 +30,7 @@ export class ClusterClients {
     for (const tell of this.#clients) tell(this.#control(this.#policy.rebalances));
   }
 
-  /** One that has just reconnected is not moved on again, or it would never settle. Returns what ends the updates. */
+  /** A client that has just reconnected is not asked to move again. Returns a function that ends the updates. */
   add(tell: Tell, hasReconnected: boolean): () => void {
     this.#clients.add(tell);
     if (this.#urls.length > 0) tell(this.#control(this.#policy.rebalances && !hasReconnected));

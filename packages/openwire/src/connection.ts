@@ -12,12 +12,12 @@ import {
 } from "@ferrymq/commands";
 import type { Bridge, RemoteBroker } from "./bridge.ts";
 import { brokerStateOf } from "./broker-state.ts";
-import { Conversation } from "./conversation.ts";
-import { Exchange, type FramePipe } from "./exchange.ts";
+import { CommandRouter } from "./command-router.ts";
 import { watchForSilence } from "./inactivity.ts";
 import { Login } from "./login.ts";
 import { agree, preferredTerms, wireFormatInfo } from "./negotiation.ts";
 import type { OpenWireOptions } from "./options.ts";
+import { type FramePipe, Scope } from "./scope.ts";
 import { WireError } from "./wire/bytes.ts";
 import { FrameDecoder } from "./wire/decoder.ts";
 import type { Structure, Wire } from "./wire/structures.ts";
@@ -48,10 +48,10 @@ export class OpenWireConnection implements PipeHandler, Client {
   readonly #pipe: FramePipe;
   readonly #context: AdapterContext;
   readonly #options: OpenWireOptions;
-  readonly #exchange: Exchange;
+  readonly #scope: Scope;
   readonly #decoder: FrameDecoder;
   #onDatagramLogin: (() => void) | undefined;
-  #conversation: Conversation;
+  #router: CommandRouter;
   #state: State;
   #login: Login | undefined;
   #remoteBroker: RemoteBroker | undefined;
@@ -62,15 +62,15 @@ export class OpenWireConnection implements PipeHandler, Client {
   #paused = false;
   #reading = false;
 
-  /** `onDatagramLogin` is given over UDP, where nothing is negotiated and the carrier watches for silence. */
+  /** `onDatagramLogin` is given over UDP, where nothing is negotiated and the datagram transport watches for silence. */
   constructor(pipe: FramePipe, context: AdapterContext, options: OpenWireOptions, onDatagramLogin?: () => void) {
     this.peer = pipe.peer;
     this.#pipe = pipe;
     this.#context = context;
     this.#options = options;
     this.#onDatagramLogin = onDatagramLogin;
-    this.#exchange = new Exchange(pipe, context.clock, () => this.#close());
-    this.#conversation = this.#newConversation();
+    this.#scope = new Scope(pipe, context.clock, () => this.#close());
+    this.#router = this.#newRouter();
     this.#decoder = new FrameDecoder(Math.min(MAX_FRAME_BYTES_BEFORE_LOGIN, context.listener.maxFrameBytes));
     this.#state = onDatagramLogin === undefined ? "negotiating" : "anonymous";
     if (options.greetsFirst) this.#greet();
@@ -84,7 +84,7 @@ export class OpenWireConnection implements PipeHandler, Client {
 
   onCongestion(congested: boolean): void {
     this.#congested = congested;
-    if (this.#login?.isAdmitted) this.#exchange.submit({ kind: "setCongested", congested });
+    if (this.#login?.isAdmitted) this.#scope.submit({ kind: "setCongested", congested });
   }
 
   onSilence(): void {
@@ -93,7 +93,7 @@ export class OpenWireConnection implements PipeHandler, Client {
   }
 
   onIdle(): void {
-    this.#exchange.write({ kind: "keepAliveInfo" });
+    this.#scope.write({ kind: "keepAliveInfo" });
   }
 
   onClose(): void {
@@ -104,7 +104,7 @@ export class OpenWireConnection implements PipeHandler, Client {
     switch (event.kind) {
       case "confirmed":
       case "refused":
-        this.#exchange.onOutcome(event);
+        this.#scope.onOutcome(event);
         break;
       case "throttle":
         this.#throttled = event.paused;
@@ -112,19 +112,19 @@ export class OpenWireConnection implements PipeHandler, Client {
         break;
       case "closed":
         // A broker that stops is no error to a failover client: it just goes to the next one.
-        if (event.refusal.reason === "unavailable") this.#exchange.write({ kind: "shutdownInfo" });
-        else this.#exchange.report(event.refusal);
+        if (event.refusal.reason === "unavailable") this.#scope.write({ kind: "shutdownInfo" });
+        else this.#scope.report(event.refusal);
         this.#close();
         break;
       default:
-        this.#conversation.onConsumerEvent(event);
+        this.#router.onConsumerEvent(event);
     }
   }
 
   /** Ends the connection of a client that broke the protocol or a limit, and tells it why. */
   fail(message: string): void {
     this.#log(message);
-    if (this.#state !== "negotiating") this.#exchange.report({ reason: "invalid-command", message });
+    if (this.#state !== "negotiating") this.#scope.report({ reason: "invalid-command", message });
     this.#close();
   }
 
@@ -187,10 +187,10 @@ export class OpenWireConnection implements PipeHandler, Client {
       if (command.kind !== "wireFormatInfo") throw new WireError("This is not OpenWire");
       this.#negotiate(command);
     } else if (command.kind === "keepAliveInfo") {
-      if (command.responseRequired) this.#exchange.write({ kind: "keepAliveInfo", commandId: command.commandId });
+      if (command.responseRequired) this.#scope.write({ kind: "keepAliveInfo", commandId: command.commandId });
     } else if (command.kind === "connectionControl") {
       // A failover client opens with this when it reconnects, and repeats what it says in its ConnectionInfo.
-      this.#exchange.answer(command);
+      this.#scope.answer(command);
     } else if (command.kind === "shutdownInfo") {
       this.#close();
     } else if (command.kind === "brokerInfo") {
@@ -200,32 +200,32 @@ export class OpenWireConnection implements PipeHandler, Client {
       this.#remoteBroker = { brokerName: command.brokerName, duplex: command.duplex };
     } else if (command.kind === "brokerSubscriptionInfo" && this.#remoteBroker !== undefined) {
       // An ActiveMQ's durable subscriptions would matter only to messages that went back to it.
-      this.#exchange.answer(command);
+      this.#scope.answer(command);
     } else if (this.#state === "anonymous") {
       if (command.kind !== "connectionInfo") throw new WireError(`A ${command.kind} came before the login`);
       this.#logIn(command);
     } else if (this.#state === "logged-out") {
       if (command.kind === "connectionInfo") this.#logIn(command);
       // The client's other threads may not have heard of the logout yet.
-      else if ("responseRequired" in command && command.responseRequired) this.#exchange.answer(command, LOGGED_OUT);
+      else if ("responseRequired" in command && command.responseRequired) this.#scope.answer(command, LOGGED_OUT);
     } else if (command.kind === "connectionInfo" && command.connectionId?.value === this.#login?.connectionId) {
-      this.#exchange.answer(command);
+      this.#scope.answer(command);
     } else if (command.kind === "removeInfo" && command.objectId?.kind === "connectionId") {
       this.#logOut(command);
     } else {
-      this.#conversation.handle(command);
+      this.#router.handle(command);
     }
   }
 
   #greet(): void {
-    this.#exchange.write(wireFormatInfo(preferredTerms(this.#context), this.#context.productVersion));
+    this.#scope.write(wireFormatInfo(preferredTerms(this.#context), this.#context.productVersion));
   }
 
   #negotiate(theirs: Wire<"wireFormatInfo">): void {
     if (!this.#options.greetsFirst) this.#greet();
     const terms = agree(preferredTerms(this.#context), theirs);
     this.#decoder.format = terms;
-    this.#exchange.useFormat(terms, terms.maxFrameBytes);
+    this.#scope.useFormat(terms, terms.maxFrameBytes);
     this.#enter("anonymous");
     this.#introduceBroker();
     this.#initialDelay = watchForSilence(this.#pipe, this.#context.clock, terms, () => this.onIdle());
@@ -236,7 +236,7 @@ export class OpenWireConnection implements PipeHandler, Client {
 
   #introduceBroker(): void {
     const { gateway, listener } = this.#context;
-    this.#exchange.write({
+    this.#scope.write({
       kind: "brokerInfo",
       brokerId: { kind: "brokerId", value: gateway.brokerId },
       brokerUrl: listener.url,
@@ -246,20 +246,20 @@ export class OpenWireConnection implements PipeHandler, Client {
   }
 
   #logIn(info: Wire<"connectionInfo">): void {
-    this.#login = new Login(this.#exchange, this.#context, this.#options, {
+    this.#login = new Login(this.#scope, this.#context, this.#options, {
       info,
       remoteBroker: this.#remoteBroker,
       client: this,
       admitted: (bridge) => this.#open(info, bridge),
       refused: (refusal) => this.#refuse(info, refusal),
     });
-    this.#exchange.faultTolerant = info.faultTolerant;
+    this.#scope.faultTolerant = info.faultTolerant;
     this.#enter("waiting");
     this.#login.start();
   }
 
   #open(info: Wire<"connectionInfo">, bridge: Bridge | undefined): void {
-    if (bridge !== undefined) this.#conversation.forwardThrough(bridge);
+    if (bridge !== undefined) this.#router.forwardThrough(bridge);
     this.#deadline?.cancel();
     this.#decoder.maxFrameBytes = this.#context.listener.maxFrameBytes;
     if (this.#onDatagramLogin !== undefined) {
@@ -267,13 +267,13 @@ export class OpenWireConnection implements PipeHandler, Client {
       this.#onDatagramLogin = undefined;
       this.#introduceBroker();
     }
-    this.#exchange.answer(info);
+    this.#scope.answer(info);
     if (this.#congested) this.onCongestion(true);
     this.#enter("open");
   }
 
   #refuse(info: Wire<"connectionInfo">, refusal: Refusal): void {
-    this.#exchange.answer(info, refusal);
+    this.#scope.answer(info, refusal);
     if (this.#state === "closed") return;
     this.#release();
     this.#enter("refused");
@@ -282,20 +282,20 @@ export class OpenWireConnection implements PipeHandler, Client {
 
   #logOut(info: Wire<"removeInfo">): void {
     this.#enter("waiting");
-    this.#conversation.closeMembers("connection", info.lastDeliveredSequence);
+    this.#router.closeMembers("connection", info.lastDeliveredSequence);
     const finish = (refusal: Refusal | undefined): void => {
-      this.#exchange.answer(info, refusal);
+      this.#scope.answer(info, refusal);
       this.#release();
-      this.#conversation = this.#newConversation();
+      this.#router = this.#newRouter();
       this.#throttled = false;
       this.#enter("logged-out");
     };
     this.#deadline = this.#context.clock.after(DISCONNECT_DEADLINE_MS, () => finish(DISCONNECT_OVERDUE));
-    this.#exchange.submit({ kind: "disconnect", ref: this.#exchange.expect(finish) });
+    this.#scope.submit({ kind: "disconnect", ref: this.#scope.expect(finish) });
   }
 
-  #newConversation(): Conversation {
-    return new Conversation(this.#exchange, brokerStateOf(this.#context.gateway).globalTransactions);
+  #newRouter(): CommandRouter {
+    return new CommandRouter(this.#scope, brokerStateOf(this.#context.gateway).globalTransactions);
   }
 
   #close(): void {
@@ -309,8 +309,8 @@ export class OpenWireConnection implements PipeHandler, Client {
   #release(): void {
     this.#deadline?.cancel();
     this.#login?.end();
-    this.#exchange.closeCore();
-    this.#conversation.end();
+    this.#scope.closeCore();
+    this.#router.end();
   }
 
   #log(reason: string): void {

@@ -1,7 +1,7 @@
 import { type ConsumerId, type Deliver, NO_REF, type Outcome, type Ref, redeliveryCountOf } from "@ferrymq/commands";
-import type { Exchange } from "./exchange.ts";
 import { type Coverage, HeldDeliveries } from "./held-deliveries.ts";
 import { messageIdOf, toWireMessage } from "./outbound.ts";
+import type { Scope } from "./scope.ts";
 import type { Transaction } from "./transactions.ts";
 import { WireError } from "./wire/bytes.ts";
 import { AckType, type Wire, type WireDestination } from "./wire/structures.ts";
@@ -24,7 +24,7 @@ export class Consumer {
   readonly id: ConsumerId;
   readonly wireId: Wire<"consumerId">;
   readonly destination: WireDestination;
-  readonly #exchange: Exchange;
+  readonly #scope: Scope;
   readonly #isBrowser: boolean;
   readonly #held = new HeldDeliveries();
   #pulls: boolean;
@@ -32,13 +32,13 @@ export class Consumer {
   #pullEndsAt = Infinity;
 
   constructor(
-    exchange: Exchange,
+    scope: Scope,
     id: ConsumerId,
     wireId: Wire<"consumerId">,
     destination: WireDestination,
     { browser, prefetch }: Wire<"consumerInfo">,
   ) {
-    this.#exchange = exchange;
+    this.#scope = scope;
     this.id = id;
     this.wireId = wireId;
     this.destination = destination;
@@ -50,27 +50,27 @@ export class Consumer {
   setPrefetch(prefetch: number): void {
     this.#pulls = prefetch <= 0;
     const creditMode = this.#pulls ? "count" : "window";
-    this.#exchange.submit({ kind: "setCredit", consumerId: this.id, creditMode, credit: Math.max(0, prefetch) });
+    this.#scope.submit({ kind: "setCredit", consumerId: this.id, creditMode, credit: Math.max(0, prefetch) });
   }
 
   /** A timeout of 0 waits for ever, and a negative one not at all. */
   pull(timeoutMs: number): void {
     if (!this.#pulls) return;
     // To a browser, an empty dispatch would mean that it has seen everything.
-    this.#pullEndsAt = timeoutMs === 0 || this.#isBrowser ? Infinity : this.#exchange.clock.monotonic() + timeoutMs;
+    this.#pullEndsAt = timeoutMs === 0 || this.#isBrowser ? Infinity : this.#scope.clock.monotonic() + timeoutMs;
     this.#askForOne();
   }
 
   /** Ends a browse, or answers a pull that found nothing. */
   dispatchNothing(): void {
-    this.#exchange.write({ kind: "messageDispatch", consumerId: this.wireId, destination: this.destination });
+    this.#scope.write({ kind: "messageDispatch", consumerId: this.wireId, destination: this.destination });
   }
 
   dispatch(delivery: Deliver): void {
     const messageId = messageIdOf(delivery);
     try {
       const message = toWireMessage(delivery, messageId);
-      this.#exchange.writeWithinLimit({
+      this.#scope.writeWithinLimit({
         kind: "messageDispatch",
         consumerId: this.wireId,
         destination: message.destination,
@@ -97,18 +97,18 @@ export class Consumer {
     } else if (ack.ackType !== AckType.redelivered) {
       throw new WireError(`${ack.ackType} is not a type of acknowledgement`);
     }
-    this.#exchange.answer(ack);
+    this.#scope.answer(ack);
   }
 
   #askForOne(): void {
-    const leftMs = Math.max(0, this.#pullEndsAt - this.#exchange.clock.monotonic());
+    const leftMs = Math.max(0, this.#pullEndsAt - this.#scope.clock.monotonic());
     const drainAfterMs = leftMs === Infinity ? undefined : leftMs;
-    this.#exchange.submit({ kind: "setCredit", consumerId: this.id, credit: 1, drainAfterMs });
+    this.#scope.submit({ kind: "setCredit", consumerId: this.id, credit: 1, drainAfterMs });
   }
 
   #giveUp({ deliveryId }: Deliver, error: Error): void {
     const cause = `It could not be sent over OpenWire: ${error.message}`;
-    this.#exchange.submit({
+    this.#scope.submit({
       kind: "settle",
       ref: NO_REF,
       consumerId: this.id,
@@ -123,7 +123,7 @@ export class Consumer {
   #markSeen(ack: Wire<"messageAck">): void {
     const [last] = this.#held.one(ack.lastMessageId).deliveries;
     if (last === undefined || last.inTransaction) return;
-    this.#exchange.submit({
+    this.#scope.submit({
       kind: "settle",
       ref: NO_REF,
       consumerId: this.id,
@@ -135,15 +135,15 @@ export class Consumer {
 
   #settle(ack: Wire<"messageAck">, outcome: Outcome, transaction: Transaction | undefined): void {
     const { deliveries, exact } = this.#coverageOf(ack);
-    if (!exact) transaction?.doom("It acknowledged messages that this consumer no longer holds");
+    if (!exact) transaction?.markRollbackOnly("It acknowledged messages that this consumer no longer holds");
     const unsettled = [...new Set(deliveries)].filter((held) => !held.inTransaction);
-    if (unsettled.length === 0) this.#exchange.answer(ack);
+    if (unsettled.length === 0) this.#scope.answer(ack);
 
     const cause = ack.poisonCause?.message?.slice(0, MAX_CAUSE_LENGTH);
     for (const held of unsettled) {
       if (transaction === undefined) this.#held.remove(held);
       else transaction.enlist(this.#held, held);
-      this.#exchange.submit({
+      this.#scope.submit({
         kind: "settle",
         ref: held === unsettled.at(-1) ? this.#refFor(ack) : NO_REF,
         consumerId: this.id,
@@ -166,8 +166,8 @@ export class Consumer {
 
   #refFor(ack: Wire<"messageAck">): Ref {
     if (!ack.responseRequired) return NO_REF;
-    return this.#exchange.expect((refusal) => {
-      this.#exchange.answer(ack, refusal?.reason === "unknown-delivery" ? undefined : refusal);
+    return this.#scope.expect((refusal) => {
+      this.#scope.answer(ack, refusal?.reason === "unknown-delivery" ? undefined : refusal);
     });
   }
 }

@@ -1,8 +1,8 @@
 import { type ConsumerId, type Destination, NO_REF, type Refusal } from "@ferrymq/commands";
 import { Consumer } from "./consumer.ts";
-import type { Exchange } from "./exchange.ts";
 import { destinationsOf, required } from "./names.ts";
-import { type Scope, SessionTable } from "./session-table.ts";
+import type { Scope } from "./scope.ts";
+import { type RemovalTarget, SessionTable } from "./session-table.ts";
 import type { Transactions } from "./transactions.ts";
 import { AckType, type Wire } from "./wire/structures.ts";
 
@@ -17,20 +17,20 @@ interface Entry {
   readonly defaultPrefetch: number;
   /** Known once the subscription is confirmed. */
   policyPrefetch?: number;
-  /** The client's latest wish. */
+  /** The prefetch that the client last asked for. */
   prefetch: number;
 }
 
 /** One connection's consumers. */
 export class Consumers {
-  readonly #exchange: Exchange;
+  readonly #scope: Scope;
   readonly #transactions: Transactions;
   readonly #byWireId = new SessionTable<Entry>();
   readonly #byId = new Map<ConsumerId, Entry>();
   #lastId = 0;
 
-  constructor(exchange: Exchange, transactions: Transactions) {
-    this.#exchange = exchange;
+  constructor(scope: Scope, transactions: Transactions) {
+    this.#scope = scope;
     this.#transactions = transactions;
   }
 
@@ -41,24 +41,24 @@ export class Consumers {
   open(info: Wire<"consumerInfo">): void {
     const wireId = required(info.consumerId, "consumer id");
     if (this.#byWireId.get(wireId) !== undefined) {
-      this.#exchange.answer(info);
+      this.#scope.answer(info);
       return;
     }
     const destinations = destinationsOf(info.destination);
-    const consumer = new Consumer(this.#exchange, ++this.#lastId, wireId, required(info.destination, "name"), info);
+    const consumer = new Consumer(this.#scope, ++this.#lastId, wireId, required(info.destination, "name"), info);
     const prefetch = Math.max(0, info.prefetch);
     const entry: Entry = { consumer, prefetch, defaultPrefetch: defaultPrefetchOf(info, destinations[0]) };
     this.#byWireId.set(wireId, entry);
     this.#byId.set(consumer.id, entry);
 
-    const ref = this.#exchange.expect((refusal, result) => {
+    const ref = this.#scope.expect((refusal, result) => {
       if (refusal !== undefined) this.#forget(entry);
       else if (result?.kind === "subscribed") this.#learnPolicy(entry, result.prefetch, prefetch);
-      this.#exchange.answer(info, refusal);
+      this.#scope.answer(info, refusal);
     });
     const { noLocal, retroactive, subscriptionName } = info;
     const selector = info.selector?.trim() ? info.selector : undefined;
-    this.#exchange.submit({
+    this.#scope.submit({
       kind: "subscribe",
       ref,
       consumerId: consumer.id,
@@ -73,11 +73,11 @@ export class Consumers {
   }
 
   /** `lastDelivered` is the last delivery that the application saw; later ones were only prefetched. */
-  close(scope: Scope, lastDelivered: number): void {
+  close(target: RemovalTarget, lastDelivered: number): void {
     const lastSeen = lastDelivered === LAST_DELIVERED_UNKNOWN ? undefined : Math.max(0, lastDelivered);
-    for (const entry of this.#byWireId.within(scope)) {
+    for (const entry of this.#byWireId.within(target)) {
       this.#forget(entry);
-      this.#exchange.submit({ kind: "detach", ref: NO_REF, consumerId: entry.consumer.id, lastSeen });
+      this.#scope.submit({ kind: "detach", ref: NO_REF, consumerId: entry.consumer.id, lastSeen });
     }
   }
 
@@ -86,8 +86,8 @@ export class Consumers {
     if (entry === undefined) return;
     this.#forget(entry);
     const { wireId, destination } = entry.consumer;
-    this.#exchange.write({ kind: "consumerControl", consumerId: wireId, destination, close: true });
-    this.#exchange.report(refusal);
+    this.#scope.write({ kind: "consumerControl", consumerId: wireId, destination, close: true });
+    this.#scope.report(refusal);
   }
 
   /** A failover client restores its consumers with a prefetch of 0, and raises it once it is ready. */
@@ -97,20 +97,20 @@ export class Consumers {
       entry.prefetch = control.prefetch;
       this.#applyPrefetch(entry);
     }
-    this.#exchange.answer(control);
+    this.#scope.answer(control);
   }
 
   pull(pull: Wire<"messagePull">): void {
     this.#byWireId.get(required(pull.consumerId, "consumer id"))?.consumer.pull(pull.timeout);
-    this.#exchange.answer(pull);
+    this.#scope.answer(pull);
   }
 
   acknowledge(ack: Wire<"messageAck">): void {
     const consumer = this.#byWireId.get(required(ack.consumerId, "consumer id"))?.consumer;
     const consumes = ack.ackType === AckType.standard || ack.ackType === AckType.individual;
     const transaction = consumes ? this.#transactions.named(ack.transactionId) : undefined;
-    if (consumer === undefined) transaction?.doom("It acknowledged messages of a consumer that is closed");
-    if (consumer === undefined || transaction?.alreadyPrepared) this.#exchange.answer(ack);
+    if (consumer === undefined) transaction?.markRollbackOnly("It acknowledged messages of a consumer that is closed");
+    if (consumer === undefined || transaction?.alreadyPrepared) this.#scope.answer(ack);
     else consumer.acknowledge(ack, transaction);
   }
 
@@ -128,7 +128,7 @@ export class Consumers {
     if (effective === 0 && prefetch !== 0) {
       // Unless it is told, the client would wait for messages instead of pulling them.
       const { wireId, destination } = consumer;
-      this.#exchange.write({ kind: "consumerControl", consumerId: wireId, destination, prefetch: 0 });
+      this.#scope.write({ kind: "consumerControl", consumerId: wireId, destination, prefetch: 0 });
     }
   }
 

@@ -8,8 +8,8 @@ import {
 } from "@ferrymq/commands";
 import { OpenWireConnection } from "./connection.ts";
 import { DatagramSender } from "./datagram-sender.ts";
-import type { FramePipe } from "./exchange.ts";
 import { preferredTerms } from "./negotiation.ts";
+import type { FramePipe } from "./scope.ts";
 import { WireError } from "./wire/bytes.ts";
 import { decodePlainFrame, SIZE_BYTES } from "./wire/decoder.ts";
 import type { Structure } from "./wire/structures.ts";
@@ -39,7 +39,7 @@ interface Datagram {
  * The Java client's `udp://` transport, between a pipe of datagrams and a connection. Each datagram is one command in
  * the plain format, or a fragment of one, and its command id numbers it from 1.
  */
-export class DatagramLink implements PipeHandler, FramePipe {
+export class DatagramTransport implements PipeHandler, FramePipe {
   readonly peer: Peer;
   readonly #pipe: Pipe;
   readonly #context: AdapterContext;

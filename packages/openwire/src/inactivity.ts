@@ -1,8 +1,8 @@
 import type { Clock, Timer } from "@ferrymq/commands";
-import type { FramePipe } from "./exchange.ts";
 import type { Terms } from "./negotiation.ts";
+import type { FramePipe } from "./scope.ts";
 
-/** The client looks for its own silence only now and then, so its keep-alives come unevenly. */
+/** The client checks only periodically whether it owes a keep-alive, so they come unevenly. */
 const SILENCE_GRACE = 1.5;
 const KEEP_ALIVES_PER_PERIOD = 3;
 

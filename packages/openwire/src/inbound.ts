@@ -48,7 +48,7 @@ export function toMessage(wire: WireMessage, destination: Destination, isForward
       producerSequence: id.producerSequence,
       groupId: wire.groupId ?? undefined,
       groupSequence: wire.groupSequence === 0 ? undefined : wire.groupSequence,
-      // The broker that forwards it has had its turn at the schedule.
+      // The broker that forwards it has already applied the schedule.
       schedule: isForwarded ? undefined : schedule,
       originalDestinations:
         isForwarded && wire.originalDestination ? destinationsOf(wire.originalDestination) : undefined,

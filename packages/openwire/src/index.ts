@@ -1,6 +1,6 @@
 import type { Protocol } from "@ferrymq/commands";
 import { OpenWireConnection } from "./connection.ts";
-import { DatagramLink } from "./datagrams.ts";
+import { DatagramTransport } from "./datagrams.ts";
 import { startsWithWireFormatInfo } from "./negotiation.ts";
 import type { OpenWireOptions } from "./options.ts";
 
@@ -24,5 +24,5 @@ export const openwireProtocol: Protocol = openwireProtocolWith({});
 export const openwireUdpProtocol: Protocol = {
   ...openwireProtocol,
   recognizes: () => true,
-  accept: (pipe, context) => new DatagramLink(pipe, context),
+  accept: (pipe, context) => new DatagramTransport(pipe, context),
 };

@@ -1,9 +1,9 @@
 import type { AdapterContext, Client, Credentials, Refusal, Result } from "@ferrymq/commands";
 import { BRIDGE_SESSION, Bridge, logBridge, type RemoteBroker } from "./bridge.ts";
-import { brokerStateOf, type Holder } from "./broker-state.ts";
-import type { Exchange } from "./exchange.ts";
+import { brokerStateOf, type ClientIdOwner } from "./broker-state.ts";
 import { required } from "./names.ts";
 import type { OpenWireOptions } from "./options.ts";
+import type { Scope } from "./scope.ts";
 import type { Wire } from "./wire/structures.ts";
 
 export interface LoginRequest {
@@ -16,25 +16,25 @@ export interface LoginRequest {
 }
 
 /** Takes a ConnectionInfo through the core's login, and holds its client id and its place in a cluster until `end`. */
-export class Login implements Holder {
+export class Login implements ClientIdOwner {
   readonly connectionId: string | null;
   readonly #clientId: string;
-  readonly #exchange: Exchange;
+  readonly #scope: Scope;
   readonly #context: AdapterContext;
   readonly #options: OpenWireOptions;
   readonly #request: LoginRequest;
-  readonly #holders: Map<string, Holder>;
+  readonly #clientIdOwners: Map<string, ClientIdOwner>;
   #state: "pending" | "admitted" | "ended" = "pending";
   #leaveCluster: (() => void) | undefined;
 
-  constructor(exchange: Exchange, context: AdapterContext, options: OpenWireOptions, request: LoginRequest) {
+  constructor(scope: Scope, context: AdapterContext, options: OpenWireOptions, request: LoginRequest) {
     this.connectionId = required(request.info.connectionId, "connection id").value;
     this.#clientId = request.info.clientId || this.connectionId || "";
-    this.#exchange = exchange;
+    this.#scope = scope;
     this.#context = context;
     this.#options = options;
     this.#request = request;
-    this.#holders = brokerStateOf(context.gateway).holders;
+    this.#clientIdOwners = brokerStateOf(context.gateway).clientIdOwners;
   }
 
   get isAdmitted(): boolean {
@@ -51,23 +51,23 @@ export class Login implements Holder {
   end(): void {
     this.#state = "ended";
     this.#leaveCluster?.();
-    if (this.#holders.get(this.#clientId) === this) this.#holders.delete(this.#clientId);
+    if (this.#clientIdOwners.get(this.#clientId) === this) this.#clientIdOwners.delete(this.#clientId);
   }
 
   #logIn(credentials: Credentials): void {
     if (this.#state === "ended") return;
-    this.#exchange.attachCore(this.#context.gateway.open(this.#request.client));
-    const ref = this.#exchange.expect((refusal) => (refusal ? this.#request.refused(refusal) : this.#connect()));
-    this.#exchange.submit({ kind: "login", ref, credentials });
+    this.#scope.attachCore(this.#context.gateway.open(this.#request.client));
+    const ref = this.#scope.expect((refusal) => (refusal ? this.#request.refused(refusal) : this.#connect()));
+    this.#scope.submit({ kind: "login", ref, credentials });
   }
 
   #connect(): void {
     const { remoteBroker, refused } = this.#request;
     // A client that lost its socket may be back before we have noticed, and it replaces only itself.
-    const isBack = this.#holders.get(this.#clientId)?.connectionId === this.connectionId;
-    this.#exchange.submit({
+    const isBack = this.#clientIdOwners.get(this.#clientId)?.connectionId === this.connectionId;
+    this.#scope.submit({
       kind: "connect",
-      ref: this.#exchange.expect((refusal, result) => (refusal ? refused(refusal) : this.#admit(result))),
+      ref: this.#scope.expect((refusal, result) => (refusal ? refused(refusal) : this.#admit(result))),
       clientId: this.#clientId || undefined,
       takeOver: isBack || this.#context.listener.allowLinkStealing,
       session: remoteBroker && BRIDGE_SESSION,
@@ -77,15 +77,15 @@ export class Login implements Holder {
   #admit(connected: Result | undefined): void {
     const { info, remoteBroker, client, admitted } = this.#request;
     this.#state = "admitted";
-    this.#holders.set(this.#clientId, this);
+    this.#clientIdOwners.set(this.#clientId, this);
     if (remoteBroker !== undefined && connected?.kind === "connected") {
       logBridge(this.#context.log, remoteBroker, client.peer);
-      admitted(new Bridge(this.#exchange, connected.records));
+      admitted(new Bridge(this.#scope, connected.records));
       return;
     }
     if (info.faultTolerant) {
       const { clusterClients } = this.#options;
-      this.#leaveCluster = clusterClients?.add((control) => this.#exchange.write(control), info.failoverReconnect);
+      this.#leaveCluster = clusterClients?.add((control) => this.#scope.write(control), info.failoverReconnect);
     }
     admitted(undefined);
   }

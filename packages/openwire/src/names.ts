@@ -2,7 +2,7 @@ import { type Destination, destinationsIn, RefusalError } from "@ferrymq/command
 import { WireError } from "./wire/bytes.ts";
 import type { Wire, WireDestination } from "./wire/structures.ts";
 
-// The frame caches hand back, and look for, the same object each time, so translations are remembered by identity.
+// The marshal caches work by object identity, so each destination is always translated to the same object.
 const parsedDestinations = new WeakMap<WireDestination, Destination[]>();
 const wireDestinations = new WeakMap<Destination, WireDestination>();
 

@@ -32,7 +32,7 @@ export function startsWithWireFormatInfo(firstBytes: Buffer): boolean | undefine
   return seen.length === OPENING.length ? true : undefined;
 }
 
-/** The listener's own wishes, from the URI options that ActiveMQ has for them. */
+/** The listener's preferences, from the URI options that ActiveMQ has for them. */
 export function preferredTerms({ listener }: AdapterContext): Terms {
   const option = (name: string): string | undefined =>
     listener.uriOptions.get(`wireFormat.${name}`) ??

@@ -1,9 +1,9 @@
 import { NO_REF, type ProducerId, type Ref, RefusalError, type Send } from "@ferrymq/commands";
 import type { Bridge } from "./bridge.ts";
-import type { Exchange } from "./exchange.ts";
 import { toMessage } from "./inbound.ts";
 import { destinationsOf, producerName, required } from "./names.ts";
-import { type Scope, SessionTable } from "./session-table.ts";
+import type { Scope } from "./scope.ts";
+import { type RemovalTarget, SessionTable } from "./session-table.ts";
 import type { Transaction, Transactions } from "./transactions.ts";
 import type { Wire, WireMessage } from "./wire/structures.ts";
 
@@ -20,30 +20,30 @@ interface Producer {
 export class Producers {
   /** Set if the messages are another broker's. */
   bridge: Bridge | undefined;
-  readonly #exchange: Exchange;
+  readonly #scope: Scope;
   readonly #transactions: Transactions;
   readonly #producers = new SessionTable<Producer>();
   #lastId = 0;
 
-  constructor(exchange: Exchange, transactions: Transactions) {
-    this.#exchange = exchange;
+  constructor(scope: Scope, transactions: Transactions) {
+    this.#scope = scope;
     this.#transactions = transactions;
   }
 
   open(info: Wire<"producerInfo">): void {
     const wireId = required(info.producerId, "producer id");
     if (this.#producers.get(wireId) !== undefined) {
-      this.#exchange.answer(info);
+      this.#scope.answer(info);
       return;
     }
     const destinations = info.destination === null ? [] : destinationsOf(info.destination);
     const producer = { id: ++this.#lastId, wireId, hasWindow: info.windowSize > 0 };
     this.#producers.set(wireId, producer);
-    const ref = this.#exchange.expect((refusal) => {
+    const ref = this.#scope.expect((refusal) => {
       if (refusal !== undefined) this.#producers.delete(wireId, producer);
-      this.#exchange.answer(info, refusal);
+      this.#scope.answer(info, refusal);
     });
-    this.#exchange.submit({
+    this.#scope.submit({
       kind: "openProducer",
       ref,
       producerId: producer.id,
@@ -52,10 +52,10 @@ export class Producers {
     });
   }
 
-  close(scope: Scope): void {
-    for (const producer of this.#producers.within(scope)) {
+  close(target: RemovalTarget): void {
+    for (const producer of this.#producers.within(target)) {
       this.#producers.delete(producer.wireId, producer);
-      this.#exchange.submit({ kind: "closeProducer", ref: NO_REF, producerId: producer.id });
+      this.#scope.submit({ kind: "closeProducer", ref: NO_REF, producerId: producer.id });
     }
   }
 
@@ -64,12 +64,12 @@ export class Producers {
     let transaction: Transaction | undefined;
     try {
       transaction = this.#transactions.named(wire.transactionId);
-      if (transaction?.alreadyPrepared) this.#exchange.onOutcome({ kind: "confirmed", ref, result: undefined });
+      if (transaction?.alreadyPrepared) this.#scope.onOutcome({ kind: "confirmed", ref, result: undefined });
       else this.#submit(wire, ref, transaction);
     } catch (error) {
       if (!(error instanceof RefusalError)) throw error;
-      transaction?.doom(error.message);
-      this.#exchange.onOutcome({ kind: "refused", ref, refusal: error });
+      transaction?.markRollbackOnly(error.message);
+      this.#scope.onOutcome({ kind: "refused", ref, refusal: error });
     }
   }
 
@@ -81,23 +81,23 @@ export class Producers {
       message: toMessage(wire, destinations[0], this.bridge !== undefined),
       alsoTo: destinations.length > 1 ? destinations.slice(1) : undefined,
       transactionId: transaction?.id,
-      deduplicate: this.#exchange.faultTolerant,
+      deduplicate: this.#scope.faultTolerant,
     };
-    if (this.bridge === undefined) this.#exchange.submit(send);
+    if (this.bridge === undefined) this.#scope.submit(send);
     else this.bridge.forward(send);
   }
 
   /** The callbacks keep no reference to the message, so that waiting for the disk pins no read buffer. */
   #refFor(wire: WireMessage): Ref {
     const { commandId, responseRequired } = wire;
-    if (responseRequired) return this.#exchange.answering({ commandId, responseRequired });
+    if (responseRequired) return this.#scope.answering({ commandId, responseRequired });
     const producer = wire.producerId === null ? undefined : this.#producers.get(wire.producerId);
     if (!producer?.hasWindow) return NO_REF;
 
     const size = WINDOW_OVERHEAD_BYTES + (wire.properties?.length ?? 0) + (wire.content?.length ?? 0);
-    return this.#exchange.expect((refusal) => {
-      this.#exchange.write({ kind: "producerAck", producerId: producer.wireId, size });
-      if (refusal !== undefined) this.#exchange.report(refusal);
+    return this.#scope.expect((refusal) => {
+      this.#scope.write({ kind: "producerAck", producerId: producer.wireId, size });
+      if (refusal !== undefined) this.#scope.report(refusal);
     });
   }
 }

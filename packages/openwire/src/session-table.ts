@@ -26,13 +26,13 @@ export class SessionTable<Member> {
   }
 
   /** Those that end with this session, this one member, or the whole connection. */
-  within(scope: Scope): Member[] {
-    if (scope === "connection") return [...this.#sessions.values()].flatMap((session) => [...session.values()]);
-    if (typeof scope === "number") return [...(this.#sessions.get(scope)?.values() ?? [])];
-    const member = this.get(scope);
+  within(target: RemovalTarget): Member[] {
+    if (target === "connection") return [...this.#sessions.values()].flatMap((session) => [...session.values()]);
+    if (typeof target === "number") return [...(this.#sessions.get(target)?.values() ?? [])];
+    const member = this.get(target);
     return member === undefined ? [] : [member];
   }
 }
 
 /** One member, a session's number, or everything. */
-export type Scope = MemberId | number | "connection";
+export type RemovalTarget = MemberId | number | "connection";

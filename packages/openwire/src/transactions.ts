@@ -1,8 +1,8 @@
 import { type Refusal, RefusalError, type Result } from "@ferrymq/commands";
 import { jmsException, xaException } from "./exceptions.ts";
-import type { Exchange } from "./exchange.ts";
 import type { Held, HeldDeliveries } from "./held-deliveries.ts";
 import { required } from "./names.ts";
+import type { Scope } from "./scope.ts";
 import { WireError } from "./wire/bytes.ts";
 import { MAX_SIGNED_SHORT } from "./wire/encoder.ts";
 import {
@@ -34,8 +34,8 @@ export class Transaction {
     this.id = id;
   }
 
-  /** What is prepared has promised to commit. */
-  doom(fault: string): void {
+  /** Has no effect on a prepared transaction, which must be able to commit. */
+  markRollbackOnly(fault: string): void {
     if (!this.alreadyPrepared) this.fault ??= fault;
   }
 
@@ -55,13 +55,13 @@ export class Transaction {
 
 /** One connection's local transactions, and its share in XA ones. */
 export class Transactions {
-  readonly #exchange: Exchange;
+  readonly #scope: Scope;
   /** The whole broker's, since a transaction manager may finish a branch on any connection. */
   readonly #global: Map<string, Transaction>;
   readonly #joined = new Map<string, Transaction>();
 
-  constructor(exchange: Exchange, global: Map<string, Transaction>) {
-    this.#exchange = exchange;
+  constructor(scope: Scope, global: Map<string, Transaction>) {
+    this.#scope = scope;
     this.#global = global;
   }
 
@@ -86,7 +86,7 @@ export class Transactions {
         this.#begin(info, transaction);
         break;
       case TransactionOperation.end:
-        this.#exchange.answer(info);
+        this.#scope.answer(info);
         break;
       case TransactionOperation.prepare:
         this.#prepare(info, transaction);
@@ -113,47 +113,47 @@ export class Transactions {
 
   #begin(info: Wire<"transactionInfo">, transaction: Transaction): void {
     if (transaction.members.has(this)) {
-      this.#exchange.answer(info);
+      this.#scope.answer(info);
       return;
     }
     const global = isXa(info);
     transaction.members.add(this);
     this.#joined.set(transaction.id, transaction);
     if (global) this.#global.set(transaction.id, transaction);
-    const ref = this.#exchange.expect((refusal) => {
-      if (refusal?.reason === "duplicate-transaction" && global && this.#exchange.faultTolerant) {
+    const ref = this.#scope.expect((refusal) => {
+      if (refusal?.reason === "duplicate-transaction" && global && this.#scope.faultTolerant) {
         transaction.alreadyPrepared = true;
-        this.#exchange.answer(info);
+        this.#scope.answer(info);
         return;
       }
       if (refusal !== undefined) this.#leave(transaction);
       this.#answer(info, refusal);
     });
-    this.#exchange.submit({ kind: "begin", ref, transactionId: transaction.id, global });
+    this.#scope.submit({ kind: "begin", ref, transactionId: transaction.id, global });
   }
 
   #prepare(info: Wire<"transactionInfo">, transaction: Transaction): void {
     const vote = (result: number): void => {
-      this.#exchange.write({ kind: "integerResponse", correlationId: info.commandId, result });
+      this.#scope.write({ kind: "integerResponse", correlationId: info.commandId, result });
     };
     if (transaction.alreadyPrepared && transaction.members.has(this)) {
       vote(XA_OK);
     } else if (transaction.fault !== undefined) {
       this.#rollBackInstead(info, transaction);
     } else {
-      const ref = this.#exchange.expect((refusal, result) => {
+      const ref = this.#scope.expect((refusal, result) => {
         if (refusal?.reason === "rolled-back" || result?.kind === "read-only") this.#conclude(transaction, false);
         if (refusal !== undefined) this.#answer(info, refusal);
         else vote(result?.kind === "read-only" ? XA_RDONLY : XA_OK);
       });
-      this.#exchange.submit({ kind: "prepare", ref, transactionId: transaction.id });
+      this.#scope.submit({ kind: "prepare", ref, transactionId: transaction.id });
     }
   }
 
   #finish(info: Wire<"transactionInfo">, transaction: Transaction, kind: "commit" | "rollback" | "forget"): void {
     // The client may give up on a message right behind its rollback, without waiting for the answer.
     if (kind === "rollback" && !isXa(info)) this.#conclude(transaction, false);
-    const ref = this.#exchange.expect((refusal) => {
+    const ref = this.#scope.expect((refusal) => {
       if (refusal === undefined || refusal.reason === "rolled-back") {
         this.#conclude(transaction, refusal === undefined && kind === "commit");
       } else if (refusal.reason === "unknown-transaction" && transaction.members.has(this)) {
@@ -163,28 +163,28 @@ export class Transactions {
       const isMoot = kind === "rollback" && !isXa(info) && refusal?.reason === "unknown-transaction";
       this.#answer(info, isMoot ? undefined : refusal);
     });
-    this.#exchange.submit({ kind, ref, transactionId: transaction.id });
+    this.#scope.submit({ kind, ref, transactionId: transaction.id });
   }
 
   #rollBackInstead(info: Wire<"transactionInfo">, transaction: Transaction): void {
-    const ref = this.#exchange.expect((refusal) => {
+    const ref = this.#scope.expect((refusal) => {
       if (refusal === undefined || transaction.members.has(this)) this.#conclude(transaction, false);
       const message = `The transaction was rolled back. ${transaction.fault}`;
       this.#answer(info, refusal ?? { reason: "rolled-back", message });
     });
-    this.#exchange.submit({ kind: "rollback", ref, transactionId: transaction.id });
+    this.#scope.submit({ kind: "rollback", ref, transactionId: transaction.id });
   }
 
   #recover(info: Wire<"transactionInfo">): void {
-    const ref = this.#exchange.expect((refusal, result) => {
-      if (refusal !== undefined) this.#exchange.answer(info, refusal, xaException);
-      else this.#exchange.write({ kind: "dataArrayResponse", correlationId: info.commandId, data: xidsIn(result) });
+    const ref = this.#scope.expect((refusal, result) => {
+      if (refusal !== undefined) this.#scope.answer(info, refusal, xaException);
+      else this.#scope.write({ kind: "dataArrayResponse", correlationId: info.commandId, data: xidsIn(result) });
     });
-    this.#exchange.submit({ kind: "recover", ref });
+    this.#scope.submit({ kind: "recover", ref });
   }
 
   #answer(info: Wire<"transactionInfo">, refusal: Refusal | undefined): void {
-    this.#exchange.answer(info, refusal, isXa(info) ? xaException : jmsException);
+    this.#scope.answer(info, refusal, isXa(info) ? xaException : jmsException);
   }
 
   #conclude(transaction: Transaction, committed: boolean): void {

@@ -112,7 +112,7 @@ export class RestAdapter {
     const knownName = clientNameOf(exchange, request);
     const name = knownName ?? randomUUID();
     const key = JSON.stringify([filters.map(({ destination }) => destination.key), selector]);
-    const subscriber = this.#subscribers.claim(ownerOf(exchange, name), key, client);
+    const subscriber = this.#subscribers.acquire(ownerOf(exchange, name), key, client);
     const isNew = subscriber.client === client;
     try {
       if (isNew) await client.request(subscribe);

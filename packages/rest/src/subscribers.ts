@@ -4,8 +4,8 @@ import type { RequestClient } from "./request-client.ts";
 const MAX_SUBSCRIBERS = 10_000;
 const KEEP_MS = 30 * 60_000;
 /** Most clients that are handed a cookie never send it back, and their subscriptions would only fill up. */
-const KEEP_UNCLAIMED_MS = 60_000;
-const MAX_UNCLAIMED = 1000;
+const KEEP_UNCONFIRMED_MS = 60_000;
+const MAX_UNCONFIRMED = 1000;
 
 export interface Subscriber {
   readonly client: RequestClient;
@@ -20,7 +20,7 @@ export class Subscribers {
   /** By owner, and then by what it asked for. */
   readonly #byOwner = new Map<string, Map<string, Subscriber>>();
   /** Those whose cookie has not come back yet, the oldest first. */
-  readonly #unclaimed = new Set<Subscriber>();
+  readonly #unconfirmed = new Set<Subscriber>();
   #count = 0;
 
   constructor(clock: Clock) {
@@ -28,13 +28,13 @@ export class Subscribers {
   }
 
   /** The owner's subscriber for this key, reserved for the caller. If there is none, `client` becomes it. */
-  claim(owner: string, key: string, client: RequestClient): Subscriber {
+  acquire(owner: string, key: string, client: RequestClient): Subscriber {
     const subscriber = this.#byOwner.get(owner)?.get(key) ?? this.#add(owner, key, client);
     if (subscriber.isBusy) {
       throw new RefusalError("in-use", "This client is already waiting for a message of this topic");
     }
     subscriber.isBusy = true;
-    this.#unclaimed.delete(subscriber);
+    this.#unconfirmed.delete(subscriber);
     subscriber.expiry?.cancel();
     return subscriber;
   }
@@ -44,10 +44,10 @@ export class Subscribers {
     const { client } = subscriber;
     subscriber.isBusy = false;
     if (!client.isOpen) return;
-    subscriber.expiry = this.#clock.after(isKnown ? KEEP_MS : KEEP_UNCLAIMED_MS, () => client.close());
-    if (isKnown || this.#unclaimed.add(subscriber).size <= MAX_UNCLAIMED) return;
-    const [oldest] = this.#unclaimed;
-    this.#unclaimed.delete(oldest);
+    subscriber.expiry = this.#clock.after(isKnown ? KEEP_MS : KEEP_UNCONFIRMED_MS, () => client.close());
+    if (isKnown || this.#unconfirmed.add(subscriber).size <= MAX_UNCONFIRMED) return;
+    const [oldest] = this.#unconfirmed;
+    this.#unconfirmed.delete(oldest);
     oldest.client.close();
   }
 
@@ -65,7 +65,7 @@ export class Subscribers {
     this.#count++;
     void client.ended.then(() => {
       this.#count--;
-      this.#unclaimed.delete(subscriber);
+      this.#unconfirmed.delete(subscriber);
       subscriber.expiry?.cancel();
       owned.delete(key);
       if (owned.size === 0) this.#byOwner.delete(owner);

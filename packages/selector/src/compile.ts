@@ -26,8 +26,8 @@ interface Settings {
 /** Anything but a boolean is unknown where a condition is needed. */
 export function compileCondition(expression: Expression, settings: Settings): Evaluator<Truth> {
   const evaluate = compile(expression, settings);
-  return (message, failures) => {
-    const value = evaluate(message, failures);
+  return (message, earlierDeliveries) => {
+    const value = evaluate(message, earlierDeliveries);
     const truth = settings.convertStrings ? asBoolean(value) : value;
     return typeof truth === "boolean" ? truth : null;
   };
@@ -58,14 +58,14 @@ function compile(expression: Expression, settings: Settings): Evaluator {
     }
     case "not": {
       const operand = compileCondition(expression.operand, settings);
-      return (message, failures) => {
-        const truth = operand(message, failures);
+      return (message, earlierDeliveries) => {
+        const truth = operand(message, earlierDeliveries);
         return truth === null ? null : !truth;
       };
     }
     case "is-null": {
       const operand = compile(expression.operand, settings);
-      return (message, failures) => operand(message, failures) === null;
+      return (message, earlierDeliveries) => operand(message, earlierDeliveries) === null;
     }
     case "comparison":
       return compileComparison(expression, settings);
@@ -76,8 +76,8 @@ function compile(expression: Expression, settings: Settings): Evaluator {
     case "like": {
       const operand = compile(expression.operand, settings);
       const matches = compileLike(expression.pattern, expression.escape, settings.likeCount);
-      return (message, failures) => {
-        const value = operand(message, failures);
+      return (message, earlierDeliveries) => {
+        const value = operand(message, earlierDeliveries);
         return value === null ? null : typeof value === "string" && matches(value);
       };
     }
@@ -88,10 +88,10 @@ function compile(expression: Expression, settings: Settings): Evaluator {
 
 /** One true operand decides an OR, and one false operand an AND, whatever else is unknown. */
 function firstDecisive(operands: readonly Evaluator<Truth>[], decisive: boolean): Evaluator<Truth> {
-  return (message, failures) => {
+  return (message, earlierDeliveries) => {
     let result: Truth = !decisive;
     for (const operand of operands) {
-      const truth = operand(message, failures);
+      const truth = operand(message, earlierDeliveries);
       if (truth === decisive) return decisive;
       if (truth === null) result = null;
     }
@@ -103,9 +103,9 @@ function compileArithmetic(expression: Node<"arithmetic">, settings: Settings): 
   const apply = settings.convertStrings ? calculateConverting : calculate;
   const first = compile(expression.first, settings);
   const steps = expression.steps.map((step) => ({ ...step, operand: compile(step.operand, settings) }));
-  return (message, failures) => {
-    let result = first(message, failures);
-    for (const { operator, operand } of steps) result = apply(operator, result, operand(message, failures));
+  return (message, earlierDeliveries) => {
+    let result = first(message, earlierDeliveries);
+    for (const { operator, operand } of steps) result = apply(operator, result, operand(message, earlierDeliveries));
     return result;
   };
 }
@@ -123,7 +123,8 @@ function compileComparison(expression: Node<"comparison">, settings: Settings): 
   const test = comparerFor(settings);
   const left = compileSeeking(expression.left, soughtBy(expression.right), settings);
   const right = compileSeeking(expression.right, soughtBy(expression.left), settings);
-  return (message, failures) => test(operator, left(message, failures), right(message, failures));
+  return (message, earlierDeliveries) =>
+    test(operator, left(message, earlierDeliveries), right(message, earlierDeliveries));
 }
 
 /** JMS defines `BETWEEN` as `>= low AND <= high`, and `NOT BETWEEN` as `< low OR > high`. */
@@ -133,10 +134,10 @@ function compileBetween(expression: Node<"between">, settings: Settings): Evalua
   const operand = compile(expression.operand, settings);
   const low = compile(expression.low, settings);
   const high = compile(expression.high, settings);
-  return (message, failures) => {
-    const value = operand(message, failures);
-    const first = test(negated ? "<" : ">=", value, low(message, failures));
-    const second = test(negated ? ">" : "<=", value, high(message, failures));
+  return (message, earlierDeliveries) => {
+    const value = operand(message, earlierDeliveries);
+    const first = test(negated ? "<" : ">=", value, low(message, earlierDeliveries));
+    const second = test(negated ? ">" : "<=", value, high(message, earlierDeliveries));
     if (first === negated || second === negated) return negated;
     return first === null || second === null ? null : !negated;
   };
@@ -148,8 +149,8 @@ function compileIn(expression: Node<"in">, settings: Settings): Evaluator {
   const operand = compileSeeking(expression.operand, all, settings);
   const strings = new Set(all.filter((value) => typeof value === "string"));
   const others = all.filter((value) => typeof value !== "string");
-  return (message, failures) => {
-    const value = operand(message, failures);
+  return (message, earlierDeliveries) => {
+    const value = operand(message, earlierDeliveries);
     if (value === null) return null;
     if (typeof value === "string" && strings.has(value)) return true;
     const candidates = settings.convertStrings && typeof value !== "string" ? all : others;

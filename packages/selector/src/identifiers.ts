@@ -1,7 +1,7 @@
 import { correlationIdToText, idToJms, type Message, type Value } from "@ferrymq/commands";
 import { type Operand, UNCOMPARABLE } from "./operands.ts";
 
-export type Evaluator<Result = Operand> = (message: Message, failures: number) => Result;
+export type Evaluator<Result = Operand> = (message: Message, earlierDeliveries: number) => Result;
 
 /** These hide any property of the same name. */
 const HEADERS = new Map<string, Evaluator>([
@@ -12,8 +12,8 @@ const HEADERS = new Map<string, Evaluator>([
   ["JMSType", (message) => message.headers.type ?? null],
   ["JMSReplyTo", (message) => message.headers.replyTo?.key ?? null],
   ["JMSDestination", (message) => message.details.originalDestinations?.join(",") ?? message.destination.key],
-  ["JMSRedelivered", (_message, failures) => failures > 0],
-  ["JMSXDeliveryCount", (_message, failures) => exact(failures + 1)],
+  ["JMSRedelivered", (_message, earlierDeliveries) => earlierDeliveries > 0],
+  ["JMSXDeliveryCount", (_message, earlierDeliveries) => exact(earlierDeliveries + 1)],
   ["JMSXGroupID", (message) => message.details.groupId ?? null],
   ["JMSXGroupSeq", (message) => exact(message.details.groupSequence ?? 0)],
   ["JMSXUserID", (message) => message.details.user ?? null],
@@ -54,8 +54,8 @@ export class Identifiers {
 
     const read = this.#spellings.once(name, spellingsOf);
     const wanted = new Set(sought);
-    return (message, failures) => {
-      const spellings = read(message, failures);
+    return (message, earlierDeliveries) => {
+      const spellings = read(message, earlierDeliveries);
       return spellings.find((spelling) => wanted.has(spelling)) ?? spellings[0] ?? null;
     };
   }
@@ -78,10 +78,10 @@ class Readings<Result> {
 
     const results = this.#results;
     const index = results.push(undefined) - 1;
-    const evaluator: Evaluator<Result> = (message, failures) => {
+    const evaluator: Evaluator<Result> = (message, earlierDeliveries) => {
       const earlier = results[index];
       if (earlier !== undefined) return earlier;
-      const result = read(message, failures);
+      const result = read(message, earlierDeliveries);
       results[index] = result;
       return result;
     };
@@ -101,7 +101,7 @@ function compileIdentifier(name: string): Evaluator {
   const property: Evaluator = (message) => operandOf(message.headers.properties.get(name) ?? null);
   const added = ADDED_PROPERTIES.get(name);
   if (added === undefined) return property;
-  return (message, failures) => added(message, failures) ?? property(message, failures);
+  return (message, earlierDeliveries) => added(message, earlierDeliveries) ?? property(message, earlierDeliveries);
 }
 
 function exact(value: number | undefined): Operand {

@@ -5,8 +5,8 @@ import { parse } from "./parser.ts";
 import { MAX_SELECTOR_LENGTH, selectorError } from "./syntax.ts";
 import { tokenize } from "./tokens.ts";
 
-/** Never throws. `failures` is how many earlier deliveries were charged to the message. */
-export type Selector = (message: Message, failures: number) => boolean;
+/** Never throws. `earlierDeliveries` is one less than `JMSXDeliveryCount`. */
+export type Selector = (message: Message, earlierDeliveries: number) => boolean;
 
 interface SelectorOptions {
   /** Read a string as a number or a boolean wherever one is needed. */
@@ -33,9 +33,9 @@ export function compileSelector(text: string, options: SelectorOptions = {}): Se
   const comparisonCount = symbols.filter((symbol) => COMPARISON.test(symbol)).length;
   const identifiers = new Identifiers();
   const condition = compileCondition(parse(tokens), { convertStrings, likeCount, comparisonCount, identifiers });
-  return (message, failures) => {
+  return (message, earlierDeliveries) => {
     try {
-      return condition(message, failures) === true;
+      return condition(message, earlierDeliveries) === true;
     } catch {
       // The sender's headers are malformed, which is no fault of this consumer's.
       return false;

@@ -39,7 +39,7 @@ const HEART_BEAT = Buffer.of(LF);
 
 /** How long an ERROR waits for the receipts of the good frames before it. */
 const RECEIPTS_BEFORE_ERROR_MS = 5000;
-/** A prompt end gives messages back in one step with those of an open transaction, and so in their order. */
+/** Consumers are detached only after this long, so that a quick DISCONNECT returns all messages in order. */
 const HOLD_WHILE_DISCONNECTING_MS = 1000;
 
 /** The life of one STOMP connection, from CONNECT to its last frame. */

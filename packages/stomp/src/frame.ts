@@ -139,7 +139,7 @@ export class Frame {
     return number >= 0 ? number : parseInteger(header.name, this.requiredText(header));
   }
 
-  /** The headers as text, less the known ones in the mask `except`. For frames that are not in a hurry. */
+  /** The headers as text, less the known ones in the mask `except`. Too slow for the hot path. */
   headers(except = 0): Map<string, string> {
     const headers = new Map<string, string>();
     for (const line of this.lines.slice(0, this.lineCount)) {

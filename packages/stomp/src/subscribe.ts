@@ -60,7 +60,7 @@ export function readSubscribe(
   const durableName = readDurableName(headers);
   const browse = isTrue(headers.get("browser"));
   const isAuto = readAckMode(headers) === "auto";
-  // What a queue or durable subscription holds would be missed, so there `auto` waits for the kernel to take it.
+  // From a queue or durable subscription, `auto` consumes a message only once the kernel has taken it.
   const presettled = isAuto && (browse || (!destinations[0].isQueue && durableName === undefined));
   const prefetch = readBounded(headers, "activemq.prefetchSize", 2 ** 31 - 1);
   // STOMP has no frame that pulls. With a prefetch of 0, SUBSCRIBE and then each ACK ask for one message.

@@ -33,7 +33,7 @@ export interface Arrival {
   logRefusal(reason: string): void;
 }
 
-class Connection implements Arrival {
+class AcceptedConnection implements Arrival {
   readonly plain: Socket;
   /** The plain socket, until TLS wraps it. */
   socket: Socket;
@@ -81,7 +81,7 @@ export class Acceptor implements Listener {
   readonly #settings: SocketSettings;
   readonly #serve: (arrival: Arrival) => void | Promise<void>;
   readonly #server: Server;
-  readonly #connections = new Set<Connection>();
+  readonly #connections = new Set<AcceptedConnection>();
   readonly #refusals: RefusalLog;
   #tls: TlsTerminator | undefined;
   #closed: Promise<unknown> | undefined;
@@ -148,7 +148,7 @@ export class Acceptor implements Listener {
     const { loginTimeoutMs = DEFAULT_LOGIN_TIMEOUT_MS, maximumConnections = Infinity } = this.#settings;
     // An error is followed by `close`, which is all that we act on.
     socket.on("error", ignore);
-    const connection = new Connection(socket, loginTimeoutMs, this.#refusals);
+    const connection = new AcceptedConnection(socket, loginTimeoutMs, this.#refusals);
     if (this.#connections.size >= maximumConnections) {
       connection.logRefusal(`port ${this.port} has reached its maximumConnections of ${maximumConnections}`);
       connection.cancelDeadline();
@@ -166,7 +166,7 @@ export class Acceptor implements Listener {
     });
   }
 
-  async #admit(connection: Connection): Promise<void> {
+  async #admit(connection: AcceptedConnection): Promise<void> {
     if (this.#settings.proxyProtocol) {
       const client = await readFirstBytes(connection.socket, parseProxyHeader);
       if (client !== undefined) connection.peer = { address: withoutIpv6Mapping(client.address), port: client.port };

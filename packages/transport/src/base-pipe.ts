@@ -189,7 +189,7 @@ export abstract class BasePipe implements Pipe, Sink, Watched {
     return this.#state === "closing" || this.#state === "closed";
   }
 
-  /** Whether the carrier has a way of its own to ask a quiet peer for a sign of life. */
+  /** Whether the transport can ping a quiet peer by itself, as WebSocket can. */
   protected get canProbe(): boolean {
     return false;
   }

@@ -114,7 +114,7 @@ class UdpListener implements Listener {
   }
 }
 
-interface Carrier {
+interface SharedSocket {
   send(parts: Uint8Array[]): void;
   onLogin(): void;
   onEnd(): void;
@@ -125,7 +125,7 @@ interface Carrier {
 class DatagramPipe implements Pipe, Watched {
   readonly peer: Peer;
   readonly offset = 0;
-  readonly #carrier: Carrier;
+  readonly #socket: SharedSocket;
   #handler: PipeHandler | undefined;
   #reserved = Buffer.alloc(0);
   #loggedIn = false;
@@ -136,10 +136,10 @@ class DatagramPipe implements Pipe, Watched {
   #heardAt = performance.now();
   #wroteAt = performance.now();
 
-  constructor(peer: Peer, loginTimeoutMs: number, carrier: Carrier) {
+  constructor(peer: Peer, loginTimeoutMs: number, socket: SharedSocket) {
     this.peer = peer;
     this.#silenceMs = loginTimeoutMs;
-    this.#carrier = carrier;
+    this.#socket = socket;
   }
 
   start(protocol: Protocol, context: AdapterContext): void {
@@ -166,7 +166,7 @@ class DatagramPipe implements Pipe, Watched {
   write(...parts: Uint8Array[]): void {
     if (this.#ended !== undefined) return;
     this.#wroteAt = performance.now();
-    this.#carrier.send(parts);
+    this.#socket.send(parts);
   }
 
   afterFlush(action: () => void): void {
@@ -188,7 +188,7 @@ class DatagramPipe implements Pipe, Watched {
     this.#silenceMs = silenceMs || Infinity;
     this.#idleMs = idleMs;
     this.#heardAt = performance.now();
-    this.#carrier.onLogin();
+    this.#socket.onLogin();
     watchdog.watch(this, this.#heardAt);
   }
 
@@ -200,7 +200,7 @@ class DatagramPipe implements Pipe, Watched {
   end(): Promise<void> {
     if (this.#ended === undefined) {
       watchdog.forget(this);
-      this.#carrier.onEnd();
+      this.#socket.onEnd();
       this.#ended = new Promise(setImmediate).then(() => this.#guard(() => this.#handler?.onClose()));
     }
     return this.#ended;
@@ -228,7 +228,7 @@ class DatagramPipe implements Pipe, Watched {
     try {
       action();
     } catch (error) {
-      this.#carrier.onFault(error);
+      this.#socket.onFault(error);
       this.close();
     }
   }

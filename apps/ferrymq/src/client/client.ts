@@ -1,7 +1,7 @@
 import type { Gateway, Log } from "@ferrymq/commands";
-import { Channel } from "./channel.ts";
 import { checkTexts, checkWholeNumber } from "./checks.ts";
 import { type ConsumeOptions, Consumer } from "./consumer.ts";
+import { CoreClient } from "./core-client.ts";
 import { SETTLE } from "./internal.ts";
 import type { ReceivedMessage } from "./received-message.ts";
 import { type RequestOptions, Requests } from "./requests.ts";
@@ -30,7 +30,7 @@ export interface Transaction {
  * queue, or a list of them with commas. What the broker refuses rejects with a `RefusalError`.
  */
 export class Client {
-  readonly #channel: Channel;
+  readonly #core: CoreClient;
   readonly #hasClientId: boolean;
   readonly #requests: Requests;
   readonly #consumers = new Set<Consumer>();
@@ -38,26 +38,26 @@ export class Client {
 
   static async connect(gateway: Gateway, log: Log, { clientId, userName, password }: ConnectOptions): Promise<Client> {
     checkTexts({ clientId, userName, password });
-    const channel = new Channel(gateway, log);
+    const core = new CoreClient(gateway, log);
     try {
-      await channel.request({ kind: "login", credentials: { userName, password } });
-      await channel.request({ kind: "connect", clientId });
+      await core.request({ kind: "login", credentials: { userName, password } });
+      await core.request({ kind: "connect", clientId });
     } catch (error) {
-      channel.close();
+      core.close();
       throw error;
     }
-    return new Client(channel, clientId !== undefined);
+    return new Client(core, clientId !== undefined);
   }
 
-  private constructor(channel: Channel, hasClientId: boolean) {
-    this.#channel = channel;
+  private constructor(core: CoreClient, hasClientId: boolean) {
+    this.#core = core;
     this.#hasClientId = hasClientId;
-    this.#requests = new Requests(channel);
+    this.#requests = new Requests(core);
   }
 
   /** Resolves once the broker has the message, on disk if it must be. It waits while the destination is full. */
   send(destination: string, body: MessageBody, options: SendOptions = {}): Promise<void> {
-    return send(this.#channel, destination, body, options);
+    return send(this.#core, destination, body, options);
   }
 
   consume(destination: string, options: ConsumeOptions = {}): Promise<Consumer> {
@@ -70,7 +70,7 @@ export class Client {
     checkWholeNumber("concurrency", concurrency, MAX_CONCURRENCY, 1);
     // With no message waiting behind a running handler, other workers get their share and a retry keeps its place.
     const consumer = await this.consume(destination, { prefetch: concurrency, ...options, autoAck: false });
-    return new Worker(consumer, handler, concurrency, this.#channel.log);
+    return new Worker(consumer, handler, concurrency, this.#core.log);
   }
 
   /** Copies of what a queue holds now. It consumes nothing. */
@@ -85,28 +85,28 @@ export class Client {
 
   /** Commits when `action` is done. If it throws, nothing is sent, and what it acknowledged is retried. */
   async transaction<Result>(action: (transaction: Transaction) => Result | Promise<Result>): Promise<Result> {
-    const channel = this.#channel;
-    const transactionId = String(channel.nextNumber());
-    await channel.request({ kind: "begin", transactionId });
+    const core = this.#core;
+    const transactionId = String(core.nextNumber());
+    await core.request({ kind: "begin", transactionId });
     let result: Result;
     try {
       result = await action({
-        send: (destination, body, options = {}) => send(channel, destination, body, options, { transactionId }),
-        ack: (message) => message[SETTLE]("accept", { transactionId }, channel),
+        send: (destination, body, options = {}) => send(core, destination, body, options, { transactionId }),
+        ack: (message) => message[SETTLE]("accept", { transactionId }, core),
       });
     } catch (error) {
       // This fails only if the connection has ended, which rolls back too; the caller needs the first error.
-      await channel.request({ kind: "rollback", transactionId, redeliver: true }).catch(() => undefined);
+      await core.request({ kind: "rollback", transactionId, redeliver: true }).catch(() => undefined);
       throw error;
     }
-    await channel.request({ kind: "commit", transactionId });
+    await core.request({ kind: "commit", transactionId });
     return result;
   }
 
   /** Deletes a durable subscription, with what it holds. Close its consumers first. */
   async unsubscribe(name: string): Promise<void> {
     checkTexts({ name });
-    await this.#channel.request({ kind: "deleteSubscription", subscription: { name, global: !this.#hasClientId } });
+    await this.#core.request({ kind: "deleteSubscription", subscription: { name, global: !this.#hasClientId } });
   }
 
   /** Closes its consumers, and waits until all that it sent and acknowledged is durable. */
@@ -118,14 +118,14 @@ export class Client {
   async #disconnect(): Promise<void> {
     try {
       await Promise.all([...this.#consumers].map((consumer) => consumer.close()));
-      if (this.#channel.isOpen) await this.#channel.request({ kind: "disconnect" });
+      if (this.#core.isOpen) await this.#core.request({ kind: "disconnect" });
     } finally {
-      this.#channel.close();
+      this.#core.close();
     }
   }
 
   async #openConsumer(destination: string, options: ConsumeOptions, browse: boolean): Promise<Consumer> {
-    const consumer = await Consumer.open(this.#channel, destination, options, {
+    const consumer = await Consumer.open(this.#core, destination, options, {
       hasClientId: this.#hasClientId,
       browse,
       onClose: () => this.#consumers.delete(consumer),

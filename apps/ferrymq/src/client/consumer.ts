@@ -7,8 +7,8 @@ import {
   RefusalError,
   type SubscriptionRequest,
 } from "@ferrymq/commands";
-import type { Channel } from "./channel.ts";
 import { checkTexts, checkWholeNumber } from "./checks.ts";
+import type { CoreClient } from "./core-client.ts";
 import { NEXT, STOP_TAKING } from "./internal.ts";
 import { ReceivedMessage } from "./received-message.ts";
 
@@ -45,7 +45,7 @@ interface ConsumerContext {
 
 /** Messages from queues or topics, in order. Leaving a `for await` loop over it closes it. */
 export class Consumer implements AsyncIterable<ReceivedMessage> {
-  readonly #channel: Channel;
+  readonly #core: CoreClient;
   readonly #id: ConsumerId;
   readonly #autoAck: boolean;
   readonly #onClose: () => void;
@@ -57,7 +57,7 @@ export class Consumer implements AsyncIterable<ReceivedMessage> {
   #closing: Promise<void> | undefined;
 
   static async open(
-    channel: Channel,
+    core: CoreClient,
     destinations: string,
     options: ConsumeOptions,
     context: ConsumerContext,
@@ -74,9 +74,9 @@ export class Consumer implements AsyncIterable<ReceivedMessage> {
       retroactive: Boolean(options.retroactive),
     }));
     const subscription = subscriptionOf(options, context.hasClientId);
-    const consumer = new Consumer(channel, options.autoAck ?? false, context.onClose);
+    const consumer = new Consumer(core, options.autoAck ?? false, context.onClose);
     try {
-      await channel.request({
+      await core.request({
         kind: "subscribe",
         consumerId: consumer.#id,
         filters,
@@ -88,25 +88,25 @@ export class Consumer implements AsyncIterable<ReceivedMessage> {
         browse: context.browse,
       });
     } catch (error) {
-      channel.removeListener(consumer.#id);
+      core.removeListener(consumer.#id);
       throw error;
     }
     return consumer;
   }
 
-  private constructor(channel: Channel, autoAck: boolean, onClose: () => void) {
-    this.#channel = channel;
-    this.#id = channel.nextNumber();
+  private constructor(core: CoreClient, autoAck: boolean, onClose: () => void) {
+    this.#core = core;
+    this.#id = core.nextNumber();
     this.#autoAck = autoAck;
     this.#onClose = onClose;
-    channel.addListener(this.#id, {
+    core.addListener(this.#id, {
       onDelivery: (delivery) => {
         this.#prefetched.push(delivery);
         this.#waiting.shift()?.();
       },
       onEnd: (failure) => {
         // At the end of a browse the copies are still good. Otherwise the broker has taken its messages back.
-        if (failure !== undefined || !channel.isOpen) this.#prefetched.drain();
+        if (failure !== undefined || !core.isOpen) this.#prefetched.drain();
         this.#end(failure);
       },
     });
@@ -147,7 +147,7 @@ export class Consumer implements AsyncIterable<ReceivedMessage> {
 
   /** Ends every wait for a message, while those already taken can still be settled. */
   [STOP_TAKING](): void {
-    this.#channel.removeListener(this.#id);
+    this.#core.removeListener(this.#id);
     this.#prefetched.drain();
     this.#end(undefined);
   }
@@ -156,10 +156,10 @@ export class Consumer implements AsyncIterable<ReceivedMessage> {
     this[STOP_TAKING]();
     this.#onClose();
     try {
-      await this.#channel.request({ kind: "detach", consumerId: this.#id, lastSeen: this.#lastTaken });
+      await this.#core.request({ kind: "detach", consumerId: this.#id, lastSeen: this.#lastTaken });
     } catch (error) {
       // The end of the connection detaches it just as well.
-      if (this.#channel.isOpen) throw error;
+      if (this.#core.isOpen) throw error;
     }
   }
 
@@ -178,15 +178,15 @@ export class Consumer implements AsyncIterable<ReceivedMessage> {
       this.#lastTaken = delivery.deliveryId;
       const settlement = { kind: "settle", consumerId: this.#id, deliveryId: delivery.deliveryId } as const;
       if (delivery.message.hasExpired(Date.now())) {
-        this.#channel.tell({ ...settlement, outcome: "expired" });
+        this.#core.tell({ ...settlement, outcome: "expired" });
         continue;
       }
       try {
-        const message = new ReceivedMessage(this.#channel, { ...delivery, presettled: this.#autoAck });
-        if (this.#autoAck) this.#channel.tell({ ...settlement, outcome: "accept" });
+        const message = new ReceivedMessage(this.#core, { ...delivery, presettled: this.#autoAck });
+        if (this.#autoAck) this.#core.tell({ ...settlement, outcome: "accept" });
         return message;
       } catch (error) {
-        this.#channel.tell({ ...settlement, outcome: "dead-letter", cause: `It could not be decoded: ${error}` });
+        this.#core.tell({ ...settlement, outcome: "dead-letter", cause: `It could not be decoded: ${error}` });
       }
     }
     return undefined;

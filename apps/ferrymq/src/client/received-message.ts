@@ -1,6 +1,6 @@
 import { type Body, bodyToBytes, type Deliver, type Outcome, RefusalError } from "@ferrymq/commands";
-import type { Channel } from "./channel.ts";
 import { checkTexts } from "./checks.ts";
+import type { CoreClient } from "./core-client.ts";
 import { SETTLE } from "./internal.ts";
 import { type SendOptions, send } from "./send.ts";
 import { fromBody, fromValueMap, type MessageBody, type PlainObject, type PlainValue } from "./values.ts";
@@ -32,16 +32,16 @@ export class ReceivedMessage {
   /** For a dead letter: why it is one. */
   readonly deadLetterCause: string | undefined;
 
-  readonly #channel: Channel;
+  readonly #core: CoreClient;
   readonly #delivery: Deliver;
   readonly #content: Body;
   #settled: boolean;
 
   /** Throws if the sender's bytes are malformed. */
-  constructor(channel: Channel, delivery: Deliver) {
+  constructor(core: CoreClient, delivery: Deliver) {
     const { message } = delivery;
     const { headers, details } = message;
-    this.#channel = channel;
+    this.#core = core;
     this.#delivery = delivery;
     this.#content = message.readBody();
     this.#settled = delivery.presettled;
@@ -93,10 +93,10 @@ export class ReceivedMessage {
     if (this.replyTo === undefined) throw new RefusalError("invalid-destination", "The message has no reply address");
     const defaults = { correlationId: this.correlationId ?? this.id, persistent: this.persistent };
     try {
-      await send(this.#channel, this.replyTo, body, { ...defaults, ...options });
+      await send(this.#core, this.replyTo, body, { ...defaults, ...options });
       return true;
     } catch (error) {
-      // Not the service's failure: as one, it would have the request handled again and again.
+      // If this threw, the request would be retried again and again for a requester that has left.
       if (error instanceof RefusalError && error.reason === "not-found") return false;
       throw error;
     }
@@ -105,13 +105,13 @@ export class ReceivedMessage {
   async [SETTLE](
     outcome: Outcome,
     extras: { cause?: string; transactionId?: string } = {},
-    channel = this.#channel,
+    core = this.#core,
   ): Promise<void> {
-    if (channel !== this.#channel) throw new RefusalError("unknown-delivery", "Another client received this message");
+    if (core !== this.#core) throw new RefusalError("unknown-delivery", "Another client received this message");
     checkTexts({ cause: extras.cause });
     if (this.#settled) return;
     this.#settled = true;
     const { consumerId, deliveryId } = this.#delivery;
-    await channel.request({ kind: "settle", consumerId, deliveryId, outcome, ...extras });
+    await core.request({ kind: "settle", consumerId, deliveryId, outcome, ...extras });
   }
 }

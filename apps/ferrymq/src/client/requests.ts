@@ -1,7 +1,7 @@
 import { Destination, RefusalError } from "@ferrymq/commands";
-import type { Channel } from "./channel.ts";
 import { checkWholeNumber } from "./checks.ts";
 import { MAX_TIMEOUT_MS } from "./consumer.ts";
+import type { CoreClient } from "./core-client.ts";
 import { ReceivedMessage } from "./received-message.ts";
 import { type SendOptions, send } from "./send.ts";
 import type { MessageBody } from "./values.ts";
@@ -24,14 +24,14 @@ interface OpenRequest {
 
 /** One client's requests, whose replies share a temporary queue. */
 export class Requests {
-  readonly #channel: Channel;
+  readonly #core: CoreClient;
   readonly #replyQueue: Destination;
   readonly #open = new Map<string, OpenRequest>();
   #listening: Promise<void> | undefined;
 
-  constructor(channel: Channel) {
-    this.#channel = channel;
-    this.#replyQueue = Destination.named("temp-queue", `${channel.id}:1`);
+  constructor(core: CoreClient) {
+    this.#core = core;
+    this.#replyQueue = Destination.named("temp-queue", `${core.id}:1`);
   }
 
   async request(destination: string, body: MessageBody, options: RequestOptions): Promise<ReceivedMessage> {
@@ -44,7 +44,7 @@ export class Requests {
     await this.#listening;
 
     // Some services answer with the request's correlation id and some with its message id, so the two are the same.
-    const identity = { producerId: `${this.#channel.id}:1:1`, producerSequence: this.#channel.nextNumber() };
+    const identity = { producerId: `${this.#core.id}:1:1`, producerSequence: this.#core.nextNumber() };
     const correlationId = `${identity.producerId}:${identity.producerSequence}`;
     const replyTo = this.#replyQueue.key;
     const sendOptions = { persistent: false, timeToLiveMs: timeoutMs, ...options, correlationId, replyTo };
@@ -56,7 +56,7 @@ export class Requests {
         timer = setTimeout(() => {
           reject(new RequestTimeoutError(`No reply came from ${destination} within ${timeoutMs} ms`));
         }, timeoutMs);
-        send(this.#channel, destination, body, sendOptions, identity).catch(reject);
+        send(this.#core, destination, body, sendOptions, identity).catch(reject);
       });
     } finally {
       clearTimeout(timer);
@@ -66,15 +66,15 @@ export class Requests {
 
   async #listen(): Promise<void> {
     const destination = this.#replyQueue;
-    await this.#channel.request({ kind: "createDestination", destination });
-    const consumerId = this.#channel.nextNumber();
-    this.#channel.addListener(consumerId, {
+    await this.#core.request({ kind: "createDestination", destination });
+    const consumerId = this.#core.nextNumber();
+    this.#core.addListener(consumerId, {
       onDelivery: (delivery) => {
         try {
-          const reply = new ReceivedMessage(this.#channel, delivery);
+          const reply = new ReceivedMessage(this.#core, delivery);
           this.#open.get(String(reply.correlationId))?.resolve(reply);
         } catch (error) {
-          this.#channel.log.warn({ err: error }, "A reply could not be decoded");
+          this.#core.log.warn({ err: error }, "A reply could not be decoded");
         }
       },
       onEnd: (failure) => {
@@ -83,6 +83,6 @@ export class Requests {
       },
     });
     const filters = [{ destination }];
-    await this.#channel.request({ kind: "subscribe", consumerId, filters, creditMode: "window", presettle: "all" });
+    await this.#core.request({ kind: "subscribe", consumerId, filters, creditMode: "window", presettle: "all" });
   }
 }

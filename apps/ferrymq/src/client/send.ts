@@ -1,6 +1,6 @@
 import { destinationsIn, encodeContent, MAX_PRIORITY, Message, Persistence, RefusalError } from "@ferrymq/commands";
-import type { Channel } from "./channel.ts";
 import { checkTexts, checkWholeNumber } from "./checks.ts";
+import type { CoreClient } from "./core-client.ts";
 import { type MessageBody, toBody, toValueMap } from "./values.ts";
 
 const MAX_MESSAGE_BYTES = 100 * 1024 * 1024;
@@ -38,7 +38,7 @@ interface SendContext {
 }
 
 export async function send(
-  channel: Channel,
+  core: CoreClient,
   destinations: string,
   body: MessageBody,
   options: SendOptions,
@@ -87,5 +87,5 @@ export async function send(
       producerSequence,
     },
   });
-  await channel.request({ kind: "send", message, alsoTo: alsoTo.length > 0 ? alsoTo : undefined, transactionId });
+  await core.request({ kind: "send", message, alsoTo: alsoTo.length > 0 ? alsoTo : undefined, transactionId });
 }

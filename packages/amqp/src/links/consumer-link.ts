@@ -5,13 +5,13 @@ import { AmqpError, errorFor } from "../errors.ts";
 import { FAILED } from "../wire/delivery-state.ts";
 import { type Flow, SenderSettleMode } from "../wire/performatives.ts";
 import type { Source } from "../wire/terminus.ts";
+import { DeliverySender } from "./delivery-sender.ts";
 import { Link } from "./link.ts";
-import { Outbox } from "./outbox.ts";
 import { existingSubscription, type Interest, interestOf, sourceOf } from "./subscription.ts";
 
-/** A link on which a client receives. It opens and closes the consumer; its `Outbox` sends the messages. */
+/** A link on which a client receives. It opens and closes the consumer; its `DeliverySender` sends the messages. */
 export class ConsumerLink extends Link {
-  readonly #outbox = new Outbox(this.host, {
+  readonly #sender = new DeliverySender(this.host, {
     handle: this.handle,
     presettled: this.attach.senderSettleMode === SenderSettleMode.settled,
     maxMessageBytes: this.attach.maxMessageSize,
@@ -41,23 +41,23 @@ export class ConsumerLink extends Link {
   }
 
   protected onAttached(): void {
-    this.#outbox.start();
+    this.#sender.start();
   }
 
   onFlow(flow: Flow): void {
     if (flow.transactional) {
       this.fail(new AmqpError("amqp:not-implemented", "Transactional acquisition is not offered"));
     } else {
-      this.#outbox.onFlow(flow);
+      this.#sender.onFlow(flow);
     }
   }
 
   /** Detaching keeps a durable subscription, and closing deletes it. */
   protected stop(closed: boolean, done: (error?: AmqpError) => void): void {
     const { core } = this.scope;
-    const { consumerId } = this.#outbox;
+    const { consumerId } = this.#sender;
     const { subscription } = this.#interest;
-    this.#outbox.stop();
+    this.#sender.stop();
     if (!closed || subscription?.lifetime !== "durable") {
       core.submit({ kind: "detach", ref: core.refFor(() => done()), consumerId });
       return;
@@ -85,24 +85,24 @@ export class ConsumerLink extends Link {
 
   #subscribe(interest: Interest, describe: (filters: readonly Filter[]) => Source): void {
     const { core } = this.scope;
-    const outbox = this.#outbox;
+    const sender = this.#sender;
     this.#interest = interest;
     const confirmed = (result: Result | undefined): void => {
       const filters = result?.kind === "subscribed" ? result.filters : [];
-      outbox.namesDestination = filters.length > 1 || filters.some(({ destination }) => destination.isPattern);
+      sender.namesDestination = filters.length > 1 || filters.some(({ destination }) => destination.isPattern);
       this.accept(describe(filters), this.attach.target);
     };
     const refused = (refusal: Refusal): void => {
-      outbox.stop();
+      sender.stop();
       this.refuse(errorFor(refusal));
     };
-    // What others could still get is consumed only once it is written, which a closed session window may put off.
+    // A message that another consumer could get is consumed only once it is written, and a closed window delays that.
     const isOwnCopy = interest.browse || (!interest.subscription && !interest.filters?.[0].destination.isQueue);
-    core.consumers.set(outbox.consumerId, outbox);
+    core.consumers.set(sender.consumerId, sender);
     core.submit({
       kind: "subscribe",
       ref: core.expect({ confirmed, refused }),
-      consumerId: outbox.consumerId,
+      consumerId: sender.consumerId,
       creditMode: "count",
       presettle: isOwnCopy && this.attach.senderSettleMode === SenderSettleMode.settled ? "all" : "none",
       ...interest,

@@ -63,7 +63,7 @@ export class ProducerLink extends ReceivingLink {
 
   reject({ id, settled, transactionId }: Arrival, error: AmqpError): void {
     const transaction = this.scope.transactions.get(transactionId ?? "");
-    transaction?.doom(error);
+    transaction?.markRollbackOnly(error);
     if (!settled) {
       const state = transaction === undefined ? rejected(error) : transactional(transaction.id, rejected(error));
       this.host.output.settle("receiver", id, state);

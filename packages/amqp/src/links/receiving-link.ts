@@ -50,7 +50,9 @@ export abstract class ReceivingLink extends Link {
   protected stop(_closed: boolean, done: () => void): void {
     if (this.#unfinished !== undefined) {
       const { transaction } = this.#unfinished;
-      transaction?.doom(new AmqpError("amqp:illegal-state", "A link ended in the middle of one of its messages"));
+      transaction?.markRollbackOnly(
+        new AmqpError("amqp:illegal-state", "A link ended in the middle of one of its messages"),
+      );
       this.#dropUnfinished();
       this.#undecided--;
     }
@@ -73,7 +75,9 @@ export abstract class ReceivingLink extends Link {
     }
     if (!this.isAttached) {
       const transaction = this.scope.transactions.get(transfer.transactionId ?? "");
-      transaction?.doom(new AmqpError("amqp:illegal-state", "One of its messages came on a link that had ended"));
+      transaction?.markRollbackOnly(
+        new AmqpError("amqp:illegal-state", "One of its messages came on a link that had ended"),
+      );
       return;
     }
     const arrival = this.#unfinished?.arrival ?? this.#begin(transfer);

@@ -23,7 +23,7 @@ import { toValue, toValueMap } from "./values.ts";
 /** Reads what `IncomingMessage` kept, for selectors and for other protocols. */
 export const amqpCodec: MessageCodec = { encoding: Encoding.amqp, readHeaders, readBody };
 
-/** Instructions are spent, and only the broker may say who sent a message or that it was retained. */
+/** Left out: instructions that the broker has carried out, and properties that only the broker may set. */
 const WITHHELD = [...INSTRUCTIONS, Property.user, Property.retained];
 
 interface Head {

@@ -19,7 +19,7 @@ export function readSchedule(instructions: ValueMap, now: number): Schedule | un
 
   let delay = whole(Annotation.deliveryDelay, Property.delay);
   const time = whole(Annotation.deliveryTime);
-  // A time in the past is what a message that was received and sent on still carries.
+  // A message that was received and sent on still has its old delivery time, so a past time is ignored.
   if (time !== undefined && time > now) {
     if (delay !== undefined) throw invalid(`A message cannot have both ${Annotation.deliveryTime} and a delay`);
     delay = time - now;

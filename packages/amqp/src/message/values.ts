@@ -25,7 +25,7 @@ export function toValueMap(keysAndValues: readonly Typed[]): Map<string, Value> 
   return entries;
 }
 
-/** JSON as a key within JSON doubles its escapes at each depth, so such a key has no text. */
+/** A map or list cannot be a key: as JSON within JSON, its escapes would double at each depth. */
 function keyText(key: Value): string {
   if (typeof key === "object" && (key?.type === "map" || key?.type === "list")) {
     throw decodeError("A map whose keys are lists or maps cannot leave AMQP");

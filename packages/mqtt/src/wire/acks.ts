@@ -15,7 +15,7 @@ export function readAckReason(fields: FieldReader, version: Version): number {
   return reasonCode;
 }
 
-/** MQTT 5 §3.4.2.1 lets success go unsaid, which makes it the same four bytes in every version. */
+/** MQTT 5 §3.4.2.1 allows the reason code of a success to be left out, so it is four bytes in every version. */
 export function writeAck(pipe: Pipe, type: AckType, packetId: number, reason: Reason): void {
   const buffer = pipe.reserve(5);
   let at = pipe.offset;

@@ -4,7 +4,7 @@ import { Reason } from "./constants.ts";
 import type { FieldReader } from "./field-reader.ts";
 import { malformed, ProtocolError, violation } from "./protocol-error.ts";
 
-/** One takes five bytes on the wire, and many times that once it is read. */
+/** A user property takes five bytes on the wire, and many times that once it is read. */
 const MAX_USER_PROPERTIES = 10_000;
 
 /** MQTT 5 §2.2.2.2: those that a client may send. */
@@ -31,7 +31,7 @@ export const Property = {
 
 type PropertyName = keyof typeof Property;
 
-/** For each identifier that a packet may hold, a bit of its own, with which to notice a repeat. */
+/** Gives each property that a packet may hold its own bit, to detect repeats. */
 type AllowedProperties = Int32Array;
 
 function allow(...names: PropertyName[]): AllowedProperties {

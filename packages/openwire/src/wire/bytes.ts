@@ -97,7 +97,7 @@ export class ByteWriter {
   }
 
   uint8(value: number): void {
-    const offset = this.#claim(1);
+    const offset = this.#reserve(1);
     this.#scratch[offset] = value;
   }
 
@@ -107,7 +107,7 @@ export class ByteWriter {
   }
 
   int32(value: number): void {
-    const offset = this.#claim(4);
+    const offset = this.#reserve(4);
     this.#scratch.writeInt32BE(value | 0, offset);
   }
 
@@ -120,28 +120,28 @@ export class ByteWriter {
   }
 
   bigInt64(value: bigint): void {
-    const offset = this.#claim(8);
+    const offset = this.#reserve(8);
     this.#scratch.writeBigInt64BE(value, offset);
   }
 
   float(value: number): void {
-    const offset = this.#claim(4);
+    const offset = this.#reserve(4);
     this.#scratch.writeFloatBE(value, offset);
   }
 
   double(value: number): void {
-    const offset = this.#claim(8);
+    const offset = this.#reserve(8);
     this.#scratch.writeDoubleBE(value, offset);
   }
 
   ascii(text: string): void {
-    const offset = this.#claim(text.length);
+    const offset = this.#reserve(text.length);
     this.#scratch.write(text, offset, "latin1");
   }
 
   bytes(bytes: Buffer): void {
     if (bytes.length < MIN_SHARED_BYTES) {
-      const offset = this.#claim(bytes.length);
+      const offset = this.#reserve(bytes.length);
       this.#scratch.set(bytes, offset);
       return;
     }
@@ -167,7 +167,7 @@ export class ByteWriter {
   }
 
   /** May replace `#scratch`, so call it before reading that. */
-  #claim(length: number): number {
+  #reserve(length: number): number {
     const offset = this.#used;
     this.#used += length;
     if (this.#used > this.#scratch.length) {

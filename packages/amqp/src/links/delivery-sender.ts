@@ -16,7 +16,7 @@ import { byteLengthOf, type TransferFields } from "../wire/frame-writer.ts";
 import type { Flow } from "../wire/performatives.ts";
 import type { LinkHost } from "./link.ts";
 
-export interface OutboxOptions {
+export interface DeliverySenderOptions {
   readonly handle: number;
   readonly presettled: boolean;
   readonly maxMessageBytes: number;
@@ -37,7 +37,7 @@ interface Sending extends TransferFields {
 const MAX_UNFLUSHED_BYTES = 64 * 1024;
 
 /** Sends one link's deliveries, as far as its credit (AMQP 1.0 §2.6.7) and the session's window (§2.5.6) allow. */
-export class Outbox implements Consumer, DeliveryOwner {
+export class DeliverySender implements Consumer, DeliveryOwner {
   readonly consumerId: ConsumerId;
   readonly defaultOutcome: Outcome;
   readonly unsettled = new Set<number>();
@@ -45,8 +45,8 @@ export class Outbox implements Consumer, DeliveryOwner {
   namesDestination = false;
 
   readonly #host: LinkHost;
-  readonly #options: OutboxOptions;
-  /** Handed over by the core after the window had closed. */
+  readonly #options: DeliverySenderOptions;
+  /** Delivered by the core while the window was closed, or a large message was being written. */
   readonly #waiting = new Fifo<Deliver>();
   #sending: Sending | undefined;
   #state: "new" | "started" | "stopped" = "new";
@@ -57,7 +57,7 @@ export class Outbox implements Consumer, DeliveryOwner {
   #browseEnded = false;
   #closedEarly: Refusal | undefined;
 
-  constructor(host: LinkHost, options: OutboxOptions) {
+  constructor(host: LinkHost, options: DeliverySenderOptions) {
     this.#host = host;
     this.#options = options;
     this.consumerId = host.scope.core.nextId();

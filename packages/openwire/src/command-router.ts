@@ -1,28 +1,28 @@
 import { type Event, RefusalError } from "@ferrymq/commands";
 import type { Bridge } from "./bridge.ts";
 import { Consumers } from "./consumers.ts";
-import type { Exchange } from "./exchange.ts";
 import { destinationsOf, required } from "./names.ts";
 import { Producers } from "./producers.ts";
-import type { Scope } from "./session-table.ts";
+import type { Scope } from "./scope.ts";
+import type { RemovalTarget } from "./session-table.ts";
 import { type Transaction, Transactions } from "./transactions.ts";
 import { WireError } from "./wire/bytes.ts";
 import { DestinationOperation, type Structure, type Wire } from "./wire/structures.ts";
 
 type ConsumerEvent = Extract<Event, { readonly consumerId: number }>;
 
-/** All that a client does between its login and its goodbye. */
-export class Conversation {
-  readonly #exchange: Exchange;
+/** Takes each command between a login and its logout to the producers, consumers or transactions. */
+export class CommandRouter {
+  readonly #scope: Scope;
   readonly #transactions: Transactions;
   readonly #producers: Producers;
   readonly #consumers: Consumers;
 
-  constructor(exchange: Exchange, globalTransactions: Map<string, Transaction>) {
-    this.#exchange = exchange;
-    this.#transactions = new Transactions(exchange, globalTransactions);
-    this.#producers = new Producers(exchange, this.#transactions);
-    this.#consumers = new Consumers(exchange, this.#transactions);
+  constructor(scope: Scope, globalTransactions: Map<string, Transaction>) {
+    this.#scope = scope;
+    this.#transactions = new Transactions(scope, globalTransactions);
+    this.#producers = new Producers(scope, this.#transactions);
+    this.#consumers = new Consumers(scope, this.#transactions);
   }
 
   /** Throws a `WireError` if the client has broken the protocol. */
@@ -31,7 +31,7 @@ export class Conversation {
       this.#route(command);
     } catch (error) {
       if (!(error instanceof RefusalError && "responseRequired" in command)) throw error;
-      this.#exchange.answer(command, error);
+      this.#scope.answer(command, error);
     }
   }
 
@@ -46,9 +46,9 @@ export class Conversation {
   }
 
   /** Closes the producers and consumers of a session, or of the whole connection. */
-  closeMembers(scope: Scope, lastDelivered: number): void {
-    this.#consumers.close(scope, lastDelivered);
-    this.#producers.close(scope);
+  closeMembers(target: RemovalTarget, lastDelivered: number): void {
+    this.#consumers.close(target, lastDelivered);
+    this.#producers.close(target);
   }
 
   end(): void {
@@ -98,7 +98,7 @@ export class Conversation {
       case "flushCommand":
       case "controlCommand":
       case "connectionError":
-        this.#exchange.answer(command);
+        this.#scope.answer(command);
         break;
       default:
         throw new WireError(`A client may not send a ${command.kind} now`);
@@ -110,7 +110,7 @@ export class Conversation {
     if (id.kind === "consumerId") this.#consumers.close(id, info.lastDeliveredSequence);
     else if (id.kind === "producerId") this.#producers.close(id);
     else if (id.kind === "sessionId") this.closeMembers(id.value, info.lastDeliveredSequence);
-    this.#exchange.answer(info);
+    this.#scope.answer(info);
   }
 
   #changeDestination(info: Wire<"destinationInfo">): void {
@@ -119,12 +119,12 @@ export class Conversation {
       throw new RefusalError("invalid-destination", "Create or delete one destination at a time");
     }
     const kind = info.operation === DestinationOperation.add ? "createDestination" : "deleteDestination";
-    this.#exchange.submit({ kind, ref: this.#exchange.answering(info), destination });
+    this.#scope.submit({ kind, ref: this.#scope.answering(info), destination });
   }
 
   /** The command names a client id, but a connection may delete only its own subscriptions. */
   #unsubscribe(info: Wire<"removeSubscriptionInfo">): void {
     const subscription = { name: info.subscriptionName ?? "" };
-    this.#exchange.submit({ kind: "deleteSubscription", ref: this.#exchange.answering(info), subscription });
+    this.#scope.submit({ kind: "deleteSubscription", ref: this.#scope.answering(info), subscription });
   }
 }

@@ -1,7 +1,7 @@
 import { Fifo, type Message, NO_BYTES, NO_REF } from "@ferrymq/commands";
-import type { Link } from "./link.ts";
 import type { Outgoing } from "./outgoing.ts";
 import { isNative } from "./outgoing-message.ts";
+import type { Scope } from "./scope.ts";
 import { SharedPackets } from "./shared-packets.ts";
 import { MAX_STRING_BYTES } from "./wire/constants.ts";
 import { publishBytes, writePublish } from "./wire/publish.ts";
@@ -16,20 +16,20 @@ const version3Packets = new SharedPackets(false);
 const version5Packets = new SharedPackets(true);
 
 /** The last step of a message's way out: puts its PUBLISH in the pipe. */
-export class Sender {
-  readonly #link: Link;
+export class PublishWriter {
+  readonly #scope: Scope;
   /** By `Destination.key`. Each new topic gets an alias until they run out, and none is reassigned. */
   #aliases: Map<string, number> | undefined;
   #unflushed: Fifo<Outgoing> | undefined;
 
-  constructor(link: Link) {
-    this.#link = link;
+  constructor(scope: Scope) {
+    this.#scope = scope;
   }
 
   /** Why the client cannot be sent this message, if it cannot. */
-  obstacleTo(outgoing: Outgoing): string | undefined {
+  whyUnsendable(outgoing: Outgoing): string | undefined {
     if (outgoing.topic.length > MAX_STRING_BYTES) return "Its destination's name is too long for an MQTT topic";
-    const { version, maxPacketBytesToClient } = this.#link.terms;
+    const { version, maxPacketBytesToClient } = this.#scope.terms;
     // MQTT 5 [MQTT-3.1.2-24].
     if (publishBytes(outgoing, version) <= maxPacketBytesToClient) return undefined;
     return `It is over the MQTT client's maximum packet size of ${maxPacketBytesToClient} bytes`;
@@ -37,14 +37,14 @@ export class Sender {
 
   /** Sends an unlabelled message at QoS 0 by the shortest way. Returns false if it needs more than that. */
   sendAsIs(message: Message): boolean {
-    const { pipe, terms } = this.#link;
+    const { pipe, terms } = this.#scope;
     if (!isNative(message)) return false;
     if (terms.version === 5 && (message.expiration !== 0 || terms.topicAliasesToClient > 0)) return false;
     return (terms.version === 5 ? version5Packets : version3Packets).write(pipe, message, terms.maxPacketBytesToClient);
   }
 
   send(outgoing: Outgoing): void {
-    const { pipe, terms } = this.#link;
+    const { pipe, terms } = this.#scope;
     outgoing.stage = "sent";
     if (terms.topicAliasesToClient > 0) this.#useAlias(outgoing);
     this.updateExpiry(outgoing);
@@ -63,7 +63,7 @@ export class Sender {
   /** MQTT 5 [MQTT-3.3.2-6]: the client is told the time that remains. */
   updateExpiry(outgoing: Outgoing): void {
     if (outgoing.message.expiration === 0) return;
-    const seconds = Math.ceil((outgoing.message.expiration - this.#link.context.clock.now()) / 1000);
+    const seconds = Math.ceil((outgoing.message.expiration - this.#scope.context.clock.now()) / 1000);
     // One that is resent after its time still goes out, and to some receivers 0 means that it never expires.
     outgoing.expirySeconds = Math.min(Math.max(seconds, 1), 0xffff_ffff);
   }
@@ -75,7 +75,7 @@ export class Sender {
 
   /** MQTT 5 §3.3.2.3.4. */
   #useAlias(outgoing: Outgoing): void {
-    const { version, topicAliasesToClient, maxPacketBytesToClient } = this.#link.terms;
+    const { version, topicAliasesToClient, maxPacketBytesToClient } = this.#scope.terms;
     if (outgoing.topic.length > MAX_ALIASED_NAME_LENGTH) return;
     if (publishBytes(outgoing, version) + TOPIC_ALIAS_BYTES > maxPacketBytesToClient) return;
     this.#aliases ??= new Map();

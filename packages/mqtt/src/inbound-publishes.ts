@@ -1,8 +1,8 @@
 import { type Destination, Fifo, type Message, NO_REF, type Qos, type Ref } from "@ferrymq/commands";
 import { createMessage, PAYLOAD_IS_NOT_UTF8, timeToLiveMs } from "./incoming-message.ts";
-import type { Decision, Link } from "./link.ts";
 import { incomingRecord } from "./records.ts";
 import { problemIn } from "./refusals.ts";
+import type { Reply, Scope } from "./scope.ts";
 import { RECEIVE_MAXIMUM, TOPIC_ALIAS_MAXIMUM } from "./terms.ts";
 import { decodeTopic, isSpelledAt, type Topic } from "./topic-cache.ts";
 import { isBridgeStatus } from "./topics.ts";
@@ -34,8 +34,8 @@ class OwedAck {
 }
 
 /** Messages from the client: PUBLISH and PUBREL in; PUBACK, PUBREC and PUBCOMP out. */
-export class Inbox {
-  readonly #link: Link;
+export class InboundPublishes {
+  readonly #scope: Scope;
   #lastTopic: Topic | undefined;
   #aliases: Map<number, Destination> | undefined;
   #aliasedCharacters = 0;
@@ -46,8 +46,8 @@ export class Inbox {
   /** QoS 2 messages that await PUBREL, each with its PUBREC unless an earlier connection sent that. */
   #unreleased: Map<number, OwedAck | undefined> | undefined;
 
-  constructor(link: Link) {
-    this.#link = link;
+  constructor(scope: Scope) {
+    this.#scope = scope;
   }
 
   restore(unreleasedPacketIds: readonly number[]): void {
@@ -59,7 +59,7 @@ export class Inbox {
     const topicStart = packet.skipBinary();
     const topicEnd = packet.at;
     const packetId = qos === 0 ? 0 : packet.packetId();
-    const properties = this.#link.terms.version === 5 ? readProperties(packet, PropertiesOf.publish) : NO_PROPERTIES;
+    const properties = this.#scope.terms.version === 5 ? readProperties(packet, PropertiesOf.publish) : NO_PROPERTIES;
     // MQTT 5 [MQTT-3.3.4-6].
     if (properties.subscriptionId !== undefined) throw violation("Only a server may send a subscription identifier");
 
@@ -73,8 +73,8 @@ export class Inbox {
     const message = createMessage(destination, packet.rest(), qos, retain, properties, now, expiration);
     if (message === undefined) this.#refusePayload(qos, packetId);
     else if (qos !== 2 && isBridgeStatus(destination)) this.#ignore(qos, packetId);
-    else if (qos === 0) this.#link.submit({ kind: "send", ref: NO_REF, message });
-    else if (qos === 1) this.#link.submit({ kind: "send", ref: this.#owe(PacketType.puback, packetId), message });
+    else if (qos === 0) this.#scope.submit({ kind: "send", ref: NO_REF, message });
+    else if (qos === 1) this.#scope.submit({ kind: "send", ref: this.#owe(PacketType.puback, packetId), message });
     else this.#receiveOnce(message, packetId);
   }
 
@@ -82,19 +82,19 @@ export class Inbox {
   onPubrel(packetId: number): void {
     const ref = this.#owe(PacketType.pubcomp, packetId);
     const wasUnreleased = this.#unreleased?.delete(packetId) ?? false;
-    if (wasUnreleased && this.#link.terms.keepsSession) {
+    if (wasUnreleased && this.#scope.terms.keepsSession) {
       // PUBCOMP waits for the disk: if a crash brought the id back, the next message to use it would pass for a repeat.
-      this.#link.submit({ kind: "changeRecords", ref, records: incomingRecord(packetId, false) });
+      this.#scope.submit({ kind: "changeRecords", ref, records: incomingRecord(packetId, false) });
     } else {
       this.#answer(ref, wasUnreleased ? Reason.success : Reason.packetIdNotFound);
     }
   }
 
-  decide(decision: Decision): void {
-    if (decision.kind === "refused") {
-      this.#refuse(decision.ref, problemIn("puback", decision.refusal));
+  onReply(reply: Reply): void {
+    if (reply.kind === "refused") {
+      this.#refuse(reply.ref, problemIn("puback", reply.refusal));
     } else {
-      this.#answer(decision.ref, decision.result?.kind === "nobody" ? Reason.noMatchingSubscribers : Reason.success);
+      this.#answer(reply.ref, reply.result?.kind === "nobody" ? Reason.noMatchingSubscribers : Reason.success);
     }
   }
 
@@ -123,7 +123,7 @@ export class Inbox {
   }
 
   #receiveOnce(message: Message, packetId: number): void {
-    const { version, keepsSession } = this.#link.terms;
+    const { version, keepsSession } = this.#scope.terms;
     this.#unreleased ??= new Map();
     const ref = this.#owe(PacketType.pubrec, packetId);
     const ack = this.#owedAt(ref);
@@ -137,11 +137,11 @@ export class Inbox {
     if (version === 5 && this.#unreleased.size >= RECEIVE_MAXIMUM) throw tooManyInFlight();
     this.#unreleased.set(packetId, ack);
     const records = keepsSession ? incomingRecord(packetId, true) : undefined;
-    this.#link.submit({ kind: "send", ref, message, records });
+    this.#scope.submit({ kind: "send", ref, message, records });
   }
 
   #refusePayload(qos: Qos, packetId: number): void {
-    if (qos === 0) this.#link.fail(PAYLOAD_IS_NOT_UTF8);
+    if (qos === 0) this.#scope.fail(PAYLOAD_IS_NOT_UTF8);
     else this.#refuse(this.#owe(qos === 1 ? PacketType.puback : PacketType.pubrec, packetId), PAYLOAD_IS_NOT_UTF8);
   }
 
@@ -178,18 +178,18 @@ export class Inbox {
       const problem = ack.problem ?? ack.repeats?.problem;
       if (problem !== undefined) this.#sendRefusal(ack, problem);
       // MQTT 5 §3.5.2.1 allows a PUBREC to say that nobody subscribes, but some clients then never send PUBREL.
-      else this.#link.sendAck(ack.type, ack.packetId, ack.type === PacketType.pubrec ? Reason.success : ack.reason);
+      else this.#scope.sendAck(ack.type, ack.packetId, ack.type === PacketType.pubrec ? Reason.success : ack.reason);
     }
   }
 
   #sendRefusal({ type, packetId }: OwedAck, problem: Problem): void {
-    if (this.#link.terms.version !== 5 || type === PacketType.pubcomp) {
+    if (this.#scope.terms.version !== 5 || type === PacketType.pubcomp) {
       // MQTT 3.1.1 [MQTT-3.3.5-2] leaves a choice between closing and acknowledging what was not kept.
-      this.#link.fail(problem);
+      this.#scope.fail(problem);
       return;
     }
     const cmd = type === PacketType.puback ? "puback" : "pubrec";
-    this.#link.send({ cmd, messageId: packetId, reasonCode: problem.reason }, problem.message);
+    this.#scope.send({ cmd, messageId: packetId, reasonCode: problem.reason }, problem.message);
   }
 }
 

@@ -17,20 +17,20 @@ import { type AckType, Reason } from "./wire/constants.ts";
 import { encodeControl } from "./wire/control-packets.ts";
 import type { Problem } from "./wire/protocol-error.ts";
 
-export type Decision = Confirmed | Refused;
+export type Reply = Confirmed | Refused;
 
 const BEFORE_CONNECT = initialTerms(4);
 /** Why a connection should get no deliveries. Several may hold at once. */
-const CONGESTION_BITS = { pipe: 1, outbox: 2, disconnecting: 4 } as const;
+const CONGESTION_BITS = { pipe: 1, outbound: 2, disconnecting: 4 } as const;
 const MAX_REASON_STRING_LENGTH = 1000;
 
-/** Requests take the even refs. The odd ones are the inbox's, which needs no callback for each message. */
+/** Requests take the even refs. The odd ones are for the client's PUBLISH packets, which need no callback each. */
 export function isRequestRef(ref: Ref): boolean {
   return ref % 2 === 0;
 }
 
 /** What the parts of one connection share: the way to the client, and the way to the core. */
-export class Link {
+export class Scope {
   readonly pipe: Pipe;
   readonly core: Connection;
   readonly context: AdapterContext;
@@ -40,7 +40,7 @@ export class Link {
   clientId: string | undefined;
 
   #congestion = 0;
-  readonly #requests = new ReplyTable<(decision: Decision) => void>(2);
+  readonly #requests = new ReplyTable<(reply: Reply) => void>(2);
 
   constructor(pipe: Pipe, core: Connection, context: AdapterContext, fail: (problem: Problem) => void) {
     this.pipe = pipe;
@@ -66,20 +66,20 @@ export class Link {
   }
 
   /** A ref for one command, whose outcome goes to the callback. */
-  expect(onDecision: (decision: Decision) => void): Ref {
-    return this.#requests.add(onDecision);
+  expect(onReply: (reply: Reply) => void): Ref {
+    return this.#requests.add(onReply);
   }
 
   /** Like `expect`, for a command without which the connection cannot go on. */
   require(onConfirmed?: () => void): Ref {
-    return this.expect((decision) => {
-      if (decision.kind === "confirmed") onConfirmed?.();
-      else this.fail({ reason: Reason.implementationSpecificError, message: decision.refusal.message });
+    return this.expect((reply) => {
+      if (reply.kind === "confirmed") onConfirmed?.();
+      else this.fail({ reason: Reason.implementationSpecificError, message: reply.refusal.message });
     });
   }
 
-  decide(decision: Decision): void {
-    this.#requests.take(decision.ref)?.(decision);
+  onReply(reply: Reply): void {
+    this.#requests.take(reply.ref)?.(reply);
   }
 
   sendAck(type: AckType, packetId: number, reason: Reason): void {

@@ -27,8 +27,8 @@ export type FramePipe = Pick<Pipe, "peer" | "write" | "pause" | "resume" | "setI
 
 export type OnOutcome = (refusal: Refusal | undefined, result?: Result) => void;
 
-/** Where one connection's frames go out to the client and its commands go in to the core, and outcomes meet both. */
-export class Exchange {
+/** What the parts of one connection share: the way to the client, and the way to the core. */
+export class Scope {
   /** The client reconnects by itself, and repeats what was not answered. */
   faultTolerant = false;
   readonly clock: Clock;

@@ -19,7 +19,7 @@ export interface DeliveryListener {
 const IN_PROCESS_PEER = { address: "in-process", port: 0 };
 
 /** The in-process adapter's connection to the core, which routes deliveries to their consumers. */
-export class Channel extends GatewayClient {
+export class CoreClient extends GatewayClient {
   readonly log: Log;
   readonly #listeners = new Map<ConsumerId, DeliveryListener>();
   readonly #events: Event[] = [];

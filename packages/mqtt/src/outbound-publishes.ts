@@ -1,25 +1,25 @@
 import { type Deliver, Fifo, NO_REF, type Outcome, type Qos, type RecordChange } from "@ferrymq/commands";
 import type { Consumer } from "./consumers.ts";
 import { InFlight, naturalPacketId } from "./in-flight.ts";
-import type { Link } from "./link.ts";
 import { Outgoing } from "./outgoing.ts";
 import { propertiesOf } from "./outgoing-message.ts";
+import { PublishWriter } from "./publish-writer.ts";
 import { type OutgoingRecord, outgoingRecord } from "./records.ts";
-import { Sender } from "./sender.ts";
+import type { Scope } from "./scope.ts";
 import { isFailure, PacketType, Reason } from "./wire/constants.ts";
 import { violation } from "./wire/protocol-error.ts";
 
-/** Past this much in messages that the core no longer accounts for, it is asked to deliver no more. */
+/** Deliveries pause while the connection holds this much in messages that the core no longer counts. */
 const MAX_HELD_BYTES = 1024 * 1024;
 const HELD_OVERHEAD_BYTES = 320;
 
-/** Records outlive their message if it is purged. Those past this many are let go, so that ids never run out. */
+/** A purged message leaves its packet id reserved. Past this many, the oldest are freed, so that ids never run out. */
 const MAX_RESERVED_IDS = 32_768;
 
 /** Messages to the client, in order: PUBLISH and PUBREL out; PUBACK, PUBREC and PUBCOMP in. */
-export class Outbox {
-  readonly #link: Link;
-  readonly #sender: Sender;
+export class OutboundPublishes {
+  readonly #scope: Scope;
+  readonly #writer: PublishWriter;
   readonly #inFlight = new InFlight();
   /** Waiting for room under the client's Receive Maximum, or for a SUBACK to go first. */
   readonly #waiting = new Fifo<Outgoing>();
@@ -27,9 +27,9 @@ export class Outbox {
   readonly #admitted = new Fifo<Outgoing>();
   #heldBytes = 0;
 
-  constructor(link: Link) {
-    this.#link = link;
-    this.#sender = new Sender(link);
+  constructor(scope: Scope) {
+    this.#scope = scope;
+    this.#writer = new PublishWriter(scope);
   }
 
   /** MQTT 5 [MQTT-4.4.0-1]: a resumed session resends with the original packet ids, in the original order. */
@@ -51,7 +51,7 @@ export class Outbox {
     const followsSuback = subackIsOwed && consumer.answersSubscribe(delivery);
     const isFirstInLine = !followsSuback && this.#waiting.length === 0 && this.#admitted.length === 0;
     const isBare = delivery.presettled && !delivery.retained && !consumer.hasLabels;
-    if (isFirstInLine && isBare && this.#sender.sendAsIs(delivery.message)) return;
+    if (isFirstInLine && isBare && this.#writer.sendAsIs(delivery.message)) return;
 
     const outgoing = this.#prepare(delivery, consumer);
     if (outgoing === undefined) return;
@@ -86,7 +86,7 @@ export class Outbox {
       this.#inFlight.releases.set(packetId, false);
       const records = outgoingRecord(packetId, { state: "released", sequence: outgoing.message.sequence });
       this.#commit(outgoing, "accept", records, () => this.#release(packetId));
-      this.#letGo(outgoing);
+      this.#stopHolding(outgoing);
     } else {
       this.#release(packetId);
       this.#finish(outgoing, reasonCode);
@@ -96,8 +96,8 @@ export class Outbox {
   onPubcomp(packetId: number): void {
     if (this.#inFlight.releases.get(packetId) !== true) return;
     this.#inFlight.releases.delete(packetId);
-    if (this.#link.terms.keepsSession) {
-      this.#link.submit({ kind: "changeRecords", ref: NO_REF, records: outgoingRecord(packetId, undefined) });
+    if (this.#scope.terms.keepsSession) {
+      this.#scope.submit({ kind: "changeRecords", ref: NO_REF, records: outgoingRecord(packetId, undefined) });
     }
     this.#advance();
   }
@@ -106,8 +106,8 @@ export class Outbox {
     outgoing.packetId = packetId;
     outgoing.hasRecord = true;
     outgoing.dup = true;
-    this.#sender.updateExpiry(outgoing);
-    if (this.#sender.obstacleTo(outgoing) !== undefined) {
+    this.#writer.updateExpiry(outgoing);
+    if (this.#writer.whyUnsendable(outgoing) !== undefined) {
       this.#release(packetId);
       return;
     }
@@ -123,14 +123,14 @@ export class Outbox {
     let outgoing: Outgoing;
     try {
       outgoing = new Outgoing(message, qos, delivery.retained);
-      if (this.#link.terms.version === 5) outgoing.properties = propertiesOf(message);
+      if (this.#scope.terms.version === 5) outgoing.properties = propertiesOf(message);
     } catch (error) {
       const cause = `It cannot be converted for MQTT: ${error instanceof Error ? error.message : error}`;
       if (!delivery.presettled) consumer.settle(delivery.deliveryId, "dead-letter", NO_REF, undefined, cause);
       return undefined;
     }
     consumer.label(outgoing, delivery);
-    this.#sender.updateExpiry(outgoing);
+    this.#writer.updateExpiry(outgoing);
     if (!delivery.presettled) {
       outgoing.consumer = consumer;
       outgoing.deliveryId = delivery.deliveryId;
@@ -138,16 +138,16 @@ export class Outbox {
       outgoing.dup = delivery.redelivered && qos !== 0;
       if (consumer.source === "session") this.#inFlight.reclaim(outgoing);
     }
-    const obstacle = this.#sender.obstacleTo(outgoing);
-    if (obstacle === undefined) return outgoing;
-    this.#passOver(outgoing, obstacle);
+    const cause = this.#writer.whyUnsendable(outgoing);
+    if (cause === undefined) return outgoing;
+    this.#skip(outgoing, cause);
     return undefined;
   }
 
   /** MQTT 5 [MQTT-3.1.2-25] has a message that the client cannot take dropped. A queue's has no other copy. */
-  #passOver({ consumer, deliveryId, message, packetId, qos, hasRecord }: Outgoing, cause: string): void {
-    const fields = { ...this.#link.logFields, destination: message.destination.key, cause };
-    this.#link.context.log.debug(fields, "A message was not sent to an MQTT client");
+  #skip({ consumer, deliveryId, message, packetId, qos, hasRecord }: Outgoing, cause: string): void {
+    const fields = { ...this.#scope.logFields, destination: message.destination.key, cause };
+    this.#scope.context.log.debug(fields, "A message was not sent to an MQTT client");
     const records = hasRecord && qos === 1 ? outgoingRecord(packetId, undefined) : undefined;
     consumer?.settle(deliveryId, consumer.source === "queue" ? "dead-letter" : "discard", NO_REF, records, cause);
     // The client may have had it on an earlier connection, and then keeps its id until PUBREL.
@@ -156,7 +156,7 @@ export class Outbox {
 
   #mayAdmit(outgoing: Outgoing): boolean {
     // MQTT 5 [MQTT-3.3.4-9].
-    return !outgoing.followsSuback && (outgoing.qos === 0 || this.#inFlight.count < this.#link.terms.sendWindow);
+    return !outgoing.followsSuback && (outgoing.qos === 0 || this.#inFlight.count < this.#scope.terms.sendWindow);
   }
 
   #admit(outgoing: Outgoing): void {
@@ -177,7 +177,7 @@ export class Outbox {
       outgoing.packetId = this.#inFlight.freeIdFrom(natural);
       // At QoS 2 the client tells repeats by their id, so that id must never depend on what else is in flight.
       const mustRemember = outgoing.qos === 2 || outgoing.packetId !== natural;
-      if (fromSession ? mustRemember && this.#link.terms.keepsSession : outgoing.qos === 2) {
+      if (fromSession ? mustRemember && this.#scope.terms.keepsSession : outgoing.qos === 2) {
         outgoing.stage = "recording";
       }
     }
@@ -191,10 +191,10 @@ export class Outbox {
       outgoing.stage = "ready";
       this.#advance();
     };
-    outgoing.hasRecord = this.#link.terms.keepsSession;
+    outgoing.hasRecord = this.#scope.terms.keepsSession;
     if (consumer?.source === "session") {
       const records = outgoingRecord(packetId, { state: "sent", sequence, identity: outgoing.identity });
-      this.#link.submit({ kind: "changeRecords", ref: this.#link.require(onDurable), records });
+      this.#scope.submit({ kind: "changeRecords", ref: this.#scope.require(onDurable), records });
       return;
     }
     // MQTT 5 [MQTT-4.8.2-4], [MQTT-4.8.2-5]: no other member may get a QoS 2 message once it is on its way to one,
@@ -217,8 +217,8 @@ export class Outbox {
   }
 
   #send(outgoing: Outgoing): void {
-    this.#sender.send(outgoing);
-    if (outgoing.qos === 0) this.#letGo(outgoing);
+    this.#writer.send(outgoing);
+    if (outgoing.qos === 0) this.#stopHolding(outgoing);
   }
 
   /** An acknowledgement of something that is not in flight is harmless, and is ignored. */
@@ -241,7 +241,7 @@ export class Outbox {
       // MQTT 5 [MQTT-4.8.2-6].
       this.#commit(outgoing, "discard", records);
     }
-    this.#letGo(outgoing);
+    this.#stopHolding(outgoing);
     this.#advance();
   }
 
@@ -249,33 +249,33 @@ export class Outbox {
   #commit(outgoing: Outgoing, outcome: Outcome, records: RecordChange[] | undefined, onDurable?: () => void): void {
     const { consumer } = outgoing;
     outgoing.consumer = undefined;
-    const ref = onDurable === undefined ? NO_REF : this.#link.require(onDurable);
+    const ref = onDurable === undefined ? NO_REF : this.#scope.require(onDurable);
     if (consumer !== undefined) consumer.settle(outgoing.deliveryId, outcome, ref, records);
-    else if (records !== undefined) this.#link.submit({ kind: "changeRecords", ref, records });
+    else if (records !== undefined) this.#scope.submit({ kind: "changeRecords", ref, records });
   }
 
   #release(packetId: number): void {
     this.#inFlight.releases.set(packetId, true);
-    this.#link.sendAck(PacketType.pubrel, packetId, Reason.success);
+    this.#scope.sendAck(PacketType.pubrel, packetId, Reason.success);
   }
 
   #answerStrayPubrec(packetId: number, reasonCode: number): void {
     const pubrelHasLeft = this.#inFlight.releases.get(packetId);
     const isAboutToBeResent = this.#inFlight.publishes.has(packetId) || this.#inFlight.isReserved(packetId);
     if (isFailure(reasonCode) || isAboutToBeResent || pubrelHasLeft === false) return;
-    this.#link.sendAck(PacketType.pubrel, packetId, pubrelHasLeft ? Reason.success : Reason.packetIdNotFound);
+    this.#scope.sendAck(PacketType.pubrel, packetId, pubrelHasLeft ? Reason.success : Reason.packetIdNotFound);
   }
 
   #hold(outgoing: Outgoing): void {
     if (outgoing.heldBytes !== 0) return;
     outgoing.heldBytes = HELD_OVERHEAD_BYTES + outgoing.payload.length + outgoing.properties.length;
     this.#heldBytes += outgoing.heldBytes;
-    if (this.#heldBytes > MAX_HELD_BYTES) this.#link.setCongested("outbox", true);
+    if (this.#heldBytes > MAX_HELD_BYTES) this.#scope.setCongested("outbound", true);
   }
 
-  #letGo(outgoing: Outgoing): void {
+  #stopHolding(outgoing: Outgoing): void {
     if (outgoing.heldBytes === 0) return;
     this.#heldBytes -= outgoing.heldBytes;
-    if (this.#heldBytes <= MAX_HELD_BYTES / 2) this.#link.setCongested("outbox", false);
+    if (this.#heldBytes <= MAX_HELD_BYTES / 2) this.#scope.setCongested("outbound", false);
   }
 }
