@@ -14,7 +14,11 @@ function setUp() {
   const clock = new FakeClock();
   const subscribers = new Subscribers(clock);
   const poll = (owner: string, isKnown: boolean) => {
-    const subscriber = subscribers.claim(owner, "topic", new RequestClient(gateway, "rest", { address: "", port: 0 }));
+    const subscriber = subscribers.acquire(
+      owner,
+      "topic",
+      new RequestClient(gateway, "rest", { address: "", port: 0 }),
+    );
     subscribers.release(subscriber, isKnown);
     return subscriber.client;
   };
