@@ -65,6 +65,15 @@ describe.each(DATABASES)("$name", ({ start }) => {
     expect(entries.map((entry) => entry.message.body.equals(message.body))).toEqual([true]);
   });
 
+  test("a batch that arrives after its sender has given up and sent it again is not stored twice", async () => {
+    const { database, wiretap, store } = await openBehindWiretap();
+    await Promise.all([wiretap.spoilAfter("request", 0, "strand"), store.commit([add(stamped(1), 1)])]);
+    await store.commit([remove(1, 1)]);
+    await wiretap.deliverStranded();
+    await store.commit([add(stamped(2), 1)]);
+    expect([await countRows(server, database, "ferrymq_messages"), await sequencesIn(store, 1)]).toEqual([1, [2]]);
+  });
+
   test("a commit waits for a database that has crashed, and the term goes on", async () => {
     const store = await openStore(server, await server.newDatabase());
     await store.commit([add(stamped(1), 1)]);

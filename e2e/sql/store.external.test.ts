@@ -104,6 +104,76 @@ describe.each(DATABASES)("$name", ({ name, start }) => {
     expect([1, 2, 3, 4].map((backlog) => backlogs.get(backlog)?.count)).toEqual([3001, 3001, 3001, 1]);
   });
 
+  test("a message that the caller has is not fetched again", async () => {
+    const wiretap = await Wiretap.start(server.port);
+    const store = await openStore(server, await server.newDatabase(), { ...plain, ports: [wiretap.port] });
+    const large = sized(2, 2 * MIB);
+    await store.commit([add(stamped(1), 1), add(large, 1), add(stamped(3), 1), update(1, 2, 7)]);
+    const before = wiretap.passed.answer;
+    const known = (sequence) => (sequence === 2 ? large : undefined);
+    const { entries } = await store.read({ backlog: 1, after: 0, maxCount: 10, maxBytes: 10 * MIB, known });
+    expect(entries.map(({ message, state }) => [message.sequence, state, message === large])).toEqual([
+      [1, 0, false],
+      [2, 7, true],
+      [3, 0, false],
+    ]);
+    expect(wiretap.passed.answer - before).toBeLessThan(10_000);
+  });
+
+  test("one message in very many backlogs is stored, found, changed and removed with few statements", async () => {
+    const database = await server.newDatabase();
+    const backlogs = range(1, 20_000);
+    const first = await openStore(server, database, plain);
+    await first.commit([add(stamped(1), ...backlogs)]);
+    await first.close();
+    const wiretap = await Wiretap.start(server.port);
+    const store = newStore(server, database, { ...plain, ports: [wiretap.port] });
+    expect((await store.open()).backlogs.size).toBe(20_000);
+
+    const requestCount = wiretap.requests.length;
+    const [kept, removed] = [backlogs.slice(0, 10_000), backlogs.slice(10_000)];
+    const updates = [1, 2].flatMap((state) => kept.map((backlog) => update(backlog, 1, state)));
+    await store.commit([...updates, ...removed.map((backlog) => remove(backlog, 1))]);
+    const sent = String(Buffer.concat(wiretap.requests.slice(requestCount)));
+    expect(sent.match(/ferrymq_placements/g).length).toBeLessThan(30);
+    const rows = await server.query("SELECT state, count(*) AS n FROM ferrymq_placements GROUP BY state", database);
+    expect(rows.map(({ state, n }) => [state, Number(n)])).toEqual([[2, 10_000]]);
+  });
+
+  test("the event loop runs while a large batch is prepared", async () => {
+    const store = await openStore(server, await server.newDatabase(), plain);
+    const turnsSeen = new Set<number>();
+    let turn = 0;
+    let ticker = setImmediate(function tick() {
+      turn++;
+      ticker = setImmediate(tick);
+    });
+    onTestFinished(() => clearImmediate(ticker));
+    // The clock moves each time it is read, so that the machine's speed does not matter.
+    let nowMs = performance.now();
+    const now = vi.spyOn(performance, "now").mockImplementation(() => nowMs++);
+    onTestFinished(() => now.mockRestore());
+    const placements = range(1, 20_000).map((backlog) => ({
+      backlog,
+      get state() {
+        turnsSeen.add(turn);
+        return 0;
+      },
+    }));
+    await store.commit([{ kind: "add", message: stamped(1), placements }]);
+    expect(turnsSeen.size).toBeGreaterThan(5);
+  });
+
+  test("a record whose parts lie on two pages of a start is read whole", async () => {
+    const database = await server.newDatabase();
+    const store = await openStore(server, database, plain);
+    const long = "v".repeat(3 * MIB);
+    await store.commit([...range(1, 2046).map((key) => record(`${key}`, "")), record("long", long), record("z", "")]);
+    await store.close();
+    const { records } = await newStore(server, database, plain).open();
+    expect([records.size, records.get("long") === long]).toEqual([2048, true]);
+  });
+
   test("records may be of any length and hold any text", async () => {
     const database = await server.newDatabase();
     const store = await openStore(server, database);

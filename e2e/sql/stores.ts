@@ -1,4 +1,5 @@
 import { SILENT_LOG } from "@ferrymq/commands/testing";
+import { configFromObject } from "@ferrymq/config";
 import { SqlStore, type SqlStoreOptions } from "@ferrymq/store-sql";
 import { onTestFinished } from "vitest";
 import { DATABASE_PASSWORD, DATABASE_USER, type DatabaseServer } from "../support/databases.ts";
@@ -40,6 +41,19 @@ export async function openStore(server: DatabaseServer, database: string, option
   const store = newStore(server, database, options);
   await store.open();
   return store;
+}
+
+/** Not yet open. It does not wait for the database, and is closed when the test ends. */
+export function storeAt(url: string, options: Partial<SqlStoreOptions> = {}): SqlStore {
+  const address = configFromObject({ persistenceAdapter: { database: { url } } }).persistenceAdapter.database.url;
+  const defaults = { holder: "a test", leaseMs: 600_000, waitForDatabase: false, log: SILENT_LOG };
+  const store = new SqlStore({ address, ...defaults, ...options });
+  onTestFinished(() => store.close());
+  return store;
+}
+
+export function urlOf(server: DatabaseServer, database: string, query = "", port = server.port): string {
+  return `${server.kind}://${DATABASE_USER}:${DATABASE_PASSWORD}@127.0.0.1:${port}/${database}?${query}`;
 }
 
 /** To the database, it is as if the master had been silent for the whole of its lease. */

@@ -24,6 +24,7 @@ export class Wiretap {
   readonly #sockets = new Set<net.Socket>();
   #trap: Trap | undefined;
   #isSilent = false;
+  #stranded: { server: net.Socket; withheld: Buffer[] } | undefined;
 
   static async start(serverPort: number): Promise<Wiretap> {
     const wiretap = new Wiretap();
@@ -49,6 +50,13 @@ export class Wiretap {
     this.#isSilent = true;
   }
 
+  /** Sends the server the rest of the request that was last stranded, and waits until it has hung up. */
+  async deliverStranded(): Promise<void> {
+    const { server, withheld } = this.#stranded;
+    if (server.closed) return;
+    await new Promise((resolve) => server.end(Buffer.concat(withheld)).once("close", resolve));
+  }
+
   /** Whether a fault was still waiting to strike. */
   disarm(): boolean {
     const wasArmed = this.#trap !== undefined;
@@ -58,17 +66,23 @@ export class Wiretap {
 
   #join(client: net.Socket, server: net.Socket): void {
     let isSpoilt = false;
+    const withheld: Buffer[] = [];
     const forward = (from: net.Socket, to: net.Socket, direction: Trap["direction"]) => {
       this.#sockets.add(from.setNoDelay(true));
       from.on("error", () => {});
       from.on("close", () => isSpoilt || to.end());
       from.on("data", (bytes) => {
         if (direction === "request") this.requests.push(bytes);
+        if (isSpoilt && direction === "request") withheld.push(bytes);
         if (isSpoilt || this.#isSilent) return;
         this.passed[direction] += bytes.length;
         const trap = this.#trap?.direction === direction ? this.#trap : undefined;
         to.write(bytes.subarray(0, trap?.bytesLeft));
         if (trap === undefined) return;
+        if (trap.fault === "strand" && direction === "request") {
+          withheld.push(bytes.subarray(trap.bytesLeft));
+          this.#stranded = { server, withheld };
+        }
         trap.bytesLeft -= bytes.length;
         if (trap.bytesLeft > 0) return;
         isSpoilt = true;

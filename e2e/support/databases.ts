@@ -54,13 +54,17 @@ export abstract class DatabaseServer {
   }
 
   /** Also after `crash`, on the same port. */
-  async start(): Promise<void> {
-    const program = this.launch(this.#moreArgs);
+  async start(args = this.#moreArgs): Promise<void> {
+    const program = this.launch(args);
     this.program = program;
     cleanUpLater(() => program.running && this.crash());
     const isUp = () => this.query("SELECT 1").then(Boolean, () => !program.running);
     await vi.waitUntil(isUp, { timeout: 120_000, interval: 50 });
     if (!program.running) throw new Error(`The database did not start:\n${(await program.exited).stderr}`);
+  }
+
+  async stop(): Promise<void> {
+    await this.program.end("SIGTERM");
   }
 
   async restart(): Promise<void> {
@@ -81,7 +85,7 @@ export abstract class DatabaseServer {
     return { url: `${this.kind}://127.0.0.1:${port}/${database}`, user: DATABASE_USER, password: DATABASE_PASSWORD };
   }
 
-  protected file(name: string): string {
+  file(name: string): string {
     return path.join(this.directory, name);
   }
 
@@ -184,8 +188,8 @@ class MariaDbServer extends DatabaseServer {
   }
 }
 
-const startPostgres = (options: DatabaseOptions = {}) => new PostgresServer().setUp(options);
-const startMariaDb = (options: DatabaseOptions = {}) => new MariaDbServer().setUp(options);
+export const startPostgres = (options: DatabaseOptions = {}) => new PostgresServer().setUp(options);
+export const startMariaDb = (options: DatabaseOptions = {}) => new MariaDbServer().setUp(options);
 
 /** For `describe.each`. */
 export const DATABASES = [

@@ -1,97 +1,132 @@
-export type TlsMode = "disable" | "prefer" | "require" | "verify-ca" | "verify-full";
+import { type DatabaseKind, DatabaseUrlError, UrlOptions } from "./database-url-options.ts";
+import { type DatabaseTls, readMysqlTls, readPostgresTls } from "./database-url-tls.ts";
 
-export interface DatabaseAddress {
-  readonly kind: "postgresql" | "mysql";
-  readonly servers: readonly { readonly host: string; readonly port: number }[];
-  readonly database: string;
-  readonly schema?: string;
-  readonly user?: string;
-  readonly password?: string;
-  readonly tls: {
-    readonly mode: TlsMode;
-    readonly caFile?: string;
-    readonly certificateFile?: string;
-    readonly keyFile?: string;
-  };
+interface Server {
+  /** For PostgreSQL it may be the folder of a Unix socket. */
+  readonly host: string;
+  readonly port: number;
 }
 
-/** Its message never repeats the URL, which may hold a password. */
-export class DatabaseUrlError extends Error {}
+export interface DatabaseAddress {
+  readonly kind: DatabaseKind;
+  readonly servers: readonly Server[];
+  readonly database: string;
+  readonly user?: string;
+  readonly password?: string;
+  readonly tls: DatabaseTls;
+  /** This and the rest are PostgreSQL's. It is the search path, from `currentSchema` or else from `options`. */
+  readonly schema?: string;
+  readonly isSchemaFromOptions?: boolean;
+  /** The URL's `options`, without the search path. */
+  readonly serverOptions?: string;
+  readonly applicationName?: string;
+  readonly channelBinding?: "disable" | "prefer" | "require";
+}
 
-const KINDS: Readonly<Record<string, DatabaseAddress["kind"]>> = {
+/** What a URL says before its `?`. */
+type Location = Pick<DatabaseAddress, "servers" | "database">;
+
+const KINDS: Readonly<Record<string, DatabaseKind>> = {
   postgresql: "postgresql",
   postgres: "postgresql",
   mysql: "mysql",
   mariadb: "mysql",
 };
 const DEFAULT_PORTS = { postgresql: 5432, mysql: 3306 };
+const CHANNEL_BINDINGS = { disable: "disable", prefer: "prefer", require: "require" } as const;
 const EXPECTED = "expected a URL such as postgresql://host:5432/database or jdbc:mysql://host/database";
-
-/** PostgreSQL's names, then MySQL's and MariaDB's. */
-const TLS_MODES: Readonly<Record<string, TlsMode>> = {
-  disable: "disable",
-  allow: "prefer",
-  prefer: "prefer",
-  require: "require",
-  "verify-ca": "verify-ca",
-  "verify-full": "verify-full",
-  disabled: "disable",
-  preferred: "prefer",
-  required: "require",
-  verify_ca: "verify-ca",
-  verify_identity: "verify-full",
-  trust: "require",
-};
-
-/** Other options tune a Java driver, and are passed over. To pass over one like these would weaken the connection. */
-const SECURITY_OPTION = /ssl|tls|trust|keystore|cert|socketfactory|authentication|gss|channelbinding/;
-const KNOWN_SECURITY_OPTIONS = [
-  ...["ssl", "sslmode", "sslrootcert", "sslcert", "sslkey", "sslfactory"],
-  ...["usessl", "requiressl", "verifyservercertificate", "trustservercertificate", "serversslcert"],
-];
 
 /** Reads the URLs of libpq and of the JDBC drivers for PostgreSQL, MySQL and MariaDB. */
 export function readDatabaseUrl(url: string): DatabaseAddress {
-  const [, scheme, rest] = /^(?:jdbc:)?([a-z\d]+):(?:(?:sequential|failover):)?(.*)$/is.exec(url.trim()) ?? [];
-  if (scheme === undefined || (!rest.startsWith("//") && !/^\s*jdbc:/i.test(url))) throw new DatabaseUrlError(EXPECTED);
-  if (!Object.hasOwn(KINDS, scheme.toLowerCase())) {
-    throw new DatabaseUrlError(`FerryMQ stores in PostgreSQL, MySQL or MariaDB, and not in ${scheme}`);
+  const [, jdbc, name, rest] = /^(jdbc:)?([a-z\d]+):(?:(?:sequential|failover):)?(.*)$/is.exec(url.trim()) ?? [];
+  if (name === undefined || (!rest.startsWith("//") && jdbc === undefined)) throw new DatabaseUrlError(EXPECTED);
+  const scheme = name.toLowerCase();
+  if (!Object.hasOwn(KINDS, scheme)) {
+    throw new DatabaseUrlError(`FerryMQ stores in PostgreSQL, MySQL or MariaDB, and not in ${name}`);
   }
-  const kind = KINDS[scheme.toLowerCase()];
-  const parts = /^(?:\/\/(?:([^:/?]*)(?::([^/?]*))?@)?([^/?@]*)\/)?([^/?@:]+)(?:\?(.*))?$/s.exec(rest);
+  const kind = KINDS[scheme];
+  const parts = /^(?:\/\/(?:([^:/?]*)(?::([^/?]*))?@)?([^/?@]*)(?:\/|(?=\?)))?([^/?@:]*)(?:\?(.*))?$/s.exec(rest);
   if (parts === null) throw new DatabaseUrlError(`${EXPECTED}; in a password, write / as %2F and ? as %3F`);
-  const [, user, password, hosts = "", database, query] = parts;
+  const [, user, password, hosts = "", database, query = ""] = parts;
 
-  const options = new Map([...new URLSearchParams(query)].map(([name, text]) => [name.toLowerCase(), text]));
-  const unknown = [...options.keys()].find(
-    (name) => SECURITY_OPTION.test(name) && !KNOWN_SECURITY_OPTIONS.includes(name),
-  );
-  if (unknown !== undefined) {
-    throw new DatabaseUrlError(
-      `the option ${unknown} is not supported; TLS is set by sslmode, sslrootcert, sslcert and sslkey`,
-    );
-  }
-  return {
-    kind,
-    servers: hosts.split(",").map((server) => readServer(server, DEFAULT_PORTS[kind])),
+  // A plus is a space to the JDBC drivers, and itself to libpq.
+  const isForLibpq = kind === "postgresql" && jdbc === undefined;
+  const options = new UrlOptions(isForLibpq ? query.replaceAll("+", "%2B") : query);
+  const location = {
+    servers: hosts.split(",").map((server) => readServer(server, kind)),
     database: decode(database),
-    schema: options.get("currentschema"),
-    user: options.get("user") ?? (user ? decode(user) : undefined),
-    password: options.get("password") ?? (password ? decode(password) : undefined),
-    tls: {
-      mode: tlsModeOf(options, scheme.toLowerCase()),
-      caFile: options.get("sslrootcert") ?? options.get("serversslcert"),
-      certificateFile: options.get("sslcert"),
-      keyFile: options.get("sslkey"),
-    },
+  };
+  const address = {
+    kind,
+    user: options.text("user") ?? (user ? decode(user) : undefined),
+    password: options.text("password") ?? (password ? decode(password) : undefined),
+    ...(kind === "mysql"
+      ? { ...location, tls: readMysqlTls(options, scheme) }
+      : readPostgresOptions(options, location)),
+  };
+  if (address.database === "") throw new DatabaseUrlError(`${EXPECTED}; in a password, write / as %2F and ? as %3F`);
+  options.refuseTheRest(kind);
+  return address;
+}
+
+function readPostgresOptions(options: UrlOptions, location: Location): Omit<DatabaseAddress, "kind"> {
+  const { searchPath, otherOptions } = splitServerOptions(options.text("options") ?? "");
+  const currentSchema = options.text("currentschema");
+  const expectedBinding = "a channel_binding of disable, prefer or require";
+  return {
+    servers: overrideServers(location.servers, options.text("host", "pghost"), options.text("port", "pgport")),
+    database: options.text("dbname", "pgdbname") ?? location.database,
+    tls: readPostgresTls(options),
+    schema: currentSchema ?? searchPath,
+    isSchemaFromOptions: currentSchema === undefined && searchPath !== undefined,
+    serverOptions: otherOptions || undefined,
+    applicationName: options.text("application_name", "applicationname"),
+    channelBinding: options.choice(["channel_binding", "channelbinding"], CHANNEL_BINDINGS, expectedBinding),
   };
 }
 
-function readServer(text: string, defaultPort: number): DatabaseAddress["servers"][number] {
-  const match = /^(?:\[([\da-f:.]+)\]|([\w.-]*))(?::(\d+))?$/i.exec(text.trim());
-  const port = Number(match?.[3] ?? defaultPort);
-  if (match === null || port < 1 || port > 65_535) throw new DatabaseUrlError(EXPECTED);
-  return { host: match[1] || match[2] || "localhost", port };
+/** As in libpq, each of the two lists replaces that of the URL, and a single port goes with every host. */
+function overrideServers(servers: readonly Server[], hostList?: string, portList?: string): Server[] {
+  const hosts = hostList?.split(",").map(readHost) ?? servers.map(({ host }) => host);
+  const ports = portList?.split(",").map((port) => readPort(port, "postgresql")) ?? servers.map(({ port }) => port);
+  if (ports.length !== 1 && ports.length !== hosts.length) {
+    throw new DatabaseUrlError(`names ${ports.length} ports for ${hosts.length} hosts`);
+  }
+  return hosts.map((host, index) => ({ host, port: ports[index] ?? ports[0] }));
+}
+
+/**
+ * Takes the search path out of a server's command-line options, because a pooler may drop those, and the path decides
+ * which store is used. Words are separated by spaces, and a backslash escapes the next character.
+ */
+function splitServerOptions(text: string): { searchPath: string | undefined; otherOptions: string } {
+  let searchPath: string | undefined;
+  const others: string[] = [];
+  for (const option of text.match(/(?:-c\s+)?(?:\\.|[^\s\\])+/gs) ?? []) {
+    const value = /^(?:-c\s*|--)search[_-]path=(.*)$/is.exec(option)?.[1];
+    if (value === undefined) others.push(option);
+    else searchPath = value.replace(/\\(.)/gs, "$1");
+  }
+  return { searchPath, otherOptions: others.join(" ") };
+}
+
+function readServer(text: string, kind: DatabaseKind): Server {
+  const match = /^(?:\[([\da-f:.]+)\]|([\w.%-]*))(?::(\d+))?$/i.exec(text.trim());
+  if (match === null) throw new DatabaseUrlError(EXPECTED);
+  const host = readHost(match[1] ?? decode(match[2]));
+  if (host.startsWith("/") && kind !== "postgresql") throw new DatabaseUrlError(EXPECTED);
+  return { host, port: readPort(match[3] ?? "", kind) };
+}
+
+function readHost(text: string): string {
+  if (!/^(\/.*|[\w.-]*|[\da-f:.]+)$/i.test(text)) throw new DatabaseUrlError(EXPECTED);
+  return text || "localhost";
+}
+
+function readPort(text: string, kind: DatabaseKind): number {
+  const port = text === "" ? DEFAULT_PORTS[kind] : Number(text);
+  if (!/^\d*$/.test(text) || port < 1 || port > 65_535) throw new DatabaseUrlError(EXPECTED);
+  return port;
 }
 
 function decode(text: string): string {
@@ -100,19 +135,4 @@ function decode(text: string): string {
   } catch {
     throw new DatabaseUrlError("has a % that begins no escape; write it as %25");
   }
-}
-
-/** Where it is not named, it is what the older options mean to the JDBC driver that has them. */
-function tlsModeOf(options: ReadonlyMap<string, string>, scheme: string): TlsMode {
-  const named = options.get("sslmode")?.toLowerCase();
-  if (named !== undefined) {
-    if (Object.hasOwn(TLS_MODES, named)) return TLS_MODES[named];
-    throw new DatabaseUrlError("expected an sslmode of disable, prefer, require, verify-ca or verify-full");
-  }
-  const isOn = (name: string): boolean => ["true", "1", ""].includes(options.get(name)?.toLowerCase() ?? "false");
-  const trustsAll = isOn("trustservercertificate") || options.get("sslfactory")?.endsWith(".NonValidatingFactory");
-  if (isOn("ssl") || (isOn("usessl") && scheme === "mariadb")) return trustsAll ? "require" : "verify-full";
-  if (options.has("usessl") && !isOn("usessl")) return "disable";
-  if (isOn("verifyservercertificate")) return "verify-ca";
-  return isOn("usessl") || isOn("requiressl") ? "require" : "prefer";
 }

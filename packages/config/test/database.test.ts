@@ -14,12 +14,44 @@ test.each([
   ["postgresql://ada:p@ss%2F:1@db/mq", { ...server("db", 5432), user: "ada", password: "p@ss/:1" }],
   [" jdbc:mysql://db/mq?relaxAutoCommit=true&user=ada&password=a%26b\n", { ...server("db", 3306), password: "a&b" }],
   ["jdbc:mariadb:sequential://a,b/mq", { kind: "mysql", servers: [{ host: "a" }, { host: "b" }] }],
+  [
+    "postgresql://db:1/mq?host=a,::1&dbname=other",
+    {
+      servers: [
+        { host: "a", port: 1 },
+        { host: "::1", port: 1 },
+      ],
+      database: "other",
+    },
+  ],
+  [
+    "postgresql://?host=a,b&port=1,2&dbname=mq",
+    {
+      servers: [
+        { host: "a", port: 1 },
+        { host: "b", port: 2 },
+      ],
+    },
+  ],
+  ["jdbc:postgresql://db/mq?PGPORT=7&ApplicationName=a+b", { ...server("db", 7), applicationName: "a b" }],
+  ["postgresql://%2Frun%2Fpostgresql/mq?password=a+b", { ...server("/run/postgresql", 5432), password: "a+b" }],
+  [
+    "jdbc:postgresql://db/mq?options=-c+search_path%3Da,b+-c+work_mem%3D1MB",
+    { schema: "a,b", serverOptions: "-c work_mem=1MB" },
+  ],
+  [
+    "postgresql://db/mq?options=-csearch_path%3Da%20--search-path%3Db,%5C%20c",
+    { schema: "b, c", serverOptions: undefined },
+  ],
+  ["jdbc:postgresql://db/mq?currentSchema=a&options=-c search_path=b", { schema: "a" }],
+  ["jdbc:postgresql://db/mq?channelBinding=require&connectTimeout=5", { channelBinding: "require" }],
+  ["jdbc:mysql://db/mq?serverTimezone=UTC&allowPublicKeyRetrieval=true&useUnicode=true", { database: "mq" }],
 ])("%s is understood", (url, expected) => {
   expect(addressOf(url)).toMatchObject(expected);
 });
 
 test.each([
-  ["postgresql://db/mq?sslmode=verify-ca", "verify-ca"],
+  ["postgresql://db/mq?sslmode=verify-ca&sslfactory=org.postgresql.ssl.DefaultJavaSSLFactory", "verify-ca"],
   ["postgresql://db/mq?ssl=true", "verify-full"],
   ["postgresql://db/mq?ssl=true&sslfactory=org.postgresql.ssl.NonValidatingFactory", "require"],
   ["mysql://db/mq?sslMode=VERIFY_IDENTITY", "verify-full"],
@@ -27,6 +59,11 @@ test.each([
   ["mysql://db/mq?useSSL=true&requireSSL=true", "require"],
   ["mysql://db/mq?useSSL=true&verifyServerCertificate=true", "verify-ca"],
   ["mariadb://db/mq?useSsl=true", "verify-full"],
+  ["postgresql://db/mq?sslrootcert=system", "verify-full"],
+  ["mysql://db/mq?useSSL=yes&requireSSL=yes", "require"],
+  ["mysql://db/mq?ssl-mode=REQUIRED", "require"],
+  ["mariadb://db/mq?sslMode=true", "verify-full"],
+  ["mariadb://db/mq?useSsl=true&disableSslHostnameVerification=true", "verify-ca"],
 ])("%s asks for TLS as %s", (url, mode) => {
   expect(addressOf(`jdbc:${url}`)?.tls.mode).toBe(mode);
 });
@@ -41,6 +78,20 @@ test.each([
   ["postgresql://ada:hunter2@db/mq?sslmode=yes", "expected an sslmode"],
   ["postgresql://ada:hunter2@db/mq?sslrootcert=/no/such.pem", "/no/such.pem"],
   ["mysql://ada:hunter2@db/mq?trustCertificateKeyStoreUrl=file:a.jks", "trustcertificatekeystoreurl is not supported"],
+  ["postgresql://ada:hunter2@db/mq?service=prod", "service is not supported"],
+  ["postgresql://ada:hunter2@db/mq?hostaddr=192.0.2.1", "hostaddr is not supported"],
+  ["postgresql://ada:hunter2@db/mq?require_auth=scram-sha-256", "require_auth is not supported"],
+  ["postgresql://ada:hunter2@db/mq?schema=prod", "schema is not supported"],
+  ["postgresql://ada:hunter2@db/mq?gssencmode=require", "supported only as disable"],
+  ["postgresql://ada:hunter2@db/mq?target_session_attrs=standby", "supported only as any"],
+  ["postgresql://ada:hunter2@db/mq?host=a,b,c&port=1,2", "2 ports for 3 hosts"],
+  ["postgresql://ada:hunter2@db/mq?sslmode=verify-ca", "verify-ca needs sslrootcert"],
+  ["postgresql://ada:hunter2@db/mq?sslmode=require&sslrootcert=system", "needs verify-full"],
+  ["jdbc:postgresql://ada:hunter2@db/mq?sslfactory=com.example.Pinned", "driver's own classes"],
+  ["postgresql://db/mq?password=a&hunter2", "write & as %26"],
+  ["mysql://ada:hunter2@db/mq?currentSchema=prod", "currentschema is not supported"],
+  ["mysql://ada:hunter2@db/mq?sessionVariables=a=1", "sessionvariables is not supported"],
+  ["mysql://ada:hunter2@db/mq?useSSL=maybe", "true or false for usessl"],
 ])("%s is refused, and its password is not repeated", (url, message) => {
   expect(() => addressOf(url)).toThrow(message);
   expect(() => addressOf(url)).not.toThrow("hunter2");
@@ -88,6 +139,16 @@ test.each([
     }),
     { url: { kind: "postgresql", ...server("db", 5432), database: "mq", tls: { mode: "verify-full" } }, user: "ada" },
   ],
+  [
+    "a pool with a schema",
+    bean("com.zaxxer.hikari.HikariDataSource", { jdbcUrl: "jdbc:postgresql://db/mq", schema: "Prod" }),
+    { url: { schema: '"Prod"' } },
+  ],
+  [
+    "a driver with server options",
+    bean("org.postgresql.ds.PGSimpleDataSource", { databaseName: "mq", options: "-c search_path=prod" }),
+    { url: { schema: "prod" } },
+  ],
 ])("a data source of %s is read, and converts to YAML that means the same", (_name, beans, expected) => {
   const files = withStore(JDBC, beans);
   const { database } = load(files).persistenceAdapter;
@@ -126,6 +187,7 @@ test.each([
     DBCP,
     "messageTableName",
   ],
+  [JDBC, bean("a.Pool", { url: "jdbc:mysql://db/mq", defaultCatalog: "prod" }), "defaultcatalog is not supported"],
 ])("%s with %s stops the start", (adapter, beans, message) => {
   expect(errorOf(withStore(adapter, beans))).toMatch(message);
 });

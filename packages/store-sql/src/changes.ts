@@ -1,71 +1,82 @@
 import type { Message } from "@ferrymq/commands";
 import { type BacklogId, ByteWriter, type EntryState, type StoredMessageCodec } from "@ferrymq/store";
 import type { Insert, Session, Step } from "./drivers/session.ts";
-import { idConditions, listConditions } from "./id-conditions.ts";
+import { idConditions } from "./id-conditions.ts";
+import { CHANGES_PER_GROUP, type NewState, PlacementChanges } from "./placement-changes.ts";
 import type { Tables } from "./schema.ts";
 
-const MAX_INSERT_BYTES = 2 * 1024 * 1024;
-const MAX_INSERT_ROWS = 8192;
+// An insert is built in one go, which at these sizes takes a few milliseconds.
+const MAX_INSERT_BYTES = 1024 * 1024;
+const MAX_INSERT_ROWS = 2048;
 
 export interface NewMessage {
   readonly message: Message;
   readonly states: Map<BacklogId, EntryState>;
 }
 
-/** A placement's new state, or null if it is removed. */
-type Fate = EntryState | null;
+/** The bytes of one message or record, in pieces that follow each other. */
+type Encoded = [id: number, pieces: Buffer[]];
 
-/** What one batch does to the tables, all told. A message that comes and goes within it is never written. */
+/** The net effect of one batch on the tables. A message that comes and goes within it is never written. */
 export class Changes {
   /** All by id. */
   readonly newMessages = new Map<number, NewMessage>();
   readonly newRecords = new Map<number, readonly [key: string, value: string]>();
-  readonly #deadMessages: number[] = [];
-  readonly #deadRecords: number[] = [];
-  readonly #fates = new Map<BacklogId, Map<number, Fate>>();
+  readonly #deletedMessages: number[] = [];
+  readonly #deletedRecords: number[] = [];
+  readonly #placementChanges = new PlacementChanges();
 
   /** With all its placements. */
   deleteMessage(id: number): void {
-    if (!this.newMessages.delete(id)) this.#deadMessages.push(id);
+    if (!this.newMessages.delete(id)) this.#deletedMessages.push(id);
   }
 
   deleteRecord(id: number): void {
-    if (!this.newRecords.delete(id)) this.#deadRecords.push(id);
+    if (!this.newRecords.delete(id)) this.#deletedRecords.push(id);
   }
 
-  changePlacement(id: number, backlog: BacklogId, fate: Fate): void {
+  changePlacement(id: number, backlog: BacklogId, state: NewState): void {
     const states = this.newMessages.get(id)?.states;
-    if (states === undefined) this.#fates.set(backlog, (this.#fates.get(backlog) ?? new Map()).set(id, fate));
-    else if (fate === null) states.delete(backlog);
-    else states.set(backlog, fate);
+    if (states === undefined) this.#placementChanges.add(id, backlog, state);
+    else if (state === null) states.delete(backlog);
+    else states.set(backlog, state);
   }
 
   /** Messages are encoded as the steps are taken, so that a large batch is not in memory twice. */
   *steps(session: Session, tables: Tables, codec: StoredMessageCodec): Iterable<Step> {
     const { maxPartBytes, maxListLength } = session;
-    yield* inserts(tables.messages, parts(this.#encodedMessages(codec), maxPartBytes));
+    yield* inserts(tables.messages, parts(this.#encodedMessages(codec, maxPartBytes), maxPartBytes));
     yield* inserts(tables.placements, this.#placementRows());
     yield* inserts(tables.records, parts(this.#encodedRecords(), maxPartBytes));
     yield* this.#placementStatements(tables.placements, maxListLength);
-    for (const condition of idConditions(this.#deadMessages, maxListLength)) {
+    for (const condition of idConditions(this.#deletedMessages, maxListLength)) {
       yield `DELETE FROM ${tables.messages} WHERE id ${condition}`;
       yield `DELETE FROM ${tables.placements} WHERE message_id ${condition}`;
     }
-    for (const condition of idConditions(this.#deadRecords, maxListLength)) {
+    for (const condition of idConditions(this.#deletedRecords, maxListLength)) {
       yield `DELETE FROM ${tables.records} WHERE id ${condition}`;
     }
   }
 
-  *#encodedMessages(codec: StoredMessageCodec): Iterable<[number, Buffer]> {
-    for (const [id, { message }] of this.newMessages) yield [id, codec.encode(message)];
+  *#encodedMessages(codec: StoredMessageCodec, maxPartBytes: number): Iterable<Encoded> {
+    for (const [id, { message }] of this.newMessages) {
+      if (message.body.length <= maxPartBytes) {
+        yield [id, [codec.encode(message)]];
+      } else {
+        // A large body is sent from where it lies, without a copy.
+        const fields = new ByteWriter();
+        codec.writeFields(fields, message);
+        yield [id, [fields.written, message.head, message.body]];
+      }
+    }
   }
 
-  *#encodedRecords(): Iterable<[number, Buffer]> {
+  *#encodedRecords(): Iterable<Encoded> {
     for (const [id, [key, value]] of this.newRecords) {
       const writer = new ByteWriter();
       writer.text(key);
       writer.text(value);
-      yield [id, writer.written];
+      yield [id, [writer.written]];
     }
   }
 
@@ -76,31 +87,21 @@ export class Changes {
     }
   }
 
-  *#placementStatements(table: string, maxListLength: number): Iterable<string> {
-    const dead = new Set(this.#fates.size === 0 ? [] : this.#deadMessages);
-    for (const [backlog, fates] of this.#fates) {
-      const idsByFate = new Map<Fate, number[]>();
-      for (const [id, fate] of fates) {
-        if (dead.has(id)) continue;
-        const ids = idsByFate.get(fate) ?? [];
-        ids.push(id);
-        idsByFate.set(fate, ids);
-      }
-      for (const [fate, ids] of idsByFate) {
-        const action = fate === null ? `DELETE FROM ${table}` : `UPDATE ${table} SET state = ${fate}`;
-        // Lists only: a range would pass over the placements of every other backlog too.
-        for (const condition of listConditions(ids, maxListLength)) {
-          yield `${action} WHERE backlog = ${backlog} AND message_id ${condition}`;
-        }
-      }
-    }
+  #placementStatements(table: string, maxListLength: number): Iterable<string> {
+    if (this.#placementChanges.isEmpty) return [];
+    // Skipping the placements of deleted messages only saves work, and is not worth building a huge set.
+    const deletedIds = new Set(this.#deletedMessages.slice(0, CHANGES_PER_GROUP));
+    return this.#placementChanges.statements(table, maxListLength, deletedIds);
   }
 }
 
-function* parts(values: Iterable<[number, Buffer]>, maxPartBytes: number): Iterable<[number, number, Buffer]> {
-  for (const [id, bytes] of values) {
-    for (let part = 0; part * maxPartBytes < bytes.length; part++) {
-      yield [id, part, bytes.subarray(part * maxPartBytes, (part + 1) * maxPartBytes)];
+function* parts(values: Iterable<Encoded>, maxPartBytes: number): Iterable<[number, number, Buffer]> {
+  for (const [id, pieces] of values) {
+    let part = 0;
+    for (const bytes of pieces) {
+      for (let start = 0; start < bytes.length; start += maxPartBytes) {
+        yield [id, part++, bytes.subarray(start, start + maxPartBytes)];
+      }
     }
   }
 }

@@ -1,4 +1,4 @@
-/** Trying again cannot help: an operator must act. The message says all there is to know. */
+/** Trying again cannot help: an operator must act. The message is complete, and needs no stack trace. */
 export class UnusableDatabaseError extends Error {
   override readonly name = "UnusableDatabaseError";
 }
@@ -9,8 +9,8 @@ export class InterruptedError extends Error {
 }
 
 /** Bad login, no such database or schema, no permission, not supported, bad data. */
-const LASTING_SQL_STATES = /^(28|3D|3F|42|0A|22|23|54)/;
+const PERMANENT_SQL_STATES = /^(28|3D|3F|42|0A|22|23|54)/;
 
-export function isLastingSqlState(state: unknown): boolean {
-  return typeof state === "string" && LASTING_SQL_STATES.test(state);
+export function isPermanentSqlState(state: unknown): boolean {
+  return typeof state === "string" && PERMANENT_SQL_STATES.test(state);
 }

@@ -1,17 +1,20 @@
-/** From this many ids in a row, a statement of their own is quicker than their place in a list. */
+/** For this many consecutive ids or more, a range in a statement of its own is quicker than a list. */
 const MIN_RANGE = 32;
-const MAX_RANGE = 16_384;
+/** Ids are sorted this many at a time, which takes about a millisecond. */
+const IDS_PER_GROUP = 16_384;
 
-/** Conditions that between them match just these ids. Queues are consumed in order, so most ids fall into ranges. */
+/** Conditions that together match exactly these ids. Queues are consumed in order, so most ids fall into ranges. */
 export function* idConditions(ids: readonly number[], maxListLength: number): Iterable<string> {
-  const sorted = Float64Array.from(ids).sort();
-  const scattered: number[] = [];
-  for (let start = 0, end = 1; start < sorted.length; start = end++) {
-    while (end - start < MAX_RANGE && sorted[end] === sorted[end - 1] + 1) end++;
-    if (end - start >= MIN_RANGE) yield `BETWEEN ${sorted[start]} AND ${sorted[end - 1]}`;
-    else scattered.push(...sorted.subarray(start, end));
+  for (let first = 0; first < ids.length; first += IDS_PER_GROUP) {
+    const sorted = Float64Array.from(ids.slice(first, first + IDS_PER_GROUP)).sort();
+    const scattered: number[] = [];
+    for (let start = 0, end = 1; start < sorted.length; start = end++) {
+      while (sorted[end] === sorted[end - 1] + 1) end++;
+      if (end - start >= MIN_RANGE) yield `BETWEEN ${sorted[start]} AND ${sorted[end - 1]}`;
+      else for (let index = start; index < end; index++) scattered.push(sorted[index]);
+    }
+    yield* listConditions(scattered, maxListLength);
   }
-  yield* listConditions(scattered, maxListLength);
 }
 
 export function* listConditions(ids: readonly number[], maxListLength: number): Iterable<string> {

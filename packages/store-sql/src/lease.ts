@@ -1,31 +1,33 @@
 import { randomInt } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { FencedError } from "@ferrymq/store";
-import type { Session } from "./drivers/session.ts";
+import type { Fence, Session } from "./drivers/session.ts";
 import { type InterruptedError, UnusableDatabaseError } from "./errors.ts";
-import { Link } from "./link.ts";
+import { LeaseObserver, RELEASED } from "./lease-observer.ts";
 import { describeAddress, type SqlStoreOptions } from "./options.ts";
+import { ReconnectingSession } from "./reconnecting-session.ts";
 import {
   createSchema,
   hasSchema,
   readStoreRow,
   refuseActiveMqMessages,
+  refuseStoreOutsideOptions,
   type StoreRow,
   type Tables,
   tablesOf,
 } from "./schema.ts";
 
 const POLL_MS = 200;
-const STANDBY_PATIENCE_MS = 10_000;
+const STANDBY_TIMEOUT_MS = 10_000;
 const RENEWALS_PER_LEASE = 6;
-/** A master gives up a little before its lease ends, in case its clock runs slower than the database's. */
+/** A master gives up a little before its lease ends, in case its clock runs slower than a standby's. */
 const TRUSTED_SHARE = 0.95;
 const RELEASE_DEADLINE_MS = 1000;
 const MS_PER_RESTORED_RECORD = 0.03;
 
 /**
- * The right to be master, for one term. The database's clock says when a standby may take it. Its holder counts from
- * before it asked for each renewal, so it always gives up first.
+ * The right to be master, for one term. The master counts each renewal from before it asked for it, and a standby from
+ * after it saw it, each on its own monotonic clock. So the master gives up before a standby takes over.
  */
 export class Lease {
   readonly tables: Tables;
@@ -33,26 +35,26 @@ export class Lease {
   readonly database: string;
   epoch = 0;
   readonly #options: SqlStoreOptions;
-  /** Epochs repeat if the database is put back to an earlier state. This does not. */
+  /** Identifies this term even if the database is restored from a backup, which makes epochs repeat. */
   readonly #token = randomInt(1, 2 ** 48);
-  readonly #link: Link;
-  /** Ends the term's work. The lease's own link lasts a little longer, to give the lease back. */
+  readonly #session: ReconnectingSession;
+  /** Ends the term's work. The lease's own session lasts a little longer, to give the lease back. */
   readonly #term = new AbortController();
   readonly #closed = new AbortController();
   /** On the monotonic clock. */
   #deadline = Infinity;
   #expiry: NodeJS.Timeout | undefined;
-  #lastComplaint: string | undefined;
+  #lastLoggedReason: string | undefined;
   #hasWarnedOfUnsyncedCommits = false;
 
   constructor(options: SqlStoreOptions) {
     this.#options = options;
     this.tables = tablesOf(options.tablePrefix);
     this.database = describeAddress(options.address);
-    this.#link = this.#newLink(this.#closed.signal, async () => {});
+    this.#session = this.#newSession(this.#closed.signal, async () => {});
   }
 
-  /** Ends the term, if its time has come. */
+  /** Also ends the term, if its deadline has passed. */
   hasEnded(): boolean {
     if (performance.now() >= this.#deadline) this.lose(`The lease in ${this.database} could not be renewed in time`);
     return this.#term.signal.aborted;
@@ -62,29 +64,31 @@ export class Lease {
     if (this.hasEnded()) throw this.#term.signal.reason;
   }
 
-  /** A link that ends with the term. */
-  newLink(prepare: (session: Session) => Promise<void>): Link {
-    return this.#newLink(this.#term.signal, prepare);
+  /** A session that ends with the term. */
+  newSession(prepare: (session: Session) => Promise<void>): ReconnectingSession {
+    return this.#newSession(this.#term.signal, prepare);
   }
 
   /** Waits until no other broker holds it. */
   async acquire(): Promise<StoreRow> {
     const run = <Result>(task: (session: Session) => Promise<Result>): Promise<Result> =>
-      this.#link.run(task, () => STANDBY_PATIENCE_MS);
+      this.#session.run(task, () => STANDBY_TIMEOUT_MS);
     await run(async (session) => {
       await refuseActiveMqMessages(session, this.tables, this.database);
       if (await hasSchema(session, this.tables)) return;
+      await refuseStoreOutsideOptions(session, this.tables, this.database);
       if (this.#options.mustExist) {
         throw new UnusableDatabaseError(`There is no ${this.tables.store} in ${this.database}`);
       }
       await createSchema(session, this.tables);
     });
-    for (let previous: StoreRow | undefined; ; ) {
+    const observer = new LeaseObserver(this.#options.leaseMs);
+    for (;;) {
       const row = await run((session) => this.#readRow(session));
-      if (row.leaseUntil > row.now) {
-        this.#standBy(row, previous);
-        previous = row;
-        await sleep(Math.min(POLL_MS, row.leaseUntil - row.now));
+      const remainingMs = observer.observe(row);
+      if (remainingMs > 0) {
+        this.#reportWaiting(row, observer.hasSeenRenewal);
+        await sleep(Math.min(POLL_MS, remainingMs));
       } else if (await run((session) => this.#claim(session, row))) {
         void this.#keepRenewing();
         return row;
@@ -100,13 +104,17 @@ export class Lease {
   }
 
   /**
-   * The last statement of each write transaction. It fails the transaction, by a NULL, unless this term goes on, the
-   * store is at `position`, and the database still syncs its commits.
+   * Its statements fail a transaction, by writing a NULL, unless this term goes on, the store is at `position`, and the
+   * database still syncs its commits.
    */
-  seal(session: Session, position: number): string {
+  fence(session: Session, position: number): Fence {
     const syncs = this.#options.allowUnsyncedCommits ? "" : ` AND ${session.dialect.unsyncedSetting} IS NULL`;
-    const next = `CASE WHEN ${this.#isOurs} AND batch_position = ${position}${syncs} THEN ${position + 1} END`;
-    return `UPDATE ${this.tables.store} SET batch_position = ${next} WHERE slot = 1`;
+    const mayWrite = `${this.#isOurs} AND batch_position = ${position}${syncs}`;
+    const update = `UPDATE ${this.tables.store} SET batch_position =`;
+    return {
+      check: `${update} NULL WHERE slot = 1 AND NOT (${mayWrite})`,
+      advance: `${update} CASE WHEN ${mayWrite} THEN ${position + 1} END WHERE slot = 1`,
+    };
   }
 
   /**
@@ -117,31 +125,34 @@ export class Lease {
     if (workMs > this.#options.leaseMs / RENEWALS_PER_LEASE) await this.renew(Math.ceil(workMs));
   }
 
-  /** The core takes up its records in one go. */
+  /** The core restores its state from the records without a pause. */
   allowForRestoring(recordCount: number): Promise<void> {
     return this.allowFor(recordCount * MS_PER_RESTORED_RECORD);
   }
 
-  /** It is a commit, so once it resolves, all that the database did before is durable too. */
+  /** A renewal is a commit, so once it resolves, every earlier commit is durable too. */
   async renew(extraMs = 0): Promise<void> {
-    const durationMs = this.#options.leaseMs + extraMs;
     const renewal = async (session: Session): Promise<void> => {
       this.throwIfEnded();
       const askedAt = performance.now();
-      const until = `GREATEST(lease_until, ${session.dialect.now} + ${durationMs})`;
+      // A lease that was lengthened is not cut short.
+      const remainingMs = Math.ceil((this.#deadline - askedAt) / TRUSTED_SHARE);
+      const durationMs = Math.max(this.#options.leaseMs + extraMs, remainingMs);
+      const until = `${session.dialect.now} + ${durationMs}`;
       const changed = await session.update(
         `UPDATE ${this.tables.store} SET lease_until = ${until} WHERE ${this.#isOurs}`,
       );
       if (changed === 0) throw this.lose(`Another broker has taken over ${this.database}`);
-      this.#trustUntil(Math.max(this.#deadline, askedAt + durationMs * TRUSTED_SHARE));
+      this.#setDeadline(askedAt + durationMs * TRUSTED_SHARE);
     };
     // Half of the time is kept for a second connection, in case this one is dead.
-    await this.#link.run(renewal, () => Math.max(this.#options.leaseMs, this.#deadline - performance.now()) / 2);
-    if (this.#lastComplaint !== undefined) this.#options.log.info({ database: this.database }, "The database is back");
-    this.#lastComplaint = undefined;
+    await this.#session.run(renewal, () => Math.max(this.#options.leaseMs, this.#deadline - performance.now()) / 2);
+    if (this.#lastLoggedReason !== undefined)
+      this.#options.log.info({ database: this.database }, "The database is back");
+    this.#lastLoggedReason = undefined;
   }
 
-  /** Returns what ended the term, which may be something earlier. */
+  /** Ends the term. Returns the error that ended it, which is an earlier one if it was already over. */
   lose(reason: string): Error {
     if (!this.#term.signal.aborted) {
       const loss = new FencedError(reason);
@@ -158,9 +169,9 @@ export class Lease {
     clearTimeout(this.#expiry);
     const giveUp = setTimeout(() => this.#closed.abort(closed), RELEASE_DEADLINE_MS);
     if (this.epoch > 0) {
-      const release = `UPDATE ${this.tables.store} SET lease_until = 0 WHERE ${this.#isOurs}`;
+      const release = `UPDATE ${this.tables.store} SET lease_until = ${RELEASED} WHERE ${this.#isOurs}`;
       // If this fails, the lease runs out by itself.
-      await this.#link.run((session) => session.update(release)).catch(() => {});
+      await this.#session.run((session) => session.update(release)).catch(() => {});
     }
     clearTimeout(giveUp);
     this.#closed.abort(closed);
@@ -177,33 +188,31 @@ export class Lease {
     const changed = await session.update(`
       UPDATE ${this.tables.store} SET epoch = ${seen.epoch + 1}, lease_token = ${this.#token},
         lease_holder = ${bytesLiteral(Buffer.from(holder).subarray(0, 200))}, lease_until = ${now} + ${leaseMs}
-      WHERE epoch = ${seen.epoch} AND lease_until <= ${now}`);
+      WHERE epoch = ${seen.epoch} AND lease_until = ${seen.leaseUntil}`);
     if (changed === 0) return false;
     this.epoch = seen.epoch + 1;
-    this.#lastComplaint = undefined;
-    this.#trustUntil(askedAt + leaseMs * TRUSTED_SHARE);
+    this.#lastLoggedReason = undefined;
+    this.#setDeadline(askedAt + leaseMs * TRUSTED_SHARE);
     log.info({ database: this.database, epoch: this.epoch }, "This broker holds the database's lease");
     return true;
   }
 
-  #standBy(row: StoreRow, previous: StoreRow | undefined): void {
+  #reportWaiting(row: StoreRow, isHolderAlive: boolean): void {
     const reason = `${row.leaseHolder} holds the lease in ${this.database}`;
-    // Until it is seen to be renewed, the lease may be one that this very broker held before a crash.
-    const isAlive = previous !== undefined && previous.leaseUntil !== row.leaseUntil;
-    if (isAlive && this.#options.waitForLock === false) throw new UnusableDatabaseError(reason);
-    if (reason === this.#lastComplaint) return;
-    this.#lastComplaint = reason;
+    if (isHolderAlive && this.#options.waitForLock === false) throw new UnusableDatabaseError(reason);
+    if (reason === this.#lastLoggedReason) return;
+    this.#lastLoggedReason = reason;
     this.#options.log.info({ database: this.database, master: row.leaseHolder }, "Waiting for the database's lease");
     this.#options.onWaiting?.(reason);
   }
 
-  #trustUntil(deadline: number): void {
+  #setDeadline(deadline: number): void {
     if (this.hasEnded()) return;
     this.#deadline = deadline;
     this.#watchDeadline();
   }
 
-  /** Again and again, because a timer may fire a little early. */
+  /** Sets the timer again if it fires early, as a timer may. */
   #watchDeadline(): void {
     clearTimeout(this.#expiry);
     if (!this.hasEnded()) this.#expiry = setTimeout(() => this.#watchDeadline(), this.#deadline - performance.now());
@@ -232,17 +241,17 @@ export class Lease {
     return row;
   }
 
-  #newLink(signal: AbortSignal, prepare: (session: Session) => Promise<void>): Link {
+  #newSession(signal: AbortSignal, prepare: (session: Session) => Promise<void>): ReconnectingSession {
     const onInterrupted = (error: InterruptedError): void => this.#noteInterruption(error);
-    return new Link({ address: this.#options.address, signal, prepare, onInterrupted });
+    return new ReconnectingSession({ address: this.#options.address, signal, prepare, onInterrupted });
   }
 
   #noteInterruption({ message }: InterruptedError): void {
     const { log, waitForDatabase, onWaiting } = this.#options;
     const reason = `The database ${this.database} cannot be used: ${message}`;
     if (this.epoch === 0 && waitForDatabase === false) throw new UnusableDatabaseError(reason);
-    if (reason === this.#lastComplaint) return;
-    this.#lastComplaint = reason;
+    if (reason === this.#lastLoggedReason) return;
+    this.#lastLoggedReason = reason;
     log.warn({ database: this.database, reason: message }, "The database cannot be used; trying again");
     if (this.epoch === 0) onWaiting?.(reason);
   }

@@ -2,6 +2,7 @@ import type { Log } from "@ferrymq/commands";
 import type { FencedError } from "@ferrymq/store";
 
 export interface Server {
+  /** For PostgreSQL it may be the folder of a Unix socket. */
   readonly host: string;
   readonly port: number;
 }
@@ -13,10 +14,16 @@ export interface DatabaseAddress {
   readonly database: string;
   /** PostgreSQL's search path. */
   readonly schema?: string;
+  /** The search path came from the URL's `options`. */
+  readonly isSchemaFromOptions?: boolean;
+  /** The rest of those `options`, which PostgreSQL reads as the connection starts. */
+  readonly serverOptions?: string;
+  readonly applicationName?: string;
+  readonly channelBinding?: "disable" | "prefer" | "require";
   readonly user?: string;
   readonly password?: string;
   readonly tls: {
-    readonly mode: "disable" | "prefer" | "require" | "verify-ca" | "verify-full";
+    readonly mode: "disable" | "allow" | "prefer" | "require" | "verify-ca" | "verify-full";
     readonly caFile?: string;
     readonly certificateFile?: string;
     readonly keyFile?: string;

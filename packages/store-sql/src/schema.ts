@@ -48,7 +48,17 @@ export async function refuseActiveMqMessages(session: Session, tables: Tables, d
   );
 }
 
-/** The row comes last, so tables that lack it are those of a creation that was cut short. */
+/** Version 0.1.0 ignored a URL's `options`, so its store lies on the default search path, and must not be left behind. */
+export async function refuseStoreOutsideOptions(session: Session, { store }: Tables, database: string): Promise<void> {
+  if (!(await session.hasTableOutsideOptions(store))) return;
+  throw new UnusableDatabaseError(
+    `${database} has no ${store} on the search_path in the URL's options, but has one on the default search path. ` +
+      "To use that store, move its four tables with ALTER TABLE … SET SCHEMA, or remove the option. " +
+      "To start an empty store, name the schema with currentSchema instead",
+  );
+}
+
+/** The row is inserted last, so without it the creation of the tables was interrupted. */
 export async function hasSchema(session: Session, { store }: Tables): Promise<boolean> {
   return (await session.hasTable(store)) && (await session.query(`SELECT 1 FROM ${store} LIMIT 1`)).length > 0;
 }

@@ -9,40 +9,41 @@ import {
 } from "@ferrymq/store";
 import type { Session } from "./drivers/session.ts";
 import { UnusableDatabaseError } from "./errors.ts";
-import { Inventory, type Listed } from "./inventory.ts";
 import { Lease } from "./lease.ts";
-import type { Link } from "./link.ts";
 import type { SqlStoreOptions } from "./options.ts";
 import { readMessages, restore } from "./reading.ts";
+import type { ReconnectingSession } from "./reconnecting-session.ts";
+import { runInSlices } from "./slices.ts";
+import { type IndexEntry, TableIndex } from "./table-index.ts";
 
 /** A read may be waiting for a database that is gone. */
 const CLOSE_DEADLINE_MS = 5000;
 
-/** Generous guesses, by which the lease is lengthened for a great deal of work. */
+/** Upper estimates of the time that a batch takes, by which the lease is lengthened ahead of a large one. */
 const MS_PER_ENTRY = 0.005;
 const MS_PER_BYTE = 1 / 50_000;
 
 /** A store in PostgreSQL, MySQL or MariaDB, for one term as its master. */
 export class SqlStore implements Store {
-  /** A database does not tell. If it fills up, commits wait until there is room. */
+  /** A database does not say how full it is. If it fills up, commits wait until there is room. */
   readonly isFull = false;
   /** Known once it is open. */
   id = "";
   readonly #lease: Lease;
-  readonly #writer: Link;
-  readonly #reader: Link;
-  readonly #inventory = new Inventory();
+  readonly #writer: ReconnectingSession;
+  readonly #reader: ReconnectingSession;
+  readonly #index = new TableIndex();
   #codec = new StoredMessageCodec("");
   /** How many batches the database has committed, in all epochs. */
   #position = 0;
-  /** Where the database may be instead, since the answer to a commit can be lost. */
+  /** The position after the running commit. The database may be there even if the answer is lost. */
   #positionInDoubt: number | undefined;
   #isOpen = false;
 
   constructor(options: SqlStoreOptions) {
     this.#lease = new Lease(options);
-    this.#writer = this.#lease.newLink((session) => this.#takeOverWriting(session));
-    this.#reader = this.#lease.newLink(async (session) => void (await this.#lease.verify(session)));
+    this.#writer = this.#lease.newSession((session) => this.#takeOverWriting(session));
+    this.#reader = this.#lease.newSession(async (session) => void (await this.#lease.verify(session)));
   }
 
   get epoch(): number {
@@ -54,7 +55,7 @@ export class SqlStore implements Store {
   }
 
   get usedBytes(): number {
-    return this.#inventory.usedBytes;
+    return this.#index.usedBytes;
   }
 
   get isDeposed(): boolean {
@@ -68,11 +69,12 @@ export class SqlStore implements Store {
       this.id = storeId;
       this.#codec = new StoredMessageCodec(storeId);
       await this.#writer.run(async () => {});
-      const records = await restore(this.#reader, this.#lease.tables, this.#inventory);
+      const records = await restore(this.#reader, this.#lease.tables, this.#index);
+      const backlogs = await runInSlices(this.#index.summarize());
       await this.#lease.allowForRestoring(records.size);
       this.#lease.throwIfEnded();
       this.#isOpen = true;
-      return { id: storeId, records, backlogs: this.#inventory.summarize() };
+      return { id: storeId, records, backlogs };
     } catch (error) {
       await this.#lease.close();
       throw error;
@@ -81,27 +83,27 @@ export class SqlStore implements Store {
 
   async commit(operations: readonly Operation[]): Promise<void> {
     const lease = this.#lease;
-    const { entries, bytes } = this.#inventory.weigh(operations);
+    const { entries, bytes } = this.#index.sizeOf(operations);
     await lease.allowFor(entries * MS_PER_ENTRY + bytes * MS_PER_BYTE);
-    const changes = this.#inventory.apply(operations);
+    const changes = await runInSlices(this.#index.apply(operations));
     const target = this.#position + 1;
     await this.#writer.run(async (session) => {
       lease.throwIfEnded();
-      // An earlier attempt went through. Its session may have been ended while it waited for a disk or a replica.
+      // An earlier attempt was committed, but may not have reached the disk or a replica yet. A renewal waits for that.
       if (this.#position === target) return lease.renew();
       this.#positionInDoubt = target;
-      await session.transact(changes.steps(session, lease.tables, this.#codec), lease.seal(session, this.#position));
+      await session.transact(changes.steps(session, lease.tables, this.#codec), lease.fence(session, this.#position));
       this.#position = target;
     });
     this.#positionInDoubt = undefined;
-    this.#inventory.noteCommitted();
+    this.#index.noteCommitted();
     lease.throwIfEnded();
   }
 
   read(request: PageRequest): Promise<Page> {
     return this.#reader.run(async (session) => {
       for (;;) {
-        const { entries: listed, more } = this.#inventory.list(request);
+        const { entries: listed, more } = this.#index.list(request);
         const entries = await this.#fetch(session, request, listed);
         if (entries.length > 0 || !more) return { entries, more };
       }
@@ -115,18 +117,24 @@ export class SqlStore implements Store {
     await this.#lease.close();
   }
 
-  /** Leaves out those that were removed meanwhile. */
-  async #fetch(session: Session, { backlog }: PageRequest, listed: readonly Listed[]): Promise<StoredEntry[]> {
+  /** Fetches the messages that the caller does not have, and leaves out those that were removed meanwhile. */
+  async #fetch(
+    session: Session,
+    { backlog, known }: PageRequest,
+    listed: readonly IndexEntry[],
+  ): Promise<StoredEntry[]> {
     const { tables, database } = this.#lease;
-    const ids = listed.map(({ id }) => id);
+    const knownMessages = listed.map(({ sequence }) => known?.(sequence));
+    const ids = listed.filter((_, position) => knownMessages[position] === undefined).map(({ id }) => id);
     const found = await readMessages(session, tables, ids);
     this.#lease.throwIfEnded();
     const entries: StoredEntry[] = [];
-    for (const { id, sequence, state } of listed) {
+    for (const [position, { id, sequence, state }] of listed.entries()) {
       const bytes = found.get(id);
-      if (bytes !== undefined) {
-        entries.push({ message: this.#codec.decode(bytes), state });
-      } else if (this.#inventory.holds(backlog, sequence)) {
+      const message = bytes === undefined ? knownMessages[position] : this.#codec.decode(bytes);
+      if (message !== undefined) {
+        entries.push({ message, state });
+      } else if (this.#index.holds(backlog, sequence)) {
         await this.#lease.verify(session);
         throw new UnusableDatabaseError(`Message ${id} is missing from ${tables.messages} in ${database}`);
       }
@@ -134,7 +142,7 @@ export class SqlStore implements Store {
     return entries;
   }
 
-  /** Once the session that wrote before has ended, the position says for good whether its last commit went through. */
+  /** Once the previous writer's transaction has ended, the position shows whether it was committed. */
   async #takeOverWriting(session: Session): Promise<void> {
     await this.#lease.verify(session);
     await session.becomeWriter(this.id);

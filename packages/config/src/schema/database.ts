@@ -1,5 +1,6 @@
 import { z } from "zod";
-import { type DatabaseAddress, DatabaseUrlError, readDatabaseUrl } from "../database-url.ts";
+import { type DatabaseAddress, readDatabaseUrl } from "../database-url.ts";
+import { DatabaseUrlError } from "../database-url-options.ts";
 import { flag, readDuration, secret, text, value } from "./values.ts";
 
 const MIN_LEASE_MS = 500;

@@ -12,7 +12,10 @@ const URL_PROPERTIES = ["url", "URL", "Url", "jdbcUrl"];
 const USER_PROPERTIES = ["username", "user"];
 const SERVER_PROPERTIES = ["serverName", "serverNames", "portNumber", "portNumbers", "port", "databaseName"];
 /** These mean what they mean in a URL, whose reader refuses those that it does not know. */
-const OPTION_PROPERTIES = /^currentSchema$|ssl|tls|trust|keystore|cert|socketFactory/i;
+const OPTION_PROPERTIES =
+  /^(currentSchema|options|channelBinding|gssEncMode|sessionVariables|(default)?Catalog)$|initSql|ssl|tls|trust|keystore|cert|socketFactory/i;
+/** HikariCP's and DBCP's. PostgreSQL's driver makes it the search path, and the others ignore it. */
+const SCHEMA_PROPERTIES = ["schema", "defaultSchema"];
 
 const NO_DERBY =
   "names no dataSource, so ActiveMQ would use an embedded Derby. FerryMQ stores in PostgreSQL, MySQL or MariaDB, " +
@@ -100,7 +103,10 @@ function readDataSourceOf(owner: Element, ifAbsent: string): Draft | undefined {
     source.judge("blocks", "is not a data source for PostgreSQL, MySQL or MariaDB, or names no URL");
     return undefined;
   }
-  const options = optionsOf(source).toString();
+  const schema = firstOf(SCHEMA_PROPERTIES);
+  const searchPath = schema !== undefined && /^(jdbc:)?postgres/i.test(base) ? String(schema.value) : undefined;
+  // Without `jdbc:` in front, a plus would not be read as a space.
+  const options = optionsOf(source, searchPath).toString().replaceAll("+", "%20");
   const url = options === "" ? base : `${base}${base.includes("?") ? "&" : "?"}${options}`;
 
   const read = [...URL_PROPERTIES, ...USER_PROPERTIES, ...SERVER_PROPERTIES, "password", "connectionProperties", "id"];
@@ -124,7 +130,7 @@ function urlFromProperties(source: Element): string | undefined {
   return `${scheme}://${servers.join(",")}/${encodeURIComponent(source.text("databaseName") ?? "")}`;
 }
 
-function optionsOf(source: Element): URLSearchParams {
+function optionsOf(source: Element, searchPath: string | undefined): URLSearchParams {
   const options = new URLSearchParams();
   for (const name of [...source.attributes.keys()].filter((each) => OPTION_PROPERTIES.test(each))) {
     options.set(name, source.text(name) ?? "");
@@ -132,6 +138,10 @@ function optionsOf(source: Element): URLSearchParams {
   for (const pair of source.text("connectionProperties")?.split(";") ?? []) {
     const [name, ...text] = pair.trim().split("=");
     if (name !== "") options.set(name, text.join("="));
+  }
+  if (searchPath !== undefined) {
+    const setting = `-c search_path="${searchPath.replace(/[\s\\]/g, "\\$&")}"`;
+    options.set("options", `${options.get("options") ?? ""} ${setting}`.trim());
   }
   return options;
 }

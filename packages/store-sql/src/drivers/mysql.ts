@@ -1,7 +1,8 @@
 import mysql from "mysql2/promise";
-import { InterruptedError, isLastingSqlState } from "../errors.ts";
-import { type Dialect, type Insert, type Row, Session, type Step } from "./session.ts";
-import type { TlsOptions } from "./tls.ts";
+import { InterruptedError, isPermanentSqlState } from "../errors.ts";
+import { Slices } from "../slices.ts";
+import { type Dialect, type Fence, type Insert, type Row, Session, type Step } from "./session.ts";
+import { type TlsOptions, tlsOptions } from "./tls.ts";
 
 const DIALECT: Dialect = {
   now: "FLOOR(UNIX_TIMESTAMP(NOW(3)) * 1000)",
@@ -10,22 +11,24 @@ const DIALECT: Dialect = {
     WHEN @@innodb_flush_log_at_trx_commit NOT IN (1, 3)
       THEN CONCAT('innodb_flush_log_at_trx_commit = ', @@innodb_flush_log_at_trx_commit)
     WHEN @@log_bin AND @@sync_binlog <> 1 THEN CONCAT('sync_binlog = ', @@sync_binlog) END)`,
-  isReadOnly: "(CONCAT(@@read_only) NOT IN ('0', 'OFF'))",
   bytesType: "MEDIUMBLOB",
   tableOptions: "ENGINE = InnoDB",
   keepExistingRow: "ON DUPLICATE KEY UPDATE slot = slot",
   bytesLiteral: (bytes) => `x'${bytes.toString("hex")}'`,
 };
 
-// Strictness is what makes a seal fail. With a local time zone, an hour would repeat each autumn.
+// A fence fails by writing NULL, which is an error only in strict mode. A local time zone would repeat an hour each autumn.
 const SESSION_SETTINGS = `
   SET sql_mode = 'STRICT_ALL_TABLES,NO_ENGINE_SUBSTITUTION', time_zone = '+00:00', autocommit = 1,
     completion_type = 'NO_CHAIN', sql_safe_updates = 0, sql_select_limit = 18446744073709551615;
   SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ`;
 
-/** By their SQL states these would last. A NULL is how a seal fails, and the next connection finds out why. */
-const PASSING_ERRORS = ["ER_BAD_NULL_ERROR", "ER_TOO_MANY_USER_CONNECTIONS", "ER_USER_LIMIT_REACHED"];
-const LASTING_ERRORS = ["ER_KILL_DENIED_ERROR", "ER_HOST_NOT_PRIVILEGED", "ER_NOT_SUPPORTED_AUTH_MODE"];
+/** Each server has only some of these. Aurora marks its readers by the second alone. */
+const READ_ONLY_SETTINGS = "'read_only', 'innodb_read_only', 'tx_read_only', 'transaction_read_only'";
+
+/** Their SQL states would make these permanent. The first is a failed fence, whose cause the next connection finds. */
+const TRANSIENT_ERRORS = ["ER_BAD_NULL_ERROR", "ER_TOO_MANY_USER_CONNECTIONS", "ER_USER_LIMIT_REACHED"];
+const PERMANENT_ERRORS = ["ER_KILL_DENIED_ERROR", "ER_HOST_NOT_PRIVILEGED", "ER_NOT_SUPPORTED_AUTH_MODE"];
 
 const MAX_PACKET_BYTES = 4 * 1024 * 1024;
 /** For a packet's header, and the words around a statement's values. */
@@ -48,9 +51,11 @@ export class MysqlSession extends Session {
   }
 
   /** As many statements as fit go in one packet. The server runs none behind one that fails. */
-  async transact(steps: Iterable<Step>, seal: string): Promise<void> {
+  async transact(steps: Iterable<Step>, fence: Fence): Promise<void> {
+    const slices = new Slices();
     let packet = "BEGIN";
-    for (const statement of this.#statements(steps, seal)) {
+    for (const statement of this.#statements(steps, fence)) {
+      if (slices.isSliceOver) await slices.startNext();
       if (packet.length + statement.length < this.#roomBytes) {
         packet += `;${statement}`;
       } else {
@@ -59,6 +64,11 @@ export class MysqlSession extends Session {
       }
     }
     await this.#send(packet);
+  }
+
+  async isReadOnly(): Promise<boolean> {
+    const settings = await this.query(`SHOW VARIABLES WHERE Variable_name IN (${READ_ONLY_SETTINGS})`);
+    return settings.some(({ Value }) => Value !== "OFF");
   }
 
   async hasTable(table: string): Promise<boolean> {
@@ -82,7 +92,17 @@ export class MysqlSession extends Session {
     if (Number(taken) !== 1) throw new InterruptedError("an earlier connection has not yet ended");
   }
 
-  protected async login(tls: TlsOptions | undefined): Promise<void> {
+  protected async login(): Promise<void> {
+    const { mode } = this.address.tls;
+    try {
+      await this.#loginWith(mode === "disable" ? undefined : tlsOptions(this.address));
+    } catch (error) {
+      if (mode !== "prefer" || (error as mysql.QueryError).code !== "HANDSHAKE_NO_SSL_SUPPORT") throw error;
+      await this.#loginWith(undefined);
+    }
+  }
+
+  async #loginWith(tls: TlsOptions | undefined): Promise<void> {
     const { database, user, password } = this.address;
     const connection = await mysql.createConnection({
       ...this.server,
@@ -96,7 +116,7 @@ export class MysqlSession extends Session {
       // The driver tells TLS no name if the host is an IP address. Node then takes the socket's, or else "localhost".
       stream: () => Object.assign(this.newSocket().connect(this.server), { _host: this.server.host }),
     });
-    // Whoever uses the session next is told.
+    // The next call on this session reports the failure.
     connection.on("error", () => {});
     this.#connection = connection;
     await connection.query(SESSION_SETTINGS);
@@ -107,21 +127,17 @@ export class MysqlSession extends Session {
     this.maxListLength = Math.min(this.maxListLength, Math.floor(this.#roomBytes / LISTED_NUMBER_BYTES));
   }
 
-  protected saysServerLacksTls(error: unknown): boolean {
-    return (error as mysql.QueryError).code === "HANDSHAKE_NO_SSL_SUPPORT";
-  }
-
-  protected isLasting(error: unknown): boolean {
+  protected isPermanent(error: unknown): boolean {
     const { code, sqlState } = error as mysql.QueryError;
-    return LASTING_ERRORS.includes(code) || (isLastingSqlState(sqlState) && !PASSING_ERRORS.includes(code));
+    return PERMANENT_ERRORS.includes(code) || (isPermanentSqlState(sqlState) && !TRANSIENT_ERRORS.includes(code));
   }
 
-  *#statements(steps: Iterable<Step>, seal: string): Iterable<string> {
+  *#statements(steps: Iterable<Step>, fence: Fence): Iterable<string> {
     for (const step of steps) {
       if (typeof step === "string") yield step;
       else yield* this.#inserts(step);
     }
-    yield `${seal};COMMIT`;
+    yield `${fence.advance};COMMIT`;
   }
 
   *#inserts({ table, rows }: Insert): Iterable<string> {
@@ -139,7 +155,7 @@ export class MysqlSession extends Session {
 
   async #send<Result extends mysql.QueryResult>(sql: string): Promise<Result> {
     if (this.#connection === undefined) throw new Error("The session is not connected");
-    const [result] = await this.guard(this.#connection.query<Result>(sql));
+    const [result] = await this.withSafeErrors(this.#connection.query<Result>(sql));
     return result;
   }
 }

@@ -1,27 +1,42 @@
-import { checkServerIdentity } from "node:tls";
 import pg from "pg";
-import { isLastingSqlState } from "../errors.ts";
-import { type Dialect, type Insert, type Row, Session, type Step } from "./session.ts";
-import type { TlsOptions } from "./tls.ts";
+import { isPermanentSqlState } from "../errors.ts";
+import { Slices } from "../slices.ts";
+import { ChannelBindingError } from "./channel-binding.ts";
+import { logIn } from "./postgres-login.ts";
+import { type Dialect, type Fence, type Insert, type Row, Session, type Step } from "./session.ts";
 
 const DIALECT: Dialect = {
   now: "(extract(epoch FROM clock_timestamp()) * 1000)::bigint",
   unsyncedSetting: "(CASE WHEN NOT current_setting('fsync')::boolean THEN 'fsync = off' END)",
-  isReadOnly: "(pg_is_in_recovery() OR current_setting('transaction_read_only')::boolean)",
   bytesType: "bytea",
   tableOptions: "",
   keepExistingRow: "ON CONFLICT DO NOTHING",
   bytesLiteral: (bytes) => `decode('${bytes.toString("hex")}', 'hex')`,
 };
 
-// A queue's tables are tiny when they are analysed and huge a minute later, so the planner must keep to the indexes.
-// A stronger synchronous_commit than "off" is the operator's choice, and stays.
-const SESSION_SETTINGS = `
-  SET enable_seqscan = off; SET jit = off; SET statement_timeout = 0; SET lock_timeout = 0;
-  SET default_transaction_isolation = 'read committed';
-  SELECT set_config('synchronous_commit', replace(current_setting('synchronous_commit'), 'off', 'on'), false)`;
+/**
+ * Made anew in each transaction, and never for the session: behind a pooler, the session goes on to other programs.
+ * A queue's tables are tiny when they are analysed and huge a minute later, so the planner must keep to the indexes.
+ * A stronger synchronous_commit than "off" is the operator's choice, and stays.
+ */
+const SETTINGS = {
+  enable_seqscan: "'off'",
+  jit: "'off'",
+  statement_timeout: "'0'",
+  lock_timeout: "'0'",
+  synchronous_commit: "replace(current_setting('synchronous_commit'), 'off', 'on')",
+};
 
+/**
+ * Divides by zero unless the transaction already has an id, which a batch's gets at its start. If a BEGIN ever failed,
+ * this keeps the statements that were sent behind it from being committed one by one.
+ */
+const IS_IN_BATCH = "1 / (txid_current_if_assigned() IS NOT NULL)::integer = 1";
+
+const ISOLATION = "ISOLATION LEVEL READ COMMITTED";
+const BEGIN = `BEGIN READ WRITE, ${ISOLATION}`;
 const NOT_NULL_VIOLATION = "23502";
+const DIVISION_BY_ZERO = "22012";
 const BIGINT_TYPE = 20;
 const BYTEA_TYPE = 17;
 /** Advisory locks are named by two numbers. This first one spells "FeMQ". */
@@ -32,23 +47,35 @@ const MAX_UNANSWERED_BYTES = 4 * 1024 * 1024;
 
 export class PostgresSession extends Session {
   readonly dialect = DIALECT;
+  readonly #settings = settingCalls(this.address.schema);
   #client: pg.Client | undefined;
+  #takeWriterLock = "";
 
   async query(sql: string): Promise<Row[]> {
-    return (await this.#send(sql)).rows;
+    return (await this.#run(sql)).rows;
   }
 
   async update(sql: string): Promise<number> {
-    return (await this.#send(sql)).rowCount ?? 0;
+    return (await this.#run(sql)).rowCount ?? 0;
   }
 
   /** Statements are pipelined. If one fails, the server refuses all that follow it. */
-  async transact(steps: Iterable<Step>, seal: string): Promise<void> {
+  async transact(steps: Iterable<Step>, fence: Fence): Promise<void> {
+    const slices = new Slices();
     const answers: Promise<unknown>[] = [];
-    let statements = ["BEGIN READ WRITE"];
+    // A request may arrive long after its sender gave up on it, so the fence is checked before anything is written.
+    let statements = [BEGIN, `SELECT ${this.#settings}, ${this.#takeWriterLock}, txid_current()`, fence.check];
     let unansweredBytes = 0;
+    const send = (text: string, values?: Buffer[]): void => {
+      const answer = this.#send(text, values);
+      // It may fail between two slices, before it is awaited.
+      answer.catch(() => {});
+      answers.push(answer);
+    };
     const sendStatements = (): void => {
-      if (statements.length > 0) answers.push(this.#send(statements.join(";")));
+      if (statements.length === 0) return;
+      const isFirst = statements[0] === BEGIN;
+      send((isFirst ? statements : [`SELECT ${IS_IN_BATCH}`, ...statements]).join(";"));
       statements = [];
     };
     for (const step of steps) {
@@ -58,84 +85,92 @@ export class PostgresSession extends Session {
       } else {
         sendStatements();
         const { text, values } = insertQuery(step);
-        answers.push(this.#send(text, values));
+        send(text, values);
         for (const value of values) unansweredBytes += value.length;
       }
-      if (unansweredBytes < MAX_UNANSWERED_BYTES) continue;
-      sendStatements();
-      await Promise.all(answers.splice(0));
-      unansweredBytes = 0;
+      if (unansweredBytes >= MAX_UNANSWERED_BYTES) {
+        sendStatements();
+        await Promise.all(answers.splice(0));
+        unansweredBytes = 0;
+      }
+      if (slices.isSliceOver) await slices.startNext();
     }
-    statements.push(seal, "COMMIT");
+    statements.push(fence.advance, "COMMIT");
     sendStatements();
     await Promise.all(answers);
   }
 
+  async isReadOnly(): Promise<boolean> {
+    const [row] = await this.query(
+      "SELECT pg_is_in_recovery() OR current_setting('transaction_read_only')::boolean AS yes",
+    );
+    return row.yes === true;
+  }
+
   async hasTable(table: string): Promise<boolean> {
-    const [row] = await this.query(`SELECT to_regclass('${table}') IS NOT NULL AS found`);
-    return row.found === true;
+    return (await this.#run(findTable(table))).rows[0].found;
+  }
+
+  override async hasTableOutsideOptions(table: string): Promise<boolean> {
+    return this.address.isSchemaFromOptions === true && (await this.#send(findTable(table))).rows[0].found;
   }
 
   async createTables(statements: readonly string[], tablesWithBytes: readonly string[]): Promise<void> {
     // IF NOT EXISTS alone does not keep two creators apart. Compressing each body would halve the rate.
     const lock = `SELECT pg_advisory_xact_lock(${LOCK_CLASS}, ${SCHEMA_LOCK})`;
     const tuning = tablesWithBytes.map((table) => `ALTER TABLE ${table} ALTER bytes SET STORAGE EXTERNAL`);
-    await this.#send([lock, ...statements, ...tuning].join(";"));
+    await this.#run([lock, ...statements, ...tuning].join(";"));
   }
 
+  /** Each write transaction holds the store's advisory lock, so that is how an open one is found. */
   async becomeWriter(storeId: string): Promise<void> {
     const lock = Number.parseInt(storeId.slice(0, 7), 16) + 1;
-    await this.#send(`
+    this.#takeWriterLock = `pg_advisory_xact_lock(${LOCK_CLASS}, ${lock})`;
+    await this.#run(`
       SELECT pg_terminate_backend(pid) FROM pg_locks
       WHERE locktype = 'advisory' AND classid = ${LOCK_CLASS} AND objid = ${lock} AND pid <> pg_backend_pid()
         AND database = (SELECT oid FROM pg_database WHERE datname = current_database());
-      SELECT pg_advisory_lock(${LOCK_CLASS}, ${lock})`);
-    // Should a BEGIN ever fail, the statements that were sent behind it must not commit one by one.
-    await this.#send("SET default_transaction_read_only = on");
+      SELECT ${this.#takeWriterLock}`);
   }
 
-  protected async login(tls: TlsOptions | undefined): Promise<void> {
-    const { database, schema, user, password } = this.address;
-    const checksName = this.address.tls.mode === "verify-full";
-    const client = new pg.Client({
-      ...this.server,
-      database,
-      user,
-      password,
-      ssl: tls !== undefined && { ...tls, checkServerIdentity: checksName ? checkServerIdentity : () => undefined },
-      application_name: "ferrymq",
-      pipeline: true,
-      stream: () => this.newSocket(),
-    });
-    // Whoever uses the session next is told.
-    client.on("error", () => {});
-    this.#client = client;
-    await client.connect();
-    await client.query(SESSION_SETTINGS);
-    if (schema !== undefined) await client.query("SELECT set_config('search_path', $1, false)", [schema]);
+  protected async login(): Promise<void> {
+    this.#client = await logIn(this.address, this.server, () => this.newSocket());
   }
 
-  protected saysServerLacksTls(error: unknown): boolean {
-    // The driver gives this error no code.
-    return error instanceof Error && error.message.includes("does not support SSL");
+  protected isPermanent(error: unknown): boolean {
+    if (!(error instanceof pg.DatabaseError)) return error instanceof ChannelBindingError;
+    // These two are a failed fence and a failed BEGIN, whose cause the next connection finds.
+    return error.code !== NOT_NULL_VIOLATION && error.code !== DIVISION_BY_ZERO && isPermanentSqlState(error.code);
   }
 
-  protected isLasting(error: unknown): boolean {
-    // That is how a seal fails. The next connection finds out why.
-    return error instanceof pg.DatabaseError && error.code !== NOT_NULL_VIOLATION && isLastingSqlState(error.code);
+  /** Statements that are sent together are one transaction. Returns the result of the last. */
+  async #run(sql: string): Promise<pg.QueryResult> {
+    const results = [await this.#send(`SET TRANSACTION ${ISOLATION};SELECT ${this.#settings};${sql}`)].flat();
+    return results[results.length - 1];
   }
 
   #send(text: string, values?: Buffer[]): Promise<pg.QueryResult> {
     if (this.#client === undefined) throw new Error("The session is not connected");
-    return this.guard(this.#client.query(text, values));
+    return this.withSafeErrors(this.#client.query(text, values));
   }
+}
+
+/** The list of a SELECT that applies them. */
+function settingCalls(searchPath: string | undefined): string {
+  const settings = searchPath === undefined ? SETTINGS : { ...SETTINGS, search_path: pg.escapeLiteral(searchPath) };
+  const calls = Object.entries(settings).map(([name, value]) => `set_config('${name}', ${value}, true)`);
+  return calls.join(", ");
+}
+
+function findTable(table: string): string {
+  return `SELECT to_regclass('${table}') IS NOT NULL AS found`;
 }
 
 /** One array for each column, so that the statement is short however many rows there are. */
 function insertQuery({ table, rows }: Insert): { text: string; values: Buffer[] } {
   const arrays = rows[0].map((value, column) => `$${column + 1}::${typeof value === "number" ? "bigint" : "bytea"}[]`);
   const values = rows[0].map((_, column) => binaryArray(rows.map((row) => row[column])));
-  return { text: `INSERT INTO ${table} SELECT * FROM unnest(${arrays.join(", ")})`, values };
+  return { text: `INSERT INTO ${table} SELECT * FROM unnest(${arrays.join(", ")}) WHERE ${IS_IN_BATCH}`, values };
 }
 
 /** PostgreSQL's binary form of an array. The driver would send it as text, at twice the size. */

@@ -10,9 +10,12 @@ export interface TlsOptions {
 }
 
 /** The files are read for each connection, so that a renewed certificate needs no restart. */
-export function tlsOptions({ mode, caFile, certificateFile, keyFile }: DatabaseAddress["tls"]): TlsOptions {
+export function tlsOptions({ kind, tls }: DatabaseAddress): TlsOptions {
+  const { mode, caFile, certificateFile, keyFile } = tls;
   const [ca, cert, key] = [caFile, certificateFile, keyFile].map((file) => (file ? readPem(file) : undefined));
-  return { rejectUnauthorized: mode === "verify-ca" || mode === "verify-full", ca, cert, key };
+  // In every mode, libpq checks the certificate if it has been given the authorities.
+  const verifies = mode === "verify-ca" || mode === "verify-full" || (kind === "postgresql" && ca !== undefined);
+  return { rejectUnauthorized: verifies, ca, cert, key };
 }
 
 function readPem(file: string): Buffer {

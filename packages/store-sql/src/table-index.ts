@@ -8,29 +8,32 @@ import {
   type PageRequest,
 } from "@ferrymq/store";
 import { Changes } from "./changes.ts";
+import type { PausableWork } from "./slices.ts";
 
 /** About what a message's or a record's rows take beside their content. */
 const ROW_BYTES = 128;
 /** The catalog knows where a message lies by two 32-bit numbers. Here they are the halves of its id. */
 const LOW_IDS = 2 ** 32;
+/** Long work offers a pause each time that it has handled this many entries or records. */
+const ENTRIES_PER_STEP = 512;
 
-export interface Listed {
+export interface IndexEntry {
   readonly id: number;
   readonly sequence: number;
   readonly state: EntryState;
 }
 
 /** A placement as it is stored. */
-export interface PlacementRow extends Listed {
+export interface PlacementRow extends IndexEntry {
   readonly backlog: BacklogId;
   readonly contentBytes: number;
 }
 
 /**
- * What the tables hold, less the bytes. Only the master writes, so it can keep this in memory, and a batch need not ask
- * the database anything: not even which placement is a message's last. It does no I/O.
+ * An index of the tables, without the messages' bytes. Only the master writes, so it can keep this in memory. A batch
+ * then needs no query, not even to learn whether it removes a message's last placement. It does no I/O.
  */
-export class Inventory {
+export class TableIndex {
   /** As of the last batch that was committed. */
   usedBytes = 0;
   readonly #catalog = new Catalog();
@@ -40,6 +43,7 @@ export class Inventory {
   #lastMessageId = 0;
   #lastMessageSlot = 0;
   #lastCommittedId = 0;
+  #entriesHandled = 0;
 
   /** In order of id. */
   restorePlacement({ id, backlog, sequence, state, contentBytes }: PlacementRow): void {
@@ -55,12 +59,17 @@ export class Inventory {
     this.#lastRecordId = id;
   }
 
-  summarize(): Map<BacklogId, BacklogSummary> {
-    return this.#catalog.summarize();
+  *summarize(): PausableWork<Map<BacklogId, BacklogSummary>> {
+    const summaries = new Map<BacklogId, BacklogSummary>();
+    for (const [id, { count, contentBytes, lastSequence }] of this.#catalog.backlogs) {
+      summaries.set(id, { count, bytes: contentBytes + count * MESSAGE_OVERHEAD_BYTES, lastSequence });
+      if (this.#endsStep()) yield;
+    }
+    return summaries;
   }
 
   /** How many entries and records a batch touches, and how many bytes it adds. */
-  weigh(operations: readonly Operation[]): { entries: number; bytes: number } {
+  sizeOf(operations: readonly Operation[]): { entries: number; bytes: number } {
     let entries = operations.length;
     let bytes = 0;
     for (const operation of operations) {
@@ -72,13 +81,13 @@ export class Inventory {
     return { entries, bytes };
   }
 
-  /** Returns what the database must do to match. */
-  apply(operations: readonly Operation[]): Changes {
+  /** Returns what the database must do to match. A read in a pause sees none of the new messages. */
+  *apply(operations: readonly Operation[]): PausableWork<Changes> {
     const changes = new Changes();
     for (const operation of operations) {
       switch (operation.kind) {
         case "add":
-          this.#add(operation, changes);
+          yield* this.#add(operation, changes);
           break;
         case "remove":
           this.#remove(operation.backlog, operation.sequence, changes);
@@ -87,12 +96,13 @@ export class Inventory {
           this.#update(operation, changes);
           break;
         case "drop":
-          this.#drop(operation.backlog, changes);
+          yield* this.#drop(operation.backlog, changes);
           break;
         case "record":
           this.#setRecord(operation, changes);
           break;
       }
+      if (this.#endsStep()) yield;
     }
     return changes;
   }
@@ -104,9 +114,9 @@ export class Inventory {
   }
 
   /** The entries of a page, among those that the database has. */
-  list({ backlog, after, maxCount, maxBytes }: PageRequest): { entries: Listed[]; more: boolean } {
+  list({ backlog, after, maxCount, maxBytes }: PageRequest): { entries: IndexEntry[]; more: boolean } {
     const { messages, backlogs } = this.#catalog;
-    const entries: Listed[] = [];
+    const entries: IndexEntry[] = [];
     let bytes = 0;
     let more = false;
     backlogs.get(backlog)?.visit(after, (slot, state) => {
@@ -125,13 +135,14 @@ export class Inventory {
     return this.#slotOf(backlog, sequence) !== undefined;
   }
 
-  #add({ message, placements }: Operation & { kind: "add" }, changes: Changes): void {
+  *#add({ message, placements }: Operation & { kind: "add" }, changes: Changes): PausableWork {
     if (placements.length === 0) return;
     this.#addMessage(this.#lastMessageId + 1, message.sequence, message.head.length + message.body.length);
     const states = new Map<BacklogId, EntryState>();
     for (const { backlog, state } of placements) {
       this.#catalog.place(backlog, this.#lastMessageSlot, state);
       states.set(backlog, state);
+      if (this.#endsStep()) yield;
     }
     changes.newMessages.set(this.#lastMessageId, { message, states });
   }
@@ -157,13 +168,15 @@ export class Inventory {
     this.#catalog.update(backlog, sequence, state);
   }
 
-  #drop(backlog: BacklogId, changes: Changes): void {
-    const sequences: number[] = [];
-    this.#catalog.backlogs.get(backlog)?.visit(-1, (slot) => {
-      sequences.push(this.#catalog.messages.sequence(slot));
-      return true;
-    });
-    for (const sequence of sequences) this.#remove(backlog, sequence, changes);
+  *#drop(backlog: BacklogId, changes: Changes): PausableWork {
+    while (this.#catalog.backlogs.has(backlog)) {
+      const sequences: number[] = [];
+      const collect = (slot: number): boolean =>
+        sequences.push(this.#catalog.messages.sequence(slot)) < ENTRIES_PER_STEP;
+      this.#catalog.backlogs.get(backlog)?.visit(-1, collect);
+      for (const sequence of sequences) this.#remove(backlog, sequence, changes);
+      yield;
+    }
   }
 
   #setRecord({ key, value }: Operation & { kind: "record" }, changes: Changes): void {
@@ -187,6 +200,10 @@ export class Inventory {
       return false;
     });
     return found;
+  }
+
+  #endsStep(): boolean {
+    return ++this.#entriesHandled % ENTRIES_PER_STEP === 0;
   }
 
   #idOf(slot: number): number {

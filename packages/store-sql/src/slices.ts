@@ -1,0 +1,29 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
+
+const SLICE_MS = 4;
+
+/** Times a long piece of work, so that it can let the event loop run every few milliseconds. */
+export class Slices {
+  #endsAt = performance.now() + SLICE_MS;
+
+  get isSliceOver(): boolean {
+    return performance.now() >= this.#endsAt;
+  }
+
+  async startNext(): Promise<void> {
+    await nextTurn();
+    this.#endsAt = performance.now() + SLICE_MS;
+  }
+}
+
+/** Work that yields wherever it may be paused. */
+export type PausableWork<Result = void> = Generator<void, Result>;
+
+export async function runInSlices<Result>(work: PausableWork<Result>): Promise<Result> {
+  const slices = new Slices();
+  for (;;) {
+    const step = work.next();
+    if (step.done) return step.value;
+    if (slices.isSliceOver) await slices.startNext();
+  }
+}
