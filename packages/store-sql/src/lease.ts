@@ -147,8 +147,9 @@ export class Lease {
     };
     // Half of the time is kept for a second connection, in case this one is dead.
     await this.#session.run(renewal, () => Math.max(this.#options.leaseMs, this.#deadline - performance.now()) / 2);
-    if (this.#lastLoggedReason !== undefined)
+    if (this.#lastLoggedReason !== undefined) {
       this.#options.log.info({ database: this.database }, "The database is back");
+    }
     this.#lastLoggedReason = undefined;
   }
 
