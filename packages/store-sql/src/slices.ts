@@ -3,14 +3,14 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 const SLICE_MS = 4;
 
 /** Times a long piece of work, so that it can let the event loop run every few milliseconds. */
-export class Slices {
+export class SliceTimer {
   #endsAt = performance.now() + SLICE_MS;
 
   get isSliceOver(): boolean {
     return performance.now() >= this.#endsAt;
   }
 
-  async startNext(): Promise<void> {
+  async startNextSlice(): Promise<void> {
     await nextTurn();
     this.#endsAt = performance.now() + SLICE_MS;
   }
@@ -20,10 +20,10 @@ export class Slices {
 export type PausableWork<Result = void> = Generator<void, Result>;
 
 export async function runInSlices<Result>(work: PausableWork<Result>): Promise<Result> {
-  const slices = new Slices();
+  const timer = new SliceTimer();
   for (;;) {
     const step = work.next();
     if (step.done) return step.value;
-    if (slices.isSliceOver) await slices.startNext();
+    if (timer.isSliceOver) await timer.startNextSlice();
   }
 }

@@ -1,6 +1,6 @@
 import mysql from "mysql2/promise";
 import { InterruptedError, isPermanentSqlState } from "../errors.ts";
-import { Slices } from "../slices.ts";
+import { SliceTimer } from "../slices.ts";
 import { type Dialect, type Fence, type Insert, type Row, Session, type Step } from "./session.ts";
 import { type TlsOptions, tlsOptions } from "./tls.ts";
 
@@ -52,10 +52,10 @@ export class MysqlSession extends Session {
 
   /** As many statements as fit go in one packet. The server runs none behind one that fails. */
   async transact(steps: Iterable<Step>, fence: Fence): Promise<void> {
-    const slices = new Slices();
+    const timer = new SliceTimer();
     let packet = "BEGIN";
     for (const statement of this.#statements(steps, fence)) {
-      if (slices.isSliceOver) await slices.startNext();
+      if (timer.isSliceOver) await timer.startNextSlice();
       if (packet.length + statement.length < this.#roomBytes) {
         packet += `;${statement}`;
       } else {

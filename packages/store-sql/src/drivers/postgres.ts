@@ -1,6 +1,6 @@
 import pg from "pg";
 import { isPermanentSqlState } from "../errors.ts";
-import { Slices } from "../slices.ts";
+import { SliceTimer } from "../slices.ts";
 import { ChannelBindingError } from "./channel-binding.ts";
 import { logIn } from "./postgres-login.ts";
 import { type Dialect, type Fence, type Insert, type Row, Session, type Step } from "./session.ts";
@@ -61,7 +61,7 @@ export class PostgresSession extends Session {
 
   /** Statements are pipelined. If one fails, the server refuses all that follow it. */
   async transact(steps: Iterable<Step>, fence: Fence): Promise<void> {
-    const slices = new Slices();
+    const timer = new SliceTimer();
     const answers: Promise<unknown>[] = [];
     // A request may arrive long after its sender gave up on it, so the fence is checked before anything is written.
     let statements = [BEGIN, `SELECT ${this.#settings}, ${this.#takeWriterLock}, txid_current()`, fence.check];
@@ -93,7 +93,7 @@ export class PostgresSession extends Session {
         await Promise.all(answers.splice(0));
         unansweredBytes = 0;
       }
-      if (slices.isSliceOver) await slices.startNext();
+      if (timer.isSliceOver) await timer.startNextSlice();
     }
     statements.push(fence.advance, "COMMIT");
     sendStatements();
