@@ -318,3 +318,20 @@ describe("another protocol's message", () => {
     });
   });
 });
+
+describe("an AMQP sender's message that the broker publishes again", () => {
+  const application_properties = { before: 1, AMQ_SCHEDULED_PERIOD: 10, AMQ_SCHEDULED_REPEAT: 5, After: "x" };
+  const sent = receive(encode("body", { absolute_expiry_time: 2_000_000, subject: "s", application_properties }));
+  const delivered = (changes) => sections.decode(deliver(sent.with(changes)));
+
+  test("has no expiry time as a dead letter", () => {
+    const dead = delivered({ expiration: 0, details: { deadLetterCause: "expired", originalExpiration: 2_000_000 } });
+    expect(dead).toMatchObject({ absolute_expiry_time: new Date(0), subject: "s", body: "body" });
+  });
+
+  test("has its new expiry time, and no schedule, once the scheduler releases it", () => {
+    const due = delivered({ expiration: 3_000_000, details: { scheduledJobId: "job" } });
+    expect(due).toMatchObject({ absolute_expiry_time: new Date(3_000_000), body: "body" });
+    expect(due.application_properties).toEqual({ before: 1, After: "x" });
+  });
+});

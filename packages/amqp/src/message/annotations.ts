@@ -1,11 +1,10 @@
 import { type DestinationKind, NO_BYTES } from "@ferrymq/commands";
 import types, { type Typed } from "rhea/lib/types.js";
 import { KINDS_BY_JMS_TYPE } from "../address.ts";
-import { Code, Descriptor } from "../wire/codes.ts";
+import { Descriptor } from "../wire/codes.ts";
 import { Cursor } from "../wire/cursor.ts";
 import { encodeTyped } from "../wire/typed.ts";
-
-const SECTION_START = [Code.described, Code.smallUlong, Descriptor.messageAnnotations, Code.map32];
+import { mapSection } from "./sections.ts";
 
 /** Builds a message-annotations section (AMQP 1.0 §3.2.3). Entries that a sender wrote are copied, not decoded. */
 export class AnnotationsBuilder {
@@ -40,13 +39,7 @@ export class AnnotationsBuilder {
 
   /** The section, or no bytes if it would be empty. */
   build(): Buffer {
-    if (this.isEmpty) return NO_BYTES;
-    const sizeAndCount = Buffer.alloc(8);
-    const section = Buffer.concat([Buffer.from(SECTION_START), sizeAndCount, ...this.#parts]);
-    const sizeEnd = SECTION_START.length + 4;
-    section.writeUInt32BE(section.length - sizeEnd, SECTION_START.length);
-    section.writeUInt32BE(this.#valueCount, sizeEnd);
-    return section;
+    return this.isEmpty ? NO_BYTES : mapSection(Descriptor.messageAnnotations, this.#parts, this.#valueCount);
   }
 }
 

@@ -15,6 +15,7 @@ import { encodeTyped } from "../wire/typed.ts";
 import { AnnotationsBuilder } from "./annotations.ts";
 import { convertMessage } from "./convert.ts";
 import { BrokerAnnotation } from "./names.ts";
+import { currentHead } from "./republished.ts";
 import { asTimestamp } from "./values.ts";
 
 /** The headers of first deliveries that never expire, by priority: nearly every delivery has one of these. */
@@ -40,8 +41,9 @@ export function encodeDelivery(delivery: Deliver, namesDestination: boolean, clo
   return [header, annotations.build(), ...rest];
 }
 
-function keptSections({ head, body }: Message, annotations: AnnotationsBuilder): Buffer[] {
-  return [annotations.isEmpty ? head : annotations.takeFrom(head), body];
+function keptSections(message: Message, annotations: AnnotationsBuilder): Buffer[] {
+  const head = currentHead(message);
+  return [annotations.isEmpty ? head : annotations.takeFrom(head), message.body];
 }
 
 function addDetails(annotations: AnnotationsBuilder, details: Details): void {

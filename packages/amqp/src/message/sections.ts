@@ -112,3 +112,14 @@ export function joinData(sections: Buffer): Buffer {
   }
   return joined.subarray(0, length);
 }
+
+/** A section that holds a map, from keys and values that are already encoded. */
+export function mapSection(descriptor: number, keysAndValues: readonly Buffer[], valueCount: number): Buffer {
+  const start = Buffer.from([Code.described, Code.smallUlong, descriptor, Code.map32]);
+  const sizeAndCount = Buffer.alloc(8);
+  const section = Buffer.concat([start, sizeAndCount, ...keysAndValues]);
+  const sizeEnd = start.length + 4;
+  section.writeUInt32BE(section.length - sizeEnd, start.length);
+  section.writeUInt32BE(valueCount, sizeEnd);
+  return section;
+}
