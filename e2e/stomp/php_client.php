@@ -7,7 +7,7 @@ $stomp->subscribe($queue, ["activemq.prefetchSize" => 10]);
 $bodies = [];
 do {
     $frame = $stomp->readFrame();
-    $bodies[] = $frame->body;
+    $bodies[] = $frame->command == "MESSAGE" ? $frame->body : $frame->command;
     if (count($bodies) == 3) $third = $frame;
 } while ($frame->body != "9");
 if (isset($third)) $stomp->ack($third, ["receipt" => "acknowledged"]);
