@@ -236,6 +236,12 @@ importers:
         specifier: workspace:*
         version: link:../commands
 
+  packages/broker-wire:
+    dependencies:
+      '@ferrymq/commands':
+        specifier: workspace:*
+        version: link:../commands
+
   packages/commands: {}
 
   packages/config:
@@ -288,6 +294,9 @@ importers:
 
   packages/ha:
     dependencies:
+      '@ferrymq/broker-wire':
+        specifier: workspace:*
+        version: link:../broker-wire
       '@ferrymq/commands':
         specifier: workspace:*
         version: link:../commands
@@ -312,6 +321,9 @@ importers:
 
   packages/network:
     dependencies:
+      '@ferrymq/broker-wire':
+        specifier: workspace:*
+        version: link:../broker-wire
       '@ferrymq/commands':
         specifier: workspace:*
         version: link:../commands

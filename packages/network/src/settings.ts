@@ -74,4 +74,6 @@ export interface NetworkOptions {
   readonly isEphemeral: boolean;
   /** Of the connectors that are configured now. What is remembered of any other is dropped. */
   readonly connectorNames: readonly string[];
+  /** How much of its long work it does before other work gets a turn. Simulations make it small. */
+  readonly stepsPerSlice?: number;
 }

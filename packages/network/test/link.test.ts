@@ -8,7 +8,7 @@ import { damage, splitAt } from "../../../test-support/damage.ts";
 import { numbered } from "../../../test-support/samples.ts";
 import { nextTurn } from "../../../test-support/waiting.ts";
 import { queue, topic } from "../../core/test/harness.ts";
-import { MAX_HELD_FRAMES, Wire } from "../src/link/wire.ts";
+import { FramedConnection, MAX_HELD_FRAMES } from "../src/link/framed-connection.ts";
 import { MAGIC } from "../src/wire/frames.ts";
 import { World } from "./world.ts";
 
@@ -125,9 +125,9 @@ function damaged(stream) {
 /** A wire that notes its frames and, last, why it closed. With `admits`, the first frame lets the peer in. */
 function listen(admits = true) {
   const pipe = new FakePipe();
-  const wire = new Wire(pipe, "b", "accepting");
+  const wire = new FramedConnection(pipe, "b", "accepting");
   const heard = [];
-  wire.user = {
+  wire.handler = {
     onFrame: (each) => heard.push(each) === 1 && admits && wire.admit("a"),
     onClosed: (cause) => heard.push(cause),
   };
@@ -145,7 +145,7 @@ test("a stream, sound or damaged, gives the same result however it is split", ()
     return isDeepStrictEqual(read(splitAt(bytes, cuts)), read([bytes]));
   });
 
-  expect(read([stream]).map(({ type }) => type)).toEqual(expect.arrayContaining(["shipment", "retained", "note"]));
+  expect(read([stream]).map(({ type }) => type)).toEqual(expect.arrayContaining(["batch", "retained", "note"]));
   expect(read([...stream].map((byte) => Buffer.of(byte)))).toEqual(read([stream]));
   fc.assert(property, { numRuns: 300 });
 });
@@ -242,9 +242,9 @@ test("a value of the wrong type may end its link, and never the broker", () => {
 });
 
 test.each([
-  ["a fact", '\\"destination\\"', '\\"destinatiox\\"'],
+  ["an entry", '\\"destination\\"', '\\"destinatiox\\"'],
   ["a client's state", '"subscriptions"', '"subscriptionx"'],
-  ["a channel's name", "queue:queue://q", "queue:queue://>"],
+  ["a backlog's name", "queue:queue://q", "queue:queue://>"],
 ])("%s that is malformed ends the link before it is stored", async (_, sound, malformed) => {
   const stream = Buffer.concat(writes.slice(2));
   expect(await expectToSurvive(stream)).toEqual({ hasEndedLink: false });

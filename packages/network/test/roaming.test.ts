@@ -158,7 +158,7 @@ test.each(["a", "b", "c"])("while %s publishes, a move from a to b keeps its ord
 test.each(seedsToRun(8))(
   "seed %i: a session that keeps moving gets each publisher's messages in order",
   async (seed) => {
-    const world = new World(seed);
+    const world = new World(seed, seed % 2 === 0 ? 2 : undefined);
     const { random } = world;
     const brokers = await world.addBrokers(["a", "b", "c", "d"], {
       policy: { memoryLimit: random.pick([500, undefined]) },

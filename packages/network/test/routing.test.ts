@@ -3,7 +3,7 @@ import { describe, expect, test, vi } from "vitest";
 import { MIB, numbered } from "../../../test-support/samples.ts";
 import { microtasks, nextTurn } from "../../../test-support/waiting.ts";
 import { queue, topic } from "../../core/test/harness.ts";
-import { DEMAND_KEPT_MS } from "../src/absences.ts";
+import { DEMAND_KEPT_MS } from "../src/absent-brokers.ts";
 import { World } from "./world.ts";
 
 const [ORDERS, NEWS] = [queue("orders"), topic("news")];

@@ -54,7 +54,8 @@ class Simulation {
   #sent = 0;
 
   async build(seed) {
-    this.world = new World(seed);
+    // With tiny slices every change to the link-state table is a large one, so faults strike in the middle of those.
+    this.world = new World(seed, seed % 2 === 0 ? 2 : undefined);
     const { random } = this.world;
     this.random = random;
     const size = random.oneIn(7) ? 10 + random.below(11) : 3 + random.below(5);

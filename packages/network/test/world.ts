@@ -45,6 +45,10 @@ class SimulatedPipe {
 
   setIdleLimits() {}
 
+  pause() {}
+
+  resume() {}
+
   close() {
     if (this.isClosed) return;
     this.#travel(() => this.other.end());
@@ -125,7 +129,8 @@ export class World {
   brokers = [];
   connectors = [];
 
-  constructor(seed = 1) {
+  constructor(seed = 1, stepsPerSlice = undefined) {
+    this.stepsPerSlice = stepsPerSlice;
     this.seed = seed;
     this.random = new SeededRandom(seed);
   }
@@ -208,7 +213,8 @@ export class World {
     broker.network = new Network({
       federation: core.federation,
       clock,
-      log: SILENT_LOG,
+      log: { ...SILENT_LOG, error: ({ err }) => broker.faults.push(err) },
+      stepsPerSlice: this.stepsPerSlice,
       guard,
       isEphemeral,
       connectorNames,

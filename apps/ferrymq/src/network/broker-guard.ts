@@ -1,6 +1,6 @@
 import { type Credentials, type Log, type Peer, type Principal, RefusalError } from "@ferrymq/commands";
 import type { LinkGuard } from "@ferrymq/network";
-import type { Setup } from "../service.ts";
+import type { Setup } from "../setup.ts";
 
 type Applicant = Parameters<LinkGuard["admit"]>[0];
 

@@ -7,7 +7,7 @@ import { ClusterClients, type OpenWireOptions } from "@ferrymq/openwire";
 import { openMulticast, systemClock } from "@ferrymq/transport";
 import type { OpenListener } from "../listeners.ts";
 import type { Logs } from "../logs.ts";
-import type { Setup } from "../service.ts";
+import type { Setup } from "../setup.ts";
 import { BrokerGuard } from "./broker-guard.ts";
 
 /** A listener that OpenWire clients and other brokers can use, and where they find it. */

@@ -1,3 +1,4 @@
+import { FrameSplitter } from "@ferrymq/broker-wire";
 import { type ControlMessage, controlMessage, LinkError, type LinkMessage } from "./messages.ts";
 
 // Each side opens with the magic and a version byte. Then come frames: a type byte, a length in 4 bytes, a payload.
@@ -30,48 +31,35 @@ export function dataFrame(bytes: Buffer): Buffer[] {
   return [header(FrameType.data, bytes.length), bytes];
 }
 
-/** Memory follows the bytes that have arrived, never a length that was announced. */
 export class FrameDecoder {
   /** Only a master that has proved itself may send data. */
   allowsData = false;
-  #expecting: "preamble" | "header" | "control" | "data" = "preamble";
-  #wantedBytes = PREAMBLE.length;
-  #parts: Buffer[] = [];
+  readonly #splitter = new FrameSplitter({
+    preambleBytes: PREAMBLE.length,
+    headerBytes: HEADER_BYTES,
+    checkPreamble,
+    bodyBytes: (bytes) => this.#checkedLength(bytes[0], bytes.readUInt32LE(1)),
+  });
 
   /** Throws a `LinkError` on bad input. */
   *feed(chunk: Buffer): Generator<LinkMessage> {
-    for (let offset = 0; offset < chunk.length; ) {
-      const part = chunk.subarray(offset, offset + this.#wantedBytes);
-      offset += part.length;
-      this.#parts.push(part);
-      this.#wantedBytes -= part.length;
-      if (this.#wantedBytes > 0) return;
-      const message = this.#take(Buffer.concat(this.#parts.splice(0)));
-      if (message !== undefined) yield message;
+    this.#splitter.feed(chunk);
+    for (let frame = this.#splitter.next(); frame !== undefined; frame = this.#splitter.next()) {
+      const [type] = frame.header;
+      if (type === FrameType.data) yield { kind: "data", bytes: frame.body };
+      if (type === FrameType.control) yield parseControl(frame.body);
     }
   }
 
-  #take(bytes: Buffer): LinkMessage | undefined {
-    const expected = this.#expecting;
-    this.#expecting = "header";
-    this.#wantedBytes = HEADER_BYTES;
-    if (expected === "data") return { kind: "data", bytes };
-    if (expected === "control") return parseControl(bytes);
-    if (expected === "header") this.#takeHeader(bytes[0], bytes.readUInt32LE(1));
-    else checkPreamble(bytes);
-    return undefined;
-  }
-
-  #takeHeader(type: number, length: number): void {
-    if (type === FrameType.heartBeat && length === 0) return;
+  #checkedLength(type: number, length: number): number {
+    if (type === FrameType.heartBeat && length === 0) return 0;
     const isData = type === FrameType.data && this.allowsData;
     if (!isData && type !== FrameType.control) throw new LinkError(`it sent a frame of type ${type} out of turn`);
     const limit = isData ? MAX_DATA_BYTES : MAX_CONTROL_BYTES;
     if (length === 0 || length > limit) {
       throw new LinkError(`it sent a frame of ${length} bytes; the limit is ${limit}`);
     }
-    this.#expecting = isData ? "data" : "control";
-    this.#wantedBytes = length;
+    return length;
   }
 }
 

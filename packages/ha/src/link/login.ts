@@ -1,4 +1,4 @@
-import { createHmac, randomBytes, timingSafeEqual } from "node:crypto";
+import { isProof, newNonce, prove } from "@ferrymq/broker-wire";
 import type { Credentials } from "@ferrymq/commands";
 import type { Channel } from "./channel.ts";
 
@@ -11,21 +11,10 @@ export interface Door {
   admitUser?(credentials: Credentials): Promise<string>;
 }
 
-export function newToken(): string {
-  return randomBytes(16).toString("hex");
-}
-
-function proof(key: string, side: "caller" | "callee", nonces: string): string {
-  return createHmac("sha256", key).update(`${side} ${nonces}`).digest("hex");
-}
-
-function isSame(given: string, expected: string): boolean {
-  const [one, other] = [Buffer.from(given), Buffer.from(expected)];
-  return one.length === other.length && timingSafeEqual(one, other);
-}
+export { newNonce as newToken };
 
 export async function answerLogin(channel: Channel, door: Door): Promise<void> {
-  const challenge = newToken();
+  const challenge = newNonce();
   channel.send({ kind: "challenge", nonce: challenge });
   const { nonce, proofs, credentials } = await channel.expect("login");
   const nonces = `${challenge} ${nonce}`;
@@ -36,17 +25,17 @@ export async function answerLogin(channel: Channel, door: Door): Promise<void> {
     channel.send({ kind: "admitted", key });
     return;
   }
-  const key = door.keys.find((each) => proofs.some((given) => isSame(given, proof(each, "caller", nonces))));
+  const key = door.keys.find((each) => proofs.some((given) => isProof(given, each, `caller ${nonces}`)));
   if (key === undefined) throw channel.refuse("the replication secrets differ");
-  channel.send({ kind: "admitted", proof: proof(key, "callee", nonces) });
+  channel.send({ kind: "admitted", proof: prove(key, `callee ${nonces}`) });
 }
 
 export async function logInByKey(channel: Channel, keys: readonly string[]): Promise<void> {
-  const nonce = newToken();
+  const nonce = newNonce();
   const nonces = `${(await channel.expect("challenge")).nonce} ${nonce}`;
-  channel.send({ kind: "login", nonce, proofs: keys.map((key) => proof(key, "caller", nonces)) });
-  const { proof: given = "" } = await channel.expect("admitted");
-  if (!keys.some((key) => isSame(given, proof(key, "callee", nonces)))) {
+  channel.send({ kind: "login", nonce, proofs: keys.map((key) => prove(key, `caller ${nonces}`)) });
+  const { proof: given } = await channel.expect("admitted");
+  if (!keys.some((key) => isProof(given, key, `callee ${nonces}`))) {
     throw channel.close("it did not prove the replication secret");
   }
 }
@@ -54,6 +43,6 @@ export async function logInByKey(channel: Channel, keys: readonly string[]): Pro
 /** Resolves to the key that the master handed out. */
 export async function logInByPassword(channel: Channel, credentials: Credentials): Promise<string | undefined> {
   await channel.expect("challenge");
-  channel.send({ kind: "login", nonce: newToken(), proofs: [], credentials });
+  channel.send({ kind: "login", nonce: newNonce(), proofs: [], credentials });
   return (await channel.expect("admitted")).key;
 }

@@ -1,5 +1,7 @@
 import { z } from "zod";
 
+export { LinkError } from "@ferrymq/broker-wire";
+
 const count = z.int().min(0);
 const word = z.string().max(1024);
 const mark = z.object({ epoch: count, position: count });
@@ -66,8 +68,3 @@ export const controlMessage = z.discriminatedUnion("kind", [
 export type ControlMessage = z.output<typeof controlMessage>;
 export type LinkMessage = ControlMessage | { readonly kind: "data"; readonly bytes: Buffer };
 export type MessageOf<Kind extends LinkMessage["kind"]> = Extract<LinkMessage, { kind: Kind }>;
-
-/** A link could not be made, or has ended. It says nothing against this broker's own disk. */
-export class LinkError extends Error {
-  override readonly name = "LinkError";
-}

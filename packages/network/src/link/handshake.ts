@@ -1,21 +1,14 @@
-import { createHmac, randomUUID, timingSafeEqual } from "node:crypto";
+import { isProof, LinkError, newNonce, prove } from "@ferrymq/broker-wire";
 import { RefusalError } from "@ferrymq/commands";
 import type { LinkGuard } from "../settings.ts";
 import { type Frame, type Hello, LINK_VERSION, type Welcome } from "../wire/frames.ts";
-import { LinkError } from "../wire/link-error.ts";
-import type { Wire, WireUser } from "./wire.ts";
+import type { FramedConnection, FrameHandler } from "./framed-connection.ts";
 
 export type Applicant = Parameters<LinkGuard["admit"]>[0];
 
-/** The dialled address is part of the proof, so a stranger who announces itself cannot pass ours on to a real broker. */
-function prove(secret: string, side: "dialling" | "accepting", hello: Hello, challenge: string): string {
-  const statement = JSON.stringify([side, hello.brokerId, hello.dialledUrl, hello.nonce, challenge]);
-  return createHmac("sha256", secret).update(statement).digest("hex");
-}
-
-function isProof(offered: string | undefined, expected: string): boolean {
-  const bytes = Buffer.from(offered ?? "");
-  return bytes.length === expected.length && timingSafeEqual(bytes, Buffer.from(expected));
+/** What each side signs. It names the dialled address, so a stranger who announces itself cannot pass our proof on to a real broker. */
+function statement(side: "dialling" | "accepting", hello: Hello, challenge: string): string {
+  return JSON.stringify([side, hello.brokerId, hello.dialledUrl, hello.nonce, challenge]);
 }
 
 export interface DiallingOutcome {
@@ -23,8 +16,8 @@ export interface DiallingOutcome {
   onFailed(message: string, isSelf: boolean): void;
 }
 
-export class DiallingHandshake implements WireUser {
-  readonly #wire: Wire;
+export class DiallingHandshake implements FrameHandler {
+  readonly #connection: FramedConnection;
   readonly #hello: Hello;
   readonly #secret: string | undefined;
   readonly #outcome: DiallingOutcome;
@@ -32,38 +25,41 @@ export class DiallingHandshake implements WireUser {
   #isSelf = false;
 
   constructor(
-    wire: Wire,
+    connection: FramedConnection,
     hello: Omit<Hello, "type" | "version" | "nonce">,
     secret: string | undefined,
     outcome: DiallingOutcome,
   ) {
-    this.#wire = wire;
+    this.#connection = connection;
     this.#hello = {
       type: "hello",
       version: LINK_VERSION,
       ...hello,
-      nonce: secret === undefined ? undefined : randomUUID(),
+      nonce: secret === undefined ? undefined : newNonce(),
     };
     this.#secret = secret;
     this.#outcome = outcome;
-    wire.send(this.#hello);
+    connection.send(this.#hello);
   }
 
   onFrame(frame: Frame): void {
     const secret = this.#secret;
     if (frame.type === "refused") {
       this.#isSelf = frame.isSelf;
-      this.#wire.close(`The peer refused the link: ${frame.message}`);
+      this.#connection.close(`The peer refused the link: ${frame.message}`);
     } else if (frame.type === "challenge" && secret !== undefined && this.#challenge === undefined) {
       this.#challenge = frame.nonce;
-      this.#wire.send({ type: "proof", proof: prove(secret, "dialling", this.#hello, this.#challenge) });
+      this.#connection.send({
+        type: "proof",
+        proof: prove(secret, statement("dialling", this.#hello, this.#challenge)),
+      });
     } else if (frame.type !== "welcome" || frame.brokerId === this.#hello.brokerId) {
       throw new LinkError(`A ${frame.type} frame is out of place`);
     } else if (
       secret !== undefined &&
-      !isProof(frame.proof, prove(secret, "accepting", this.#hello, this.#challenge ?? ""))
+      !isProof(frame.proof, secret, statement("accepting", this.#hello, this.#challenge ?? ""))
     ) {
-      this.#wire.close("The peer did not prove that it knows the shared secret");
+      this.#connection.close("The peer did not prove that it knows the shared secret");
     } else {
       this.#outcome.onWelcome(frame);
     }
@@ -83,15 +79,15 @@ export interface Acceptor {
   onRefused(message: string): void;
 }
 
-export class AcceptingHandshake implements WireUser {
-  readonly #wire: Wire;
+export class AcceptingHandshake implements FrameHandler {
+  readonly #connection: FramedConnection;
   readonly #acceptor: Acceptor;
   #state: { at: "hello" } | { at: "proof"; hello: Hello; secret: string; challenge: string } | { at: "guard" } = {
     at: "hello",
   };
 
-  constructor(wire: Wire, acceptor: Acceptor) {
-    this.#wire = wire;
+  constructor(connection: FramedConnection, acceptor: Acceptor) {
+    this.#connection = connection;
     this.#acceptor = acceptor;
   }
 
@@ -103,8 +99,8 @@ export class AcceptingHandshake implements WireUser {
       this.#refuse(`This broker speaks version ${LINK_VERSION} of the link protocol, not ${frame.version}`);
     } else if (state.at !== "proof" || frame.type !== "proof") {
       throw new LinkError(`A ${frame.type} frame is out of place`);
-    } else if (isProof(frame.proof, prove(state.secret, "dialling", state.hello, state.challenge))) {
-      void this.#askGuard(state.hello, prove(state.secret, "accepting", state.hello, state.challenge));
+    } else if (isProof(frame.proof, state.secret, statement("dialling", state.hello, state.challenge))) {
+      void this.#askGuard(state.hello, prove(state.secret, statement("accepting", state.hello, state.challenge)));
     } else {
       this.#refuse("The two brokers do not have the same shared secret");
     }
@@ -126,22 +122,22 @@ export class AcceptingHandshake implements WireUser {
       this.#refuse("This broker has no shared secret for the address that was dialled");
       return;
     }
-    this.#state = { at: "proof", hello, secret, challenge: randomUUID() };
-    this.#wire.send({ type: "challenge", nonce: this.#state.challenge });
+    this.#state = { at: "proof", hello, secret, challenge: newNonce() };
+    this.#connection.send({ type: "challenge", nonce: this.#state.challenge });
   }
 
   async #askGuard(hello: Hello, proof: string | undefined): Promise<void> {
     const { brokerId, brokerName, guard } = this.#acceptor;
     const applicant = {
       credentials: hello.credentials,
-      peer: this.#wire.peer,
+      peer: this.#connection.peer,
       hasProvedSecret: proof !== undefined,
     };
     this.#state = { at: "guard" };
     try {
       await guard.admit(applicant);
-      if (this.#wire.isClosed) return;
-      this.#wire.send({ type: "welcome", brokerId, brokerName, proof });
+      if (this.#connection.isClosed) return;
+      this.#connection.send({ type: "welcome", brokerId, brokerName, proof });
       this.#acceptor.onAdmitted(hello, applicant);
     } catch (error) {
       this.#refuse(
@@ -151,8 +147,8 @@ export class AcceptingHandshake implements WireUser {
   }
 
   #refuse(message: string, isSelf = false): void {
-    this.#wire.send({ type: "refused", message, isSelf });
-    this.#wire.close(message);
+    this.#connection.send({ type: "refused", message, isSelf });
+    this.#connection.close(message);
     if (!isSelf) this.#acceptor.onRefused(message);
   }
 }

@@ -1,11 +1,25 @@
-import type { Message } from "@ferrymq/commands";
-import type { Node } from "../node.ts";
-import type { Link } from "./link.ts";
+import type { Federation, Message } from "@ferrymq/commands";
+import { type Job, JobQueue, type Scheduler } from "../jobs.ts";
+import type { Edge } from "../link-state/edge.ts";
+import { retainedCursorKey } from "../link-state/own-edges.ts";
+import type { Records } from "../records.ts";
+import type { LinkFrame } from "../wire/frames.ts";
+import type { HopRecorder } from "./hops.ts";
 
-const CHUNK_BYTES = 1024 * 1024;
+const FRAME_BYTES = 256 * 1024;
+const FRAME_MESSAGES = 500;
+const MAX_FRAMES_UNCONFIRMED = 8;
 
-export function cursorKey(edgeKey: string): string {
-  return `retained/${edgeKey}`;
+interface SyncedLink {
+  readonly edge: Edge;
+  readonly hops: HopRecorder;
+  send(frame: LinkFrame): void;
+}
+
+export interface RetainedServices {
+  readonly federation: Federation;
+  readonly records: Records;
+  readonly scheduler: Scheduler;
 }
 
 /**
@@ -13,77 +27,122 @@ export function cursorKey(edgeKey: string): string {
  * stores how far it has got, so a link that comes back carries just what changed meanwhile.
  */
 export class RetainedSync {
-  readonly #node: Node;
-  readonly #link: Link;
-  /** By topic, in order of sequence. Undefined until sending starts. */
-  #unsent: Map<string, Message> | undefined;
-  #isAwaitingPeer = false;
+  readonly #services: RetainedServices;
+  readonly #link: SyncedLink;
+  readonly #jobs: JobQueue;
+  /** Changes from before sending started, in order of sequence. Undefined in place of one that the peer has. */
+  #earlier: Iterator<Message | undefined> | undefined;
+  /** Those since then, by topic, in order of sequence. Undefined while nothing is to be sent. */
+  #later: Map<string, Message> | undefined;
+  #cursor: Iterator<Message, undefined> | undefined;
+  #framesUnconfirmed = 0;
+  #isSending = false;
 
-  constructor(node: Node, link: Link) {
-    this.#node = node;
+  constructor(services: RetainedServices, link: SyncedLink) {
+    this.#services = services;
     this.#link = link;
+    this.#jobs = new JobQueue(services.scheduler);
   }
 
   /** How far this broker has got with the peer's changes. */
   get receivedUpTo(): number {
-    const [terms, upTo] = JSON.parse(this.#node.records.get(cursorKey(this.#link.edge.key)) ?? "[]");
+    const [terms, upTo] = JSON.parse(this.#services.records.get(retainedCursorKey(this.#link.edge.key)) ?? "[]");
     return terms === this.#terms ? upTo : 0;
   }
 
   /** A peer with a new store counts from the start again, and other settings may let through what these kept out. */
   get #terms(): string {
-    return JSON.stringify([this.#link.peerId, this.#link.edge.settings]);
+    return JSON.stringify([this.#link.edge.to, this.#link.edge.settings]);
   }
 
   start(peerHasUpTo: number): void {
+    const { federation } = this.#services;
     if (!this.#link.edge.forwards) return;
-    this.#unsent = new Map();
-    for (const message of this.#node.federation.retainedChanges()) {
-      if (message.sequence > peerHasUpTo) this.onChanged(message);
-    }
+    this.#earlier = between(federation.retainedChanges(), peerHasUpTo, federation.nextSequence());
+    this.#later = new Map();
+    this.#sendSoon();
+  }
+
+  stop(): void {
+    this.#earlier = undefined;
+    this.#later = undefined;
   }
 
   onChanged(message: Message): void {
-    if (this.#unsent === undefined) return;
-    this.#unsent.delete(message.destination.key);
-    this.#unsent.set(message.destination.key, message);
-    if (this.#isAwaitingPeer) return;
-    this.#isAwaitingPeer = true;
-    this.#node.clock.defer(() => this.#sendChunk());
+    if (this.#later === undefined) return;
+    this.#later.delete(message.destination.key);
+    this.#later.set(message.destination.key, message);
+    this.#sendSoon();
   }
 
   onStored(): void {
-    this.#sendChunk();
+    this.#framesUnconfirmed--;
+    this.#sendSoon();
   }
 
-  receive(messages: readonly Message[], upTo: number): void {
-    const { federation, records } = this.#node;
+  *receive(messages: readonly Message[], upTo: number): Job {
+    const { federation, records } = this.#services;
     const { edge, hops } = this.#link;
-    for (const message of messages) federation.receiveRetained(hops.record(message));
-    records.set(cursorKey(edge.key), JSON.stringify([this.#terms, upTo]));
+    for (const message of messages) {
+      federation.receiveRetained(hops.record(message));
+      yield;
+    }
+    records.set(retainedCursorKey(edge.key), JSON.stringify([this.#terms, upTo]));
     federation.afterDurable(() => this.#link.send({ type: "retained-stored" }));
   }
 
-  #sendChunk(): void {
+  #sendSoon(): void {
+    if (this.#isSending) return;
+    this.#isSending = true;
+    this.#services.scheduler.later(() => this.#jobs.add(this.#send()));
+  }
+
+  *#send(): Job {
+    while (this.#framesUnconfirmed < MAX_FRAMES_UNCONFIRMED) {
+      const messages = yield* this.#takeFrameful();
+      const upTo = messages.at(-1)?.sequence;
+      if (upTo === undefined) break;
+      this.#framesUnconfirmed++;
+      this.#services.federation.afterDurable(() => this.#link.send({ type: "retained", upTo, messages }));
+    }
+    this.#isSending = false;
+  }
+
+  *#takeFrameful(): Job<Message[]> {
     const messages: Message[] = [];
-    let bytes = 0;
-    let upTo = 0;
-    for (const [key, message] of this.#unsent ?? []) {
-      if (bytes >= CHUNK_BYTES) break;
-      this.#unsent?.delete(key);
-      upTo = message.sequence;
-      if (!this.#mayCross(message)) continue;
+    for (let bytes = 0; bytes < FRAME_BYTES && messages.length < FRAME_MESSAGES; yield 0.25) {
+      if (this.#earlier === undefined && !this.#later?.size) break;
+      const message = this.#takeNext();
+      if (message === undefined || !this.#mayCross(message)) continue;
       messages.push(message);
       bytes += message.size;
     }
-    this.#isAwaitingPeer = messages.length > 0;
-    if (this.#isAwaitingPeer) {
-      this.#node.federation.afterDurable(() => this.#link.send({ type: "retained", upTo, messages }));
+    return messages;
+  }
+
+  #takeNext(): Message | undefined {
+    if (this.#earlier !== undefined) {
+      const { done, value } = this.#earlier.next();
+      if (done) this.#earlier = undefined;
+      return value;
     }
+    // Each new iterator would first step over all the entries that have been deleted.
+    this.#cursor ??= this.#later?.values();
+    const message = this.#cursor?.next().value;
+    if (message !== undefined) this.#later?.delete(message.destination.key);
+    if (!this.#later?.size) this.#cursor = undefined;
+    return message;
   }
 
   #mayCross({ destination, details: { hops = [] } }: Message): boolean {
-    const { edge, peerId } = this.#link;
-    return !hops.includes(peerId) && hops.length < edge.messageTtl && edge.allows(destination);
+    const { edge } = this.#link;
+    return !hops.includes(edge.to) && hops.length < edge.messageTtl && edge.allows(destination);
+  }
+}
+
+function* between(changes: Iterable<Message>, after: number, before: number): Generator<Message | undefined> {
+  for (const message of changes) {
+    if (message.sequence >= before) return;
+    yield message.sequence > after ? message : undefined;
   }
 }

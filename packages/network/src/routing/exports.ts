@@ -1,6 +1,6 @@
 import type { Destination, Export, Message } from "@ferrymq/commands";
 import type { Selector } from "@ferrymq/selector";
-import type { Node } from "../node.ts";
+import type { NetworkState } from "../link-state/network-state.ts";
 
 /** What one broker wants of one topic. */
 class TopicExport implements Export {
@@ -40,7 +40,7 @@ function anyMatches(selectors: readonly (Selector | undefined)[], message: Messa
  * The brokers that get a copy of what is published here on a topic. The publisher's broker alone decides that, and
  * addresses one copy to each, so no topology can loop or double a message. Links that are down count: the copy waits.
  */
-export function exportsOf({ atlas, id, topology }: Node, topic: Destination): Export[] {
+export function exportsOf({ ownId: id, table, topology }: NetworkState, topic: Destination): Export[] {
   const exports = new Map<string, TopicExport>();
   const add = (brokerId: string, selector: Selector | undefined, durable: boolean): void => {
     const target = exports.get(brokerId) ?? new TopicExport(brokerId);
@@ -48,13 +48,15 @@ export function exportsOf({ atlas, id, topology }: Node, topic: Destination): Ex
     target.add(selector, durable);
   };
   if (topic.isTemporary) {
-    for (const { brokerId } of atlas.find("temporary", topic.key)) if (brokerId !== id) add(brokerId, undefined, false);
+    for (const { brokerId } of table.find("temporary", topic.key)) if (brokerId !== id) add(brokerId, undefined, false);
     return [...exports.values()];
   }
   const ways = topology.reach({ from: id, live: false, destination: topic });
-  for (const { brokerId, fact, selector } of atlas.wanting("topic", topic)) {
-    if (ways.has(brokerId)) add(brokerId, selector, fact.durable);
+  for (const { brokerId, value, selector } of table.wanting("topic", topic)) {
+    if (ways.has(brokerId)) add(brokerId, selector, value.durable);
   }
+  // Until it is known what they want, they get everything.
+  for (const brokerId of table.loadingTopicsOf) if (ways.has(brokerId)) add(brokerId, undefined, true);
   for (const edge of topology.edges) {
     const isOnTheWay = (edge.from === id || ways.has(edge.from)) && ways.has(edge.to);
     if (isOnTheWay && edge.alwaysForwards(topic)) add(edge.to, undefined, true);

@@ -1,24 +1,17 @@
-import {
-  type BacklogKey,
-  ByteQueue,
-  type ForwardedMessage,
-  type Message,
-  type Pipe,
-  type Qos,
-} from "@ferrymq/commands";
+import { FrameSplitter, LinkError } from "@ferrymq/broker-wire";
+import type { BacklogKey, ForwardedMessage, Message, Pipe, Qos } from "@ferrymq/commands";
 import { ByteReader, ByteWriter, StoredMessageCodec } from "@ferrymq/store";
-import { type Frame, parseJsonFrame } from "./frames.ts";
-import { inspectMessage, isChannel } from "./inspection.ts";
-import { LinkError } from "./link-error.ts";
+import { type EncodedFrame, type Frame, parseJsonFrame } from "./frames.ts";
+import { inspectMessage, isBacklogKey } from "./inspection.ts";
 
 const LENGTH_BYTES = 4;
 const KEPT_WRITER_BYTES = 1024 * 1024;
-const Body = { json: 0, shipment: 1, retained: 2 } as const;
+const Body = { json: 0, batch: 1, retained: 2 } as const;
 
 const QOS_MASK = 0b11;
 const REDELIVERED = 0b100;
-/** Else the parcel is for the same channel as the one before. */
-const NAMES_CHANNEL = 0b1000;
+/** Else the message is for the same backlog as the one before. */
+const NAMES_BACKLOG = 0b1000;
 
 const writer = new ByteWriter();
 const fields = new ByteWriter();
@@ -33,12 +26,18 @@ export class FrameWriter {
     this.#messages = new StoredMessageCodec(ownId);
   }
 
-  write(frame: Frame): void {
+  write(frame: Frame | EncodedFrame): void {
+    if (frame.type === "encoded") {
+      const header = Buffer.alloc(LENGTH_BYTES + 1, Body.json);
+      header.writeUInt32BE(frame.parts.reduce((bytes, part) => bytes + part.length, 1));
+      this.#pipe.write(header, ...frame.parts);
+      return;
+    }
     writer.skip(LENGTH_BYTES);
-    if (frame.type === "shipment") {
-      writer.byte(Body.shipment);
-      writer.varint(frame.shipment.number);
-      this.#writeParcels(frame.shipment.messages);
+    if (frame.type === "batch") {
+      writer.byte(Body.batch);
+      writer.varint(frame.batch.number);
+      this.#writeForwardedMessages(frame.batch.messages);
     } else if (frame.type === "retained") {
       writer.byte(Body.retained);
       writer.varint(frame.upTo);
@@ -58,14 +57,14 @@ export class FrameWriter {
     writer.reset(KEPT_WRITER_BYTES);
   }
 
-  #writeParcels(parcels: readonly ForwardedMessage[]): void {
+  #writeForwardedMessages(forwarded: readonly ForwardedMessage[]): void {
     let previous: BacklogKey | undefined;
-    for (const { backlog: channel, message, qos, redelivered, failures } of parcels) {
-      writer.byte(qos | (redelivered ? REDELIVERED : 0) | (channel === previous ? 0 : NAMES_CHANNEL));
-      if (channel !== previous) writer.text(channel);
+    for (const { backlog, message, qos, redelivered, failures } of forwarded) {
+      writer.byte(qos | (redelivered ? REDELIVERED : 0) | (backlog === previous ? 0 : NAMES_BACKLOG));
+      if (backlog !== previous) writer.text(backlog);
       writer.varint(failures);
       this.#writeMessage(message);
-      previous = channel;
+      previous = backlog;
     }
   }
 
@@ -81,13 +80,21 @@ export class FrameWriter {
 
 /** Reads frames from a stream that may be split anywhere. Throws on anything that is not a frame. */
 export class FrameReader {
-  readonly input = new ByteQueue();
+  readonly #splitter: FrameSplitter;
   #maxFrameBytes: number;
   /** There is none until the peer has been admitted, so a stranger can make us decode no message. */
   #messages: StoredMessageCodec | undefined;
 
-  constructor(maxFrameBytes: number) {
+  constructor(preamble: Buffer, maxFrameBytes: number) {
     this.#maxFrameBytes = maxFrameBytes;
+    this.#splitter = new FrameSplitter({
+      preambleBytes: preamble.length,
+      headerBytes: LENGTH_BYTES,
+      checkPreamble: (bytes) => {
+        if (!bytes.equals(preamble)) throw new LinkError("This is not a link");
+      },
+      bodyBytes: (header) => this.#checkedLength(header.readUInt32BE()),
+    });
   }
 
   admit(peerId: string, maxFrameBytes: number): void {
@@ -95,19 +102,18 @@ export class FrameReader {
     this.#maxFrameBytes = maxFrameBytes;
   }
 
+  feed(chunk: Buffer): void {
+    this.#splitter.feed(chunk);
+  }
+
   next(): Frame | undefined {
-    const { input } = this;
-    const length = input.available < LENGTH_BYTES ? undefined : input.bytes.readUInt32BE(input.offset);
-    if (length !== undefined && length > this.#maxFrameBytes) {
-      throw new LinkError(`A frame of ${length} bytes is over the limit of ${this.#maxFrameBytes}`);
-    }
-    if (length === undefined || input.available < LENGTH_BYTES + length) {
-      input.release();
-      return undefined;
-    }
-    const start = input.offset + LENGTH_BYTES;
-    input.offset = start + length;
-    return this.#decode(new ByteReader(input.bytes, start, input.offset));
+    const body = this.#splitter.next()?.body;
+    return body && this.#decode(new ByteReader(body, 0, body.length));
+  }
+
+  #checkedLength(length: number): number {
+    if (length <= this.#maxFrameBytes) return length;
+    throw new LinkError(`A frame of ${length} bytes is over the limit of ${this.#maxFrameBytes}`);
   }
 
   #decode(reader: ByteReader): Frame {
@@ -116,7 +122,8 @@ export class FrameReader {
     const codec = this.#messages;
     if (codec === undefined || kind > Body.retained) throw new LinkError(`A frame of kind ${kind} is out of place`);
     const number = reader.varint();
-    if (kind === Body.shipment) return { type: "shipment", shipment: { number, messages: readParcels(reader, codec) } };
+    if (kind === Body.batch)
+      return { type: "batch", batch: { number, messages: readForwardedMessages(reader, codec) } };
     const messages: Message[] = [];
     while (reader.remaining > 0) messages.push(readMessage(reader, codec));
     return { type: "retained", upTo: number, messages };
@@ -129,24 +136,24 @@ function readMessage(reader: ByteReader, codec: StoredMessageCodec): Message {
   return message;
 }
 
-function readParcels(reader: ByteReader, codec: StoredMessageCodec): ForwardedMessage[] {
-  const parcels: ForwardedMessage[] = [];
-  /** Several queues' parcels take turns in a shipment, and each name is checked once. */
+function readForwardedMessages(reader: ByteReader, codec: StoredMessageCodec): ForwardedMessage[] {
+  const forwarded: ForwardedMessage[] = [];
+  /** Several queues' messages take turns in a batch, and each name is checked once. */
   const checked = new Set<string>();
-  let channel: BacklogKey | undefined;
+  let backlog: BacklogKey | undefined;
   while (reader.remaining > 0) {
     const flags = reader.byte();
-    if (flags & NAMES_CHANNEL) {
+    if (flags & NAMES_BACKLOG) {
       const name = reader.text();
-      if (!checked.has(name) && !isChannel(name)) throw new LinkError("A parcel names no channel");
+      if (!checked.has(name) && !isBacklogKey(name)) throw new LinkError("A forwarded message names no backlog");
       checked.add(name);
-      channel = name as BacklogKey;
+      backlog = name as BacklogKey;
     }
     const qos = flags & QOS_MASK;
-    if (qos > 2 || channel === undefined) throw new LinkError("A parcel is malformed");
+    if (qos > 2 || backlog === undefined) throw new LinkError("A forwarded message is malformed");
     const failures = reader.varint();
     const message = readMessage(reader, codec);
-    parcels.push({ backlog: channel, message, qos: qos as Qos, redelivered: (flags & REDELIVERED) !== 0, failures });
+    forwarded.push({ backlog, message, qos: qos as Qos, redelivered: (flags & REDELIVERED) !== 0, failures });
   }
-  return parcels;
+  return forwarded;
 }

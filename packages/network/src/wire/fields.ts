@@ -1,9 +1,10 @@
-// What frames, facts and messages have in common.
+// What frames, entries and messages have in common.
+
+import { LinkError } from "@ferrymq/broker-wire";
 import { Destination, type Interest, type Principal, type SubscriptionPlan } from "@ferrymq/commands";
 import { compileSelector, type Selector } from "@ferrymq/selector";
 import { z } from "zod";
 import type { LinkSettings } from "../settings.ts";
-import { LinkError } from "./link-error.ts";
 
 export const count = z.int().min(0);
 export const texts = z.array(z.string()).readonly();

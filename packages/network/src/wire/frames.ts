@@ -1,22 +1,25 @@
 import type { BacklogKey, LinkBatch, Message, Refusal, SessionClaim, TraceEvent } from "@ferrymq/commands";
 import { z } from "zod";
 import { brokerId, count, linkSettings, principal, read, texts } from "./fields.ts";
-import { isChannel } from "./inspection.ts";
+import { isBacklogKey } from "./inspection.ts";
 
 /** What a dialling broker sends first. After it come frames: a 32-bit length, a byte for the kind of body, the body. */
 export const MAGIC: Buffer = Buffer.from("FERRYLNK");
 export const LINK_VERSION = 1;
 
-/** A change to what one broker says of itself. */
-const advertUpdate = z.object({
+/** A change to one broker's advertisement. */
+const advertisementUpdate = z.object({
   brokerId,
   /** The version that it applies to; 0 if it replaces everything. */
   from: count,
   to: count,
-  /** Facts as JSON, each with its new count. */
-  facts: z.array(z.tuple([z.string(), count]).readonly()),
+  /** Items for `countedEntry`. There may be very many, so they are checked later, a few at a time. */
+  facts: z.custom<readonly unknown[]>(Array.isArray),
 });
-export type AdvertUpdate = z.output<typeof advertUpdate>;
+export type WireUpdate = z.output<typeof advertisementUpdate>;
+
+/** An entry as JSON, and its new count. */
+export const countedEntry: z.ZodType<[string, number]> = z.tuple([z.string(), count]);
 
 const claim: z.ZodType<SessionClaim> = z.object({
   clientId: z.string(),
@@ -42,7 +45,7 @@ const traceEvent: z.ZodType<TraceEvent> = z
   .transform((event) => ({ detail: undefined, ...event }));
 
 /** Passed from broker to broker while links are up, and otherwise lost. */
-const note = z.discriminatedUnion("kind", [
+const controlMessage = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("claim"), claim }),
   z.object({ kind: z.literal("claim-refused"), clientId: z.string(), refusal }),
   /** Without a pattern, the trace ends. */
@@ -50,7 +53,7 @@ const note = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("traced"), id: count, events: z.array(traceEvent) }),
   z.object({ kind: z.literal("forget"), brokerId }),
 ]);
-export type Note = z.output<typeof note>;
+export type ControlMessage = z.output<typeof controlMessage>;
 
 const hello = z.object({
   type: z.literal("hello"),
@@ -88,37 +91,50 @@ const handshakeFrame = z.discriminatedUnion("type", [
 
 const reconcile = z.object({
   type: z.literal("reconcile"),
-  /** Ended links on which the sender has shipments without a receipt. */
+  /** Ended links on which the sender has batches without a receipt. */
   inDoubt: texts,
   /** On a link's first: the sender's other links to this peer that it may yet ask about. */
   live: texts.optional(),
 });
 export type Reconcile = z.output<typeof reconcile>;
 
-/** For each link asked about: its id, the last shipment that was stored, and whether the broker has restarted since. */
+/** For each link asked about: its id, the last batch that was stored, and whether the broker has restarted since. */
 const mark = z.tuple([z.string(), count, z.boolean()]);
 export type Mark = z.output<typeof mark>;
 
 const controlFrame = z.discriminatedUnion("type", [
-  z.object({ type: z.literal("known"), versions: z.array(z.tuple([brokerId, count])), retainedUpTo: count }),
-  z.object({ type: z.literal("adverts"), updates: z.array(advertUpdate) }),
+  z.object({
+    type: z.literal("known"),
+    versions: z.array(z.tuple([brokerId, count])),
+    retainedUpTo: count,
+    /** Whether the sender understands `more`. Brokers of the first release do not. */
+    takesParts: z.boolean().optional(),
+  }),
+  /** With `more`, it is a part of a change that the next such frames complete. No other frame comes between them. */
+  z.object({ type: z.literal("adverts"), updates: z.array(advertisementUpdate), more: z.boolean().optional() }),
   reconcile,
   z.object({ type: z.literal("reconciled"), marks: z.array(mark) }),
   z.object({ type: z.literal("receipt"), number: count }),
-  z.object({ type: z.literal("room"), channel: z.custom<BacklogKey>(isChannel), hasRoom: z.boolean() }),
+  z.object({ type: z.literal("room"), channel: z.custom<BacklogKey>(isBacklogKey), hasRoom: z.boolean() }),
   z.object({ type: z.literal("retained-stored") }),
-  z.object({ type: z.literal("note"), from: brokerId, to: brokerId, hopsLeft: count, note }),
+  z.object({ type: z.literal("note"), from: brokerId, to: brokerId, hopsLeft: count, note: controlMessage }),
   z.object({ type: z.literal("ping") }),
 ]);
 
 export type LinkFrame =
   | z.output<typeof controlFrame>
-  | { readonly type: "shipment"; readonly shipment: LinkBatch }
+  | { readonly type: "batch"; readonly batch: LinkBatch }
   /** `upTo` is the sender's sequence of the last change that it has considered. */
   | { readonly type: "retained"; readonly upTo: number; readonly messages: readonly Message[] };
 
 export type Frame =
   z.output<typeof handshakeFrame> | { readonly type: "foreign-hello"; readonly version: number } | LinkFrame;
+
+/** A JSON frame whose text has been put together already, in parts. */
+export interface EncodedFrame {
+  readonly type: "encoded";
+  readonly parts: readonly Buffer[];
+}
 
 const jsonFrame = z.discriminatedUnion("type", [...handshakeFrame.options, ...controlFrame.options]);
 

@@ -3,7 +3,7 @@ import { type BacklogKey, Destination, type Message, splitBacklogKey } from "@fe
 import { z } from "zod";
 import { brokerId, plan, principal, read, texts } from "./fields.ts";
 
-const itinerary = z.object({
+const routingDetails = z.object({
   hops: z.array(brokerId).optional(),
   rules: texts.optional(),
   handover: z
@@ -34,11 +34,11 @@ const grant = z.object({
 
 export function inspectMessage({ details, body }: Message): void {
   if (details.hops === undefined && details.handover === undefined && details.rules === undefined) return;
-  const { handover } = read(itinerary, details, "A message");
+  const { handover } = read(routingDetails, details, "A message");
   if (handover?.kind === "grant") read(grant, JSON.parse(body.toString()), "A client's state");
 }
 
-export function isChannel(name: unknown): name is BacklogKey {
+export function isBacklogKey(name: unknown): name is BacklogKey {
   if (typeof name !== "string" || !/^(queue|group|outbox):./s.test(name)) return false;
   const [kind, key] = splitBacklogKey(name as BacklogKey);
   if (kind !== "queue") return true;
