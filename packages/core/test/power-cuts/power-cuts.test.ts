@@ -63,9 +63,13 @@ describe("the crash test fails", () => {
       };
       return journal;
     };
-    const crashMany = async () => {
-      for (let seed = 1; seed <= 20; seed++) await crashRepeatedly(seed, { store: inTwoBatches });
+    // The ledger may first notice the tampering in another way, depending on where the power is cut.
+    const crashUntilHalfApplied = async () => {
+      for (let seed = 1; seed <= 20; seed++) {
+        const error = await crashRepeatedly(seed, { store: inTwoBatches }).catch((thrown) => thrown);
+        if (/was half applied/.test(error.message)) throw error;
+      }
     };
-    await expect(crashMany()).rejects.toThrow(/^Seed \d+: .*was half applied/);
+    await expect(crashUntilHalfApplied()).rejects.toThrow(/^Seed \d+: .*was half applied/);
   });
 });
