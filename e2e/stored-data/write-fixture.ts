@@ -95,7 +95,7 @@ async function roam(broker, clientId, filter?) {
 }
 
 async function leaveHandOvers(world, here, journal) {
-  const holds = (prefix) => [...journal.contents().records.keys()].some((key) => key.startsWith(prefix));
+  const holds = (prefix) => [...journal.records.keys()].some((key) => key.startsWith(prefix));
   const there = await world.addBroker("there");
   await roam(here, "leaver", topic("far"));
   await roam(there, "settler", topic("home"));
@@ -112,13 +112,13 @@ async function leaveHandOvers(world, here, journal) {
       "leaver",
     ),
   );
-  await until(() => mentions([...journal.contents().records.keys()], "comer"));
+  await until(() => mentions([...journal.records.keys()], "comer"));
   await leaveOtherDemand(there);
   await until(() => holds("network/retained/"));
   await roam(here, "settler");
   await until(() => holds("broker/moves") && !holds("arrival/"));
   await roam(there, "leaver");
-  await until(() => mentions([...journal.contents().records.values()], '"stage":"confirmed"') && !holds("shipment/"));
+  await until(() => mentions([...journal.records.values()], '"stage":"confirmed"') && !holds("shipment/"));
 
   // Once the move has been granted, the other broker's disk stalls, so that nothing more is ever receipted.
   const commit = journal.commit.bind(journal);
@@ -135,7 +135,7 @@ async function leaveHandOvers(world, here, journal) {
   await until(() => link.pipes.some(({ written }) => mentions(written, "shipped")));
   // Two looks at an outbox that has not moved.
   for (const _look of [1, 2]) await there.advance(10_000);
-  await until(() => mentions([...journal.contents().records.keys()], "stalled"));
+  await until(() => mentions([...journal.records.keys()], "stalled"));
   link.cut();
   await producer.send(topic("abroad"), "for the other broker");
 }

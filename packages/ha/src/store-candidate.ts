@@ -52,7 +52,8 @@ export class StoreCandidate implements Candidate {
     try {
       const contents = await store.open();
       if (this.#isClosed) return undefined;
-      term = new Term(store, contents);
+      term = new Term(store);
+      term.setContents(contents);
       if (loss !== undefined) term.lose(loss);
       this.role = { kind: "master", epoch: store.epoch, slaves: [] };
       return term;

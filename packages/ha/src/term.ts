@@ -1,6 +1,6 @@
 import type { Operation, Page, PageRequest, Store, StoreContents } from "@ferrymq/store";
 
-/** One spell as master, as the store that the core sees. Closing it ends the term. */
+/** One period as master, in the form of the store that the core uses. Closing it ends the term. */
 export class Term implements Store {
   /** Resolves once every commit rejects: to a `FencedError` if the right to be master is lost, or else to a fault. */
   readonly lost: Promise<Error>;
@@ -12,9 +12,8 @@ export class Term implements Store {
   #closing: Promise<void> | undefined;
 
   /** The store is already open. */
-  constructor(store: Omit<Store, "open">, contents: StoreContents) {
+  constructor(store: Omit<Store, "open">) {
     this.#store = store;
-    this.#contents = contents;
     this.lost = new Promise((resolve) => {
       this.#announceLoss = resolve;
     });
@@ -28,8 +27,17 @@ export class Term implements Store {
     return this.#store.isFull;
   }
 
+  get freeBytes(): number | undefined {
+    return this.#store.freeBytes;
+  }
+
   get isDeposed(): boolean {
     return this.#loss !== undefined || this.#store.isDeposed === true;
+  }
+
+  /** Sets what `open` returns. A candidate calls it before it hands the term out. */
+  setContents(contents: StoreContents): void {
+    this.#contents = contents;
   }
 
   /** Only before `open`. */

@@ -237,6 +237,21 @@ test("a master that wakes from a long pause knows at once that it may have been 
   expect(a.term.isDeposed).toBe(true);
 });
 
+test("a step of the wall clock deposes nobody, and hides no pause", async () => {
+  const { world, a, b } = await startPair();
+  world.clock.stepWallClock(5000);
+  expect(a.term.isDeposed).toBe(false);
+  await world.untilConfirmed(20);
+  expect(world.terms).toHaveLength(1);
+
+  world.network.frozen.add("a");
+  world.clock.stepWallClock(-3_600_000);
+  await world.until(() => b.isServing);
+  await world.run(500);
+
+  expect(a.term.isDeposed).toBe(true);
+});
+
 test("a slave that catches up syncs many batches at once, and survives a power cut at any point of that", async () => {
   const world = new World("pair", 2, 7, 2 ** 20);
   const [, b] = await world.start();

@@ -55,7 +55,7 @@ export class SimulatedEtcd {
   }
 
   #isAlive(lease: string): boolean {
-    return (this.#leases.get(lease)?.endsAt ?? 0) > this.#network.clock.now();
+    return (this.#leases.get(lease)?.endsAt ?? 0) > this.#network.clock.monotonic();
   }
 
   #view() {
@@ -72,15 +72,15 @@ export class SimulatedEtcd {
   }
 
   #grant(durationMs: number): string {
-    const lease = `${this.#network.clock.now()}-${this.#network.random.below(1e9)}`;
-    this.#leases.set(lease, { durationMs, endsAt: this.#network.clock.now() + durationMs });
+    const lease = `${this.#network.clock.monotonic()}-${this.#network.random.below(1e9)}`;
+    this.#leases.set(lease, { durationMs, endsAt: this.#network.clock.monotonic() + durationMs });
     return lease;
   }
 
   #renew(id: string): boolean {
     const lease = this.#leases.get(id);
     if (!this.#isAlive(id)) return false;
-    lease.endsAt = this.#network.clock.now() + lease.durationMs;
+    lease.endsAt = this.#network.clock.monotonic() + lease.durationMs;
     return true;
   }
 }

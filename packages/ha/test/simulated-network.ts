@@ -23,14 +23,14 @@ class SimulatedPipe {
     this.#network = network;
     this.host = host;
     this.peer = { address: peerHost, port: 1 };
-    this.#heardAt = network.clock.now();
+    this.#heardAt = network.clock.monotonic();
     this.#wroteAt = this.#heardAt;
     this.#check();
   }
 
   write(...parts): void {
     if (!this.isOpen) return;
-    this.#wroteAt = this.#network.clock.now();
+    this.#wroteAt = this.#network.clock.monotonic();
     const bytes = Buffer.concat(parts);
     const cut = this.#network.random.oneIn(4) ? this.#network.random.below(bytes.length) : 0;
     this.#send(...[bytes.subarray(0, cut), bytes.subarray(cut)].filter(({ length }) => length > 0));
@@ -87,7 +87,7 @@ class SimulatedPipe {
         return;
       }
       const chunk = this.#outgoing.shift();
-      other.#heardAt = this.#network.clock.now();
+      other.#heardAt = this.#network.clock.monotonic();
       if (chunk === undefined) other.close();
       else other.handler.onData(chunk);
     }
@@ -97,7 +97,7 @@ class SimulatedPipe {
   #check(): void {
     this.#network.clock.after(CHECK_MS, () => {
       if (!this.isOpen) return;
-      const now = this.#network.clock.now();
+      const now = this.#network.clock.monotonic();
       if (this.#network.isFrozen(this.host)) this.#heardAt = now;
       else if (now - this.#heardAt >= this.#limits.silenceMs) this.handler.onSilence();
       else if (now - this.#wroteAt >= this.#limits.idleMs) this.handler.onIdle();

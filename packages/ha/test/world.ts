@@ -131,7 +131,7 @@ class Host {
       let timer = clock.after(delayMs, fire);
       return { cancel: () => timer.cancel() };
     };
-    return { now: () => clock.now(), after, defer: queueMicrotask };
+    return { now: () => clock.now(), monotonic: () => clock.monotonic(), after, defer: queueMicrotask };
   }
 
   async #run(candidate, life, clock): Promise<void> {

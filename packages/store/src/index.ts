@@ -1,6 +1,6 @@
 export { Catalog, MESSAGE_OVERHEAD_BYTES } from "./catalog/catalog.ts";
 export type * from "./contract.ts";
-export { Directory, syncForGood } from "./disk/directory.ts";
+export { Directory, durableSync } from "./disk/directory.ts";
 export type * from "./disk/disk.ts";
 export { nodeDisk } from "./disk/node-disk.ts";
 export {

@@ -1,6 +1,6 @@
 import type { Log } from "@ferrymq/commands";
 import type { Disk } from "./disk/disk.ts";
-import type { Alarms } from "./disk/pauses.ts";
+import type { Timers } from "./disk/sleeper.ts";
 
 export const DEFAULT_SEGMENT_BYTES = 32 * 1024 * 1024;
 const MIN_SEGMENT_BYTES = 1024;
@@ -13,7 +13,7 @@ export interface FileStoreOptions {
   readonly segmentBytes?: number;
   /** By default the real ones. */
   readonly disk?: Disk;
-  readonly clock?: Alarms;
+  readonly clock?: Timers;
 }
 
 export function segmentBytesOf({ segmentBytes = DEFAULT_SEGMENT_BYTES }: FileStoreOptions): number {

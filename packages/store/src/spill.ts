@@ -2,23 +2,20 @@ import type { Log } from "@ferrymq/commands";
 import { Catalog } from "./catalog/catalog.ts";
 import type { Operation, Page, PageRequest, Store, StoreContents } from "./contract.ts";
 import { Directory } from "./disk/directory.ts";
-import { FreeSpace } from "./disk/free-space.ts";
+import { FreeSpace, RESERVE_FILE_NAME } from "./disk/free-space.ts";
 import { nodeDisk } from "./disk/node-disk.ts";
-import { Pauses, systemAlarms } from "./disk/pauses.ts";
+import { Sleeper, systemTimers } from "./disk/sleeper.ts";
 import { ignoreMissing, isOutOfSpace } from "./errors.ts";
-import { BATCH_HEADER_BYTES, BatchKind, type BatchStamp } from "./format/batch-header.ts";
-import { BatchWriter } from "./format/batch-writer.ts";
+import { BatchEncoder } from "./format/batch-encoder.ts";
+import { BATCH_HEADER_BYTES } from "./format/batch-header.ts";
 import { StoredMessageCodec } from "./format/message-codec.ts";
 import { OperationApplier } from "./format/operations.ts";
 import { type FileStoreOptions, segmentBytesOf } from "./options.ts";
 import { Compactor } from "./segments/compaction.ts";
-import { Housekeeper } from "./segments/housekeeper.ts";
+import { MaintenanceLoop } from "./segments/maintenance-loop.ts";
 import { PageReader } from "./segments/page-reader.ts";
 import { type OpenSegment, parseSegmentName, type Segment, SegmentSet } from "./segments/segment-set.ts";
 import { newStoreId } from "./store-id.ts";
-
-/** Nothing replays a spilled batch, so none needs a position. */
-const STAMP: BatchStamp = { kind: BatchKind.operations, epoch: 0, position: 0, syncedPosition: 0 };
 
 /** Room on disk for what need not survive a restart. It is never synced, and has no files while it holds nothing. */
 export class Spill implements Store {
@@ -26,32 +23,39 @@ export class Spill implements Store {
   readonly #segmentBytes: number;
   readonly #catalog = new Catalog();
   readonly #applier = new OperationApplier(this.#catalog);
-  readonly #pauses: Pauses;
+  readonly #sleeper: Sleeper;
   readonly #segments: SegmentSet;
   readonly #space: FreeSpace;
-  readonly #writer: BatchWriter;
+  readonly #encoder: BatchEncoder;
   readonly #reader: PageReader;
   readonly #compactor: Compactor;
-  readonly #housekeeper: Housekeeper;
+  readonly #loop: MaintenanceLoop;
   #active: OpenSegment | undefined;
   /** Segments from this number on may still be written by commits. */
   #firstUnsealed = Infinity;
-  #releasedAtLastRound = 0;
+  #turnoverAtLastRound = 0;
   #isOpen = false;
   #failure: unknown;
 
   constructor(options: FileStoreOptions) {
     const { log } = options;
     const directory = new Directory(options.disk ?? nodeDisk, options.directory);
-    const pauses = new Pauses(options.clock ?? systemAlarms);
+    const sleeper = new Sleeper(options.clock ?? systemTimers);
     const segments = new SegmentSet(directory, newStoreId());
     const codec = new StoredMessageCodec(segments.storeId);
     this.#log = log;
     this.#segmentBytes = segmentBytesOf(options);
-    this.#pauses = pauses;
+    this.#sleeper = sleeper;
     this.#segments = segments;
-    this.#space = new FreeSpace({ directory, log, pauses, ballastBytes: 0 });
-    this.#writer = new BatchWriter(codec, (bytes, offset) => this.#write(bytes, offset));
+    this.#space = new FreeSpace({
+      directory,
+      log,
+      sleeper,
+      segmentBytes: this.#segmentBytes,
+      // Removals wait behind a write that does not fit. That matters once they could free some space.
+      wantsReserveFile: () => this.#catalog.messages.liveBytes >= this.#segmentBytes,
+    });
+    this.#encoder = new BatchEncoder(codec, (bytes, offset) => this.#write(bytes, offset));
     this.#reader = new PageReader(this.#catalog, segments, codec);
     this.#compactor = new Compactor({
       messages: this.#catalog.messages,
@@ -59,11 +63,11 @@ export class Spill implements Store {
       segmentBytes: this.#segmentBytes,
       kind: "spill",
       log,
-      isStopping: () => pauses.isEnded,
+      isStopping: () => sleeper.isEnded,
     });
-    this.#housekeeper = new Housekeeper(
+    this.#loop = new MaintenanceLoop(
       () => this.#reclaim(),
-      pauses,
+      sleeper,
       (error) => this.#fail(error),
     );
   }
@@ -77,12 +81,16 @@ export class Spill implements Store {
     return this.#failure === undefined && this.#space.isLow;
   }
 
+  get freeBytes(): number {
+    return this.#failure === undefined ? this.#space.usableBytes : Infinity;
+  }
+
   async open(): Promise<StoreContents> {
     await this.#segments.directory.make();
     await this.#removeFiles();
     await this.#space.measure(0);
     this.#isOpen = true;
-    void this.#housekeeper.keepRunning();
+    void this.#loop.keepRunning();
     return { id: this.#segments.storeId, records: new Map(), backlogs: new Map() };
   }
 
@@ -95,8 +103,7 @@ export class Spill implements Store {
       this.#failure = error;
       throw error;
     }
-    const { releasedBytes } = this.#catalog.messages;
-    if (releasedBytes - this.#releasedAtLastRound >= this.#segmentBytes / 4) void this.#housekeeper.run();
+    if (this.#turnover - this.#turnoverAtLastRound >= this.#segmentBytes / 4) void this.#loop.run();
   }
 
   read(request: PageRequest): Promise<Page> {
@@ -105,26 +112,31 @@ export class Spill implements Store {
 
   /** Frees what disk it can now, rather than within a second. */
   tidy(): Promise<void> {
-    return this.#housekeeper.run();
+    return this.#loop.run();
   }
 
   async close(): Promise<void> {
-    this.#pauses.end();
+    this.#sleeper.end();
     // Until it is opened, the directory may be another broker's.
     if (!this.#isOpen) return;
     this.#isOpen = false;
-    await this.#housekeeper.settled();
+    await this.#loop.settled();
     await this.#reader.drained();
     await this.#segments.closeReaders();
     await this.#seal();
     await this.#removeFiles();
   }
 
+  /** The bytes of all frames that were ever added, plus those that were released. */
+  get #turnover(): number {
+    const { liveBytes, releasedBytes } = this.#catalog.messages;
+    return liveBytes + 2 * releasedBytes;
+  }
+
   async #append(operations: readonly Operation[]): Promise<void> {
-    const stored = await this.#writer.encode(operations);
-    if (this.#writer.hasMessages) {
-      const { segment, salt } = await this.#activeSegment();
-      const length = await this.#writer.finish(salt, STAMP);
+    const { stored, length } = await this.#encoder.writeFramesOnly(operations);
+    if (length > 0) {
+      const { segment } = await this.#activeSegment();
       await this.#applier.apply(stored, segment.number, segment.length + BATCH_HEADER_BYTES);
       segment.length += length;
       this.#space.spend(length);
@@ -141,13 +153,13 @@ export class Spill implements Store {
 
   async #write(bytes: Buffer, offsetInBatch: number): Promise<void> {
     const { segment, file } = await this.#activeSegment();
-    await this.#space.insist(() => file.write(bytes, segment.length + offsetInBatch));
+    await this.#space.retryWhileFull(() => file.write(bytes, segment.length + offsetInBatch));
   }
 
   async #activeSegment(): Promise<OpenSegment> {
     if (this.#active === undefined) {
       this.#firstUnsealed = this.#segments.nextNumber;
-      this.#active = await this.#space.insist(async () => {
+      this.#active = await this.#space.retryWhileFull(async () => {
         // A cleaner of temporary files may have taken the directory while it was empty.
         await this.#segments.directory.make();
         return this.#segments.create("spill");
@@ -165,7 +177,7 @@ export class Spill implements Store {
 
   async #reclaim(): Promise<boolean> {
     const { messages } = this.#catalog;
-    this.#releasedAtLastRound = messages.releasedBytes;
+    this.#turnoverAtLastRound = this.#turnover;
     const active = this.#active?.segment;
     const sealed = this.#segments
       .all()
@@ -181,15 +193,16 @@ export class Spill implements Store {
       await this.#compactor.empty(this.#compactor.firstHolding(sparse, this.#segmentBytes / 2));
       return sparse.length > 0;
     } catch (error) {
-      if (isOutOfSpace(error)) return false;
-      throw error;
+      if (!isOutOfSpace(error)) throw error;
+      await this.#space.noteFull();
+      return false;
     }
   }
 
   async #removeFiles(): Promise<void> {
     const { directory } = this.#segments;
     for (const name of (await directory.list().catch(ignoreMissing)) ?? []) {
-      if (parseSegmentName(name)?.kind === "spill") await directory.remove(name);
+      if (parseSegmentName(name)?.kind === "spill" || name === RESERVE_FILE_NAME) await directory.remove(name);
     }
   }
 

@@ -1,6 +1,7 @@
 import { crc32 } from "node:zlib";
-import { SILENT_LOG } from "@ferrymq/commands/testing";
+import { FakeClock, SILENT_LOG } from "@ferrymq/commands/testing";
 import { describe, expect, test, vi } from "vitest";
+import { nextTurn } from "../../../test-support/waiting.ts";
 import { NewerFormatError, repairJournal, StoreDamagedError, StoreLockedError, verifyJournal } from "../src/index.ts";
 import { SeededRandom, SimulatedDisk, seedsToRun } from "../src/testing/index.ts";
 import { DIRECTORY, journalOn, stateOf } from "./crash-run.ts";
@@ -41,6 +42,13 @@ async function using(disk, use, options = {}) {
     return await use(journal, contents);
   } finally {
     await journal.close();
+  }
+}
+
+async function idle(clock, seconds) {
+  for (const _ of range(1, seconds)) {
+    clock.advance(1000);
+    for (const _ of range(1, 20)) await nextTurn();
   }
 }
 
@@ -139,6 +147,36 @@ describe("at the start", () => {
     expect([file, offset <= at && at < offset + length]).toEqual([FIRST_LOG, true]);
     expect(error.message).toContain(`${FIRST_LOG} is damaged at offset ${offset}`);
     expect(snapshotOf(disk)).toEqual(before);
+  });
+
+  test("damage to the last batch before an idle spell and a crash is damage, and costs one message", async () => {
+    const disk = new SimulatedDisk(1);
+    const clock = new FakeClock();
+    const journal = journalOn(disk, { clock, segmentBytes: 1024 * 1024 });
+    await journal.open();
+    await journal.commit(range(1, 1000).map((sequence) => add(stamped(sequence), 1)));
+    await idle(clock, 2);
+    disk.cutPower();
+    flipIn(disk, "message 500");
+
+    await expect(journalOn(disk).open()).rejects.toThrow(StoreDamagedError);
+    expect(await verify(disk)).toMatchObject({ damage: [{ file: FIRST_LOG }], tornBytes: 0 });
+    expect(await repair(disk)).toMatchObject({ lostMessages: [{ sequence: 500 }], lostBatches: 0, messages: 999 });
+  });
+
+  test("an idle journal marks its last batch once, and later batches follow the mark", async () => {
+    const disk = new SimulatedDisk(1);
+    const clock = new FakeClock();
+    const journal = journalOn(disk, { clock });
+    await journal.open();
+    await journal.commit([add(stamped(1), 1)]);
+    let syncs = 0;
+    disk.faultAt = ({ action }) => void (action === "sync" && syncs++);
+    await idle(clock, 10);
+    expect(syncs).toBe(1);
+    await journal.commit([add(stamped(2), 1)]);
+    disk.cutPower();
+    expect(await sequencesOn(disk)).toEqual([1, 2]);
   });
 
   test("a missing log, pack or checkpoint stops it", async () => {

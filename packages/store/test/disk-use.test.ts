@@ -1,6 +1,7 @@
 import { FakeClock, SILENT_LOG } from "@ferrymq/commands/testing";
 import { describe, expect, test, vi } from "vitest";
 import { expectSoon, nextTurn } from "../../../test-support/waiting.ts";
+import { spaceOf } from "../src/disk/node-disk.ts";
 import { Spill } from "../src/index.ts";
 import { SeededRandom, SimulatedDisk } from "../src/testing/index.ts";
 import { journalOn, Workload } from "./crash-run.ts";
@@ -153,6 +154,24 @@ describe.each([
     }
   });
 
+  test("on a disk that overstates its room, stays full once a write has failed, and lets consumers drain", async () => {
+    const disk = new SimulatedDisk(1, 500_000);
+    const space = async () => ({ freeBytes: 2 ** 39, totalBytes: 2 ** 40 });
+    const store = await opened(storeOn(disk, { disk: { ...disk.mount(), space } }));
+    let count = 0;
+    while (!store.isFull) {
+      await store.commit([add(sized(++count, 1000), 1)]);
+      await store.tidy();
+    }
+    expect([store.freeBytes, disk.usedBytes > 480_000]).toEqual([0, true]);
+
+    for (const sequence of range(1, count - 1)) await store.commit([remove(1, sequence)]);
+    await store.tidy();
+
+    expect(store.isFull).toBe(false);
+    expect(await sequencesIn(store, 1)).toEqual([count]);
+  });
+
   test("recovers from filling a disk that is smaller than one segment", async () => {
     const disk = new SimulatedDisk(1, 1_000_000);
     const store = await opened(storeOn(disk, { segmentBytes: 1024 * 1024 }));
@@ -247,6 +266,13 @@ describe("the journal", () => {
     await refused;
     expect(await sequencesIn(await opened(journalWith(disk)), 1)).toEqual([1]);
   });
+});
+
+test("free space on virtiofs is counted in blocks, not in its transfer size", () => {
+  const counts = { bsize: 1024 * 1024, bavail: 10, blocks: 100 };
+  const [virtiofs, nfs] = [0x65735546, 0x6969];
+  expect(spaceOf({ ...counts, type: virtiofs })).toEqual({ freeBytes: 40_960, totalBytes: 409_600 });
+  expect(spaceOf({ ...counts, type: nfs }).freeBytes).toBe(10 * 1024 * 1024);
 });
 
 describe("the spill area", () => {

@@ -1,8 +1,11 @@
+import v8 from "node:v8";
+import vm from "node:vm";
 import { FakeClock, SILENT_LOG } from "@ferrymq/commands/testing";
 import { describe, expect, onTestFinished, test } from "vitest";
-import { Journal, Spill } from "../src/index.ts";
+import { nextTurn } from "../../../test-support/waiting.ts";
+import { Journal, readPortableBatch, Spill } from "../src/index.ts";
 import { SimulatedDisk } from "../src/testing/index.ts";
-import { add, range, remove, sequencesOf, sized, stamped } from "./samples.ts";
+import { add, range, record, remove, sequencesOf, sized, stamped } from "./samples.ts";
 
 // Many backlogs at once. These tests count bytes, reads and turns of the event loop, never time.
 
@@ -93,6 +96,19 @@ describe.each([
     expect(reads.mostAtOnce).toBeLessThanOrEqual(32);
   });
 
+  test("indexes one message for 50,000 backlogs over many turns", async () => {
+    const { store } = await opened(Kind);
+    const commit = () => store.commit([add(stamped(1), ...range(1, 50_000))]);
+    const step = await largestStep(() => store.usedBytes, commit);
+    expect(step).toBeLessThan(store.usedBytes / 5);
+  });
+
+  test("applies long records over many turns", async () => {
+    const { store } = await opened(Kind);
+    const commit = () => store.commit(range(1, 100).map((key) => record(`${key}`, "x".repeat(60_000))));
+    expect(await largestStep(() => store.usedBytes, commit)).toBeLessThan(1_000_000);
+  });
+
   test("yields between pages that need no disk", async () => {
     const { store } = await opened(Kind);
     const backlogs = range(1, 200);
@@ -109,4 +125,50 @@ describe.each([
     expect(await largestStep(() => asked, readAll)).toBeLessThan(5000);
     expect(asked).toBe(60_000);
   });
+});
+
+test("the journal copies its contents for a new master over many turns", async () => {
+  const { store } = await opened(Journal);
+  await store.commit(range(1, 50_000).map((key) => record(`${key}`, "")));
+  let turns = 0;
+  await largestStep(
+    () => turns++,
+    async () => expect((await store.contents()).records.size).toBe(50_000),
+  );
+  expect(turns).toBeGreaterThan(10);
+});
+
+test("the journal hands slaves a whole batch, however many pieces it is written in", async () => {
+  const [master, slave] = [(await opened(Journal)).store, (await opened(Journal)).store];
+  const records = range(1, 100).map((key) => record(`${key}`, "x".repeat(60_000)));
+  const batches = [];
+  for (const operations of [records, [add(sized(1, 9_000_000), 1), add(stamped(2), 1)]]) {
+    await master.commit(operations, ({ bytes }) => batches.push(readPortableBatch(bytes)));
+  }
+
+  await slave.commitCopies(batches);
+
+  expect(slave.records.size).toBe(100);
+  expect(sequencesOf((await slave.read({ backlog: 1, ...WHOLE })).entries)).toEqual([1, 2]);
+});
+
+test("the journal does not keep the contents that it gave at its start", async () => {
+  const disk = new SimulatedDisk(1).mount();
+  const journal = new Journal({ directory: "/data", log: SILENT_LOG, disk, clock: new FakeClock() });
+  onTestFinished(() => journal.close());
+  const contents = new WeakRef(await journal.open());
+
+  await nextTurn();
+  v8.setFlagsFromString("--expose-gc");
+  vm.runInNewContext("gc")();
+
+  expect(contents.deref()).toBeUndefined();
+});
+
+test("the spill area writes no placements to disk", async () => {
+  const disk = new SimulatedDisk(1);
+  const spill = new Spill({ directory: "/data", log: SILENT_LOG, disk: disk.mount(), clock: new FakeClock() });
+  await spill.open();
+  await spill.commit([add(stamped(1), ...range(1, 5000))]);
+  expect(disk.usedBytes).toBeLessThan(1000);
 });

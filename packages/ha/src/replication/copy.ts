@@ -4,6 +4,7 @@ import {
   Directory,
   type Disk,
   type DiskLock,
+  durableSync,
   type FileStoreOptions,
   ignoreMissing,
   isJournalFile,
@@ -11,7 +12,6 @@ import {
   NewerFormatError,
   nodeDisk,
   StoreLockedError,
-  syncForGood,
 } from "@ferrymq/store";
 import { z } from "zod";
 import { newToken } from "../link/login.ts";
@@ -138,12 +138,12 @@ export class Copy {
     await this.directory.withFile(name, offset === 0 ? "create" : "update", async (file) => {
       await file.write(bytes, offset);
       // Syncing as it goes leaves little for the end, when the master may be waiting.
-      await syncForGood(file.sync());
+      await durableSync(file.sync());
     });
   }
 
   async finishReplacing(): Promise<Whole> {
-    await syncForGood(this.directory.sync());
+    await durableSync(this.directory.sync());
     const whole = await this.#openJournal();
     await this.save({ standing: "stale", storeId: undefined });
     await this.#empty(this.#folder(OUTDATED));
@@ -182,8 +182,8 @@ export class Copy {
     for (const name of (await this.directory.list()).filter(isJournalFile)) {
       await this.#disk.rename(this.directory.pathOf(name), folder.pathOf(name));
     }
-    await syncForGood(folder.sync());
-    await syncForGood(this.directory.sync());
+    await durableSync(folder.sync());
+    await durableSync(this.directory.sync());
     if (folderName !== SET_ASIDE) return;
     this.#log.warn(
       { directory: folder.path },

@@ -66,6 +66,9 @@ export class Master {
       get usedBytes() {
         return journal.usedBytes;
       },
+      get freeBytes() {
+        return journal.freeBytes;
+      },
       get isDeposed() {
         return hasOverslept();
       },
@@ -74,8 +77,8 @@ export class Master {
         return journal.isFull;
       },
     };
-    this.term = new Term(store, journal.contents());
-    this.#awakeAt = options.clock.now();
+    this.term = new Term(store);
+    this.#awakeAt = options.clock.monotonic();
     this.#keepPulse();
   }
 
@@ -106,7 +109,7 @@ export class Master {
   /** Commits are safe without this. It keeps a master that was paused from delivering what its successor also does. */
   get #hasOverslept(): boolean {
     const { clock, timeoutMs } = this.#options;
-    return this.#feeds.size > 0 && clock.now() - this.#awakeAt > timeoutMs && this.isProtected;
+    return this.#feeds.size > 0 && clock.monotonic() - this.#awakeAt > timeoutMs && this.isProtected;
   }
 
   #keepPulse(): void {
@@ -115,7 +118,7 @@ export class Master {
       if (this.#hasOverslept) {
         return this.abdicate(new FencedError("This broker stood still for so long that a slave may have taken over"));
       }
-      this.#awakeAt = clock.now();
+      this.#awakeAt = clock.monotonic();
       this.#keepPulse();
     });
   }

@@ -146,8 +146,9 @@ export class Replica {
   /** The epoch is already this broker's. Resolves to undefined if the term ends before it may serve. */
   async lead(epoch: number, roster: Roster): Promise<Term | undefined> {
     const { timeoutMs, clock, log } = this.options;
+    const whole = this.copy.whole as Whole;
     const master = new Master({
-      whole: this.copy.whole as Whole,
+      whole,
       epoch,
       roster,
       changes: this.changes,
@@ -158,6 +159,7 @@ export class Replica {
     this.master = master;
     log.info({ epoch }, "This broker is master");
     if (this.isClosed) master.abdicate(new FencedError("The broker is stopping"));
+    else master.term.setContents(await whole.journal.contents());
     if (this.#awaitsSlave) {
       this.standBy("It is master, and waits for a slave to be in step");
       await this.changes.until(() => master.end !== undefined || master.isProtected || !this.#awaitsSlave);

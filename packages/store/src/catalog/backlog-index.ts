@@ -27,7 +27,7 @@ export class BacklogIndex {
     return this.count === 0 ? -1 : this.#lastSequenceAt(this.#blocks.length - 1);
   }
 
-  /** Takes the place of an entry with the same sequence. */
+  /** Replaces any entry with the same sequence. */
   add(slot: Slot, state: EntryState): void {
     const sequence = this.#messages.sequence(slot);
     this.#messages.hold(slot);
@@ -38,9 +38,9 @@ export class BacklogIndex {
   }
 
   remove(sequence: number): void {
-    const place = this.#placeOf(sequence);
-    const index = this.#indexOfExactly(place, sequence);
-    if (index !== -1) this.#removeAt(place, index);
+    const position = this.#positionOf(sequence);
+    const index = this.#indexOfExactly(position, sequence);
+    if (index !== -1) this.#removeAt(position, index);
   }
 
   removeFirst(): void {
@@ -48,53 +48,53 @@ export class BacklogIndex {
   }
 
   update(sequence: number, state: EntryState): void {
-    const place = this.#placeOf(sequence);
-    const index = this.#indexOfExactly(place, sequence);
-    if (index !== -1) this.#entries.setState(this.#blockAt(place), index, state);
+    const position = this.#positionOf(sequence);
+    const index = this.#indexOfExactly(position, sequence);
+    if (index !== -1) this.#entries.setState(this.#blockAt(position), index, state);
   }
 
   /** Visits the entries above `after`. Returns false if the visitor stopped it. */
   visit(after: number, visitor: EntryVisitor): boolean {
     const entries = this.#entries;
-    const firstPlace = this.#placeOf(after + 1);
-    for (let place = firstPlace; place < this.#blocks.length; place++) {
-      const block = this.#blockAt(place);
+    const firstPosition = this.#positionOf(after + 1);
+    for (let position = firstPosition; position < this.#blocks.length; position++) {
+      const block = this.#blockAt(position);
       const count = entries.count(block);
-      for (let index = place === firstPlace ? this.#indexIn(block, after + 1) : 0; index < count; index++) {
+      for (let index = position === firstPosition ? this.#indexIn(block, after + 1) : 0; index < count; index++) {
         if (!visitor(entries.slot(block, index), entries.state(block, index))) return false;
       }
     }
     return true;
   }
 
-  #removeAt(place: number, index: number): void {
-    const block = this.#blockAt(place);
+  #removeAt(position: number, index: number): void {
+    const block = this.#blockAt(position);
     const slot = this.#entries.slot(block, index);
     this.count--;
     this.contentBytes -= this.#messages.contentBytes(slot);
     this.#messages.release(slot);
     this.#entries.remove(block, index);
     if (this.#entries.count(block) === 0) {
-      this.#discardBlock(place);
-    } else if (place > 0 || index > 0) {
-      this.#mergeIfThin(place + 1);
-      this.#mergeIfThin(place);
+      this.#discardBlock(position);
+    } else if (position > 0 || index > 0) {
+      this.#mergeIfThin(position + 1);
+      this.#mergeIfThin(position);
     }
   }
 
   /** With the block before it. */
-  #mergeIfThin(place: number): void {
-    if (place === 0 || place === this.#blocks.length) return;
-    const earlier = this.#blockAt(place - 1);
-    const block = this.#blockAt(place);
+  #mergeIfThin(position: number): void {
+    if (position === 0 || position === this.#blocks.length) return;
+    const earlier = this.#blockAt(position - 1);
+    const block = this.#blockAt(position);
     if (this.#entries.count(earlier) + this.#entries.count(block) > MERGED_ENTRIES) return;
     this.#entries.moveTail(block, 0, earlier);
-    this.#discardBlock(place);
+    this.#discardBlock(position);
   }
 
-  #discardBlock(place: number): void {
-    this.#entries.destroy(this.#blockAt(place));
-    this.#blocks.removeAt(place);
+  #discardBlock(position: number): void {
+    this.#entries.destroy(this.#blockAt(position));
+    this.#blocks.removeAt(position);
   }
 
   #blockForAppending(): Block {
@@ -111,20 +111,20 @@ export class BacklogIndex {
   #blockForInserting(sequence: number): Block {
     this.remove(sequence);
     if (sequence > this.lastSequence) return this.#blockForAppending();
-    const place = this.#placeOf(sequence);
-    const block = this.#blockAt(place);
+    const position = this.#positionOf(sequence);
+    const block = this.#blockAt(position);
     const index = this.#indexIn(block, sequence);
-    if (index === 0 && place > 0 && this.#entries.count(this.#blockAt(place - 1)) < BLOCK_ENTRIES) {
-      return this.#blockAt(place - 1);
+    if (index === 0 && position > 0 && this.#entries.count(this.#blockAt(position - 1)) < BLOCK_ENTRIES) {
+      return this.#blockAt(position - 1);
     }
     const later = this.#entries.create();
     this.#entries.moveTail(block, index, later);
-    this.#blocks.insertAt(place + 1, later);
+    this.#blocks.insertAt(position + 1, later);
     return block;
   }
 
-  /** The place of the first block that reaches the sequence, or the number of blocks if none does. */
-  #placeOf(sequence: number): number {
+  /** The position of the first block that reaches the sequence, or the number of blocks if none does. */
+  #positionOf(sequence: number): number {
     if (this.count === 0 || this.#lastSequenceAt(0) >= sequence) return 0;
     let low = 1;
     let high = this.#blocks.length;
@@ -143,15 +143,15 @@ export class BacklogIndex {
     return index;
   }
 
-  #indexOfExactly(place: number, sequence: number): number {
-    if (place === this.#blocks.length) return -1;
-    const block = this.#blockAt(place);
+  #indexOfExactly(position: number, sequence: number): number {
+    if (position === this.#blocks.length) return -1;
+    const block = this.#blockAt(position);
     const index = this.#indexIn(block, sequence);
     return this.#sequenceAt(block, index) === sequence ? index : -1;
   }
 
-  #lastSequenceAt(place: number): number {
-    const block = this.#blockAt(place);
+  #lastSequenceAt(position: number): number {
+    const block = this.#blockAt(position);
     return this.#sequenceAt(block, this.#entries.count(block) - 1);
   }
 
@@ -159,7 +159,7 @@ export class BacklogIndex {
     return this.#messages.sequence(this.#entries.slot(block, index));
   }
 
-  #blockAt(place: number): Block {
-    return this.#blocks.at(place) as Block;
+  #blockAt(position: number): Block {
+    return this.#blocks.at(position) as Block;
   }
 }

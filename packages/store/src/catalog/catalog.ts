@@ -1,5 +1,6 @@
 import { Destination, Message, NO_BYTES, Persistence } from "@ferrymq/commands";
-import type { BacklogId, BacklogSummary, EntryState } from "../contract.ts";
+import type { BacklogId, BacklogSummary, EntryState, StoreContents } from "../contract.ts";
+import { mapInSlices } from "../slicing.ts";
 import { BacklogIndex } from "./backlog-index.ts";
 import { EntryBlocks } from "./entry-blocks.ts";
 import { MessageTable, type Slot } from "./message-table.ts";
@@ -16,7 +17,7 @@ export const MESSAGE_OVERHEAD_BYTES: number = new Message({
 const ENTRY_BYTES = 24;
 const RECORD_BYTES = 4;
 
-/** All that a store keeps in memory: its records, and where each backlog's messages lie. It does no I/O. */
+/** A store's index in memory: its records, and where each backlog's messages are on disk. It does no I/O. */
 export class Catalog {
   readonly messages = new MessageTable();
   readonly #entries = new EntryBlocks();
@@ -50,10 +51,14 @@ export class Catalog {
 
   summarize(): Map<BacklogId, BacklogSummary> {
     const summaries = new Map<BacklogId, BacklogSummary>();
-    for (const [id, { count, contentBytes, lastSequence }] of this.#backlogs) {
-      summaries.set(id, { count, bytes: contentBytes + count * MESSAGE_OVERHEAD_BYTES, lastSequence });
-    }
+    for (const [id, backlog] of this.#backlogs) summaries.set(id, summaryOf(backlog));
     return summaries;
+  }
+
+  /** A copy, made in slices. The catalog must not change until it resolves. */
+  async contents(): Promise<Omit<StoreContents, "id">> {
+    const records = await mapInSlices(this.#records, (value) => value);
+    return { records, backlogs: await mapInSlices(this.#backlogs, summaryOf) };
   }
 
   place(id: BacklogId, slot: Slot, state: EntryState): void {
@@ -104,6 +109,10 @@ export class Catalog {
     if (value === undefined) this.#records.delete(key);
     else this.#records.set(key, value);
   }
+}
+
+function summaryOf({ count, contentBytes, lastSequence }: BacklogIndex): BacklogSummary {
+  return { count, bytes: contentBytes + count * MESSAGE_OVERHEAD_BYTES, lastSequence };
 }
 
 function recordBytes(key: string, value: string | undefined): number {

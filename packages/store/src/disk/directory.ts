@@ -76,7 +76,7 @@ export class Directory {
     try {
       await this.withFile(unfinished, "create", async (file) => {
         await fill(file);
-        await syncForGood(file.sync());
+        await durableSync(file.sync());
       });
       await this.fence?.check();
       await this.#disk.rename(this.pathOf(unfinished), this.pathOf(name));
@@ -85,7 +85,7 @@ export class Directory {
       await this.fence?.check();
       throw error;
     }
-    await syncForGood(this.sync());
+    await durableSync(this.sync());
   }
 
   /** Publishes a part of one file as another. */
@@ -97,7 +97,7 @@ export class Directory {
 }
 
 /** Hides the error's code, so that a sync that found the disk full is not tried again as a write would be. */
-export async function syncForGood(syncing: Promise<void>): Promise<void> {
+export async function durableSync(syncing: Promise<void>): Promise<void> {
   try {
     await syncing;
   } catch (cause) {

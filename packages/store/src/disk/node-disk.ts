@@ -1,12 +1,16 @@
-import { readFileSync, writeSync } from "node:fs";
+import { readFileSync, type StatsFs, writeSync } from "node:fs";
 import { type FileHandle, mkdir, open, readdir, rename, rm, statfs } from "node:fs/promises";
 import { dirname, resolve } from "node:path";
-import type { Disk, DiskFile, OpenMode } from "./disk.ts";
+import type { Disk, DiskFile, DiskSpace, OpenMode } from "./disk.ts";
 import { tryLockFile } from "./file-lock.ts";
 
 const FLAGS: Record<OpenMode, string> = { read: "r", update: "r+", create: "w+" };
 
 const MAX_CALL_BYTES = 1024 ** 3;
+
+/** Linux's `FUSE_SUPER_MAGIC`, which virtiofs has too. */
+const FUSE_TYPE = 0x65735546;
+const USUAL_BLOCK_BYTES = 4096;
 
 class NodeFile implements DiskFile {
   readonly #handle: FileHandle;
@@ -62,6 +66,15 @@ async function syncDirectory(directory: string): Promise<void> {
   }
 }
 
+/**
+ * The counts are in units of `frsize`, which Node does not give. That is `bsize` too, except on FUSE, where `bsize`
+ * may be a transfer size 256 times as large. Too small a unit is the safe mistake: it costs a tenth of the disk.
+ */
+export function spaceOf({ type, bsize, bavail, blocks }: StatsFs): DiskSpace {
+  const unit = type === FUSE_TYPE ? Math.min(bsize, USUAL_BLOCK_BYTES) : bsize;
+  return { freeBytes: bavail * unit, totalBytes: blocks * unit };
+}
+
 /** The real file system. Messages are private, so other users get no access to what it creates. */
 export const nodeDisk: Disk = {
   async makeDirectory(directory) {
@@ -73,10 +86,7 @@ export const nodeDisk: Disk = {
   },
   list: (directory) => readdir(directory),
   syncDirectory,
-  async space(directory) {
-    const { bavail, blocks, bsize } = await statfs(directory);
-    return { freeBytes: bavail * bsize, totalBytes: blocks * bsize };
-  },
+  space: async (directory) => spaceOf(await statfs(directory)),
   open: async (path, mode) => new NodeFile(await open(path, FLAGS[mode], 0o640)),
   readSmall: async (path) => readFileSync(path),
   rename,

@@ -5,7 +5,10 @@ import { crc32 } from "node:zlib";
 export const BATCH_HEADER_BYTES = 40;
 export const BATCH_MAGIC: Buffer = Buffer.from([0xfe, 0x42, 0x41, 0x54]);
 
-/** These numbers are stored. A `closing` batch is empty, takes no position, and ends a clean run or a checkpoint. */
+/**
+ * These numbers are stored. A `closing` batch is empty and takes no position.
+ * It ends a checkpoint, or says that the log before it was synced.
+ */
 export const BatchKind = { operations: 1, closing: 2 } as const;
 export type BatchKind = (typeof BatchKind)[keyof typeof BatchKind];
 
@@ -45,6 +48,7 @@ export function writeBatchHeader(
   stamp: BatchStamp,
   messagesBytes: number,
   operations: Buffer,
+  operationsChecksum: number = crc32(operations),
 ): void {
   bytes.set(BATCH_MAGIC);
   bytes.writeUInt32LE(stamp.kind, At.kind);
@@ -53,7 +57,7 @@ export function writeBatchHeader(
   bytes.writeUIntLE(stamp.syncedPosition, At.syncedPosition, 6);
   bytes.writeUInt32LE(messagesBytes, At.messagesBytes);
   bytes.writeUInt32LE(operations.length, At.operationsBytes);
-  bytes.writeUInt32LE(crc32(operations), At.operationsChecksum);
+  bytes.writeUInt32LE(operationsChecksum, At.operationsChecksum);
   bytes.writeUInt32LE(headerChecksum(bytes, salt), At.checksum);
 }
 

@@ -1,13 +1,11 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { crc32 } from "node:zlib";
+import { BYTES_PER_SLICE } from "../slicing.ts";
 
 // A frame is a checksum, the frame's length and one message. It is checked wherever it is read, and copied as it is.
 
 export const FRAME_HEADER_BYTES = 8;
 export const FRAME_CHECKSUM_BYTES = 4;
-
-/** Larger frames are checksummed a slice at a time, so that the event loop keeps turning. */
-export const CHECKSUM_SLICE_BYTES = 4 * 1024 * 1024;
 
 export function frameLengthAt(bytes: Buffer, offset: number): number {
   return bytes.readUInt32LE(offset + FRAME_CHECKSUM_BYTES);
@@ -31,9 +29,9 @@ export async function isLargeFrameIntact(bytes: Buffer, offset: number, length: 
 
 export async function checksumInSlices(bytes: Buffer, checksumSoFar: number): Promise<number> {
   let checksum = checksumSoFar;
-  for (let start = 0; start < bytes.length; start += CHECKSUM_SLICE_BYTES) {
+  for (let start = 0; start < bytes.length; start += BYTES_PER_SLICE) {
     if (start > 0) await nextTurn();
-    checksum = crc32(bytes.subarray(start, start + CHECKSUM_SLICE_BYTES), checksum);
+    checksum = crc32(bytes.subarray(start, start + BYTES_PER_SLICE), checksum);
   }
   return checksum;
 }

@@ -2,16 +2,13 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Message } from "@ferrymq/commands";
 import type { Catalog } from "../catalog/catalog.ts";
 import type { MessageTable, Slot } from "../catalog/message-table.ts";
+import { SlotLabels } from "../catalog/slot-labels.ts";
 import type { BacklogId, EntryState, Operation, Placement } from "../contract.ts";
+import { ENTRIES_PER_SLICE, OPERATION_BYTES_PER_SLICE, RECORD_COST } from "../slicing.ts";
 import { ByteReader, type ByteWriter } from "./bytes.ts";
 
 /** These numbers are stored. `restore` appears only in checkpoints. */
 const Code = { add: 1, remove: 2, update: 3, drop: 4, setRecord: 5, deleteRecord: 6, restore: 7 } as const;
-
-/** How many entries are changed between turns of the event loop: a few milliseconds' worth. */
-export const ENTRIES_PER_TURN = 16_384;
-/** Changing a record takes about as long as changing this many entries. */
-const RECORD_COST = 4;
 
 /** The message itself is the batch's next frame. */
 export function writeAdd(
@@ -77,10 +74,14 @@ export function writeRestore(
 /** Changes a catalog by stored operations. A commit and a recovery take this same path, so they cannot disagree. */
 export class OperationApplier {
   readonly #catalog: Catalog;
-  /** The slots of the messages that a checkpoint lists more than once, by the label that it gives them. */
-  readonly #sharedSlots = new Map<number, Slot>();
+  readonly #sharedSlots = new SlotLabels();
   #segment = 0;
   #frameOffset = 0;
+  /** The message whose placements are being read, which may take several slices. */
+  #addedSlot: Slot = 0;
+  #placementsLeft = 0;
+  /** It carries over from batch to batch, so that a run of small batches yields too. */
+  #changesLeftInSlice = ENTRIES_PER_SLICE;
 
   constructor(catalog: Catalog) {
     this.#catalog = catalog;
@@ -91,18 +92,23 @@ export class OperationApplier {
     this.#segment = segment;
     this.#frameOffset = framesOffset;
     const reader = new ByteReader(operations);
-    let changes = this.#applySome(reader);
+    let changes = this.#applySlice(reader);
     while (reader.remaining > 0) {
       await nextTurn();
-      changes += this.#applySome(reader);
+      this.#changesLeftInSlice = ENTRIES_PER_SLICE;
+      changes += this.#applySlice(reader);
     }
-    while (this.#catalog.releaseDropped(ENTRIES_PER_TURN)) await nextTurn();
+    while (this.#catalog.releaseDropped(ENTRIES_PER_SLICE)) await nextTurn();
     return changes;
   }
 
-  #applySome(reader: ByteReader): number {
+  #applySlice(reader: ByteReader): number {
+    const remainingAtEnd = Math.max(0, reader.remaining - OPERATION_BYTES_PER_SLICE);
     let changes = 0;
-    while (reader.remaining > 0 && changes < ENTRIES_PER_TURN) changes += this.#applyOne(reader);
+    while (reader.remaining > remainingAtEnd && changes < this.#changesLeftInSlice) {
+      changes += this.#placementsLeft > 0 ? this.#place(reader) : this.#applyOne(reader);
+    }
+    this.#changesLeftInSlice -= changes;
     return changes;
   }
 
@@ -111,7 +117,8 @@ export class OperationApplier {
     const code = reader.byte();
     switch (code) {
       case Code.add:
-        return this.#add(reader);
+        this.#add(reader);
+        return 0;
       case Code.remove:
         catalog.remove(reader.varint(), reader.varint());
         return 1;
@@ -135,14 +142,19 @@ export class OperationApplier {
     }
   }
 
-  #add(reader: ByteReader): number {
+  #add(reader: ByteReader): void {
     const sequence = reader.varint();
     const frameBytes = reader.varint();
-    const slot = this.#catalog.messages.add(sequence, this.#segment, this.#frameOffset, frameBytes, reader.varint());
+    const contentBytes = reader.varint();
+    this.#addedSlot = this.#catalog.messages.add(sequence, this.#segment, this.#frameOffset, frameBytes, contentBytes);
     this.#frameOffset += frameBytes;
-    const placements = reader.varint();
-    for (let index = 0; index < placements; index++) this.#catalog.place(reader.varint(), slot, reader.byte());
-    return placements;
+    this.#placementsLeft = reader.varint();
+  }
+
+  #place(reader: ByteReader): number {
+    this.#catalog.place(reader.varint(), this.#addedSlot, reader.byte());
+    this.#placementsLeft--;
+    return 1;
   }
 
   #restore(reader: ByteReader): void {

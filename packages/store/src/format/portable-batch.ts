@@ -1,5 +1,6 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { crc32 } from "node:zlib";
-import { BATCH_HEADER_BYTES, BatchKind, batchLength, readBatchHeader } from "./batch-header.ts";
+import { BATCH_HEADER_BYTES, BatchKind, batchLength, readBatchHeader, restampBatch } from "./batch-header.ts";
 import { FRAME_HEADER_BYTES, frameLengthAt, isFrameIntact } from "./message-frame.ts";
 
 /** A batch that is in no file has this salt. */
@@ -14,6 +15,28 @@ export interface BatchMark {
 /** A whole batch, on its way from one copy of a store to another. */
 export interface PortableBatch extends BatchMark {
   readonly bytes: Buffer;
+}
+
+/** A part of a batch, as the encoder hands it to its sink. A later piece may overwrite an earlier one. */
+export interface BatchPiece {
+  readonly bytes: Buffer;
+  readonly offset: number;
+}
+
+/** Changes the header of a batch that was encoded for a file. */
+export function makePortable(batch: Buffer): Buffer {
+  restampBatch(batch, PORTABLE_SALT, 0);
+  return batch;
+}
+
+/** Yields after each piece, since a batch may be very large. */
+export async function joinPieces(pieces: readonly BatchPiece[], length: number): Promise<Buffer> {
+  const batch = Buffer.allocUnsafe(length);
+  for (const { bytes, offset } of pieces) {
+    batch.set(bytes, offset);
+    await nextTurn();
+  }
+  return batch;
 }
 
 /** Undefined unless the bytes are exactly one batch, and pass all its checksums. */

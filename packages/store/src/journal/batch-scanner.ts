@@ -8,7 +8,7 @@ import {
   readBatchHeader,
 } from "../format/batch-header.ts";
 import { FRAME_HEADER_BYTES, frameLengthAt, isFrameIntact } from "../format/message-frame.ts";
-import { mendFlippedBit, mendHeader } from "./mending.ts";
+import { correctFlippedBit, correctHeader } from "./bit-correction.ts";
 
 const WINDOW_BYTES = 2 * 1024 * 1024;
 
@@ -58,13 +58,13 @@ export class BatchScanner {
   }
 
   /** The batch as it was written, if no more than one bit of its header and one of its operations has flipped. */
-  async mendedBatchAt(offset: number): Promise<Batch | undefined> {
-    const header = mendHeader(await this.#read(offset, BATCH_HEADER_BYTES), (bytes) =>
+  async correctedBatchAt(offset: number): Promise<Batch | undefined> {
+    const header = correctHeader(await this.#read(offset, BATCH_HEADER_BYTES), (bytes) =>
       readBatchHeader(bytes, this.#salt),
     );
     if (header === undefined || offset + batchLength(header) > this.#end) return undefined;
     const found = await this.#read(offset + BATCH_HEADER_BYTES + header.messagesBytes, header.operationsBytes);
-    const operations = mendFlippedBit(found, header.operationsChecksum);
+    const operations = correctFlippedBit(found, header.operationsChecksum);
     return operations === undefined ? undefined : { header, operations };
   }
 

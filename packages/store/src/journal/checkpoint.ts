@@ -4,8 +4,9 @@ import type { Slot } from "../catalog/message-table.ts";
 import { BatchKind, encodeBareBatch } from "../format/batch-header.ts";
 import { ByteWriter } from "../format/bytes.ts";
 import { encodeFileHeader, type LogPoint, newSalt } from "../format/file-header.ts";
-import { ENTRIES_PER_TURN, writeChange, writeRestore } from "../format/operations.ts";
+import { writeChange, writeRestore } from "../format/operations.ts";
 import type { SegmentSet } from "../segments/segment-set.ts";
+import { ENTRIES_PER_SLICE } from "../slicing.ts";
 import { ParityWriter } from "./parity.ts";
 
 export const CHECKPOINT_NAME = "checkpoint";
@@ -60,7 +61,7 @@ function* slices({ catalog, segments, segmentBytes, from }: CheckpointSource): G
   const writer = new ByteWriter();
   const sliceBytes = Math.min(MAX_SLICE_BYTES, segmentBytes / SLICES_PER_SEGMENT);
   let visited = 0;
-  const isSliceFull = (): boolean => writer.length >= sliceBytes || visited >= ENTRIES_PER_TURN;
+  const isSliceFull = (): boolean => writer.length >= sliceBytes || visited >= ENTRIES_PER_SLICE;
   const takeSlice = (): Buffer => {
     const slice = writer.written;
     writer.length = 0;

@@ -2,7 +2,7 @@ import type { Slot } from "../catalog/message-table.ts";
 import type { BacklogId } from "../contract.ts";
 import type { Directory } from "../disk/directory.ts";
 import { type Damage, ignoreMissing, NoJournalError, StoreLockedError } from "../errors.ts";
-import { type FramePlace, frameDamage, placeOf, readFrames } from "../segments/frame-reader.ts";
+import { type FrameLocation, frameDamage, locationOf, readFrames } from "../segments/frame-reader.ts";
 import { parseSegmentName } from "../segments/segment-set.ts";
 import { CHECKPOINT_NAME } from "./checkpoint.ts";
 import { type Recovered, recover } from "./recovery.ts";
@@ -76,16 +76,16 @@ async function unreadableSlots({ catalog, segments }: Recovered, note: (damage: 
   const unreadable = new Set<Slot>();
   try {
     for (let first = 0; first < messages.slotLimit; first += FRAMES_PER_READ) {
-      const places: FramePlace[] = [];
+      const locations: FrameLocation[] = [];
       for (let slot = first; slot < first + FRAMES_PER_READ; slot++) {
         if (!messages.isLive(slot)) continue;
         if (segments.get(messages.segment(slot)) === undefined) unreadable.add(slot);
-        else places.push(placeOf(messages, slot));
+        else locations.push(locationOf(messages, slot));
       }
-      await readFrames(segments, places, (place, _bytes, _start, isIntact) => {
+      await readFrames(segments, locations, (location, _bytes, _start, isIntact) => {
         if (isIntact) return;
-        unreadable.add(place.slot);
-        note(frameDamage(segments, place));
+        unreadable.add(location.slot);
+        note(frameDamage(segments, location));
       });
     }
   } finally {

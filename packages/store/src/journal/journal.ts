@@ -4,23 +4,24 @@ import { Directory } from "../disk/directory.ts";
 import type { DiskLock } from "../disk/disk.ts";
 import { FreeSpace } from "../disk/free-space.ts";
 import { nodeDisk } from "../disk/node-disk.ts";
-import { Pauses, systemAlarms } from "../disk/pauses.ts";
+import { Sleeper, systemTimers } from "../disk/sleeper.ts";
 import { FencedError, isOutOfSpace, StoreDamagedError, StoreLockedError } from "../errors.ts";
 import { StoredMessageCodec } from "../format/message-codec.ts";
 import type { BatchMark, PortableBatch } from "../format/portable-batch.ts";
 import { type FileStoreOptions, segmentBytesOf } from "../options.ts";
-import { Housekeeper } from "../segments/housekeeper.ts";
+import { MaintenanceLoop } from "../segments/maintenance-loop.ts";
 import { PageReader } from "../segments/page-reader.ts";
 import type { SegmentSet } from "../segments/segment-set.ts";
 import { EpochFence } from "./epoch-fence.ts";
 import { HeldFiles } from "./held-files.ts";
 import { LogWriter } from "./log-writer.ts";
+import { Maintenance } from "./maintenance.ts";
 import { recover } from "./recovery.ts";
-import { settleTail } from "./tail.ts";
-import { Upkeep } from "./upkeep.ts";
+import { trimAndSyncTail } from "./tail.ts";
 
 const LOCK_RETRY_MS = 100;
-const MAX_BALLAST_BYTES = 4 * 1024 * 1024;
+/** A log that took no batch for this long gets a sync mark. */
+const IDLE_CHECK_MS = 1000;
 
 export interface JournalOptions extends FileStoreOptions {
   /**
@@ -38,8 +39,8 @@ interface Parts {
   readonly segments: SegmentSet;
   readonly writer: LogWriter;
   readonly reader: PageReader;
-  readonly upkeep: Upkeep;
-  readonly housekeeper: Housekeeper;
+  readonly maintenance: Maintenance;
+  readonly loop: MaintenanceLoop;
 }
 
 /** The default store: one append-only, segmented, checksummed log for all backlogs. See docs/storage.md. */
@@ -47,7 +48,7 @@ export class Journal implements Store {
   readonly #options: JournalOptions;
   readonly #segmentBytes: number;
   readonly #directory: Directory;
-  readonly #pauses: Pauses;
+  readonly #sleeper: Sleeper;
   readonly #space: FreeSpace;
   readonly #holds = new Set<HeldFiles>();
   #fence: EpochFence | undefined;
@@ -57,17 +58,20 @@ export class Journal implements Store {
   #committing: Promise<void> | undefined;
   #closing: Promise<void> | undefined;
   #failure: unknown;
+  #isStarted = false;
 
   constructor(options: JournalOptions) {
     this.#options = options;
     this.#segmentBytes = segmentBytesOf(options);
     this.#directory = new Directory(options.disk ?? nodeDisk, options.directory);
-    this.#pauses = new Pauses(options.clock ?? systemAlarms);
+    this.#sleeper = new Sleeper(options.clock ?? systemTimers);
     this.#space = new FreeSpace({
       directory: this.#directory,
       log: options.log,
-      pauses: this.#pauses,
-      ballastBytes: Math.min(MAX_BALLAST_BYTES, Math.ceil(this.#segmentBytes / 2)),
+      sleeper: this.#sleeper,
+      segmentBytes: this.#segmentBytes,
+      // Maintenance writes it, so that a start does not wait for it.
+      wantsReserveFile: () => this.#isStarted,
     });
   }
 
@@ -78,6 +82,10 @@ export class Journal implements Store {
   /** Space is no longer measured after a failure. A send must then reach `commit`, which stops the broker. */
   get isFull(): boolean {
     return this.#failure === undefined && this.#space.isLow;
+  }
+
+  get freeBytes(): number {
+    return this.#failure === undefined ? this.#space.usableBytes : Infinity;
   }
 
   /** Only a shared directory has one of its own. */
@@ -98,17 +106,27 @@ export class Journal implements Store {
     }
     const opening = this.#lockAndRecover().catch(async (error) => {
       this.#failure = error;
-      await this.#letGo();
+      await this.#release();
       throw error;
     });
-    this.#opening = opening;
+    // Holding `opening` itself would keep a copy of every record in memory for as long as the journal is open.
+    this.#opening = Promise.allSettled([opening]).then(() => {});
     return opening;
   }
 
-  /** What `open` gave, as it stands now. Asked between commits. */
-  contents(): StoreContents {
+  /** As they stand now. The next commit changes them. */
+  get records(): ReadonlyMap<string, string> {
+    return this.#openParts().catalog.records;
+  }
+
+  get holdsMessages(): boolean {
+    return this.#openParts().catalog.backlogs.size > 0;
+  }
+
+  /** What `open` gave, as it stands now. No commit may run until it resolves. */
+  async contents(): Promise<StoreContents> {
     const { segments, catalog } = this.#openParts();
-    return { id: segments.storeId, records: new Map(catalog.records), backlogs: catalog.summarize() };
+    return { id: segments.storeId, ...(await catalog.contents()) };
   }
 
   /** `onEncoded` gets the batch before it is synced, for other copies of this store. */
@@ -128,10 +146,10 @@ export class Journal implements Store {
 
   /** For copying the journal while commits go on. Its disk use only grows until the hold is released. */
   async holdFiles(): Promise<HeldFiles> {
-    const { segments, housekeeper } = this.#openParts();
+    const { segments, loop } = this.#openParts();
     const held = new HeldFiles(segments, () => this.#holds.delete(held));
     this.#holds.add(held);
-    await housekeeper.settled();
+    await loop.settled();
     return held;
   }
 
@@ -139,9 +157,11 @@ export class Journal implements Store {
     return this.#openParts().reader.read(request);
   }
 
-  /** Does any checkpoint, compaction and deletion that is due now, rather than within a second. */
+  /** Does now the maintenance that would happen within a second or two: checkpoint, compaction, deletion, sync mark. */
   async tidy(): Promise<void> {
-    await this.#openParts().housekeeper.run();
+    const { loop, writer } = this.#openParts();
+    await loop.run();
+    await this.#markSynced(writer);
     if (this.#failure !== undefined) throw this.#failure;
   }
 
@@ -158,7 +178,7 @@ export class Journal implements Store {
 
   async #append(write: (writer: LogWriter) => Promise<void>): Promise<void> {
     if (this.#failure !== undefined) throw this.#failure;
-    const { writer, upkeep, housekeeper } = this.#openParts();
+    const { writer, maintenance, loop } = this.#openParts();
     if (this.#committing !== undefined) throw new Error("Only one commit may run at a time");
     try {
       this.#committing = write(writer);
@@ -169,7 +189,7 @@ export class Journal implements Store {
     } finally {
       this.#committing = undefined;
     }
-    if (upkeep.isDue && this.#holds.size === 0) void housekeeper.run();
+    if (maintenance.isDue && this.#holds.size === 0) void loop.run();
   }
 
   async #lockAndRecover(): Promise<StoreContents> {
@@ -178,33 +198,55 @@ export class Journal implements Store {
     const segmentBytes = this.#segmentBytes;
     await this.#directory.make();
     this.#lock = await this.#takeLock();
-    if (this.#options.waitForLock) this.#fence = await space.insist(() => EpochFence.raise(this.#directory));
+    if (this.#options.waitForLock) this.#fence = await space.retryWhileFull(() => EpochFence.raise(this.#directory));
     const recovered = await recover(this.#directory, (damage) => {
       throw new StoreDamagedError(damage);
     });
-    await space.insist(() => settleTail(this.#directory, recovered.tail, log));
+    await space.retryWhileFull(() => trimAndSyncTail(this.#directory, recovered.tail, log));
 
     const { catalog, segments } = recovered;
     const codec = new StoredMessageCodec(segments.storeId);
     const reader = new PageReader(catalog, segments, codec);
     const writer = await LogWriter.begin({ catalog, segments, codec, space, segmentBytes }, recovered.end);
     writer.epoch = Math.max(writer.epoch, this.#fence?.epoch ?? 0);
-    const isStopping = (): boolean => this.#pauses.isEnded || this.#failure !== undefined;
-    const upkeep = new Upkeep({ recovered, writer, reader, space, segmentBytes, log, isStopping });
+    const isStopping = (): boolean => this.#sleeper.isEnded || this.#failure !== undefined;
+    const maintenance = new Maintenance({ recovered, writer, reader, space, segmentBytes, log, isStopping });
     const round = async (): Promise<boolean> => {
       if (isStopping()) return false;
       await this.#fence?.check();
-      if (this.#holds.size === 0) return upkeep.round();
+      if (this.#holds.size === 0) return maintenance.round();
       await space.measure(catalog.checkpointBytes);
       return false;
     };
-    const housekeeper = new Housekeeper(round, this.#pauses, (error) => this.#failInBackground(error));
-    this.#parts = { catalog, segments, writer, reader, upkeep, housekeeper };
+    const loop = new MaintenanceLoop(round, this.#sleeper, (error) => this.#failInBackground(error));
+    this.#parts = { catalog, segments, writer, reader, maintenance, loop };
 
-    if (recovered.checkpointed === undefined) await space.insist(() => upkeep.checkpoint());
+    if (recovered.checkpointed === undefined) await space.retryWhileFull(() => maintenance.checkpoint());
     await space.measure(catalog.checkpointBytes);
-    void housekeeper.keepRunning();
-    return { id: segments.storeId, records: new Map(catalog.records), backlogs: catalog.summarize() };
+    const contents = { id: segments.storeId, ...(await catalog.contents()) };
+    this.#isStarted = true;
+    void loop.keepRunning();
+    void this.#markSyncedWhenIdle(writer);
+    return contents;
+  }
+
+  /** Apart from the maintenance loop, whose rounds can be long. */
+  async #markSyncedWhenIdle(writer: LogWriter): Promise<void> {
+    let lastPosition = writer.applied.position;
+    while (await this.#sleeper.sleep(IDLE_CHECK_MS)) {
+      if (writer.applied.position === lastPosition) await this.#markSynced(writer);
+      lastPosition = writer.applied.position;
+    }
+  }
+
+  async #markSynced(writer: LogWriter): Promise<void> {
+    if (this.#failure !== undefined || this.#closing !== undefined) return;
+    try {
+      await writer.markSynced();
+    } catch (error) {
+      // On a full disk it is tried again later.
+      if (!isOutOfSpace(error)) this.#failInBackground(error);
+    }
   }
 
   async #takeLock(): Promise<DiskLock> {
@@ -213,7 +255,7 @@ export class Journal implements Store {
     if (lock === undefined && waitForLock) {
       log.info({ directory }, "Another broker has the data directory: waiting as its standby");
       this.#options.onWaiting?.(`Another broker holds the lock on ${directory}`);
-      while (lock === undefined && (await this.#pauses.wait(LOCK_RETRY_MS))) lock = await this.#directory.tryLock();
+      while (lock === undefined && (await this.#sleeper.sleep(LOCK_RETRY_MS))) lock = await this.#directory.tryLock();
     }
     if (lock === undefined) throw new StoreLockedError(directory);
     return lock;
@@ -227,21 +269,21 @@ export class Journal implements Store {
   }
 
   async #stop(): Promise<void> {
-    this.#pauses.end();
+    this.#sleeper.end();
     await Promise.allSettled([this.#opening, this.#committing]);
     try {
-      await this.#parts?.housekeeper.settled();
+      await this.#parts?.loop.settled();
       await this.#parts?.reader.drained();
-      if (this.#failure === undefined) await this.#parts?.writer.writeClosingMark();
+      if (this.#failure === undefined) await this.#parts?.writer.finish();
     } catch (error) {
       // Everything is durable without the mark.
       if (!isOutOfSpace(error)) throw error;
     } finally {
-      await this.#letGo();
+      await this.#release();
     }
   }
 
-  async #letGo(): Promise<void> {
+  async #release(): Promise<void> {
     const parts = this.#parts;
     const lock = this.#lock;
     this.#parts = undefined;

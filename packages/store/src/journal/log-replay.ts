@@ -5,7 +5,7 @@ import { FILE_HEADER_BYTES, type FileHeader, type LogPoint } from "../format/fil
 import { OperationApplier } from "../format/operations.ts";
 import { segmentName } from "../segments/segment-set.ts";
 import { type Batch, BatchScanner, type Flaw } from "./batch-scanner.ts";
-import type { DamageHandler, FoundSegment } from "./survey.ts";
+import type { DamageHandler, FoundSegment } from "./file-scan.ts";
 
 /** How the last segment ends. */
 export interface LogTail {
@@ -83,7 +83,7 @@ export class LogReplay {
       let { batch, flaw } = await scanner.batchAt(offset);
       if (flaw !== undefined) {
         if (sealedEnd === undefined && !(await this.#wasSynced(scanner, offset))) break;
-        batch ??= await scanner.mendedBatchAt(offset);
+        batch ??= await scanner.correctedBatchAt(offset);
         if (batch === undefined) {
           const next = (await scanner.findHeader(offset + 1))?.offset ?? sealedEnd ?? log.size;
           this.#report(log.name, { offset, length: next - offset, problem: flaw.problem });

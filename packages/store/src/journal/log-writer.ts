@@ -1,25 +1,26 @@
 import type { Catalog } from "../catalog/catalog.ts";
 import type { Operation } from "../contract.ts";
-import { syncForGood } from "../disk/directory.ts";
+import { durableSync } from "../disk/directory.ts";
 import type { FreeSpace } from "../disk/free-space.ts";
 import { isOutOfSpace } from "../errors.ts";
+import { BatchEncoder, type WrittenBatch } from "../format/batch-encoder.ts";
 import { BATCH_HEADER_BYTES, BatchKind, encodeBareBatch, operationsOf, restampBatch } from "../format/batch-header.ts";
-import { BatchWriter, type WrittenBatch } from "../format/batch-writer.ts";
 import type { LogPoint } from "../format/file-header.ts";
 import type { StoredMessageCodec } from "../format/message-codec.ts";
 import { OperationApplier } from "../format/operations.ts";
-import { type BatchMark, PORTABLE_SALT, type PortableBatch } from "../format/portable-batch.ts";
+import {
+  type BatchMark,
+  type BatchPiece,
+  joinPieces,
+  makePortable,
+  type PortableBatch,
+} from "../format/portable-batch.ts";
 import type { OpenSegment, SegmentSet } from "../segments/segment-set.ts";
 
 const MAX_AHEAD_BYTES = 1024 * 1024;
 /** For a longer batch, writing its place twice costs more than syncing the file's new length. */
 const MAX_BATCH_BYTES_TO_ALLOCATE_FOR = 64 * 1024;
 const MAX_URGENT_BYTES = 2 * 1024 * 1024;
-
-interface Piece {
-  readonly bytes: Buffer;
-  readonly offset: number;
-}
 
 export interface LogWriterOptions {
   readonly catalog: Catalog;
@@ -40,20 +41,24 @@ export class LogWriter {
   writtenBytes = 0;
   changes = 0;
   readonly #options: LogWriterOptions;
-  readonly #batch: BatchWriter;
+  readonly #encoder: BatchEncoder;
   readonly #applier: OperationApplier;
   readonly #zeros: Buffer;
   #active: OpenSegment;
   #allocatedEnd = 0;
-  #tap: ((piece: Piece) => void) | undefined;
+  /** Gets a copy of each piece of the batch that is being written. */
+  #onPiece: ((piece: BatchPiece, isWholeBatch: boolean) => void) | undefined;
   /** Stays true after a failure. */
   #isAppending = false;
   #isSealWanted = false;
-  #sealing: Promise<void> | undefined;
+  /** A roll or a sync mark, written between batches. The next batch waits for it, and fails if it failed. */
+  #idleWrite: Promise<void> | undefined;
+  /** The log itself records that it is synced this far. */
+  #markedPosition: number;
 
   /** Each run writes only segments of its own, and the first one's header seals the run before. */
   static async begin(options: LogWriterOptions, end: LogPoint): Promise<LogWriter> {
-    return new LogWriter(options, await options.space.insist(() => options.segments.create("log", end)), end);
+    return new LogWriter(options, await options.space.retryWhileFull(() => options.segments.create("log", end)), end);
   }
 
   private constructor(options: LogWriterOptions, active: OpenSegment, end: LogPoint) {
@@ -61,11 +66,12 @@ export class LogWriter {
     this.#active = active;
     this.applied = { ...end, segment: active.segment.number, offset: active.segment.length };
     this.syncedPosition = end.position;
+    this.#markedPosition = end.position;
     this.epoch = end.epoch;
     this.#applier = new OperationApplier(options.catalog);
     this.#zeros = Buffer.alloc(Math.min(MAX_AHEAD_BYTES, Math.ceil(options.segmentBytes / 4)));
-    this.#batch = new BatchWriter(options.codec, (bytes, offset, isWholeBatch) => {
-      this.#tap?.({ bytes: Buffer.from(bytes), offset });
+    this.#encoder = new BatchEncoder(options.codec, (bytes, offset, isWholeBatch) => {
+      this.#onPiece?.({ bytes: Buffer.from(bytes), offset }, isWholeBatch);
       return this.#write(bytes, offset, isWholeBatch);
     });
   }
@@ -74,21 +80,22 @@ export class LogWriter {
   async append(operations: readonly Operation[], onEncoded?: (batch: PortableBatch) => void): Promise<void> {
     this.#isAppending = true;
     // With no wait here, slaves work on this batch while the caller delivers the messages of the last.
-    if (this.#sealing !== undefined || this.#isRollDue) await this.#prepare();
+    if (this.#idleWrite !== undefined || this.#isRollDue) await this.#prepare();
     const syncedPosition = this.applied.position;
     const mark = { epoch: this.epoch, position: syncedPosition + 1 };
-    const pieces: Piece[] = [];
-    const copyPiece = (piece: Piece): void => {
-      pieces.push(piece);
-      // A batch in several pieces begins with a blank header, and ends with the real one.
-      const isLast = piece.offset === 0 && piece.bytes[0] !== 0;
-      if (isLast) onEncoded?.({ ...mark, bytes: joinPieces(pieces) });
+    const pieces: BatchPiece[] = [];
+    const collect = (piece: BatchPiece, isWholeBatch: boolean): void => {
+      if (isWholeBatch) onEncoded?.({ ...mark, bytes: makePortable(piece.bytes) });
+      else pieces.push(piece);
     };
-    this.#tap = onEncoded && copyPiece;
+    this.#onPiece = onEncoded && collect;
 
     const stamp = { kind: BatchKind.operations, ...mark, syncedPosition };
-    const written = await this.#batch.write(operations, this.#active.salt, stamp);
-    this.#tap = undefined;
+    const written = await this.#encoder.write(operations, this.#active.salt, stamp);
+    this.#onPiece = undefined;
+    if (pieces.length > 0) {
+      onEncoded?.({ ...mark, bytes: makePortable(await joinPieces(pieces.splice(0), written.length)) });
+    }
     await this.#syncAndApply(mark, [written]);
   }
 
@@ -102,7 +109,7 @@ export class LogWriter {
     for (const { bytes } of batches) restampBatch(bytes, this.#active.salt, syncedPosition);
     const joined = batches.length === 1 ? batches[0].bytes : Buffer.concat(batches.map(({ bytes }) => bytes));
     await this.#write(joined, 0, joined.length <= MAX_URGENT_BYTES);
-    for (const { bytes } of batches) restampBatch(bytes, PORTABLE_SALT, 0);
+    for (const { bytes } of batches) makePortable(bytes);
     const written = batches.map(({ bytes }) => ({ length: bytes.length, stored: operationsOf(bytes) }));
     await this.#syncAndApply(batches[batches.length - 1], written);
     this.epoch = this.applied.epoch;
@@ -111,26 +118,23 @@ export class LogWriter {
   /** Ends the active segment before it is full, so that its space can be reclaimed: now, or before the next batch. */
   async sealEarly(): Promise<void> {
     this.#isSealWanted = true;
-    if (this.#isAppending) return;
-    const rolling = this.#roll();
-    this.#sealing = rolling.catch((error) => {
-      if (!isOutOfSpace(error)) throw error;
-    });
-    await this.#sealing;
-    this.#sealing = undefined;
-    await rolling;
+    if (this.#isIdle) await this.#writeWhileIdle(this.#roll());
   }
 
-  /** Vouches for the last batch, so that damage to it is not taken for a torn tail. */
-  async writeClosingMark(): Promise<void> {
-    const { segment, file, salt } = this.#active;
-    await this.#options.segments.directory.fence?.check();
-    const { epoch, position } = this.applied;
-    const stamp = { kind: BatchKind.closing, epoch, position, syncedPosition: position };
-    const mark = encodeBareBatch(salt, stamp, Buffer.alloc(0));
-    await this.#options.space.insist(() => file.write(mark, segment.length));
-    await file.truncate(segment.length + mark.length);
-    await syncForGood(file.sync());
+  /**
+   * Records that the last batch was synced, so that damage to it is not taken for a torn tail. The next batch would
+   * record that too, so this does nothing while one is being written.
+   */
+  async markSynced(): Promise<void> {
+    if (!this.#isIdle || this.#markedPosition === this.applied.position) return;
+    await this.#writeWhileIdle(this.#appendSyncMark());
+  }
+
+  /** For a clean stop: marks the last batch as synced, and gives back the space that was allocated ahead. */
+  async finish(): Promise<void> {
+    await this.#idleWrite;
+    await this.#options.space.retryWhileFull(() => this.#appendSyncMark());
+    await this.#active.file.truncate(this.#active.segment.length);
   }
 
   close(): Promise<void> {
@@ -141,15 +145,41 @@ export class LogWriter {
     return this.#isSealWanted || this.#active.segment.length >= this.#options.segmentBytes;
   }
 
+  get #isIdle(): boolean {
+    return !this.#isAppending && this.#idleWrite === undefined;
+  }
+
+  async #writeWhileIdle(writing: Promise<void>): Promise<void> {
+    this.#idleWrite = writing.catch((error) => {
+      if (!isOutOfSpace(error)) throw error;
+    });
+    await this.#idleWrite;
+    this.#idleWrite = undefined;
+    await writing;
+  }
+
+  async #appendSyncMark(): Promise<void> {
+    const { segment, file, salt } = this.#active;
+    await this.#options.segments.directory.fence?.check();
+    const { epoch, position } = this.applied;
+    const stamp = { kind: BatchKind.closing, epoch, position, syncedPosition: position };
+    const mark = encodeBareBatch(salt, stamp, Buffer.alloc(0));
+    await file.write(mark, segment.length);
+    await durableSync(file.sync());
+    segment.length += mark.length;
+    this.applied = { ...this.applied, offset: segment.length };
+    this.#markedPosition = position;
+  }
+
   async #prepare(): Promise<void> {
     this.#isAppending = true;
-    if (this.#sealing !== undefined) await this.#sealing;
-    if (this.#isRollDue) await this.#options.space.insist(() => this.#roll());
+    if (this.#idleWrite !== undefined) await this.#idleWrite;
+    if (this.#isRollDue) await this.#options.space.retryWhileFull(() => this.#roll());
   }
 
   #write(bytes: Buffer, offset: number, isUrgent: boolean): Promise<void> {
     const { file, segment } = this.#active;
-    return this.#options.space.insist(() => file.write(bytes, segment.length + offset, isUrgent));
+    return this.#options.space.retryWhileFull(() => file.write(bytes, segment.length + offset, isUrgent));
   }
 
   async #syncAndApply({ epoch, position }: BatchMark, batches: readonly WrittenBatch[]): Promise<void> {
@@ -159,7 +189,7 @@ export class LogWriter {
     const length = batches.reduce((sum, batch) => sum + batch.length, 0);
     const end = start + length;
     if (end > this.#allocatedEnd && length <= MAX_BATCH_BYTES_TO_ALLOCATE_FOR) await this.#allocateAhead(end);
-    await syncForGood(file.sync());
+    await durableSync(file.sync());
     // If no successor has published its epoch by now, whoever does will find this batch.
     if (fence !== undefined) await fence.check();
 
@@ -198,14 +228,4 @@ export class LogWriter {
     this.applied = { ...this.applied, segment: this.#active.segment.number, offset: this.#active.segment.length };
     await previous.file.close();
   }
-}
-
-function joinPieces(pieces: readonly Piece[]): Buffer {
-  let whole = pieces[0].bytes;
-  if (pieces.length > 1) {
-    whole = Buffer.allocUnsafe(pieces.reduce((end, { bytes, offset }) => Math.max(end, offset + bytes.length), 0));
-    for (const { bytes, offset } of pieces) whole.set(bytes, offset);
-  }
-  restampBatch(whole, PORTABLE_SALT, 0);
-  return whole;
 }

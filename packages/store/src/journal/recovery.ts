@@ -7,8 +7,8 @@ import { SegmentSet } from "../segments/segment-set.ts";
 import { newStoreId } from "../store-id.ts";
 import { BatchScanner } from "./batch-scanner.ts";
 import { CHECKPOINT_NAME } from "./checkpoint.ts";
+import { type DamageHandler, type FileScan, isUninitialized, scanFiles } from "./file-scan.ts";
 import { LogReplay, type LogTail, type ReadableLog } from "./log-replay.ts";
-import { type DamageHandler, isUnborn, type Survey, surveyFiles } from "./survey.ts";
 
 export interface Recovered {
   readonly catalog: Catalog;
@@ -26,22 +26,22 @@ export interface Recovered {
 
 /** Rebuilds the catalog from the checkpoint and the log after it. It changes nothing on disk. */
 export async function recover(directory: Directory, onDamage: DamageHandler): Promise<Recovered> {
-  const survey = await surveyFiles(directory, onDamage);
-  const checkpoint = survey.checkpoint?.header;
-  const found = survey.segments.map(({ segment }) => segment);
+  const scan = await scanFiles(directory, onDamage);
+  const checkpoint = scan.checkpoint?.header;
+  const found = scan.segments.map(({ segment }) => segment);
   const nextNumber = Math.max(checkpoint?.number ?? 1, (found.at(-1)?.number ?? 0) + 1);
-  const segments = new SegmentSet(directory, survey.storeId ?? newStoreId(), found, nextNumber);
-  const logs = survey.segments.filter((file): file is ReadableLog => file.segment.kind === "log" && !!file.header);
+  const segments = new SegmentSet(directory, scan.storeId ?? newStoreId(), found, nextNumber);
+  const logs = scan.segments.filter((file): file is ReadableLog => file.segment.kind === "log" && !!file.header);
 
   let catalog = new Catalog();
   let syncedPosition = checkpoint && (await loadCheckpoint(directory, checkpoint, catalog, onDamage));
-  const isCheckpointLost = syncedPosition === undefined && !isUnborn(survey);
+  const isCheckpointLost = syncedPosition === undefined && !isUninitialized(scan);
   let from = checkpoint?.follows;
   if (isCheckpointLost) {
-    if (survey.checkpoint === undefined) {
+    if (scan.checkpoint === undefined) {
       onDamage({ file: directory.pathOf(CHECKPOINT_NAME), offset: 0, length: 0, problem: "the file is missing" });
     }
-    catalog = await piecedTogether(directory, survey, logs);
+    catalog = await salvageCatalog(directory, scan, logs);
     from ??= logs.length > 0 ? startOf(logs[logs.length - 1]) : undefined;
   }
   syncedPosition ??= 0;
@@ -101,9 +101,9 @@ function loadCheckpoint(
  * The best that can be made of a lost checkpoint: what the older logs that happen to remain say, overlaid with
  * whatever of it can be read. A message comes back if its removal was in a log that has been deleted.
  */
-async function piecedTogether(directory: Directory, survey: Survey, logs: readonly ReadableLog[]): Promise<Catalog> {
+async function salvageCatalog(directory: Directory, scan: FileScan, logs: readonly ReadableLog[]): Promise<Catalog> {
   const catalog = new Catalog();
-  const checkpoint = survey.checkpoint?.header;
+  const checkpoint = scan.checkpoint?.header;
   const ignore = (): void => {};
   const older = checkpoint ? logs.filter((log) => log.segment.number <= checkpoint.follows.segment) : logs;
   if (older.length > 0) await new LogReplay(directory, catalog, startOf(older[0]), 0, ignore).run(older);

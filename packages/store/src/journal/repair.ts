@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import type { Log } from "@ferrymq/commands";
-import { Directory, syncForGood } from "../disk/directory.ts";
+import { Directory, durableSync } from "../disk/directory.ts";
 import type { Disk } from "../disk/disk.ts";
 import { nodeDisk } from "../disk/node-disk.ts";
 import type { Damage } from "../errors.ts";
@@ -12,7 +12,7 @@ import { CHECKPOINT_NAME, writeCheckpoint } from "./checkpoint.ts";
 import { inspect, type JournalReport, withJournalLocked } from "./inspection.ts";
 import { rebuildStripe } from "./parity.ts";
 import type { Recovered } from "./recovery.ts";
-import { settleTail } from "./tail.ts";
+import { trimAndSyncTail } from "./tail.ts";
 
 export interface VerifyOptions {
   readonly directory: string;
@@ -44,8 +44,8 @@ export function repairJournal(options: RepairOptions): Promise<RepairReport> {
 
     const damagedNames = await namesOf(directory, damage);
     const keptFiles = await keepCopies(directory, damagedNames);
-    const isMended = found.report.isCheckpointLost && (await mendCheckpoint(directory));
-    const { recovered, report } = isMended ? await inspect(directory) : found;
+    const isRebuilt = found.report.isCheckpointLost && (await rebuildCheckpoint(directory));
+    const { recovered, report } = isRebuilt ? await inspect(directory) : found;
     const hidden = report.damage.filter(({ file }) => !damage.some((known) => known.file === file));
     // Only a checkpoint says whose a pack's messages are. Those that nothing names now would be deleted as dead.
     const packs = recovered.segments.all().filter(({ kind }) => kind === "pack" && report.isCheckpointLost);
@@ -75,13 +75,13 @@ async function keepCopies(directory: Directory, names: Iterable<string>): Promis
   return copies;
 }
 
-async function mendCheckpoint(directory: Directory): Promise<boolean> {
+async function rebuildCheckpoint(directory: Directory): Promise<boolean> {
   if (!(await directory.list()).includes(CHECKPOINT_NAME)) return false;
   return directory.withFile(CHECKPOINT_NAME, "update", async (file) => {
     const stripe = await rebuildStripe(file);
     if (stripe === undefined) return false;
     await file.write(stripe.bytes, stripe.offset);
-    await syncForGood(file.sync());
+    await durableSync(file.sync());
     return true;
   });
 }
@@ -95,7 +95,7 @@ async function rebuild(
   const { directory } = segments;
   const names = await namesOf(directory, damage);
   const damaged = segments.all().filter((segment) => names.includes(segmentName(segment)));
-  await settleTail(directory, tail, log);
+  await trimAndSyncTail(directory, tail, log);
   const segmentBytes = DEFAULT_SEGMENT_BYTES;
   const compactor = new Compactor({
     messages: catalog.messages,
@@ -123,5 +123,5 @@ async function rebuild(
     proceed: () => {},
   });
   for (const source of damaged) await segments.remove(source);
-  await syncForGood(directory.sync());
+  await durableSync(directory.sync());
 }

@@ -1,5 +1,5 @@
 import type { Log } from "@ferrymq/commands";
-import { copyBytes, type Directory, syncForGood, UNFINISHED_SUFFIX } from "../disk/directory.ts";
+import { copyBytes, type Directory, durableSync, UNFINISHED_SUFFIX } from "../disk/directory.ts";
 import { isOutOfSpace } from "../errors.ts";
 import { parseSegmentName } from "../segments/segment-set.ts";
 import { CHECKPOINT_NAME } from "./checkpoint.ts";
@@ -9,8 +9,8 @@ const TORN_SUFFIX = ".torn";
 const KEPT_TORN_TAILS = 4;
 
 /** Makes what recovery saw durable, and clears away what a crash left half done, before anything is built on it. */
-export async function settleTail(directory: Directory, tail: LogTail | undefined, log: Log): Promise<void> {
-  await syncForGood(directory.sync());
+export async function trimAndSyncTail(directory: Directory, tail: LogTail | undefined, log: Log): Promise<void> {
+  await durableSync(directory.sync());
   await removeUnfinished(directory);
   if (tail === undefined) return;
   if (tail.tornBytes > 0) await setTornTailAside(directory, tail, log);
@@ -19,7 +19,7 @@ export async function settleTail(directory: Directory, tail: LogTail | undefined
     if (directory.fence === undefined && (await file.size()) > tail.end) await file.truncate(tail.end);
     // After a failed sync, Linux still serves the lost bytes from its cache, and writes them only if they change.
     await copyBytes(file, tail.lastBatchOffset, tail.end - tail.lastBatchOffset, file, tail.lastBatchOffset);
-    await syncForGood(file.sync());
+    await durableSync(file.sync());
   });
 }
 

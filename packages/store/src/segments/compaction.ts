@@ -1,9 +1,9 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { type Log, NO_BYTES } from "@ferrymq/commands";
 import type { MessageTable } from "../catalog/message-table.ts";
-import { syncForGood } from "../disk/directory.ts";
+import { durableSync } from "../disk/directory.ts";
 import type { FreeSpace } from "../disk/free-space.ts";
-import { type FramePlace, type FrameVisitor, frameDamage, placeOf, readFrames } from "./frame-reader.ts";
+import { type FrameLocation, type FrameVisitor, frameDamage, locationOf, readFrames } from "./frame-reader.ts";
 import type { OpenSegment, Segment, SegmentSet } from "./segment-set.ts";
 
 /** Segments may take this many times their live bytes, and one segment more, before any is compacted. */
@@ -93,9 +93,9 @@ export class Compactor {
     const { messages, isStopping } = this.#options;
     try {
       for (let slot = 0; slot < messages.slotLimit && !isStopping(); ) {
-        const places: FramePlace[] = [];
-        slot = this.#collect(numbers, slot, places);
-        if (places.length > 0) await this.#copy(places);
+        const locations: FrameLocation[] = [];
+        slot = this.#collect(numbers, slot, locations);
+        if (locations.length > 0) await this.#copy(locations);
         await nextTurn();
       }
     } finally {
@@ -104,7 +104,7 @@ export class Compactor {
   }
 
   /** Gathers one step's frames, and returns the slot to go on from. */
-  #collect(sources: ReadonlySet<number>, firstSlot: number, places: FramePlace[]): number {
+  #collect(sources: ReadonlySet<number>, firstSlot: number, locations: FrameLocation[]): number {
     const { messages, segmentBytes } = this.#options;
     const end = Math.min(messages.slotLimit, firstSlot + SLOTS_PER_TURN);
     const maxBytes = Math.min(BYTES_PER_STEP, segmentBytes);
@@ -112,35 +112,35 @@ export class Compactor {
     for (let slot = firstSlot; slot < end; slot++) {
       if (!messages.isLive(slot) || !sources.has(messages.segment(slot))) continue;
       bytes += messages.frameBytes(slot);
-      if (places.length === FRAMES_PER_STEP || (places.length > 0 && bytes > maxBytes)) return slot;
-      places.push(placeOf(messages, slot));
+      if (locations.length === FRAMES_PER_STEP || (locations.length > 0 && bytes > maxBytes)) return slot;
+      locations.push(locationOf(messages, slot));
     }
     return end;
   }
 
-  /** The frames, end to end, and their places in that order. */
-  async #gather(places: readonly FramePlace[]): Promise<{ frames: Buffer; copied: FramePlace[] }> {
+  /** The frames, end to end, and their locations in that order. */
+  async #gather(locations: readonly FrameLocation[]): Promise<{ frames: Buffer; copied: FrameLocation[] }> {
     const { segments, log } = this.#options;
-    const copied: FramePlace[] = [];
-    const totalBytes = places.reduce((sum, place) => sum + place.length, 0);
+    const copied: FrameLocation[] = [];
+    const totalBytes = locations.reduce((sum, location) => sum + location.length, 0);
     let frames: Buffer | undefined;
     let filled = 0;
-    const take: FrameVisitor<FramePlace> = (place, bytes, start, isIntact) => {
+    const take: FrameVisitor<FrameLocation> = (location, bytes, start, isIntact) => {
       // A damaged frame is copied as it is, so the damage stays in plain sight.
-      if (!isIntact) log.error({ ...frameDamage(segments, place) }, "A stored message is damaged");
+      if (!isIntact) log.error({ ...frameDamage(segments, location) }, "A stored message is damaged");
       // A frame that is alone may be huge, and needs no copy.
-      frames ??= places.length === 1 && isIntact ? bytes : Buffer.alloc(totalBytes);
-      if (frames !== bytes) frames.set(bytes.subarray(start, start + place.length), filled);
-      filled += place.length;
-      copied.push(place);
+      frames ??= locations.length === 1 && isIntact ? bytes : Buffer.alloc(totalBytes);
+      if (frames !== bytes) frames.set(bytes.subarray(start, start + location.length), filled);
+      filled += location.length;
+      copied.push(location);
     };
-    await readFrames(segments, places, take, MAX_GAP_BYTES);
+    await readFrames(segments, locations, take, MAX_GAP_BYTES);
     return { frames: frames ?? NO_BYTES, copied };
   }
 
-  async #copy(places: readonly FramePlace[]): Promise<void> {
+  async #copy(locations: readonly FrameLocation[]): Promise<void> {
     const { messages, segments, segmentBytes, kind } = this.#options;
-    const { frames, copied } = await this.#gather(places);
+    const { frames, copied } = await this.#gather(locations);
     this.#target ??= await segments.create(kind);
     const { segment, file } = this.#target;
     await file.write(frames, segment.length);
@@ -158,7 +158,7 @@ export class Compactor {
     const file = this.#target?.file;
     this.#target = undefined;
     try {
-      if (file !== undefined && this.#options.kind === "pack") await syncForGood(file.sync());
+      if (file !== undefined && this.#options.kind === "pack") await durableSync(file.sync());
     } finally {
       await file?.close();
     }

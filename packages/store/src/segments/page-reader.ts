@@ -6,7 +6,7 @@ import type { EntryState, Page, PageRequest } from "../contract.ts";
 import { StoreDamagedError } from "../errors.ts";
 import type { StoredMessageCodec } from "../format/message-codec.ts";
 import { FRAME_HEADER_BYTES } from "../format/message-frame.ts";
-import { type FramePlace, frameDamage, readFrames } from "./frame-reader.ts";
+import { type FrameLocation, frameDamage, readFrames } from "./frame-reader.ts";
 import type { SegmentSet } from "./segment-set.ts";
 
 /**
@@ -24,7 +24,7 @@ interface Entry {
 }
 
 /** One message to read, and the entries of all the pages that wait for it. */
-interface WantedFrame extends FramePlace {
+interface WantedFrame extends FrameLocation {
   readonly entries: Entry[];
   readonly load: Load;
 }

@@ -15,7 +15,7 @@ const MAX_REPLAY_SEGMENTS = 4;
 const MAX_REPLAY_CHANGES = 500_000;
 const MAX_REPLAY_FILES = 64;
 
-export interface UpkeepOptions {
+export interface MaintenanceOptions {
   readonly recovered: Recovered;
   readonly writer: LogWriter;
   readonly reader: PageReader;
@@ -31,8 +31,8 @@ class Stopping extends Error {}
  * Decides when to checkpoint, compact and delete. A checkpoint takes the place of every operation before it, so an
  * older segment is kept for its live messages alone, never for the removals or records in it.
  */
-export class Upkeep {
-  readonly #options: UpkeepOptions;
+export class Maintenance {
+  readonly #options: MaintenanceOptions;
   readonly #catalog: Catalog;
   readonly #segments: SegmentSet;
   readonly #compactor: Compactor;
@@ -44,7 +44,7 @@ export class Upkeep {
   #changesAtCheckpoint: number;
   #turnoverAtLastRound = 0;
 
-  constructor(options: UpkeepOptions) {
+  constructor(options: MaintenanceOptions) {
     const { recovered, segmentBytes, log, isStopping } = options;
     const { catalog, segments } = recovered;
     this.#options = options;
@@ -72,7 +72,7 @@ export class Upkeep {
       if (space.isLow && this.#compactor.isWasteful(segment, offset)) await writer.sealEarly();
       return await this.#reclaim();
     } catch (error) {
-      if (isOutOfSpace(error)) await space.dropBallast();
+      if (isOutOfSpace(error)) await space.noteFull();
       else if (!(error instanceof Stopping)) throw error;
       return false;
     }

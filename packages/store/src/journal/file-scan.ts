@@ -2,8 +2,8 @@ import type { Directory } from "../disk/directory.ts";
 import type { Damage } from "../errors.ts";
 import { decodeFileHeader, FILE_HEADER_BYTES, type FileHeader, LOG_START } from "../format/file-header.ts";
 import { parseSegmentName, type Segment } from "../segments/segment-set.ts";
+import { correctHeader, findSalt } from "./bit-correction.ts";
 import { CHECKPOINT_NAME } from "./checkpoint.ts";
-import { findSalt, mendHeader } from "./mending.ts";
 
 /** Throws, to stop at the first damage; or returns, to save what can be saved. */
 export type DamageHandler = (damage: Damage) => void;
@@ -11,7 +11,7 @@ export type DamageHandler = (damage: Damage) => void;
 export interface FoundFile {
   readonly name: string;
   readonly size: number;
-  /** Undefined if it is damaged beyond mending, or belongs elsewhere. */
+  /** Undefined if it is damaged beyond correction, or belongs elsewhere. */
   readonly header: FileHeader | undefined;
 }
 
@@ -19,7 +19,7 @@ export interface FoundSegment extends FoundFile {
   readonly segment: Segment;
 }
 
-export interface Survey {
+export interface FileScan {
   readonly storeId: string | undefined;
   readonly checkpoint: FoundFile | undefined;
   /** In order of number. */
@@ -27,7 +27,7 @@ export interface Survey {
 }
 
 /** Reads the header of every file. A newer format in any of them is refused before anything counts as damage. */
-export async function surveyFiles(directory: Directory, onDamage: DamageHandler): Promise<Survey> {
+export async function scanFiles(directory: Directory, onDamage: DamageHandler): Promise<FileScan> {
   const names = (await directory.list()).sort();
   const damages: Damage[] = [];
   let storeId: string | undefined;
@@ -43,7 +43,7 @@ export async function surveyFiles(directory: Directory, onDamage: DamageHandler)
     let header = decodeFileHeader(bytes, path);
     if (header === undefined) {
       note("the file's header is damaged");
-      header = mendHeader(bytes, (candidate) => decodeFileHeader(candidate, path));
+      header = correctHeader(bytes, (candidate) => decodeFileHeader(candidate, path));
     }
     if (header === undefined && named?.kind === "log") {
       const salt = await directory.withFile(name, "read", findSalt);
@@ -72,7 +72,7 @@ export async function surveyFiles(directory: Directory, onDamage: DamageHandler)
 }
 
 /** A journal is made by writing its first segment, then its checkpoint. Until then it holds nothing. */
-export function isUnborn({ checkpoint, segments }: Survey): boolean {
+export function isUninitialized({ checkpoint, segments }: FileScan): boolean {
   const isUntouched = ({ size, header }: FoundSegment): boolean =>
     size === FILE_HEADER_BYTES && header?.follows.segment === 0;
   return checkpoint === undefined && segments.every(isUntouched);

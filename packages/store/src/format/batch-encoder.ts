@@ -1,11 +1,12 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Message } from "@ferrymq/commands";
 import type { Operation, Placement } from "../contract.ts";
+import { BYTES_PER_SLICE, ENTRIES_PER_SLICE, OPERATION_BYTES_PER_SLICE } from "../slicing.ts";
 import { BATCH_HEADER_BYTES, type BatchStamp, writeBatchHeader } from "./batch-header.ts";
 import { ByteWriter } from "./bytes.ts";
 import type { StoredMessageCodec } from "./message-codec.ts";
 import { checksumInSlices, FRAME_CHECKSUM_BYTES, FRAME_HEADER_BYTES, frameChecksum } from "./message-frame.ts";
-import { ENTRIES_PER_TURN, writeAdd, writeChange } from "./operations.ts";
+import { writeAdd, writeChange } from "./operations.ts";
 
 /** A batch up to this size is one write. A larger one leaves in pieces, so memory stays bounded. */
 const PIECE_BYTES = 2 * 1024 * 1024;
@@ -20,12 +21,12 @@ export type BatchSink = (bytes: Buffer, offset: number, isWholeBatch: boolean) =
 
 export interface WrittenBatch {
   readonly length: number;
-  /** Its operations. */
+  /** Its encoded operations, valid until the next batch. */
   readonly stored: Buffer;
 }
 
-/** Encodes one batch at a time, into buffers that it reuses: first `encode`, then `finish`. */
-export class BatchWriter {
+/** Encodes one batch at a time, into buffers that it reuses. */
+export class BatchEncoder {
   readonly #codec: StoredMessageCodec;
   readonly #sink: BatchSink;
   readonly #piece = new ByteWriter();
@@ -37,21 +38,18 @@ export class BatchWriter {
     this.#sink = sink;
   }
 
-  get hasMessages(): boolean {
-    return this.#flushedBytes + this.#piece.length > BATCH_HEADER_BYTES;
-  }
-
-  /** Resolves to the stored form of the operations, which is valid until the next batch. */
-  async encode(operations: readonly Operation[]): Promise<Buffer> {
+  /** For a store that never replays: the sink gets the frames, after a blank header, and nothing if there are none. */
+  async writeFramesOnly(operations: readonly Operation[]): Promise<WrittenBatch> {
     await this.#encodeRest(operations, this.#begin(operations));
-    return this.#operations.written;
+    if (this.#flushedBytes + this.#piece.length > BATCH_HEADER_BYTES) await this.#flushPiece();
+    return { stored: this.#operations.written, length: this.#flushedBytes };
   }
 
-  /** `encode` and `finish` in one. An ordinary batch reaches the sink before this returns to its caller. */
+  /** An ordinary batch reaches the sink before this returns to its caller. */
   async write(operations: readonly Operation[], salt: number, stamp: BatchStamp): Promise<WrittenBatch> {
     const next = this.#begin(operations);
     if (next < operations.length) await this.#encodeRest(operations, next);
-    return { stored: this.#operations.written, length: await this.finish(salt, stamp) };
+    return { stored: this.#operations.written, length: await this.#finish(salt, stamp) };
   }
 
   /** Returns the index of the first operation that could not be encoded at once. */
@@ -81,17 +79,18 @@ export class BatchWriter {
   }
 
   /** Writes what is left, and resolves to the length of the batch. */
-  async finish(salt: number, stamp: BatchStamp): Promise<number> {
+  async #finish(salt: number, stamp: BatchStamp): Promise<number> {
     const operations = this.#operations.written;
     const messagesBytes = this.#flushedBytes + this.#piece.length - BATCH_HEADER_BYTES;
-    this.#piece.bytes(operations);
-    if (this.#flushedBytes === 0) {
+    if (this.#flushedBytes === 0 && operations.length <= PIECE_BYTES) {
+      this.#piece.bytes(operations);
       writeBatchHeader(this.#piece.buffer, salt, stamp, messagesBytes, operations);
       await this.#flushPiece(true);
     } else {
-      const header = Buffer.alloc(BATCH_HEADER_BYTES);
-      writeBatchHeader(header, salt, stamp, messagesBytes, operations);
       await this.#flushPiece();
+      await this.#flushInSlices(operations);
+      const header = Buffer.alloc(BATCH_HEADER_BYTES);
+      writeBatchHeader(header, salt, stamp, messagesBytes, operations, await checksumInSlices(operations, 0));
       await this.#sink(header, 0, false);
     }
     return this.#flushedBytes;
@@ -99,9 +98,11 @@ export class BatchWriter {
 
   /** Goes as far as it can without waiting, and returns the index of the first operation that is left. */
   #encodeSome(operations: readonly Operation[], first: number): number {
-    const end = Math.min(operations.length, first + ENTRIES_PER_TURN);
+    const end = Math.min(operations.length, first + ENTRIES_PER_SLICE);
+    const maxBytes = this.#operations.length + OPERATION_BYTES_PER_SLICE;
     for (let index = first; index < end; index++) {
       const operation = operations[index];
+      if (this.#operations.length >= maxBytes) return index;
       if (operation.kind !== "add") writeChange(this.#operations, operation);
       else if (this.#piece.length >= PIECE_BYTES || isLarge(operation.message)) return index;
       else this.#add(operation.message, operation.placements);
@@ -127,7 +128,7 @@ export class BatchWriter {
     for (const bytes of content) checksum = await checksumInSlices(bytes, checksum);
     piece.buffer.writeUInt32LE(checksum, start);
     await this.#flushPiece();
-    for (const bytes of content) await this.#flush(bytes);
+    for (const bytes of content) await this.#flushInSlices(bytes);
   }
 
   /** Writes the operation, and the frame up to the message's head. Returns the frame's offset in the piece. */
@@ -145,6 +146,13 @@ export class BatchWriter {
     const bytes = this.#piece.written;
     this.#piece.length = 0;
     return this.#flush(bytes, isWholeBatch);
+  }
+
+  /** The sink may copy what it is given. */
+  async #flushInSlices(bytes: Buffer): Promise<void> {
+    for (let start = 0; start < bytes.length; start += BYTES_PER_SLICE) {
+      await this.#flush(bytes.subarray(start, start + BYTES_PER_SLICE));
+    }
   }
 
   #flush(bytes: Buffer, isWholeBatch = false): Promise<void> {

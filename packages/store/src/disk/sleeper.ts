@@ -1,8 +1,8 @@
 import type { Clock } from "@ferrymq/commands";
 
-export type Alarms = Pick<Clock, "after">;
+export type Timers = Pick<Clock, "after">;
 
-export const systemAlarms: Alarms = {
+export const systemTimers: Timers = {
   after(delayMs, action) {
     const timeout = setTimeout(action, delayMs);
     return { cancel: () => clearTimeout(timeout) };
@@ -10,13 +10,13 @@ export const systemAlarms: Alarms = {
 };
 
 /** Pauses between tries, which end early when the store closes. */
-export class Pauses {
-  readonly #alarms: Alarms;
+export class Sleeper {
+  readonly #timers: Timers;
   readonly #waking = new Set<() => void>();
   #isEnded = false;
 
-  constructor(alarms: Alarms) {
-    this.#alarms = alarms;
+  constructor(timers: Timers) {
+    this.#timers = timers;
   }
 
   get isEnded(): boolean {
@@ -24,7 +24,7 @@ export class Pauses {
   }
 
   /** Resolves to false if the store has closed. */
-  wait(delayMs: number): Promise<boolean> {
+  sleep(delayMs: number): Promise<boolean> {
     if (this.#isEnded) return Promise.resolve(false);
     return new Promise((resolve) => {
       const wake = (): void => {
@@ -32,7 +32,7 @@ export class Pauses {
         this.#waking.delete(wake);
         resolve(!this.#isEnded);
       };
-      const timer = this.#alarms.after(delayMs, wake);
+      const timer = this.#timers.after(delayMs, wake);
       this.#waking.add(wake);
     });
   }

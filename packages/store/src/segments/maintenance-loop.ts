@@ -1,4 +1,4 @@
-import type { Pauses } from "../disk/pauses.ts";
+import type { Sleeper } from "../disk/sleeper.ts";
 
 const ROUND_INTERVAL_MS = 1000;
 
@@ -6,24 +6,24 @@ const ROUND_INTERVAL_MS = 1000;
 export type Round = () => Promise<boolean>;
 
 /** Runs rounds of background work, one at a time: when asked, and every second. An error ends it for good. */
-export class Housekeeper {
+export class MaintenanceLoop {
   readonly #round: Round;
-  readonly #pauses: Pauses;
+  readonly #sleeper: Sleeper;
   readonly #onFailure: (error: unknown) => void;
   #running: Promise<void> | undefined;
   #isWanted = false;
   #hasFailed = false;
 
-  constructor(round: Round, pauses: Pauses, onFailure: (error: unknown) => void) {
+  constructor(round: Round, sleeper: Sleeper, onFailure: (error: unknown) => void) {
     this.#round = round;
-    this.#pauses = pauses;
+    this.#sleeper = sleeper;
     this.#onFailure = onFailure;
   }
 
   /** Resolves when the store closes. */
   async keepRunning(): Promise<void> {
     do void this.run();
-    while (await this.#pauses.wait(ROUND_INTERVAL_MS));
+    while (await this.#sleeper.sleep(ROUND_INTERVAL_MS));
   }
 
   /** Resolves once a round that began after the call has found nothing to do. Never rejects. */
@@ -39,7 +39,7 @@ export class Housekeeper {
 
   async #runWhileWanted(): Promise<void> {
     try {
-      while (this.#isWanted && !this.#hasFailed && !this.#pauses.isEnded) {
+      while (this.#isWanted && !this.#hasFailed && !this.#sleeper.isEnded) {
         this.#isWanted = false;
         if (await this.#round()) this.#isWanted = true;
       }
