@@ -1,9 +1,10 @@
+import fs from "node:fs";
 import { expect, test } from "vitest";
 import { Authority } from "../../test-support/certificates.ts";
 import { temporaryDirectory, temporaryFile } from "../../test-support/files.ts";
 import { reservePort } from "../../test-support/ports.ts";
 import { BrokerProcess, runFerrymq, startBroker } from "../support/broker.ts";
-import { connectStomp } from "../support/stomp.ts";
+import { connectStomp, INDIVIDUAL, PERSISTENT } from "../support/stomp.ts";
 import { exampleBroker, expectTakeover } from "./examples.ts";
 import {
   addressOf,
@@ -115,6 +116,28 @@ test("a masterConnector logs in at the master's tcp:// listener, and the two the
   expect(await expectTakeover(group, "stomp")).toBe(master);
 });
 
+test("under activemq.xml, a master that has lost its directory becomes the slave of the one that took over", async () => {
+  const master = xmlBroker('brokerName="first" waitForSlave="false"');
+  await master.start();
+  const connector = `<masterConnector remoteURI="${addressOf(master.ports.openwire)}" userName="twin" password="slack-water"/>`;
+  const slave = xmlBroker('brokerName="second"', `<services>${connector}</services>`);
+  await slave.launch();
+  await untilStatus(slave, IN_STEP);
+  const login = { login: "app", passcode: "tide-table" };
+  await (await connectStomp(master.ports.stomp, login)).send("/queue/a", "kept", PERSISTENT);
+  await master.kill();
+  await untilStatus(slave, { role: "master" });
+
+  fs.rmSync(master.dataDirectory, { recursive: true });
+  await master.launch();
+
+  await untilStatus(master, IN_STEP);
+  await slave.kill();
+  await untilStatus(master, { role: "master" });
+  const held = await (await connectStomp(master.ports.stomp, login)).browse("/queue/a");
+  expect(held.map(({ body }) => String(body))).toEqual(["kept"]);
+});
+
 test("over TLS a slave follows only a master whose certificate it trusts", async () => {
   const authority = new Authority();
   const { cert, key } = authority.issueServer();
@@ -136,6 +159,30 @@ test("over TLS a slave follows only a master whose certificate it trusts", async
   await wary.waitForLog(/Waiting as a standby.*certificate|certificate.*Waiting as a standby/);
   await wary.stop();
   await expectTakeover(new Group([master, slave], IN_STEP), "stomp");
+});
+
+test("below minCopies a send waits for a slave, ha status says why, and a stop does not wait for ever", async () => {
+  const master = await newReplica("first", { minCopies: 2 });
+  await master.start();
+  let isConfirmed = false;
+  const sending = (await connectStomp(master.ports.stomp)).send("/queue/a", "held", PERSISTENT).then(() => {
+    isConfirmed = true;
+  });
+  expect((await ha(master, "status")).stdout).toContain("replication.minCopies is 2");
+  expect(isConfirmed).toBe(false);
+
+  const slave = await newReplica("second", { peer: addressOf(master.ports.replication) });
+  await slave.launch();
+  await sending;
+
+  const consumer = await (await connectStomp(master.ports.stomp)).subscribe("/queue/a", INDIVIDUAL);
+  const message = await consumer.next();
+  await slave.stop();
+  // A dead letter is a new message, so its commit waits for the slave.
+  const refused = expect(message.nack()).rejects.toThrow();
+  await untilStatus(master, { detail: expect.stringContaining("Persistent sends wait") });
+  await master.stop();
+  await refused;
 });
 
 test("replication off loopback needs a secret", async () => {

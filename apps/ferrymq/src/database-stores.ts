@@ -5,8 +5,8 @@ import type { Config, DatabaseConfig } from "@ferrymq/config";
 import { StoreCandidate } from "@ferrymq/ha";
 import { Journal } from "@ferrymq/store";
 import { LeasedStore, SqlStore, type SqlStoreOptions } from "@ferrymq/store-sql";
+import type { Stores } from "./broker-stores.ts";
 import { spillOfOwn } from "./own-spill.ts";
-import type { Stores } from "./stores.ts";
 
 function sqlStoreOptions(config: Config, database: DatabaseConfig, log: Log): SqlStoreOptions {
   const { url, user = url.user, password = url.password, tablePrefix, waitForLock, allowUnsyncedCommits } = database;

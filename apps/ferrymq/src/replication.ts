@@ -7,8 +7,11 @@ import { type Candidate, EtcdCandidate, EtcdClient, PairCandidate, SocketNetwork
 import type { FileStoreOptions } from "@ferrymq/store";
 import { systemClock, type TlsSettings } from "@ferrymq/transport";
 import { readTlsSettings } from "./listeners.ts";
-import type { Setup } from "./service.ts";
+import type { Setup } from "./setup.ts";
 import { StartError } from "./start-error.ts";
+
+/** The records that a broker writes with no client, or that mean nothing once their messages are gone. */
+const BOOKKEEPING_RECORD = /^(broker|network|outbox|queue|sent|producer)\//;
 
 /** A broker that has its own copy of the store. */
 export interface Replication {
@@ -59,6 +62,7 @@ export function createReplication(keys: ReplicationConfig, copy: FileStoreOption
     network,
     secret: keys.secret ?? (isLocal ? "" : undefined),
     timeoutMs: keys.timeout,
+    minCopies: keys.minCopies,
     waitForSlave: keys.waitForSlave,
     shutdownOnMasterFailure: keys.shutdownOnMasterFailure,
     clock: systemClock,
@@ -79,6 +83,7 @@ export function createReplication(keys: ReplicationConfig, copy: FileStoreOption
     ...options,
     initialRole: keys.initialRole ?? (peer === undefined && connector === undefined ? "master" : "slave"),
     peer,
+    isDisposable: (key) => BOOKKEEPING_RECORD.test(key),
     masterConnector: connector && {
       address: connector.remoteURI,
       credentials: { userName: connector.userName, password: connector.password },

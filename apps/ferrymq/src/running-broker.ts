@@ -4,6 +4,7 @@ import { type RoleReport, reportOf, type Term } from "@ferrymq/ha";
 import { FencedError } from "@ferrymq/store";
 import { systemClock } from "@ferrymq/transport";
 import { type AdminPort, openAdminPort, readAdminTls } from "./admin-port.ts";
+import type { Stores } from "./broker-stores.ts";
 import { type OpenListener, readTlsSettings } from "./listeners.ts";
 import type { Logs } from "./logs.ts";
 import { connectorSettings } from "./network/connector-settings.ts";
@@ -12,8 +13,11 @@ import { Security, type SecurityHooks } from "./security.ts";
 import { Service } from "./service.ts";
 import type { Setup } from "./setup.ts";
 import { StartError } from "./start-error.ts";
-import { createStores, journalDirectory, type Stores } from "./stores.ts";
+import { createStores, journalDirectory } from "./stores.ts";
 import { VERSION } from "./version.ts";
+
+/** A commit can wait without end, for disk space or for a slave. A stop gives it this long. */
+const LAST_COMMIT_DEADLINE_MS = 5000;
 
 /**
  * One broker, from its start to its stop: a standby until it wins a term, then master until it loses that, and so on.
@@ -34,6 +38,8 @@ export class RunningBroker {
   /** Only while it serves clients. */
   #service: Service | undefined;
   #failure: Error | undefined;
+  /** From when it is won until it is closed. */
+  #term: Term | undefined;
   #isStopping = false;
   #requestStop: () => void = () => {};
   #announceReady: (isReady: boolean) => void = () => {};
@@ -105,9 +111,17 @@ export class RunningBroker {
 
   /** May be called any number of times. */
   stop(): Promise<Error | undefined> {
+    if (!this.#isStopping) this.#limitLastCommit();
     this.#isStopping = true;
     this.#requestStop();
     return this.stopped;
+  }
+
+  #limitLastCommit(): void {
+    const deadline = systemClock.after(LAST_COMMIT_DEADLINE_MS, () => {
+      this.#term?.lose(new FencedError("The broker is stopping, and a commit is still waiting"));
+    });
+    void this.stopped.then(() => deadline.cancel());
   }
 
   #haStatus(): RoleReport {
@@ -170,6 +184,7 @@ export class RunningBroker {
   async #serve(term: Term, stores: Stores, journal: string | undefined): Promise<Error | undefined> {
     const setup = this.#setup;
     const service = new Service(term, stores, setup, this.#logs);
+    this.#term = term;
     let end: Error | undefined;
     try {
       await service.start();
@@ -186,6 +201,7 @@ export class RunningBroker {
     await service.stop((error) => {
       if (!(error instanceof FencedError)) this.#noteFailure(end instanceof FencedError ? error : (end ?? error));
     });
+    this.#term = undefined;
     return end;
   }
 

@@ -4,6 +4,7 @@ import { Core } from "@ferrymq/core";
 import type { Term } from "@ferrymq/ha";
 import { systemClock } from "@ferrymq/transport";
 import { UNFINISHED_IMPORT } from "./backup/import.ts";
+import type { Stores } from "./broker-stores.ts";
 import { coreSettings } from "./core-settings.ts";
 import { type ListenerHost, type OpenListener, openListener, readTlsSettings, urlOf } from "./listeners.ts";
 import type { Logs } from "./logs.ts";
@@ -11,7 +12,6 @@ import { type MemoryPlan, mebibytes, planMemory, thisMachine } from "./memory-pl
 import { Networking } from "./network/networking.ts";
 import type { Setup } from "./setup.ts";
 import { StartError } from "./start-error.ts";
-import type { Stores } from "./stores.ts";
 import { VERSION } from "./version.ts";
 
 const ACKNOWLEDGEMENT_LINGER_MS = 2;

@@ -4,23 +4,14 @@ import os from "node:os";
 import { join } from "node:path";
 import type { Log } from "@ferrymq/commands";
 import { type Config, foreignStoreProblem } from "@ferrymq/config";
-import { type Candidate, COPY_STATE_NAME, StoreCandidate } from "@ferrymq/ha";
+import { COPY_STATE_NAME, StoreCandidate } from "@ferrymq/ha";
 import { Journal, NoJournalError, Spill, type Store } from "@ferrymq/store";
+import type { Stores } from "./broker-stores.ts";
 import { createDatabaseStores, createLeasedJournalStores, offlineDatabaseStore } from "./database-stores.ts";
 import { spillOfOwn } from "./own-spill.ts";
-import { createReplication, type Replication } from "./replication.ts";
-import type { Setup } from "./service.ts";
+import { createReplication } from "./replication.ts";
+import type { Setup } from "./setup.ts";
 import { StartError } from "./start-error.ts";
-
-/** Where a broker's messages are kept, and with that, how it becomes master. */
-export interface Stores {
-  readonly candidate: Candidate;
-  readonly replication?: Replication;
-  /** For one term, and not yet open: the core opens and closes it. */
-  newSpill(): Store;
-  /** Removes what should not outlive the broker. Called once all is closed. */
-  cleanUp(): Promise<void>;
-}
 
 export function journalDirectory(config: Config): string {
   return config.persistenceAdapter.journal.directory ?? join(config.dataDirectory, "journal");

@@ -39,6 +39,7 @@ test.each([
   [{ replication: { peer: "http://a" } }, "expected one address"],
   [{ replication: { peer: "a", etcd: { endpoints: "http://e:2379" } } }, "is for a pair"],
   [{ replication: { etcd: { endpoints: "e:2379" } } }, "such as http://etcd-1:2379"],
+  [{ replication: { minCopies: 3 } }, "a pair has only 2 copies"],
   [{ replication: { timeout: 3 } }, "at least 1s"],
   [{ replication: {}, persistent: false }, "this broker has none"],
 ])("%j is refused", (input, message) => {

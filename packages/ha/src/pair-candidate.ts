@@ -2,17 +2,23 @@ import { type Credentials, type Protocol, RefusalError, startsWithMagic } from "
 import { FencedError } from "@ferrymq/store";
 import type { Candidate } from "./candidate.ts";
 import { MAGIC } from "./link/frames.ts";
-import { type Description, LinkError, type Standing } from "./link/messages.ts";
-import type { Contact, UserCheck } from "./replication/contacts.ts";
+import type { Description, Standing } from "./link/messages.ts";
+import { dialFirst, type Route, routesToPeer } from "./pair-routes.ts";
 import { release } from "./replication/follower.ts";
-import type { Roster } from "./replication/master.ts";
-import { Replica, type ReplicaOptions } from "./replication/replica.ts";
+import type { InStepSet, Master } from "./replication/master.ts";
+import type { ReplicaOptions } from "./replication/options.ts";
+import type { UserCheck } from "./replication/peers.ts";
+import { Replica } from "./replication/replica.ts";
 import type { Role } from "./role.ts";
 import type { Term } from "./term.ts";
 
 const RETRY_MS = 250;
 /** Wrong passwords are not tried as eagerly. */
 const RETRY_WITH_PASSWORD_MS = 1000;
+/** How often a master with no slave dials the broker that it was last paired with. */
+const CALL_INTERVAL_MS = 1000;
+/** A master that has lost its directory looks like a new one, so a new one waits this long for such a call. */
+const FIRST_START_WAIT_MS = 2 * CALL_INTERVAL_MS;
 
 export interface PairOptions extends ReplicaOptions {
   /** What a copy that has been neither starts as. */
@@ -21,6 +27,8 @@ export interface PairOptions extends ReplicaOptions {
   readonly peer?: string;
   /** A master's messaging listener, and a login there. */
   readonly masterConnector?: { readonly address: string; readonly credentials: Credentials };
+  /** Whether a store that holds no messages, and only records such as this, has nothing that a client could miss. */
+  isDisposable(recordKey: string): boolean;
 }
 
 const NEVER_PROMOTED: Partial<Record<Standing, string>> = {
@@ -31,7 +39,7 @@ const NEVER_PROMOTED: Partial<Record<Standing, string>> = {
 };
 
 /**
- * Two brokers with nobody to ask. Neither can tell a dead peer from a cut link, so the same side always yields: a
+ * Two brokers with no arbiter. Neither can tell a dead peer from a cut link, so the same side always yields: a
  * slave that loses a live in-step link takes over, and its master stops serving until it hears from that slave.
  */
 export class PairCandidate implements Candidate {
@@ -39,17 +47,21 @@ export class PairCandidate implements Candidate {
   readonly #options: PairOptions;
   readonly #replica: Replica;
   /** The epoch in which the operator or the slave said that this broker is the only one that can be master. */
-  #freedInEpoch: number | undefined;
+  #releasedInEpoch: number | undefined;
   /** As of the last try, if it answered. */
   #peer: Description | undefined;
+  /** A broker that has called with the pair's real store, to which this one's empty store must yield. */
+  #storeHolder: Description | undefined;
+  #hasWaitedForCall = false;
 
   constructor(options: PairOptions) {
     this.#options = options;
     this.#replica = new Replica(options);
-    this.#replica.wantsToLead = () => this.#mayLeadUnasked;
+    this.#replica.wantsToLead = () => this.#mayLeadAlone;
+    this.#replica.onCalled = (peer) => this.#onCalled(peer);
     this.#replica.onReleased = (peer) => {
       const { standing, partner } = this.#replica.copy.state;
-      if (standing === "paired" && partner === peer.id) this.#free();
+      if (standing === "paired" && partner === peer.id) this.#markReleased();
     };
   }
 
@@ -59,12 +71,13 @@ export class PairCandidate implements Candidate {
 
   /** Lets a slave's `masterConnector` in through a messaging listener. */
   protocol(checkUser: UserCheck): Protocol {
+    this.#replica.peers.checkUser = checkUser;
     return {
       name: "replication",
       subprotocols: [],
       prefersText: false,
       recognizes: (firstBytes) => startsWithMagic(firstBytes, MAGIC),
-      accept: (pipe) => this.#replica.contacts.accept(pipe, checkUser),
+      accept: (pipe) => this.#replica.peers.acceptOnListener(pipe),
     };
   }
 
@@ -79,9 +92,9 @@ export class PairCandidate implements Candidate {
     if (problem !== undefined) throw new RefusalError("invalid-command", problem);
     replica.options.log.warn({}, "Promoting this broker, on the operator's word that the other is stopped");
     // One that only waits for a slave already has its epoch, and must yield to that slave like any other master.
-    if (replica.master === undefined || replica.master.end !== undefined) this.#free();
+    if (replica.master === undefined || replica.master.end !== undefined) this.#markReleased();
     await replica.promotion().finally(() => {
-      this.#freedInEpoch = undefined;
+      this.#releasedInEpoch = undefined;
     });
   }
 
@@ -89,17 +102,17 @@ export class PairCandidate implements Candidate {
     return this.#replica.close();
   }
 
-  get #isFreed(): boolean {
-    return this.#freedInEpoch === this.#replica.copy.state.epoch;
+  get #isReleased(): boolean {
+    return this.#releasedInEpoch === this.#replica.copy.state.epoch;
   }
 
-  get #mayLeadUnasked(): boolean {
+  get #mayLeadAlone(): boolean {
     const { standing } = this.#replica.copy.state;
     return standing === "alone" || (standing === "new" && this.#options.initialRole === "master");
   }
 
-  #free(): void {
-    this.#freedInEpoch = this.#replica.copy.state.epoch;
+  #markReleased(): void {
+    this.#releasedInEpoch = this.#replica.copy.state.epoch;
     this.#replica.changes.notify();
   }
 
@@ -114,62 +127,121 @@ export class PairCandidate implements Candidate {
 
   async #step(): Promise<Term | "stop" | undefined> {
     const replica = this.#replica;
-    if (this.#isFreed) return this.#lead();
-    const contact = await this.#reachPeer();
-    const peer = typeof contact === "string" ? undefined : contact.peer;
+    await this.#waitForCallAtFirstStart();
+    await this.#yieldEmptyStore();
+    if (replica.isClosed) return undefined;
+    if (this.#isReleased) return this.#lead();
+    const link = await dialFirst(replica.peers, this.#routes);
+    const peer = typeof link === "string" ? undefined : link.peer;
     this.#peer = peer;
-    // An operator's word that came while the other broker was answering is already out of date.
-    if (peer?.mastery === "held") this.#freedInEpoch = undefined;
+    // A promotion that came while the other broker was answering is already out of date.
+    if (peer?.mastery === "held") this.#releasedInEpoch = undefined;
 
-    if (typeof contact === "string") {
-      if (this.#mayLeadUnasked && !replica.isClosed) return this.#lead();
-      replica.standBy(`${this.#predicament()}. ${contact}`);
-    } else if (contact.peer.id === replica.copy.state.id) {
-      await replica.yieldToTwin(contact);
-    } else if (contact.peer.mastery === "held") {
-      const objection = replica.objectionTo(contact.peer);
+    if (typeof link === "string") {
+      if (this.#mayLeadAlone && !replica.isClosed) return this.#lead();
+      replica.standBy(`${this.#whyNotMaster()}. ${link}`);
+    } else if (link.peer.id === replica.copy.state.id) {
+      await replica.yieldToClone(link);
+    } else if (link.peer.mastery === "held") {
+      const objection = replica.objectionTo(link.peer);
       if (objection !== undefined) replica.standBy(objection);
-      else if (await replica.follow(contact)) return this.#takeOver();
+      else if (await replica.follow(link)) return this.#takeOver();
       this.#peer = objection === undefined ? undefined : peer;
-    } else if (this.#isOwedTo(contact.peer)) {
-      await release(contact.channel, replica.copy, replica.options.timeoutMs);
+    } else if (this.#mustRelease(link.peer)) {
+      await release(link.channel, replica.copy, replica.options.timeoutMs);
       // So is one that came during the release: the other broker is about to be master.
-      this.#freedInEpoch = undefined;
-    } else if (this.#mayLeadUnasked && this.#outranks(contact.peer)) {
-      contact.channel.close("it is not master");
+      this.#releasedInEpoch = undefined;
+    } else if (this.#mayLeadAlone && this.#outranks(link.peer)) {
+      link.channel.close("it is not master");
       return this.#lead();
     } else {
-      replica.standBy(`${this.#predicament()}. The other broker, ${contact.peer.name}, is running but is not master`);
+      replica.standBy(`${this.#whyNotMaster()}. The other broker, ${link.peer.name}, is running but is not master`);
     }
-    if (typeof contact !== "string") contact.channel.close("there is nothing more to say");
+    if (typeof link !== "string") link.channel.close("there is nothing more to say");
     const delayMs = this.#options.masterConnector === undefined ? RETRY_MS : RETRY_WITH_PASSWORD_MS;
-    await replica.pause(delayMs, () => this.#isFreed);
+    await replica.pause(delayMs, () => this.#isReleased);
     return undefined;
   }
 
-  /** Resolves to the first address that answers, or to why none did. */
-  async #reachPeer(): Promise<Contact | string> {
-    const { masterConnector, peer = this.#replica.copy.state.peer } = this.#options;
-    const ways = [masterConnector, peer === undefined ? undefined : { address: peer, credentials: undefined }];
-    const failures: string[] = [];
-    for (const way of ways) {
-      if (way === undefined) continue;
-      try {
-        return await this.#replica.contacts.dial(way.address, way.credentials);
-      } catch (error) {
-        if (!(error instanceof LinkError)) throw error;
-        failures.push(`No link to ${way.address}: ${error.message}`);
-      }
+  async #waitForCallAtFirstStart(): Promise<void> {
+    if (this.#hasWaitedForCall) return;
+    this.#hasWaitedForCall = true;
+    const replica = this.#replica;
+    if (!this.#mayLeadAlone || replica.copy.storeId !== undefined || this.#routes.length > 0) return;
+    await replica.pause(FIRST_START_WAIT_MS, () => this.#storeHolder !== undefined);
+  }
+
+  #onCalled(peer: Description): void {
+    const replica = this.#replica;
+    if (this.#mustYieldTo(peer)) {
+      this.#storeHolder = peer;
+      replica.liveMaster?.stepDown(new FencedError(`This broker's store is empty, and ${peer.name} has the real one`));
+      replica.changes.notify();
+    } else {
+      this.#warnOfSecondMaster(peer);
     }
-    return failures.length === 0 ? "It knows of no other broker" : failures.join(". ");
+  }
+
+  /** Whether this broker has an empty store that was never replicated, and that one has the store of a pair. */
+  #mustYieldTo(peer: Description): boolean {
+    const { state, current } = this.#replica.copy;
+    const hasPairedStore = peer.storeId !== undefined && (peer.partner !== undefined || peer.mastery === "held");
+    if (!hasPairedStore || !this.#mayLeadAlone || state.peer !== undefined) return false;
+    if (current === undefined || current.storeId === peer.storeId || current.journal.holdsMessages) return false;
+    for (const key of current.journal.records.keys()) if (!this.#options.isDisposable(key)) return false;
+    return true;
+  }
+
+  async #yieldEmptyStore(): Promise<void> {
+    const holder = this.#storeHolder;
+    this.#storeHolder = undefined;
+    // A commit that was running when the call came may have stored something.
+    if (holder === undefined || this.#replica.isClosed || !this.#mustYieldTo(holder)) return;
+    this.#options.log.warn(
+      { other: holder.name },
+      "The other broker has the store, so this one gives up its empty one",
+    );
+    await this.#replica.copy.beginReplacing(true, { storeId: undefined, epoch: 0, peer: holder.address });
+  }
+
+  /** The other broker may have lost its directory, and with it this one's address. */
+  async #callPeerWhileAlone(master: Master): Promise<void> {
+    const replica = this.#replica;
+    const isOver = (): boolean => master.end !== undefined || replica.isClosed;
+    while (!isOver()) {
+      if (master.slaves.length === 0 && replica.copy.state.peer !== undefined) {
+        const link = await dialFirst(replica.peers, this.#routes);
+        const peer = typeof link === "string" ? undefined : link.peer;
+        if (typeof link !== "string") link.channel.close("there is nothing more to say");
+        if (!isOver()) this.#warnOfSecondMaster(peer);
+      }
+      await replica.pause(CALL_INTERVAL_MS, isOver);
+    }
+  }
+
+  #warnOfSecondMaster(peer: Description | undefined): void {
+    const replica = this.#replica;
+    // A master that is still paired is about to notice that it has lost its slave, and step down.
+    const isServingAlone = replica.liveMaster !== undefined && replica.copy.state.standing === "alone";
+    if (!isServingAlone || peer?.mastery !== "held" || peer.standing !== "alone") {
+      replica.warn(undefined);
+    } else {
+      const remedy = "Stop the one whose messages you can spare, and move its journal directory away";
+      replica.warn(`The other broker, ${peer.name}, is master too. ${remedy}`);
+    }
+  }
+
+  get #routes(): Route[] {
+    const { masterConnector, peer } = this.#options;
+    return routesToPeer(masterConnector, peer ?? this.#replica.copy.state.peer);
   }
 
   /** Whether that broker is this one's master, waiting to hear that its slave has not taken over. */
-  #isOwedTo(peer: Description): boolean {
-    const { state, whole, storeId } = this.#replica.copy;
+  #mustRelease(peer: Description): boolean {
+    const { state, current, storeId } = this.#replica.copy;
     const isMyMaster = peer.standing === "paired" && peer.partner === state.id && peer.epoch >= state.epoch;
-    // A slave may be one unconfirmed batch ahead. Any more, and the master's disk has gone back in time.
-    const lacksNothing = peer.position >= (whole?.recent.head.position ?? 0) - 1;
+    // A slave may be one unconfirmed batch ahead. Any more, and the master was restored from a backup.
+    const lacksNothing = peer.position >= (current?.recent.head.position ?? 0) - 1;
     const isSameStore = storeId === undefined || peer.storeId === undefined || storeId === peer.storeId;
     return isMyMaster && lacksNothing && isSameStore && state.standing !== "alone" && state.standing !== "paired";
   }
@@ -180,12 +252,12 @@ export class PairCandidate implements Candidate {
     if (storeId === undefined && peer.storeId !== undefined) return false;
     if (peer.epoch !== state.epoch) return state.epoch > peer.epoch;
     if (storeId !== undefined && peer.storeId === undefined) return true;
-    // This broker does not remember that slave, so its disk has gone back in time.
+    // This broker does not remember that slave, so it was restored from a backup.
     if (peer.standing === "in-step" && peer.storeId === storeId) return false;
     return peer.mastery !== "wanted" || state.id > peer.id;
   }
 
-  #predicament(): string {
+  #whyNotMaster(): string {
     const { standing } = this.#replica.copy.state;
     const remedy = 'if the other broker is stopped, run "ferrymq ha promote"';
     if (standing === "paired") return `This broker was master, and its slave may have taken over: ${remedy}`;
@@ -209,15 +281,20 @@ export class PairCandidate implements Candidate {
     const epoch = copy.nextEpoch(seen + step);
     await copy.save({ epoch, standing: "alone" });
     this.#peer = undefined;
-    return this.#replica.lead(epoch, this.#roster());
+    if (this.#storeHolder !== undefined) return undefined;
+    const leading = this.#replica.lead(epoch, this.#inStepSet());
+    const master = this.#replica.master as Master;
+    this.#callPeerWhileAlone(master).catch((error) => master.stepDown(error));
+    return leading;
   }
 
-  #roster(): Roster {
+  #inStepSet(): InStepSet {
     const { copy } = this.#replica;
     return {
       maxSlaves: 1,
-      admit: (slave) => copy.save({ standing: "paired", partner: slave.id, peer: slave.address }),
-      async dismiss(slave, hasLeft) {
+      minCopies: this.#options.minCopies ?? 1,
+      add: (slave) => copy.save({ standing: "paired", partner: slave.id, peer: slave.address }),
+      async remove(slave, hasLeft) {
         if (!hasLeft) throw new FencedError(`The link to the slave, ${slave.name}, is lost, so it may have taken over`);
         await copy.save({ standing: "alone" });
       },

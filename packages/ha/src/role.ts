@@ -8,13 +8,22 @@ export interface SlaveStatus {
   readonly lag: number;
 }
 
+interface MasterRole {
+  readonly kind: "master";
+  readonly epoch?: number;
+  readonly slaves: readonly SlaveStatus[];
+  /** Only a replicated store has it. */
+  readonly minCopies?: number;
+  readonly warning?: string;
+}
+
 /** What a broker is now. Only a master opens its messaging ports. */
 export type Role =
   | { readonly kind: "starting" }
   /** `reason` says what it waits for. */
   | { readonly kind: "standby"; readonly reason: string; readonly epoch?: number }
   | { readonly kind: "slave"; readonly master: string; readonly state: SlaveStatus["state"]; readonly epoch: number }
-  | { readonly kind: "master"; readonly epoch?: number; readonly slaves: readonly SlaveStatus[] }
+  | MasterRole
   | { readonly kind: "stopped" };
 
 /** A role, as operators see it. */
@@ -41,13 +50,19 @@ export function reportOf(mode: Mode, role: Role): RoleReport {
       const peers = [{ name: role.master, state: "master" }];
       return { ...report, detail: SLAVE_DETAILS[role.state], epoch: role.epoch, peers };
     }
-    case "master": {
-      const isReplicated = mode === "pair" || mode === "etcd";
-      const isExposed = isReplicated && !role.slaves.some(({ state }) => state === "in-step");
-      const detail = isExposed ? "No slave is in step, so confirmed messages are on this machine only" : undefined;
-      return { ...report, detail, epoch: role.epoch, peers: role.slaves };
-    }
+    case "master":
+      return { ...report, detail: role.warning ?? shortageOf(role), epoch: role.epoch, peers: role.slaves };
     default:
       return report;
   }
+}
+
+function shortageOf({ slaves, minCopies }: MasterRole): string | undefined {
+  if (minCopies === undefined) return undefined;
+  const copies = 1 + slaves.filter(({ state }) => state === "in-step").length;
+  if (copies < minCopies) {
+    const counted = copies === 1 ? "1 copy is" : `${copies} copies are`;
+    return `Persistent sends wait: ${counted} in step, and replication.minCopies is ${minCopies}`;
+  }
+  return copies === 1 ? "No slave is in step, so confirmed messages are on this machine only" : undefined;
 }

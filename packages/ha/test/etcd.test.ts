@@ -1,5 +1,6 @@
 import { Journal } from "@ferrymq/store";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { reportOf } from "../src/index.ts";
 import { World } from "./world.ts";
 
 test("a slave that was left behind is not elected, and waits for a copy that is in step", async () => {
@@ -53,6 +54,70 @@ test("when etcd has lost its record, only the operator can say which copy is the
   await world.during(a.candidate.promote());
 
   await world.until(() => a.isServing && b.isInStep);
+});
+
+describe("minCopies", () => {
+  async function expectSendsToWait(world: World, master) {
+    await world.until(() => master.isServing && master.term.isFull);
+    const { length } = world.confirmations;
+    await world.run(70_000);
+    expect(world.confirmations).toHaveLength(length);
+    expect(reportOf("etcd", master.role).detail).toMatch(/^Persistent sends wait: .*replication.minCopies is/);
+  }
+
+  test("a group that has had three members confirms no message from one disk, until a slave is back", async () => {
+    const world = new World("etcd", 3);
+    const [a, b, c] = await world.start();
+    b.kill();
+    await world.untilConfirmed(5);
+    c.kill();
+    await expectSendsToWait(world, a);
+
+    b.start();
+
+    await world.untilConfirmed(5);
+    expect([a.term.isFull, world.terms.length]).toEqual([false, 1]);
+  });
+
+  test("a successor remembers that the group has had three, and still stores removals", async () => {
+    const world = new World("etcd", 3);
+    const [a, b, c] = await world.start();
+    c.kill();
+    await world.untilConfirmed(5);
+    b.hasNoClients = true;
+    a.kill();
+    await expectSendsToWait(world, b);
+
+    await expect(world.during(b.term.commit([{ kind: "drop", backlog: 1 }]))).resolves.toBeUndefined();
+  });
+
+  test("a group of two serves on one broker", async () => {
+    const world = new World("etcd", 2);
+    const [a, b] = await world.start();
+    b.kill();
+    await world.untilConfirmed(30);
+    expect(reportOf("etcd", a.role).detail).toContain("on this machine only");
+  });
+
+  test("set to 1, it lets the last of three serve", async () => {
+    const world = new World("etcd", 3);
+    for (const host of world.hosts) host.options = { minCopies: 1 };
+    const [a, b, c] = await world.start();
+    b.kill();
+    c.kill();
+    await world.untilConfirmed(30);
+    expect(a.term.isFull).toBe(false);
+  });
+
+  test("set to 2, it holds a pair's sends while the slave is stopped", async () => {
+    const world = new World("pair", 2);
+    for (const host of world.hosts) host.options = { minCopies: 2 };
+    for (const host of world.hosts) host.start();
+    await world.untilConfirmed(3);
+    const [a, b] = world.hosts;
+    b.stop();
+    await expectSendsToWait(world, a);
+  });
 });
 
 test("brokers that start together elect one master", async () => {

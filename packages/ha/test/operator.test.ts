@@ -1,8 +1,8 @@
 import { FakeClock, SILENT_LOG } from "@ferrymq/commands/testing";
 import { Journal } from "@ferrymq/store";
 import { SimulatedDisk } from "@ferrymq/store/testing";
-import { expect, onTestFinished, test } from "vitest";
-import { StoreCandidate } from "../src/index.ts";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { reportOf, StoreCandidate } from "../src/index.ts";
 import { Copy } from "../src/replication/copy.ts";
 import { World } from "./world.ts";
 
@@ -111,6 +111,71 @@ test("a master whose journal was deleted finds the slave that took over, and sta
 
   await world.until(() => a.isInStep);
   expect(world.terms.map(({ host }) => host)).toEqual(["a", "b"]);
+});
+
+describe("a master that has lost its whole directory, and knows of no other broker", () => {
+  async function afterTakeover() {
+    const world = new World("pair", 2);
+    const [a, b] = await world.start();
+    a.kill();
+    restore(a, []);
+    await world.until(() => b.isServing);
+    await world.untilConfirmed(3);
+    return { world, a, b };
+  }
+
+  /** Starts it while the two cannot meet. The world's checks are for one store, so they forget the first. */
+  async function startApart(world, a) {
+    world.isolate(a);
+    world.isIdle = true;
+    await world.run(500);
+    world.terms.length = 0;
+    world.confirmations.length = 0;
+    a.start();
+    await world.until(() => a.isServing && world.terms.length === 1);
+  }
+
+  test("is called by the slave that took over, and follows it without ever serving", async () => {
+    const { world, a } = await afterTakeover();
+    a.start();
+    await world.until(() => a.isInStep);
+    expect(world.terms.map(({ host }) => host)).toEqual(["a", "b"]);
+  });
+
+  test("yields to that slave even if it has restarted meanwhile", async () => {
+    const { world, a, b } = await afterTakeover();
+    b.kill();
+    a.start();
+    b.start();
+    await world.until(() => b.isServing && a.isInStep);
+    expect(world.terms.map(({ host }) => host)).toEqual(["a", "b", "b"]);
+  });
+
+  test("gives up a store that it has already started, if that is empty", async () => {
+    const { world, a, b } = await afterTakeover();
+    a.hasNoClients = true;
+    await startApart(world, a);
+    await world.during(a.term.commit([{ kind: "record", key: "broker/run", value: "1" }]));
+
+    world.network.cuts.clear();
+
+    await world.until(() => a.isInStep && b.isServing);
+    expect(b.role.slaves).toMatchObject([{ name: "a" }]);
+  });
+
+  test.each(["a message", "a subscription"])("keeps a store that holds %s, and both say so", async (held) => {
+    const { world, a, b } = await afterTakeover();
+    a.hasNoClients = held === "a subscription";
+    a.options = { isDisposable: () => false };
+    await startApart(world, a);
+    if (a.hasNoClients) await world.during(a.term.commit([{ kind: "record", key: "subscription/1", value: "{}" }]));
+    await world.run(500);
+
+    world.network.cuts.clear();
+    await world.run(3000);
+
+    for (const { role } of [a, b]) expect(reportOf("pair", role).detail).toContain("is master too");
+  });
 });
 
 test("a master that is put back to before its slave joined does not overwrite that slave", async () => {

@@ -5,8 +5,8 @@ export class SimulatedEtcd {
   group;
   readonly #network;
   readonly #leases = new Map<string, { durationMs: number; endsAt: number }>();
-  #seat;
-  #seatLease = "";
+  #leader;
+  #leaderLease = "";
   #revision = 0;
 
   constructor(network) {
@@ -33,7 +33,7 @@ export class SimulatedEtcd {
     };
     return {
       read: () => call(() => this.#view()),
-      write: (revision, group, seat, lease) => call(() => this.#write(revision, group, seat, lease)),
+      write: (revision, group, leader, lease) => call(() => this.#write(revision, group, leader, lease)),
       grantLease: (durationMs) => call(() => this.#grant(durationMs)),
       renewLease: (lease) => call(() => this.#renew(lease)),
       revokeLease: (lease) => call(() => void this.#leases.delete(lease)),
@@ -59,15 +59,15 @@ export class SimulatedEtcd {
   }
 
   #view() {
-    const seat = this.#isAlive(this.#seatLease) ? this.#seat : undefined;
-    return { group: this.group, revision: this.#shownRevision, seat };
+    const leader = this.#isAlive(this.#leaderLease) ? this.#leader : undefined;
+    return { group: this.group, revision: this.#shownRevision, leader };
   }
 
-  #write(revision, group, seat, lease): boolean {
+  #write(revision, group, leader, lease): boolean {
     if (revision !== this.#shownRevision) return false;
     if (!this.#isAlive(lease)) throw new CoordinatorError("no such lease");
     this.#revision++;
-    [this.group, this.#seat, this.#seatLease] = [group, seat, lease];
+    [this.group, this.#leader, this.#leaderLease] = [group, leader, lease];
     return true;
   }
 

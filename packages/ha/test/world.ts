@@ -17,6 +17,8 @@ class Host {
   readonly name: string;
   readonly disk: SimulatedDisk;
   options = {};
+  /** As master, it commits nothing. */
+  hasNoClients = false;
   candidate;
   /** Of the process that runs now. */
   term;
@@ -71,7 +73,7 @@ class Host {
     const asPair = isFirst ? { initialRole: "master" } : { initialRole: "slave", peer: "tcp://a:62626" };
     this.candidate =
       world.mode === "pair"
-        ? new PairCandidate({ ...options, ...asPair, ...this.options })
+        ? new PairCandidate({ ...options, ...asPair, isDisposable: () => true, ...this.options })
         : new EtcdCandidate({
             ...options,
             coordinator: world.etcd.attach(this.name, clock),
@@ -157,6 +159,7 @@ class Host {
     const epoch = this.candidate.role.epoch;
     if (this.#life !== life || epoch === undefined) return;
     world.began(this, id, epoch, held);
+    while (this.hasNoClients && !term.isDeposed) await new Promise((resolve) => clock.after(TICK_MS, resolve));
     while (!life.isStopping) {
       const sequence = ++world.lastSequence;
       const body = Buffer.alloc(world.random.below(1500));

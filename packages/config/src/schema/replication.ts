@@ -2,6 +2,8 @@ import { z } from "zod";
 import { duration, flag, integer, names, oneOf, path, secret, text, value } from "./values.ts";
 
 export const REPLICATION_PORT = 62_626;
+/** A master and its eight slaves. */
+const MAX_COPIES = 9;
 
 /** Comes out as `tcp://host:port` or `ssl://host:port`, without ActiveMQ's options. */
 function brokerAddress(defaultPort: number): z.ZodType<string, string> {
@@ -58,6 +60,11 @@ export const replication = z
       ),
     secret: secret.optional().describe("The same on every broker, and at least 16 characters. Needed off loopback."),
     timeout: atLeastOneSecond.prefault("3s").describe("This much silence ends a link between two brokers."),
+    minCopies: integer(1, MAX_COPIES)
+      .optional()
+      .describe(
+        "Persistent sends wait while fewer brokers than this, the master included, are in step. Unset, 2 once three have been in step together, else 1.",
+      ),
     waitForSlave: flag.prefault(false).describe("After its start, a master serves only once a slave is in step."),
     shutdownOnMasterFailure: flag.prefault(false).describe("A slave stops where it would have taken over."),
     initialRole: oneOf("master", "slave")
@@ -76,6 +83,7 @@ export const replication = z
         complain(key, "is for a pair; here etcd finds the master");
       }
     }
+    if (keys.etcd === undefined && (keys.minCopies ?? 1) > 2) complain("minCopies", "a pair has only 2 copies");
     if (keys.initialRole === "slave" && keys.peer === undefined && keys.masterConnector === undefined) {
       complain("initialRole", "a slave needs a peer or a masterConnector");
     }

@@ -4,10 +4,12 @@ export interface Group {
   readonly epoch: number;
   /** The ids of the copies that hold all that was confirmed, the master's among them. */
   readonly inStep: readonly string[];
+  /** The most copies that were ever in step together. */
+  readonly mostInStep?: number;
 }
 
 /** Who is master now. It vanishes with that broker's lease. */
-export interface Seat {
+export interface Leader {
   readonly id: string;
   readonly name: string;
   readonly address: string;
@@ -17,14 +19,14 @@ export interface View {
   readonly group: Group | undefined;
   /** Changes with every write. */
   readonly revision: string;
-  readonly seat: Seat | undefined;
+  readonly leader: Leader | undefined;
 }
 
 /** What is asked of etcd. Each call rejects with a `CoordinatorError` if it gets no answer, and may yet take effect. */
 export interface Coordinator {
   read(): Promise<View>;
   /** Writes both at once, unless there has been a write since that revision. */
-  write(revision: string, group: Group, seat: Seat, lease: string): Promise<boolean>;
+  write(revision: string, group: Group, leader: Leader, lease: string): Promise<boolean>;
   grantLease(durationMs: number): Promise<string>;
   /** False if it has run out. */
   renewLease(lease: string): Promise<boolean>;

@@ -1,11 +1,12 @@
 import { RefusalError } from "@ferrymq/commands";
 import type { Candidate } from "../candidate.ts";
 import { LinkError } from "../link/messages.ts";
-import { Replica, type ReplicaOptions } from "../replication/replica.ts";
+import type { ReplicaOptions } from "../replication/options.ts";
+import { Replica } from "../replication/replica.ts";
 import type { Role } from "../role.ts";
 import type { Term } from "../term.ts";
-import { type Coordinator, CoordinatorError, ignoreNoAnswer, type Seat, type View } from "./coordinator.ts";
-import { EtcdRoster } from "./etcd-roster.ts";
+import { type Coordinator, CoordinatorError, ignoreNoAnswer, type Leader, type View } from "./coordinator.ts";
+import { EtcdInStepSet } from "./etcd-in-step-set.ts";
 
 const POLL_MS = 200;
 
@@ -19,8 +20,8 @@ export class EtcdCandidate implements Candidate {
   readonly mode = "etcd";
   readonly #options: EtcdCandidateOptions;
   readonly #replica: Replica;
-  /** The revision at which the operator vouched for this copy. Every emptied etcd has the same, so it is used once. */
-  #vouchedAt: string | undefined;
+  /** etcd's revision when the operator promoted this broker. Every emptied etcd has the same one, so it counts once. */
+  #promotedAt: string | undefined;
   #hasFollowed = false;
 
   constructor(options: EtcdCandidateOptions) {
@@ -56,13 +57,13 @@ export class EtcdCandidate implements Candidate {
         throw refusal(error.message);
       });
       const { standing } = replica.copy.state;
-      if (!this.#isForgotten(view)) throw refusal("etcd elects the master, from the copies that are in step");
+      if (!this.#isEtcdBehind(view)) throw refusal("etcd elects the master, from the copies that are in step");
       if (standing !== "alone" && standing !== "in-step") throw refusal("This broker's copy is stale or incomplete");
       replica.options.log.warn({}, "Promoting this broker, on the operator's word that it has the newest copy");
-      this.#vouchedAt = view.revision;
+      this.#promotedAt = view.revision;
     }
     await replica.promotion().finally(() => {
-      this.#vouchedAt = undefined;
+      this.#promotedAt = undefined;
     });
   }
 
@@ -76,9 +77,9 @@ export class EtcdCandidate implements Candidate {
 
   async #step(view: View): Promise<Term | "stop" | undefined> {
     const replica = this.#replica;
-    const { seat } = view;
-    if (seat !== undefined) {
-      await this.#follow(seat, view.group?.epoch);
+    const { leader } = view;
+    if (leader !== undefined) {
+      await this.#follow(leader, view.group?.epoch);
       return undefined;
     }
     if (this.#hasFollowed && this.#options.shutdownOnMasterFailure) {
@@ -92,75 +93,76 @@ export class EtcdCandidate implements Candidate {
   }
 
   /** Whether etcd knows less than this copy does, as after it was emptied or restored from a backup. */
-  #isForgotten({ group }: View): boolean {
+  #isEtcdBehind({ group }: View): boolean {
     return (group?.epoch ?? 0) < this.#replica.copy.state.epoch;
   }
 
   /** Why this broker may not take the next epoch, if it may not. */
   #obstacle(view: View): string | undefined {
-    const { state, whole } = this.#replica.copy;
+    const { state, current } = this.#replica.copy;
     const { group } = view;
-    if (whole === undefined) return "There is no master, and this broker's copy is incomplete";
-    if (this.#vouchedAt === view.revision) return undefined;
-    if (this.#isForgotten(view)) {
+    if (current === undefined) return "There is no master, and this broker's copy is incomplete";
+    if (this.#promotedAt === view.revision) return undefined;
+    if (this.#isEtcdBehind(view)) {
       return `etcd has no record of epoch ${state.epoch}. Run "ferrymq ha promote" on the broker that was master last`;
     }
     if (group === undefined) return undefined;
-    // Each copy saves the epoch before any slave is listed, so one that lacks it has gone back in time.
-    const isSetBack = state.epoch < group.epoch && group.inStep.length > 1;
-    if (group.storeId === whole.storeId && group.inStep.includes(state.id) && !isSetBack) return undefined;
+    // Each copy saves the epoch before any slave is listed, so one that lacks it was restored from a backup.
+    const isRestored = state.epoch < group.epoch && group.inStep.length > 1;
+    if (group.storeId === current.storeId && group.inStep.includes(state.id) && !isRestored) return undefined;
     return "There is no master, and this broker's copy is not in step: it waits for a broker whose copy is";
   }
 
   async #lead(view: View): Promise<Term | undefined> {
-    const { coordinator, leaseMs, clock, name } = this.#options;
+    const { coordinator, leaseMs, minCopies, clock, name } = this.#options;
     const replica = this.#replica;
     const { copy, address } = replica;
     const { id } = copy.state;
     const epoch = copy.nextEpoch(Math.max(view.group?.epoch ?? 0, copy.state.epoch) + 1);
-    const group = { storeId: copy.whole?.storeId ?? "", epoch, inStep: [id] };
-    const seat = { id, name, address };
+    const mostInStep = view.group?.mostInStep ?? view.group?.inStep.length;
+    const group = { storeId: copy.current?.storeId ?? "", epoch, inStep: [id], mostInStep };
+    const leader = { id, name, address };
     const lease = await coordinator.grantLease(leaseMs);
-    if (!(await coordinator.write(view.revision, group, seat, lease))) return undefined;
+    if (!(await coordinator.write(view.revision, group, leader, lease))) return undefined;
     await copy.save({ epoch, standing: "alone" });
 
-    const roster = new EtcdRoster({ coordinator, group, seat, lease, leaseMs, clock });
-    const leading = replica.lead(epoch, roster);
+    const inStepSet = new EtcdInStepSet({ coordinator, group, leader, lease, leaseMs, minCopies, clock });
+    const leading = replica.lead(epoch, inStepSet);
     const { master } = replica;
-    void roster.deposed.then((loss) => loss && master?.abdicate(loss));
+    void inStepSet.deposed.then((loss) => loss && master?.stepDown(loss));
     return leading;
   }
 
-  async #follow(seat: Seat, epoch: number | undefined): Promise<void> {
+  async #follow(leader: Leader, epoch: number | undefined): Promise<void> {
     const replica = this.#replica;
-    const isOwnSeat = seat.id === replica.copy.state.id;
-    const contact = await replica.contacts.dial(seat.address).catch((error) => {
+    const isOwnLease = leader.id === replica.copy.state.id;
+    const link = await replica.peers.dial(leader.address).catch((error) => {
       if (!(error instanceof LinkError)) throw error;
-      if (isOwnSeat) replica.standBy("The lease of this broker's last term has not run out yet");
-      else replica.standBy(`No link to the master, ${seat.name}, at ${seat.address}: ${error.message}`);
+      if (isOwnLease) replica.standBy("The lease of this broker's last term has not run out yet");
+      else replica.standBy(`No link to the master, ${leader.name}, at ${leader.address}: ${error.message}`);
     });
-    if (contact === undefined) return;
-    const { channel, peer } = contact;
-    if (peer.id === replica.copy.state.id) return replica.yieldToTwin(contact);
-    const isElected = peer.mastery === "held" && peer.id === seat.id && peer.epoch === epoch;
-    const objection = isElected ? replica.objectionTo(peer) : `${seat.name} is elected, but is not master yet`;
+    if (link === undefined) return;
+    const { channel, peer } = link;
+    if (peer.id === replica.copy.state.id) return replica.yieldToClone(link);
+    const isElected = peer.mastery === "held" && peer.id === leader.id && peer.epoch === epoch;
+    const objection = isElected ? replica.objectionTo(peer) : `${leader.name} is elected, but is not master yet`;
     if (objection !== undefined) {
       channel.close(objection);
       return replica.standBy(objection);
     }
     this.#hasFollowed = true;
-    const following = replica.follow(contact);
-    void this.#watchSeat(peer.epoch);
+    const following = replica.follow(link);
+    void this.#watchLease(peer.epoch);
     await following;
   }
 
   /** A master that hangs may keep its link open for longer than its lease. */
-  async #watchSeat(epoch: number): Promise<void> {
+  async #watchLease(epoch: number): Promise<void> {
     const replica = this.#replica;
     const { follower } = replica;
     while (follower !== undefined && replica.follower === follower && !replica.isClosed) {
       const view = await this.#options.coordinator.read().catch(ignoreNoAnswer);
-      const isOver = view !== undefined && (view.seat === undefined || view.group?.epoch !== epoch);
+      const isOver = view !== undefined && (view.leader === undefined || view.group?.epoch !== epoch);
       if (isOver) return follower.abort("its lease has run out");
       await replica.pause(POLL_MS);
     }

@@ -3,7 +3,7 @@ import https from "node:https";
 import { text } from "node:stream/consumers";
 import tls, { type SecureContextOptions } from "node:tls";
 import { z } from "zod";
-import { type Coordinator, CoordinatorError, type Group, type Seat, type View } from "./coordinator.ts";
+import { type Coordinator, CoordinatorError, type Group, type Leader, type View } from "./coordinator.ts";
 
 const REQUEST_TIMEOUT_MS = 1000;
 
@@ -32,7 +32,9 @@ function rangeOf<Value>(value: z.ZodType<Value>): z.ZodType<{ value: Value; mod_
 const REPLIES = {
   view: z.object({
     responses: z.tuple([
-      rangeOf(z.object({ storeId: z.string(), epoch: z.int(), inStep: z.array(z.string()) })),
+      rangeOf(
+        z.object({ storeId: z.string(), epoch: z.int(), inStep: z.array(z.string()), mostInStep: z.int().optional() }),
+      ),
       rangeOf(z.object({ id: z.string(), name: z.string(), address: z.url() })),
     ]),
   }),
@@ -46,7 +48,7 @@ const REPLIES = {
 export class EtcdClient implements Coordinator {
   readonly #options: EtcdOptions;
   readonly #groupKey: string;
-  readonly #seatKey: string;
+  readonly #leaderKey: string;
   readonly #plainAgent = new http.Agent({ keepAlive: true });
   readonly #secureAgent: https.Agent;
   /** The member that answered last. */
@@ -57,7 +59,7 @@ export class EtcdClient implements Coordinator {
     const path = options.path.replace(/\/+$/, "");
     this.#options = options;
     this.#groupKey = base64(`${path}/group`);
-    this.#seatKey = base64(`${path}/master`);
+    this.#leaderKey = base64(`${path}/master`);
     this.#secureAgent = new https.Agent({ keepAlive: true });
     Object.assign(this.#secureAgent, {
       createConnection: (target: tls.ConnectionOptions) => tls.connect({ ...target, ...options.readTls() }),
@@ -65,16 +67,16 @@ export class EtcdClient implements Coordinator {
   }
 
   async read(): Promise<View> {
-    const success = [this.#groupKey, this.#seatKey].map((key) => ({ request_range: { key } }));
-    const [group, seat] = (await this.#call("kv/txn", { success }, REPLIES.view)).responses;
-    return { group: group?.value, revision: group?.mod_revision ?? "0", seat: seat?.value };
+    const success = [this.#groupKey, this.#leaderKey].map((key) => ({ request_range: { key } }));
+    const [group, leader] = (await this.#call("kv/txn", { success }, REPLIES.view)).responses;
+    return { group: group?.value, revision: group?.mod_revision ?? "0", leader: leader?.value };
   }
 
-  async write(revision: string, group: Group, seat: Seat, lease: string): Promise<boolean> {
+  async write(revision: string, group: Group, leader: Leader, lease: string): Promise<boolean> {
     const compare = [{ key: this.#groupKey, target: "MOD", result: "EQUAL", mod_revision: revision }];
     const success = [
       { request_put: { key: this.#groupKey, value: base64(JSON.stringify(group)) } },
-      { request_put: { key: this.#seatKey, value: base64(JSON.stringify(seat)), lease } },
+      { request_put: { key: this.#leaderKey, value: base64(JSON.stringify(leader)), lease } },
     ];
     return (await this.#call("kv/txn", { compare, success }, REPLIES.write)).succeeded;
   }

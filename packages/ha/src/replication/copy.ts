@@ -22,7 +22,7 @@ export const COPY_STATE_NAME = "replica.json";
 const STATE_FORMAT = 1;
 /** Holds a replaced copy with batches that its master may lack, until the next such copy. */
 const SET_ASIDE = "set-aside";
-/** Holds a copy that was merely behind, until its replacement is whole. */
+/** Holds a copy that was merely behind, until its replacement is complete. */
 const OUTDATED = "outdated";
 
 const copyState = z.object({
@@ -47,17 +47,17 @@ export interface CopyOptions extends FileStoreOptions {
 }
 
 /** A journal and the batches that it has just taken. */
-export interface Whole {
+export interface OpenJournal {
   readonly storeId: string;
   readonly journal: Journal;
   readonly recent: RecentBatches;
 }
 
-/** This broker's copy of a replicated store: a journal that stays open from term to term, and its standing. */
+/** This broker's copy of a replicated store: a journal that stays open from term to term, and its saved state. */
 export class Copy {
   state: CopyState = { format: STATE_FORMAT, id: newToken(), epoch: 0, standing: "new" };
   /** Undefined while it is being replaced. */
-  whole: Whole | undefined;
+  current: OpenJournal | undefined;
   readonly directory: Directory;
   readonly #options: CopyOptions;
   readonly #onFault: (error: Error) => void;
@@ -77,29 +77,29 @@ export class Copy {
 
   /** Undefined if it has never held anything, so that any store may take its place. */
   get storeId(): string | undefined {
-    if (this.whole === undefined) return this.state.storeId;
-    return this.whole.recent.head.position === 0 ? undefined : this.whole.storeId;
+    if (this.current === undefined) return this.state.storeId;
+    return this.current.recent.head.position === 0 ? undefined : this.current.storeId;
   }
 
-  /** A journal that ran in another mode before may hold higher epochs than its standing knows of. */
+  /** A journal that ran in another mode before may hold higher epochs than the saved state. */
   nextEpoch(least: number): number {
-    const last = this.whole?.recent.head;
+    const last = this.current?.recent.head;
     return last === undefined || last.position === 0 ? least : Math.max(least, last.epoch + 1);
   }
 
   async open(): Promise<void> {
     const { directory } = this;
     await directory.make();
-    // The journal's own lock is let go while its files are replaced.
+    // The journal's own lock is released while its files are replaced.
     this.#lock = await this.#disk.tryLock(directory.pathOf("replica.lock"));
     if (this.#lock === undefined) throw new StoreLockedError(directory.path);
     const saved = await directory.readSmall(COPY_STATE_NAME).catch(ignoreMissing);
-    // If the journal was deleted, what is left of its standing must not vouch for an empty one.
+    // If the journal was deleted, the saved state describes files that are gone, and must not be used.
     const hasFiles = (await directory.list()).some(isJournalFile);
     const state = saved && parseState(saved, directory.pathOf(COPY_STATE_NAME));
     const isBeingReplaced = state?.standing === "clearing" || state?.standing === "incomplete";
     if (state !== undefined && (hasFiles || isBeingReplaced)) this.state = state;
-    // Nor may an empty store be started beside the broker that has the real one.
+    // It remembers the other broker, though, so that it does not start an empty store beside the real one.
     else if (state?.peer !== undefined) await this.save({ standing: "incomplete", peer: state.peer, key: state.key });
     else if (!hasFiles) await this.save({});
     if (!isBeingReplaced && this.state.standing !== "incomplete") await this.#openJournal();
@@ -117,15 +117,18 @@ export class Copy {
     return this.#saving;
   }
 
-  /** Makes way for the master's files. From here until `finishReplacing`, even over a crash, it is never promoted. */
-  async beginReplacing(mayHaveDiverged: boolean): Promise<void> {
-    const { storeId, whole } = this;
-    if (whole !== undefined) {
+  /**
+   * Makes way for the master's files. From here until `finishReplacing`, even over a crash, it is never promoted.
+   * `changes` are saved in the same step.
+   */
+  async beginReplacing(mayHaveDiverged: boolean, changes: Partial<CopyState> = {}): Promise<void> {
+    const { storeId, current } = this;
+    if (current !== undefined) {
       const clearingTo = mayHaveDiverged && storeId !== undefined ? SET_ASIDE : OUTDATED;
       await this.#empty(this.#folder(clearingTo));
-      await this.save({ standing: "clearing", storeId, clearingTo });
-      this.whole = undefined;
-      await whole.journal.close();
+      await this.save({ standing: "clearing", storeId, clearingTo, ...changes });
+      this.current = undefined;
+      await current.journal.close();
     }
     if (this.state.standing === "clearing") {
       await this.#moveFilesTo(this.state.clearingTo ?? SET_ASIDE);
@@ -142,29 +145,29 @@ export class Copy {
     });
   }
 
-  async finishReplacing(): Promise<Whole> {
+  async finishReplacing(): Promise<OpenJournal> {
     await durableSync(this.directory.sync());
-    const whole = await this.#openJournal();
+    const current = await this.#openJournal();
     await this.save({ standing: "stale", storeId: undefined });
     await this.#empty(this.#folder(OUTDATED));
-    return whole;
+    return current;
   }
 
   async close(): Promise<void> {
     try {
       await this.#saving.catch(() => {});
-      await this.whole?.journal.close();
+      await this.current?.journal.close();
     } finally {
       await this.#lock?.release();
     }
   }
 
-  async #openJournal(): Promise<Whole> {
+  async #openJournal(): Promise<OpenJournal> {
     const journal = new Journal({ ...this.#options, onLost: this.#onFault });
     const { id } = await journal.open();
     const recent = new RecentBatches(journal.last, this.#options.recentBytes ?? DEFAULT_RECENT_BYTES);
-    this.whole = { storeId: id, journal, recent };
-    return this.whole;
+    this.current = { storeId: id, journal, recent };
+    return this.current;
   }
 
   #folder(name: string): Directory {

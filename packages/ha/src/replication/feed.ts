@@ -3,7 +3,7 @@ import type { BatchMark, HeldFiles } from "@ferrymq/store";
 import type { Channel } from "../link/channel.ts";
 import type { Description } from "../link/messages.ts";
 import type { SlaveStatus } from "../role.ts";
-import type { Whole } from "./copy.ts";
+import type { OpenJournal } from "./copy.ts";
 
 /** A slave that answers heart-beats but takes no more data for this long has a disk that hangs. */
 export const STALL_TIMEOUT_MS = 60_000;
@@ -15,7 +15,7 @@ const MAX_COPY_ROUNDS = 8;
 const CATCH_UP_PACE = 2;
 
 /** What a feed needs of its master. */
-export interface FeedSource extends Whole {
+export interface FeedSource extends OpenJournal {
   readonly epoch: number;
   /** The last batch before this master's epoch. */
   readonly inherited: BatchMark;
@@ -28,7 +28,7 @@ export class Feed {
   readonly slave: Description;
   readonly channel: Channel;
   state: SlaveStatus["state"] = "copying";
-  /** Nothing is confirmed without it, even after its link has ended, until the roster has let it go. */
+  /** Nothing is confirmed without it, even after its link has ended, until it has been removed from the in-step set. */
   isMember = false;
   isFull = false;
   synced = 0;
@@ -49,15 +49,15 @@ export class Feed {
   }
 
   /** Where this slave should be before the commit that begins now resolves. */
-  get paceMark(): number {
+  get catchUpTarget(): number {
     return this.state === "catching-up" ? this.synced + CATCH_UP_PACE : 0;
   }
 
-  holdsUpCommit(paceMark: number): boolean {
+  holdsUpCommit(catchUpTarget: number): boolean {
     const { recent } = this.#source;
     if (this.isMember) return this.synced < recent.head.position;
     if (this.state === "copying") return this.neededAfter !== Infinity && recent.isOverfull;
-    return this.synced < Math.min(paceMark, recent.head.position);
+    return this.synced < Math.min(catchUpTarget, recent.head.position);
   }
 
   /** Resolves if the slave leaves of its own accord. Rejects with a `LinkError` if the link is lost. */

@@ -32,13 +32,13 @@ export class Follower {
     const { master } = this;
     const channel = this.#channel;
     try {
-      const { whole, state } = this.#copy;
-      // Marks mean nothing between two stores, nor in a journal that has been written outside replication.
-      const canContinue = whole !== undefined && whole.storeId === master.storeId && state.standing !== "new";
+      const { current, state } = this.#copy;
+      // Positions cannot be compared between two stores, nor with a journal that has been written outside replication.
+      const canContinue = current !== undefined && current.storeId === master.storeId && state.standing !== "new";
       const standing = canContinue ? "stale" : state.standing;
-      await this.#copy.save({ epoch: master.epoch, standing, peer: master.address });
+      await this.#copy.save({ epoch: master.epoch, standing, partner: master.id, peer: master.address });
       channel.allowData();
-      channel.send({ kind: "follow", last: canContinue ? whole.journal.last : undefined });
+      channel.send({ kind: "follow", last: canContinue ? current.journal.last : undefined });
       for (;;) await this.#handle(await channel.expect("data", "in-step", "copy-begins", "id-taken"));
     } catch (error) {
       if (!(error instanceof LinkError)) throw error;
@@ -60,7 +60,7 @@ export class Follower {
   /** For a clean stop: gives up the right to take over, so that the master can carry on alone. */
   async leave(timeoutMs: number): Promise<void> {
     this.#isLeaving = true;
-    if (this.state !== "copying" && this.#copy.whole !== undefined && this.#channel.end === undefined) {
+    if (this.state !== "copying" && this.#copy.current !== undefined && this.#channel.end === undefined) {
       await release(this.#channel, this.#copy, timeoutMs);
     }
     this.#channel.close("this broker is stopping");
@@ -82,23 +82,23 @@ export class Follower {
 
   /** Whatever else has arrived shares the sync, or catching up would take as long as the slave was away. */
   async #append(first: Buffer): Promise<void> {
-    const { whole } = this.#copy;
-    if (whole === undefined) throw new LinkError("it sent a batch before its files");
+    const { current } = this.#copy;
+    if (current === undefined) throw new LinkError("it sent a batch before its files");
     const arrived = [first, ...this.#channel.takeData(MAX_BYTES_PER_SYNC - first.length)];
     const batches = arrived.map((bytes, index) => {
       const batch = readPortableBatch(bytes);
-      if (batch?.position === whole.recent.head.position + 1 + index) return batch;
+      if (batch?.position === current.recent.head.position + 1 + index) return batch;
       throw new LinkError("it sent a batch that is damaged or out of order");
     });
-    await whole.journal.commitCopies(batches);
-    for (const batch of batches) whole.recent.add(batch);
-    whole.recent.trim();
+    await current.journal.commitCopies(batches);
+    for (const batch of batches) current.recent.add(batch);
+    current.recent.trim();
     this.#channel.send(this.#progress());
   }
 
   #progress(): ControlMessage {
-    const { whole } = this.#copy;
-    return { kind: "synced", position: whole?.recent.head.position ?? 0, isFull: whole?.journal.isFull ?? false };
+    const { current } = this.#copy;
+    return { kind: "synced", position: current?.recent.head.position ?? 0, isFull: current?.journal.isFull ?? false };
   }
 
   async #receiveCopy(mayHaveDiverged: boolean): Promise<void> {
@@ -121,9 +121,9 @@ export class Follower {
   }
 }
 
-/** Frees a master from its slave. The order matters: were it the other way round, a crash could leave two masters. */
+/** Lets a master go on without this slave. It saves that first: otherwise a crash could leave two masters. */
 export async function release(channel: Channel, copy: Copy, timeoutMs: number): Promise<void> {
-  if (copy.whole !== undefined && copy.state.standing !== "new") await copy.save({ standing: "stale" });
+  if (copy.current !== undefined && copy.state.standing !== "new") await copy.save({ standing: "stale" });
   channel.send({ kind: "leave" });
   await channel.closed(timeoutMs);
 }

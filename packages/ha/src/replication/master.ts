@@ -5,26 +5,28 @@ import type { Channel } from "../link/channel.ts";
 import { type Description, LinkError } from "../link/messages.ts";
 import type { SlaveStatus } from "../role.ts";
 import { Term } from "../term.ts";
-import type { Whole } from "./copy.ts";
+import type { OpenJournal } from "./copy.ts";
 import { Feed, type FeedSource, STALL_TIMEOUT_MS } from "./feed.ts";
 
-const PULSES_PER_TIMEOUT = 10;
+const STALL_CHECKS_PER_TIMEOUT = 10;
 
 /** The durable record of which slaves may take over. A rejection ends the master's term. */
-export interface Roster {
+export interface InStepSet {
   readonly maxSlaves: number;
+  /** How many brokers, the master included, must have synced a message before it is confirmed. */
+  readonly minCopies: number;
   /** The slave holds all that was confirmed, and the master already waits for it. */
-  admit(slave: Description): Promise<void>;
+  add(slave: Description): Promise<void>;
   /** Resolves once the slave can no longer take over, so that the master may confirm without it. */
-  dismiss(slave: Description, hasLeft: boolean): Promise<void>;
+  remove(slave: Description, hasLeft: boolean): Promise<void>;
   /** The master has confirmed its last message. */
   resign(): Promise<void>;
 }
 
 export interface MasterOptions {
-  readonly whole: Whole;
+  readonly current: OpenJournal;
   readonly epoch: number;
-  readonly roster: Roster;
+  readonly inStepSet: InStepSet;
   /** Told when a slave has come in step, and when the term ends. */
   readonly changes: Changes;
   /** After this much silence, a slave gives up on its master. */
@@ -45,20 +47,21 @@ export class Master {
   /** By the id of the slave's copy. */
   readonly #feeds = new Map<string, Feed>();
   readonly #work = new Set<Promise<unknown>>();
-  #awakeAt: number;
-  #pulse: Timer | undefined;
+  #lastCheckAt: number;
+  #stallCheck: Timer | undefined;
   #committing: Promise<void> | undefined;
 
   constructor(options: MasterOptions) {
-    const { whole, epoch, changes } = options;
-    const { journal } = whole;
+    const { current, epoch, changes } = options;
+    const { journal } = current;
     this.#options = options;
     this.epoch = epoch;
     this.#changes = changes;
-    this.#source = { ...whole, epoch, inherited: journal.last, onProgress: (feed) => this.#onProgress(feed) };
+    this.#source = { ...current, epoch, inherited: journal.last, onProgress: (feed) => this.#onProgress(feed) };
     journal.beginEpoch(epoch);
     const feeds = this.#feeds;
-    const hasOverslept = (): boolean => this.#hasOverslept;
+    const hasStalled = (): boolean => this.#hasStalled;
+    const lacksCopies = (): boolean => this.#lacksCopies;
     const store = {
       commit: (operations: readonly Operation[]) => this.#commit(operations),
       read: journal.read.bind(journal),
@@ -70,24 +73,28 @@ export class Master {
         return journal.freeBytes;
       },
       get isDeposed() {
-        return hasOverslept();
+        return hasStalled();
       },
       get isFull() {
         for (const feed of feeds.values()) if (feed.isFull) return true;
-        return journal.isFull;
+        return journal.isFull || lacksCopies();
       },
     };
     this.term = new Term(store);
-    this.#awakeAt = options.clock.monotonic();
-    this.#keepPulse();
+    this.#lastCheckAt = options.clock.monotonic();
+    this.#watchForStall();
   }
 
   get slaves(): SlaveStatus[] {
     return [...this.#feeds.values()].map((feed) => feed.status);
   }
 
-  get isProtected(): boolean {
-    return this.slaves.some(({ state }) => state === "in-step");
+  get minCopies(): number {
+    return this.#options.inStepSet.minCopies;
+  }
+
+  get hasSlaveInStep(): boolean {
+    return this.#copies > 1;
   }
 
   /** Resolves once the journal is free for another role. */
@@ -95,8 +102,8 @@ export class Master {
     await this.#committing;
   }
 
-  /** Confirms nothing more, and lets the slaves go. An error that is no `FencedError` stops the broker. */
-  abdicate(reason: Error): void {
+  /** Confirms nothing more, and closes the links to the slaves. An error that is no `FencedError` stops the broker. */
+  stepDown(reason: Error): void {
     this.term.lose(this.end ?? reason);
     this.#endWith(reason);
   }
@@ -106,35 +113,52 @@ export class Master {
     this.#track(this.#feed(channel, slave, last));
   }
 
-  /** Commits are safe without this. It keeps a master that was paused from delivering what its successor also does. */
-  get #hasOverslept(): boolean {
-    const { clock, timeoutMs } = this.#options;
-    return this.#feeds.size > 0 && clock.monotonic() - this.#awakeAt > timeoutMs && this.isProtected;
+  get #copies(): number {
+    let copies = 1;
+    for (const feed of this.#feeds.values()) if (feed.state === "in-step") copies++;
+    return copies;
   }
 
-  #keepPulse(): void {
+  get #lacksCopies(): boolean {
+    return this.#copies < this.minCopies;
+  }
+
+  /**
+   * Whether the process was paused for so long that a slave may have taken over. Commits are safe without this check.
+   * It keeps such a master from delivering what its successor also does. Monotonic time runs on during a SIGSTOP.
+   */
+  get #hasStalled(): boolean {
     const { clock, timeoutMs } = this.#options;
-    this.#pulse = clock.after(timeoutMs / PULSES_PER_TIMEOUT, () => {
-      if (this.#hasOverslept) {
-        return this.abdicate(new FencedError("This broker stood still for so long that a slave may have taken over"));
+    return this.#feeds.size > 0 && clock.monotonic() - this.#lastCheckAt > timeoutMs && this.hasSlaveInStep;
+  }
+
+  #watchForStall(): void {
+    const { clock, timeoutMs } = this.#options;
+    this.#stallCheck = clock.after(timeoutMs / STALL_CHECKS_PER_TIMEOUT, () => {
+      if (this.#hasStalled) {
+        return this.stepDown(new FencedError("This broker stood still for so long that a slave may have taken over"));
       }
-      this.#awakeAt = clock.monotonic();
-      this.#keepPulse();
+      this.#lastCheckAt = clock.monotonic();
+      this.#watchForStall();
     });
   }
 
   async #commit(operations: readonly Operation[]): Promise<void> {
     const { journal, recent } = this.#source;
-    const paceMarks = new Map<Feed, number>();
-    for (const feed of this.#feeds.values()) paceMarks.set(feed, feed.paceMark);
+    const catchUpTargets = new Map<Feed, number>();
+    for (const feed of this.#feeds.values()) catchUpTargets.set(feed, feed.catchUpTarget);
     this.#committing = journal.commit(operations, this.#onEncoded);
     await this.#committing;
 
     const laggards = (): Feed[] =>
-      [...this.#feeds.values()].filter((feed) => feed.holdsUpCommit(paceMarks.get(feed) ?? 0));
+      [...this.#feeds.values()].filter((feed) => feed.holdsUpCommit(catchUpTargets.get(feed) ?? 0));
     const isDecided = (): boolean => this.end !== undefined || laggards().length === 0;
     while (!(await this.#changes.until(isDecided, STALL_TIMEOUT_MS))) {
       for (const { channel } of laggards()) channel.close(`it synced nothing for ${STALL_TIMEOUT_MS} ms`);
+    }
+    // `isFull` holds new sends back. This catches those that were under way, and messages that the core adds itself.
+    if (this.#lacksCopies && operations.some(({ kind }) => kind === "add")) {
+      await this.#changes.until(() => this.end !== undefined || !this.#lacksCopies);
     }
     if (this.end !== undefined) throw this.end;
     recent.trim(this.#neededAfter);
@@ -152,8 +176,8 @@ export class Master {
   }
 
   async #feed(channel: Channel, slave: Description, last: BatchMark | undefined): Promise<void> {
-    const { roster, log } = this.#options;
-    if (await this.#hasLiveTwin(slave)) {
+    const { inStepSet, log } = this.#options;
+    if (await this.#hasLiveClone(slave)) {
       channel.send({ kind: "id-taken" });
       return void channel.close("another slave has its id");
     }
@@ -163,7 +187,7 @@ export class Master {
       await this.#changes.until(isFree);
     }
     if (this.end !== undefined) return void channel.refuse("it is no longer master");
-    if (this.#feeds.size >= roster.maxSlaves) return void channel.refuse("it has as many slaves as it takes");
+    if (this.#feeds.size >= inStepSet.maxSlaves) return void channel.refuse("it has as many slaves as it takes");
 
     const feed = new Feed(slave, channel, this.#source);
     this.#feeds.set(slave.id, feed);
@@ -177,14 +201,17 @@ export class Master {
       if (!(error instanceof LinkError)) throw error;
       if (this.end === undefined) log.warn({ slave: slave.name, reason: error.message }, "The link to a slave is lost");
     }
-    if (feed.isMember && this.end === undefined) await roster.dismiss(slave, hasLeft);
+    if (feed.isMember && this.end === undefined) await inStepSet.remove(slave, hasLeft);
     this.#feeds.delete(slave.id);
+    if (feed.isMember && this.end === undefined && this.#lacksCopies) {
+      log.warn({ minCopies: this.minCopies }, "Too few copies are in step, so persistent sends wait");
+    }
     channel.close("it has left");
     this.#changes.notify();
   }
 
-  /** A slave that has restarted leaves a link that is silent. One on a copy of a slave's directory does not. */
-  async #hasLiveTwin({ id, run }: Description): Promise<boolean> {
+  /** Whether another running slave has this id. If the slave has merely restarted, its earlier link is silent. */
+  async #hasLiveClone({ id, run }: Description): Promise<boolean> {
     const earlier = this.#feeds.get(id);
     if (earlier === undefined || earlier.slave.run === run) return false;
     const { channel } = earlier;
@@ -205,7 +232,7 @@ export class Master {
 
   async #admit(feed: Feed): Promise<void> {
     feed.isMember = true;
-    await this.#options.roster.admit(feed.slave);
+    await this.#options.inStepSet.add(feed.slave);
     if (feed.channel.end !== undefined) return;
     feed.state = "in-step";
     feed.channel.send({ kind: "in-step" });
@@ -214,20 +241,20 @@ export class Master {
   }
 
   #track(work: Promise<void>): void {
-    const tracked = work.catch((error) => this.abdicate(error)).finally(() => this.#work.delete(tracked));
+    const tracked = work.catch((error) => this.stepDown(error)).finally(() => this.#work.delete(tracked));
     this.#work.add(tracked);
   }
 
   #endWith(reason: Error): void {
     this.end ??= reason;
-    this.#pulse?.cancel();
+    this.#stallCheck?.cancel();
     for (const { channel } of this.#feeds.values()) channel.close("this broker is no longer master");
     this.#changes.notify();
   }
 
   async #close(): Promise<void> {
     this.#endWith(new FencedError("The term has ended"));
-    await this.#options.roster.resign();
+    await this.#options.inStepSet.resign();
     await Promise.allSettled(this.#work);
   }
 }

@@ -1,48 +1,35 @@
-import { type Clock, type Log, RefusalError } from "@ferrymq/commands";
+import { RefusalError } from "@ferrymq/commands";
 import { FencedError } from "@ferrymq/store";
 import { Changes } from "../changes.ts";
 import { newToken } from "../link/login.ts";
 import type { Description } from "../link/messages.ts";
-import type { Network } from "../link/network.ts";
 import type { Role } from "../role.ts";
 import type { Term } from "../term.ts";
-import { type Contact, Contacts } from "./contacts.ts";
-import { Copy, type CopyOptions, type Whole } from "./copy.ts";
+import { Copy, type OpenJournal } from "./copy.ts";
 import { Follower } from "./follower.ts";
-import { Master, type Roster } from "./master.ts";
+import { type InStepSet, Master } from "./master.ts";
+import type { ReplicaOptions } from "./options.ts";
+import { type PeerHost, type PeerLink, Peers } from "./peers.ts";
 
 const STOP_DEADLINE_MS = 15_000;
 const PROMOTION_DEADLINE_MS = 15_000;
 
-export interface ReplicaOptions {
-  /** The broker's, for logs and status. */
-  readonly name: string;
-  readonly copy: CopyOptions;
-  readonly network: Network;
-  /** What the brokers prove to each other. It may be empty only where no other machine can connect. */
-  readonly secret: string | undefined;
-  /** This much silence ends a link. */
-  readonly timeoutMs: number;
-  /** Until it has first served or followed, a master serves only once a slave is in step. */
-  readonly waitForSlave: boolean;
-  /** A slave stops where it would have taken over. */
-  readonly shutdownOnMasterFailure: boolean;
-  readonly clock: Clock;
-  readonly log: Log;
-}
-
-/** All that both ways of replicating share: the copy, the port, and being master or slave. It decides neither. */
-export class Replica {
+/** What a pair and an etcd group share: the copy, the port, and acting as master or slave. A candidate decides which. */
+export class Replica implements PeerHost {
   readonly options: ReplicaOptions;
   readonly copy: Copy;
   readonly changes: Changes;
-  readonly contacts = new Contacts(this);
+  readonly peers: Peers;
   address = "";
   isClosed = false;
   /** Tells others that it is about to be master. */
   wantsToLead: () => boolean = () => false;
-  /** A broker that is not master was told by this one that it will not take over. */
+  /** Another broker has dialled this one, and described itself. */
+  onCalled: (peer: Description) => void = () => {};
+  /** A former slave has told this broker, which is not master, that it will not take over. */
   onReleased: (peer: Description) => void = () => {};
+  /** What a master's operator must know of, while it has no slave. */
+  warning: string | undefined;
   master: Master | undefined;
   follower: Follower | undefined;
   #opening: Promise<void> | undefined;
@@ -56,6 +43,7 @@ export class Replica {
     this.options = options;
     this.copy = new Copy(options.copy, (error) => this.#fail(error));
     this.changes = new Changes(options.clock);
+    this.peers = new Peers(options, this.copy, this);
     this.#awaitsSlave = options.waitForSlave;
   }
 
@@ -64,7 +52,8 @@ export class Replica {
     const master = this.liveMaster;
     if (this.isClosed) return { kind: "stopped" };
     if (master !== undefined && !this.#awaitsSlave) {
-      return { kind: "master", epoch: master.epoch, slaves: master.slaves };
+      const { epoch, slaves, minCopies } = master;
+      return { kind: "master", epoch, slaves, minCopies, warning: slaves.length === 0 ? this.warning : undefined };
     }
     if (follower !== undefined) {
       return { kind: "slave", master: follower.master.name, state: follower.state, epoch: follower.master.epoch };
@@ -95,17 +84,23 @@ export class Replica {
     }
   }
 
-  /** Says what it waits for; in the log, once. */
+  /** Shows what it waits for in its status, and logs it once. */
   standBy(reason: string): void {
     if (reason !== this.#reason && !this.isClosed) this.options.log.info({ reason }, "Waiting as a standby");
     this.#reason = reason;
+  }
+
+  /** Shows a problem in a master's status, and logs it once. Undefined clears it. */
+  warn(warning: string | undefined): void {
+    if (warning !== undefined && warning !== this.warning) this.options.log.error({}, warning);
+    this.warning = warning;
   }
 
   async pause(delayMs: number, isCutShort: () => boolean = () => false): Promise<void> {
     await this.changes.until(() => this.isClosed || isCutShort(), delayMs);
   }
 
-  /** Why this copy must not be made the same as that master's, if it must not. */
+  /** Why this broker must not follow that master, or undefined if it may. */
   objectionTo(master: Description): string | undefined {
     const { storeId, state, directory } = this.copy;
     if (storeId !== undefined && storeId !== master.storeId) {
@@ -115,8 +110,8 @@ export class Replica {
     return `The master, ${master.name}, is in epoch ${master.epoch}, but this copy has seen epoch ${state.epoch}`;
   }
 
-  /** The other broker has this copy's id: one was started on a copy of the other's directory, standing and all. */
-  async yieldToTwin({ channel, peer }: Contact): Promise<void> {
+  /** The other broker has this copy's id: one was started on a copy of the other's directory, with its replica.json. */
+  async yieldToClone({ channel, peer }: PeerLink): Promise<void> {
     const { copy } = this;
     channel.close("it has the same id");
     const reason = `This broker and ${peer.name} were started on copies of one directory`;
@@ -130,7 +125,7 @@ export class Replica {
   }
 
   /** Resolves when the link has ended, to whether this copy was in step then. */
-  async follow({ channel, peer }: Contact): Promise<boolean> {
+  async follow({ channel, peer }: PeerLink): Promise<boolean> {
     if (this.isClosed) return false;
     const follower = new Follower(channel, peer, this.copy, this.options.log);
     this.follower = follower;
@@ -144,25 +139,26 @@ export class Replica {
   }
 
   /** The epoch is already this broker's. Resolves to undefined if the term ends before it may serve. */
-  async lead(epoch: number, roster: Roster): Promise<Term | undefined> {
+  async lead(epoch: number, inStepSet: InStepSet): Promise<Term | undefined> {
     const { timeoutMs, clock, log } = this.options;
-    const whole = this.copy.whole as Whole;
+    const current = this.copy.current as OpenJournal;
     const master = new Master({
-      whole,
+      current,
       epoch,
-      roster,
+      inStepSet,
       changes: this.changes,
       timeoutMs,
       clock,
       log,
     });
     this.master = master;
+    this.warning = undefined;
     log.info({ epoch }, "This broker is master");
-    if (this.isClosed) master.abdicate(new FencedError("The broker is stopping"));
-    else master.term.setContents(await whole.journal.contents());
+    if (this.isClosed) master.stepDown(new FencedError("The broker is stopping"));
+    else master.term.setContents(await current.journal.contents());
     if (this.#awaitsSlave) {
       this.standBy("It is master, and waits for a slave to be in step");
-      await this.changes.until(() => master.end !== undefined || master.isProtected || !this.#awaitsSlave);
+      await this.changes.until(() => master.end !== undefined || master.hasSlaveInStep || !this.#awaitsSlave);
     }
     if (master.end !== undefined) {
       await master.term.close();
@@ -195,25 +191,25 @@ export class Replica {
   /** A slave leaves as at a clean stop, so that it does not take over and its master can carry on. */
   #fail(fault: Error): void {
     this.#fault ??= fault;
-    if (this.liveMaster !== undefined) this.liveMaster.abdicate(fault);
+    if (this.liveMaster !== undefined) this.liveMaster.stepDown(fault);
     // Whoever closes the candidate afterwards is told of any failure.
     else this.close().catch(() => {});
   }
 
   async #open(): Promise<void> {
     await this.copy.open();
-    this.address = await this.options.network.listen((pipe) => this.contacts.accept(pipe));
+    this.address = await this.options.network.listen((pipe) => this.peers.accept(pipe));
   }
 
   async #close(): Promise<void> {
     this.isClosed = true;
     this.changes.notify();
-    this.liveMaster?.abdicate(new FencedError("The broker is stopping"));
+    this.liveMaster?.stepDown(new FencedError("The broker is stopping"));
     try {
       await this.#opening?.catch(() => {});
       await this.follower?.leave(this.options.timeoutMs);
     } finally {
-      this.contacts.closeAll();
+      this.peers.closeAll();
       await this.options.network.close();
       // A write may be waiting for disk space, and only closing the journal ends that.
       await this.changes.until(() => !this.#isCampaigning, STOP_DEADLINE_MS);

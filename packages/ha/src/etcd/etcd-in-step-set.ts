@@ -2,18 +2,19 @@ import type { Clock } from "@ferrymq/commands";
 import { FencedError } from "@ferrymq/store";
 import { Changes } from "../changes.ts";
 import type { Description } from "../link/messages.ts";
-import type { Roster } from "../replication/master.ts";
-import { type Coordinator, type Group, ignoreNoAnswer, type Seat } from "./coordinator.ts";
+import type { InStepSet } from "../replication/master.ts";
+import { type Coordinator, type Group, ignoreNoAnswer, type Leader } from "./coordinator.ts";
 
 const RETRY_MS = 100;
 const RENEWALS_PER_LEASE = 4;
 
-export interface EtcdRosterOptions {
+export interface EtcdInStepSetOptions {
   readonly coordinator: Coordinator;
   readonly group: Group;
-  readonly seat: Seat;
+  readonly leader: Leader;
   readonly lease: string;
   readonly leaseMs: number;
+  readonly minCopies: number | undefined;
   readonly clock: Clock;
 }
 
@@ -22,13 +23,14 @@ export interface EtcdRosterOptions {
  * slaves when to act: a successor is a member, and a member that takes over has stopped answering this master. So a
  * master that cannot reach etcd serves on, for as long as it loses no slave.
  */
-export class EtcdRoster implements Roster {
+export class EtcdInStepSet implements InStepSet {
   readonly maxSlaves = 8;
   /** Resolves if another broker has taken the next epoch. */
   readonly deposed: Promise<FencedError | undefined>;
-  readonly #options: EtcdRosterOptions;
+  readonly #options: EtcdInStepSetOptions;
   readonly #changes: Changes;
   readonly #members: Set<string>;
+  #mostInStep: number;
   #lease: string;
   #hasLease = true;
   /** Counts the changes of the set, and those that are known to be recorded. */
@@ -36,20 +38,27 @@ export class EtcdRoster implements Roster {
   #recorded = 0;
   #isOver = false;
 
-  constructor(options: EtcdRosterOptions) {
+  constructor(options: EtcdInStepSetOptions) {
     this.#options = options;
     this.#changes = new Changes(options.clock);
     this.#members = new Set(options.group.inStep);
+    this.#mostInStep = options.group.mostInStep ?? 1;
     this.#lease = options.lease;
     this.deposed = this.#keep();
   }
 
-  admit(slave: Description): Promise<void> {
+  /** A group of two must be able to serve on one broker. A larger one can afford to wait for a second. */
+  get minCopies(): number {
+    return this.#options.minCopies ?? (this.#mostInStep >= 3 ? 2 : 1);
+  }
+
+  add(slave: Description): Promise<void> {
     this.#members.add(slave.id);
+    this.#mostInStep = Math.max(this.#mostInStep, this.#members.size);
     return this.#record();
   }
 
-  dismiss(slave: Description): Promise<void> {
+  remove(slave: Description): Promise<void> {
     this.#members.delete(slave.id);
     return this.#record(this.#options.leaseMs);
   }
@@ -87,14 +96,13 @@ export class EtcdRoster implements Roster {
 
   /** Each write is conditional on the one before, so that one which was given up for lost cannot land later. */
   async #write(): Promise<"done" | "deposed" | undefined> {
-    const { coordinator, group, seat, leaseMs } = this.#options;
+    const { coordinator, group, leader, leaseMs } = this.#options;
     const { group: found, revision } = await coordinator.read();
-    if (found?.epoch !== group.epoch || !found.inStep.includes(seat.id)) return "deposed";
+    if (found?.epoch !== group.epoch || !found.inStep.includes(leader.id)) return "deposed";
     if (!this.#hasLease) this.#lease = await coordinator.grantLease(leaseMs);
     const change = this.#wanted;
-    if (!(await coordinator.write(revision, { ...group, inStep: [...this.#members] }, seat, this.#lease))) {
-      return undefined;
-    }
+    const changed = { ...group, inStep: [...this.#members], mostInStep: this.#mostInStep };
+    if (!(await coordinator.write(revision, changed, leader, this.#lease))) return undefined;
     this.#hasLease = true;
     this.#recorded = change;
     this.#changes.notify();
