@@ -97,15 +97,16 @@ function xmlBroker(attributes: string, elements = ""): BrokerProcess {
   return new BrokerProcess({ configFile, admin: true });
 }
 
+function slaveOf(master: BrokerProcess, login = 'userName="twin" password="slack-water"'): BrokerProcess {
+  const connector = `<masterConnector remoteURI="${addressOf(master.ports.openwire)}" ${login}/>`;
+  return xmlBroker('brokerName="second"', `<services>${connector}</services>`);
+}
+
 test("a masterConnector logs in at the master's tcp:// listener, and the two then take turns", async () => {
   const master = xmlBroker('brokerName="first" waitForSlave="false"');
   await master.start();
-  const slaveAs = (login) => {
-    const connector = `<masterConnector remoteURI="${addressOf(master.ports.openwire)}" ${login}/>`;
-    return xmlBroker('brokerName="second"', `<services>${connector}</services>`);
-  };
-  const stranger = slaveAs('userName="app" password="tide-table"');
-  const slave = slaveAs('userName="twin" password="slack-water"');
+  const stranger = slaveOf(master, 'userName="app" password="tide-table"');
+  const slave = slaveOf(master);
   for (const broker of [stranger, slave]) await broker.launch();
   await stranger.waitForLog("a slave needs a login in one of these groups: brokers");
   await stranger.stop();
@@ -116,11 +117,25 @@ test("a masterConnector logs in at the master's tcp:// listener, and the two the
   expect(await expectTakeover(group, "stomp")).toBe(master);
 });
 
+test("with waitForSlave, a masterConnector reaches a master that serves no clients yet", async () => {
+  const master = xmlBroker('brokerName="first" waitForSlave="true"');
+  await master.launch();
+  await untilStatus(master, { role: "standby", detail: expect.stringContaining("waits for a slave") });
+  expect(await isListening(master.ports.stomp)).toBe(false);
+  const slave = slaveOf(master);
+
+  await slave.launch();
+
+  await untilStatus(master, { role: "master", peers: [{ name: "second", state: "in-step" }] });
+  expect(await isListening(master.ports.openwire)).toBe(true);
+  await master.stop();
+  await untilStatus(slave, { role: "master" });
+});
+
 test("under activemq.xml, a master that has lost its directory becomes the slave of the one that took over", async () => {
   const master = xmlBroker('brokerName="first" waitForSlave="false"');
   await master.start();
-  const connector = `<masterConnector remoteURI="${addressOf(master.ports.openwire)}" userName="twin" password="slack-water"/>`;
-  const slave = xmlBroker('brokerName="second"', `<services>${connector}</services>`);
+  const slave = slaveOf(master);
   await slave.launch();
   await untilStatus(slave, IN_STEP);
   const login = { login: "app", passcode: "tide-table" };

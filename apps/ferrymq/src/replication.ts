@@ -8,6 +8,7 @@ import type { FileStoreOptions } from "@ferrymq/store";
 import { systemClock, type TlsSettings } from "@ferrymq/transport";
 import { readTlsSettings } from "./listeners.ts";
 import type { Setup } from "./setup.ts";
+import { SlavePorts } from "./slave-ports.ts";
 import { StartError } from "./start-error.ts";
 
 /** The records that a broker writes with no client, or that mean nothing once their messages are gone. */
@@ -19,6 +20,8 @@ export interface Replication {
   /** What an OpenWire listener serves beside clients. */
   readonly protocols: readonly Protocol[];
   reloadTls(): void;
+  /** Called after the candidate has closed. */
+  close(): Promise<void>;
 }
 
 /** Why this configuration cannot replicate as it is, if it cannot. */
@@ -75,21 +78,30 @@ export function createReplication(keys: ReplicationConfig, copy: FileStoreOption
       ...etcd,
       readTls: () => ({ ca: read(trustStore), cert: read(certificate), key: read(key) }),
     });
-    return { candidate: new EtcdCandidate({ ...options, coordinator, leaseMs }), protocols: [], reloadTls };
+    return {
+      candidate: new EtcdCandidate({ ...options, coordinator, leaseMs }),
+      protocols: [],
+      reloadTls,
+      close: async () => {},
+    };
   }
 
   const { peer, masterConnector: connector } = keys;
-  const candidate = new PairCandidate({
+  const ports = new SlavePorts((pipe) => candidate.acceptOnListener(pipe), log);
+  const slavePorts = { open: () => ports.open(setup().config), stopAccepting: () => ports.stopAccepting() };
+  const candidate: PairCandidate = new PairCandidate({
     ...options,
     initialRole: keys.initialRole ?? (peer === undefined && connector === undefined ? "master" : "slave"),
     peer,
+    // A slave that has the secret comes to the replication port.
+    slavePorts: keys.secret === undefined ? slavePorts : undefined,
     isDisposable: (key) => BOOKKEEPING_RECORD.test(key),
     masterConnector: connector && {
       address: connector.remoteURI,
       credentials: { userName: connector.userName, password: connector.password },
     },
   });
-  return { candidate, protocols: [slaveProtocol(candidate, keys, setup, log)], reloadTls };
+  return { candidate, protocols: [slaveProtocol(candidate, keys, setup, log)], reloadTls, close: () => ports.close() };
 }
 
 /** A slave reads every message and can stop its master, so letting anonymous clients in does not let one in. */

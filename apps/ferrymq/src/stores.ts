@@ -33,7 +33,7 @@ export async function createStores(setup: () => Setup, log: Log): Promise<Stores
   const cleanUp = async (): Promise<void> => {};
   if (config.replication !== undefined) {
     const replication = createReplication(config.replication, { directory, log, segmentBytes }, setup);
-    return { candidate: replication.candidate, replication, newSpill, cleanUp };
+    return { candidate: replication.candidate, replication, newSpill, cleanUp: replication.close };
   }
 
   const copyState = join(directory, COPY_STATE_NAME);

@@ -1,4 +1,11 @@
-import { type Credentials, type Protocol, RefusalError, startsWithMagic } from "@ferrymq/commands";
+import {
+  type Credentials,
+  type Pipe,
+  type PipeHandler,
+  type Protocol,
+  RefusalError,
+  startsWithMagic,
+} from "@ferrymq/commands";
 import { FencedError } from "@ferrymq/store";
 import type { Candidate } from "./candidate.ts";
 import { MAGIC } from "./link/frames.ts";
@@ -77,8 +84,12 @@ export class PairCandidate implements Candidate {
       subprotocols: [],
       prefersText: false,
       recognizes: (firstBytes) => startsWithMagic(firstBytes, MAGIC),
-      accept: (pipe) => this.#replica.peers.acceptOnListener(pipe),
+      accept: (pipe) => this.acceptOnListener(pipe),
     };
+  }
+
+  acceptOnListener(pipe: Pipe): PipeHandler {
+    return this.#replica.peers.acceptOnListener(pipe);
   }
 
   win(): Promise<Term | undefined> {

@@ -1,3 +1,4 @@
+import { Destination, Message, Persistence } from "@ferrymq/commands";
 import { expect, test } from "vitest";
 import { World } from "./world.ts";
 
@@ -47,6 +48,32 @@ test("a slave that was briefly away needs no new copy, and one that was long awa
   }
   expect(world.terms).toHaveLength(1);
   expect(b.disk.paths.filter((path) => path.split("/").length > 3)).toEqual([]);
+});
+
+test("a slave keeps its outdated copy if the master's new one has a damaged message", async () => {
+  const { world, a, b } = await startPair();
+  world.isIdle = true;
+  await world.run(500);
+  const body = Buffer.from("an old message");
+  const fields = { destination: Destination.named("queue", "old"), persistence: Persistence.requested, timestamp: 0 };
+  const message = Object.assign(new Message({ ...fields, body }), { sequence: 1, origin: "", originSequence: 1 });
+  await world.during(a.term.commit([{ kind: "add", message, placements: [{ backlog: 2, state: 0 }] }]));
+  world.isIdle = false;
+  b.stop();
+  await world.until(() => !b.isRunning);
+  await world.untilConfirmed(100);
+  const soundCopies = ({ disk }) => disk.paths.filter((path) => disk.readFile(path).includes(body));
+  for (const path of soundCopies(a)) {
+    const bytes = a.disk.readFile(path);
+    bytes[bytes.indexOf(body)] ^= 1;
+    a.disk.writeFile(path, bytes);
+  }
+
+  b.start();
+  await world.until(() => b.isInStep);
+  await world.run(1000);
+
+  expect(soundCopies(b)).toEqual([expect.stringContaining("/j/outdated/")]);
 });
 
 test("a master that loses its slave stops serving, even after a restart, until the operator promotes it", async () => {

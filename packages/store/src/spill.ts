@@ -111,8 +111,9 @@ export class Spill implements Store {
   }
 
   /** Frees what disk it can now, rather than within a second. */
-  tidy(): Promise<void> {
-    return this.#loop.run();
+  async tidy(): Promise<void> {
+    await this.#applier.released();
+    await this.#loop.run();
   }
 
   async close(): Promise<void> {

@@ -5,7 +5,7 @@ import { describe, expect, onTestFinished, test } from "vitest";
 import { nextTurn } from "../../../test-support/waiting.ts";
 import { Journal, readPortableBatch, Spill } from "../src/index.ts";
 import { SimulatedDisk } from "../src/testing/index.ts";
-import { add, range, record, remove, sequencesOf, sized, stamped } from "./samples.ts";
+import { add, drop, range, record, remove, sequencesOf, sized, stamped } from "./samples.ts";
 
 // Many backlogs at once. These tests count bytes, reads and turns of the event loop, never time.
 
@@ -101,6 +101,18 @@ describe.each([
     const commit = () => store.commit([add(stamped(1), ...range(1, 50_000))]);
     const step = await largestStep(() => store.usedBytes, commit);
     expect(step).toBeLessThan(store.usedBytes / 5);
+  });
+
+  test("does not make a commit wait until a long backlog that it drops has been released", async () => {
+    const { store } = await opened(Kind);
+    await store.commit(range(1, 50).map((sequence) => add(stamped(sequence), ...range(1, 1000))));
+
+    await store.commit(range(1, 1000).map(drop));
+
+    expect(store.usedBytes).toBeGreaterThan(0);
+    expect((await store.read({ backlog: 1, ...WHOLE })).entries).toEqual([]);
+    await store.tidy();
+    expect(store.usedBytes).toBe(0);
   });
 
   test("applies long records over many turns", async () => {

@@ -22,7 +22,7 @@ export const COPY_STATE_NAME = "replica.json";
 const STATE_FORMAT = 1;
 /** Holds a replaced copy with batches that its master may lack, until the next such copy. */
 const SET_ASIDE = "set-aside";
-/** Holds a copy that was merely behind, until its replacement is complete. */
+/** Holds a copy that was merely behind, until every message of its replacement has been checked. */
 const OUTDATED = "outdated";
 
 const copyState = z.object({
@@ -65,6 +65,10 @@ export class Copy {
   readonly #log: Log;
   #lock: DiskLock | undefined;
   #saving: Promise<void> = Promise.resolve();
+  #retiring: Promise<void> | undefined;
+  /** The current journal is damaged, so the one before it is not given up for it. */
+  #keepsOutdated = false;
+  #isClosing = false;
 
   /** `onFault` is told if the journal fails between commits. */
   constructor(options: CopyOptions, onFault: (error: Error) => void) {
@@ -104,6 +108,7 @@ export class Copy {
     else if (!hasFiles) await this.save({});
     if (!isBeingReplaced && this.state.standing !== "incomplete") await this.#openJournal();
     await this.save({});
+    if (this.current !== undefined) this.#startRetiring(this.current.journal);
   }
 
   /** Resolves once the change is durable, and only then shows it. After a failure, every later one fails too. */
@@ -122,9 +127,11 @@ export class Copy {
    * `changes` are saved in the same step.
    */
   async beginReplacing(mayHaveDiverged: boolean, changes: Partial<CopyState> = {}): Promise<void> {
+    await this.#retiring;
     const { storeId, current } = this;
     if (current !== undefined) {
-      const clearingTo = mayHaveDiverged && storeId !== undefined ? SET_ASIDE : OUTDATED;
+      const isWorthKeeping = mayHaveDiverged && storeId !== undefined;
+      const clearingTo = isWorthKeeping || this.#keepsOutdated ? SET_ASIDE : OUTDATED;
       await this.#empty(this.#folder(clearingTo));
       await this.save({ standing: "clearing", storeId, clearingTo, ...changes });
       this.current = undefined;
@@ -149,15 +156,17 @@ export class Copy {
     await durableSync(this.directory.sync());
     const current = await this.#openJournal();
     await this.save({ standing: "stale", storeId: undefined });
-    await this.#empty(this.#folder(OUTDATED));
+    this.#startRetiring(current.journal);
     return current;
   }
 
   async close(): Promise<void> {
+    this.#isClosing = true;
     try {
       await this.#saving.catch(() => {});
       await this.current?.journal.close();
     } finally {
+      await this.#retiring;
       await this.#lock?.release();
     }
   }
@@ -170,13 +179,34 @@ export class Copy {
     return this.current;
   }
 
+  /** In the background, since the master may be waiting. After a stop or a crash, the next start does it again. */
+  #startRetiring(replacement: Journal): void {
+    this.#retiring = this.#retireOutdated(replacement).catch((error) => {
+      if (!this.#isClosing) this.#onFault(error);
+    });
+  }
+
+  /** The master's files are copied unread, and damage in them must not cost the only sound copy of a message. */
+  async #retireOutdated(replacement: Journal): Promise<void> {
+    const outdated = this.#folder(OUTDATED);
+    if ((await this.#journalFilesIn(outdated)).length === 0) return;
+    const damage = await replacement.findDamage();
+    this.#keepsOutdated = damage !== undefined;
+    if (damage === undefined) return this.#empty(outdated);
+    const fields = { ...damage, directory: outdated.path };
+    this.#log.error(fields, "The copy from the master is damaged, so this broker keeps its earlier one too");
+  }
+
+  async #journalFilesIn(folder: Directory): Promise<string[]> {
+    return ((await folder.list().catch(ignoreMissing)) ?? []).filter(isJournalFile);
+  }
+
   #folder(name: string): Directory {
     return new Directory(this.#disk, join(this.directory.path, name));
   }
 
   async #empty(folder: Directory): Promise<void> {
-    const names = (await folder.list().catch(ignoreMissing)) ?? [];
-    for (const name of names.filter(isJournalFile)) await folder.remove(name);
+    for (const name of await this.#journalFilesIn(folder)) await folder.remove(name);
   }
 
   async #moveFilesTo(folderName: string): Promise<void> {

@@ -13,6 +13,8 @@ export interface ReplicaOptions {
   readonly timeoutMs: number;
   /** Until it has first served or followed, a master serves only once a slave is in step. */
   readonly waitForSlave: boolean;
+  /** More ports, on which a slave can reach a master only while that waits for one. */
+  readonly slavePorts?: { open(): Promise<void>; stopAccepting(): void };
   /** A slave stops where it would have taken over. */
   readonly shutdownOnMasterFailure: boolean;
   /** How many brokers must have synced a message before it is confirmed. Each mode has its own default. */

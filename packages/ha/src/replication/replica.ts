@@ -156,10 +156,7 @@ export class Replica implements PeerHost {
     log.info({ epoch }, "This broker is master");
     if (this.isClosed) master.stepDown(new FencedError("The broker is stopping"));
     else master.term.setContents(await current.journal.contents());
-    if (this.#awaitsSlave) {
-      this.standBy("It is master, and waits for a slave to be in step");
-      await this.changes.until(() => master.end !== undefined || master.hasSlaveInStep || !this.#awaitsSlave);
-    }
+    if (this.#awaitsSlave) await this.#waitForSlave(master);
     if (master.end !== undefined) {
       await master.term.close();
       if (!(master.end instanceof FencedError)) throw master.end;
@@ -186,6 +183,14 @@ export class Replica implements PeerHost {
 
   get liveMaster(): Master | undefined {
     return this.master?.end === undefined ? this.master : undefined;
+  }
+
+  async #waitForSlave(master: Master): Promise<void> {
+    const { slavePorts } = this.options;
+    await slavePorts?.open().catch((error) => master.stepDown(error));
+    this.standBy("It is master, and waits for a slave to be in step");
+    await this.changes.until(() => master.end !== undefined || master.hasSlaveInStep || !this.#awaitsSlave);
+    slavePorts?.stopAccepting();
   }
 
   /** A slave leaves as at a clean stop, so that it does not take over and its master can carry on. */

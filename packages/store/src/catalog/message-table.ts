@@ -30,7 +30,7 @@ interface SegmentUse {
   liveBytes: number;
 }
 
-/** Where each live message lies and how many backlogs hold it, in 20 bytes; and so how much of each segment is live. */
+/** Each live message's location and count of holders, in 20 bytes, and the live bytes of each segment. */
 export class MessageTable {
   /** The bytes of all live frames. */
   liveBytes = 0;

@@ -9,7 +9,7 @@ export const systemTimers: Timers = {
   },
 };
 
-/** Pauses between tries, which end early when the store closes. */
+/** Timed waits that all end early when the store closes. */
 export class Sleeper {
   readonly #timers: Timers;
   readonly #waking = new Set<() => void>();

@@ -82,6 +82,7 @@ export class OperationApplier {
   #placementsLeft = 0;
   /** It carries over from batch to batch, so that a run of small batches yields too. */
   #changesLeftInSlice = ENTRIES_PER_SLICE;
+  #releasing: Promise<void> | undefined;
 
   constructor(catalog: Catalog) {
     this.#catalog = catalog;
@@ -98,8 +99,19 @@ export class OperationApplier {
       this.#changesLeftInSlice = ENTRIES_PER_SLICE;
       changes += this.#applySlice(reader);
     }
-    while (this.#catalog.releaseDropped(ENTRIES_PER_SLICE)) await nextTurn();
+    if (this.#catalog.releaseDropped(ENTRIES_PER_SLICE)) this.#releasing ??= this.#releaseDropped();
     return changes;
+  }
+
+  /** A long backlog that was dropped is released in the background, so that no commit waits for it. This does. */
+  async released(): Promise<void> {
+    await this.#releasing;
+  }
+
+  async #releaseDropped(): Promise<void> {
+    do await nextTurn();
+    while (this.#catalog.releaseDropped(ENTRIES_PER_SLICE));
+    this.#releasing = undefined;
   }
 
   #applySlice(reader: ByteReader): number {

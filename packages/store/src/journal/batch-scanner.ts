@@ -26,7 +26,7 @@ export interface Flaw {
 /** With both, the operations are sound and only a message is damaged. */
 export type Scanned = { readonly batch: Batch; readonly flaw?: Flaw } | { readonly batch?: Batch; readonly flaw: Flaw };
 
-/** Reads and checks the batches of one file, through a window. No length is believed before its checksum. */
+/** Reads and checks the batches of one file, through a window. A length is used only once its checksum has passed. */
 export class BatchScanner {
   readonly #file: DiskFile;
   readonly #salt: number;

@@ -8,7 +8,7 @@ import {
   readBatchHeader,
 } from "../format/batch-header.ts";
 
-// What a repair can work out from checksums alone. A start never trusts any of it.
+// Corrections that a repair can work out from checksums alone. A normal start never relies on them.
 
 const CRC32_POLYNOMIAL = 0xedb88320;
 /** In longer runs, other damage would too often look like one flipped bit: here, once in 4,096 times at worst. */

@@ -2,12 +2,11 @@ import type { Slot } from "../catalog/message-table.ts";
 import type { BacklogId } from "../contract.ts";
 import type { Directory } from "../disk/directory.ts";
 import { type Damage, ignoreMissing, NoJournalError, StoreLockedError } from "../errors.ts";
-import { type FrameLocation, frameDamage, locationOf, readFrames } from "../segments/frame-reader.ts";
+import { frameDamage } from "../segments/frame-reader.ts";
 import { parseSegmentName } from "../segments/segment-set.ts";
 import { CHECKPOINT_NAME } from "./checkpoint.ts";
+import { unreadableFrames } from "./message-check.ts";
 import { type Recovered, recover } from "./recovery.ts";
-
-const FRAMES_PER_READ = 16_384;
 
 export interface LostMessage {
   readonly backlog: BacklogId;
@@ -72,21 +71,14 @@ export async function inspect(directory: Directory): Promise<Inspection> {
 }
 
 async function unreadableSlots({ catalog, segments }: Recovered, note: (damage: Damage) => void): Promise<Set<Slot>> {
-  const { messages } = catalog;
   const unreadable = new Set<Slot>();
   try {
-    for (let first = 0; first < messages.slotLimit; first += FRAMES_PER_READ) {
-      const locations: FrameLocation[] = [];
-      for (let slot = first; slot < first + FRAMES_PER_READ; slot++) {
-        if (!messages.isLive(slot)) continue;
-        if (segments.get(messages.segment(slot)) === undefined) unreadable.add(slot);
-        else locations.push(locationOf(messages, slot));
-      }
-      await readFrames(segments, locations, (location, _bytes, _start, isIntact) => {
-        if (isIntact) return;
+    for await (const locations of unreadableFrames(catalog.messages, segments)) {
+      for (const location of locations) {
         unreadable.add(location.slot);
-        note(frameDamage(segments, location));
-      });
+        // Recovery has already reported a missing file.
+        if (segments.get(location.segment) !== undefined) note(frameDamage(segments, location));
+      }
     }
   } finally {
     await segments.closeReaders();

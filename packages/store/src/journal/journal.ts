@@ -5,10 +5,11 @@ import type { DiskLock } from "../disk/disk.ts";
 import { FreeSpace } from "../disk/free-space.ts";
 import { nodeDisk } from "../disk/node-disk.ts";
 import { Sleeper, systemTimers } from "../disk/sleeper.ts";
-import { FencedError, isOutOfSpace, StoreDamagedError, StoreLockedError } from "../errors.ts";
+import { type Damage, FencedError, isOutOfSpace, StoreDamagedError, StoreLockedError } from "../errors.ts";
 import { StoredMessageCodec } from "../format/message-codec.ts";
 import type { BatchMark, PortableBatch } from "../format/portable-batch.ts";
 import { type FileStoreOptions, segmentBytesOf } from "../options.ts";
+import { frameDamage } from "../segments/frame-reader.ts";
 import { MaintenanceLoop } from "../segments/maintenance-loop.ts";
 import { PageReader } from "../segments/page-reader.ts";
 import type { SegmentSet } from "../segments/segment-set.ts";
@@ -16,6 +17,7 @@ import { EpochFence } from "./epoch-fence.ts";
 import { HeldFiles } from "./held-files.ts";
 import { LogWriter } from "./log-writer.ts";
 import { Maintenance } from "./maintenance.ts";
+import { unreadableFrames } from "./message-check.ts";
 import { recover } from "./recovery.ts";
 import { trimAndSyncTail } from "./tail.ts";
 
@@ -56,6 +58,7 @@ export class Journal implements Store {
   #parts: Parts | undefined;
   #opening: Promise<unknown> | undefined;
   #committing: Promise<void> | undefined;
+  #checking: Promise<Damage | undefined> | undefined;
   #closing: Promise<void> | undefined;
   #failure: unknown;
   #isStarted = false;
@@ -153,6 +156,25 @@ export class Journal implements Store {
     return held;
   }
 
+  /** Checks every stored message while commits go on, and resolves to the first damage. Rejects if it is closed. */
+  async findDamage(): Promise<Damage | undefined> {
+    const { catalog, segments } = this.#openParts();
+    const search = async (): Promise<Damage | undefined> => {
+      const held = await this.holdFiles();
+      try {
+        for await (const [first] of unreadableFrames(catalog.messages, segments)) {
+          if (first !== undefined) return frameDamage(segments, first);
+          if (this.#closing !== undefined) throw new Error("The journal has closed");
+        }
+        return undefined;
+      } finally {
+        held.release();
+      }
+    };
+    this.#checking = search();
+    return this.#checking;
+  }
+
   async read(request: PageRequest): Promise<Page> {
     return this.#openParts().reader.read(request);
   }
@@ -160,6 +182,7 @@ export class Journal implements Store {
   /** Does now the maintenance that would happen within a second or two: checkpoint, compaction, deletion, sync mark. */
   async tidy(): Promise<void> {
     const { loop, writer } = this.#openParts();
+    await writer.released();
     await loop.run();
     await this.#markSynced(writer);
     if (this.#failure !== undefined) throw this.#failure;
@@ -230,7 +253,7 @@ export class Journal implements Store {
     return contents;
   }
 
-  /** Apart from the maintenance loop, whose rounds can be long. */
+  /** Separate from the maintenance loop, because a round of that can take a long time. */
   async #markSyncedWhenIdle(writer: LogWriter): Promise<void> {
     let lastPosition = writer.applied.position;
     while (await this.#sleeper.sleep(IDLE_CHECK_MS)) {
@@ -270,7 +293,7 @@ export class Journal implements Store {
 
   async #stop(): Promise<void> {
     this.#sleeper.end();
-    await Promise.allSettled([this.#opening, this.#committing]);
+    await Promise.allSettled([this.#opening, this.#committing, this.#checking]);
     try {
       await this.#parts?.loop.settled();
       await this.#parts?.reader.drained();

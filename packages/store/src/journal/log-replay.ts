@@ -44,7 +44,7 @@ export class LogReplay {
     this.#onDamage = onDamage;
   }
 
-  /** `logs` are in order, and none lies before the starting point. */
+  /** `logs` are in order, and none is before the starting point. */
   async run(logs: readonly ReadableLog[]): Promise<void> {
     if (logs[0]?.segment.number !== this.point.segment) this.#reportMissing(this.point.segment);
     for (const [index, log] of logs.entries()) {
@@ -116,6 +116,7 @@ export class LogReplay {
     if (positionBefore < this.point.position) return offset + length;
     this.#advanceTo(positionBefore);
     this.changes += await this.#applier.apply(operations, segment, offset + BATCH_HEADER_BYTES);
+    await this.#applier.released();
     this.bytes += length;
     this.point = { segment, offset: offset + length, epoch: header.epoch, position: header.position };
     return offset + length;

@@ -79,7 +79,7 @@ export class LogWriter {
   /** `onEncoded` gets a copy of the batch as soon as it is whole, so that other disks can write and sync it meanwhile. */
   async append(operations: readonly Operation[], onEncoded?: (batch: PortableBatch) => void): Promise<void> {
     this.#isAppending = true;
-    // With no wait here, slaves work on this batch while the caller delivers the messages of the last.
+    // Usually there is no wait here, so slaves get this batch before the caller delivers the messages of the last one.
     if (this.#idleWrite !== undefined || this.#isRollDue) await this.#prepare();
     const syncedPosition = this.applied.position;
     const mark = { epoch: this.epoch, position: syncedPosition + 1 };
@@ -135,6 +135,11 @@ export class LogWriter {
     await this.#idleWrite;
     await this.#options.space.retryWhileFull(() => this.#appendSyncMark());
     await this.#active.file.truncate(this.#active.segment.length);
+  }
+
+  /** Waits until the messages of dropped backlogs no longer count as live. */
+  released(): Promise<void> {
+    return this.#applier.released();
   }
 
   close(): Promise<void> {
@@ -207,7 +212,7 @@ export class LogWriter {
     this.#isAppending = false;
   }
 
-  /** Real zeros: a hole or an unwritten extent would leave metadata for the next syncs to write. */
+  /** Writes real zeros: with a hole or an unwritten extent, each later sync would have to write metadata too. */
   async #allocateAhead(from: number): Promise<void> {
     const { space, segmentBytes } = this.#options;
     if (space.isLow || from >= segmentBytes) return;

@@ -156,7 +156,7 @@ export class Maintenance {
     return this.#catalog.messages.liveBytesIn(segment.number) === 0;
   }
 
-  /** Packs are no part of the log, so they lie before any point of it. */
+  /** The logs before this one, and all packs, since a replay reads none of those. */
   #segmentsBefore(logNumber: number): Segment[] {
     return this.#segments.all().filter(({ kind, number }) => kind === "pack" || number < logNumber);
   }

@@ -47,7 +47,7 @@ export function repairJournal(options: RepairOptions): Promise<RepairReport> {
     const isRebuilt = found.report.isCheckpointLost && (await rebuildCheckpoint(directory));
     const { recovered, report } = isRebuilt ? await inspect(directory) : found;
     const hidden = report.damage.filter(({ file }) => !damage.some((known) => known.file === file));
-    // Only a checkpoint says whose a pack's messages are. Those that nothing names now would be deleted as dead.
+    // Only the checkpoint says which backlogs hold a pack's messages. Without it, the next start would delete the packs.
     const packs = recovered.segments.all().filter(({ kind }) => kind === "pack" && report.isCheckpointLost);
     const alsoKept = new Set([...(await namesOf(directory, hidden)), ...packs.map(segmentName)]);
     for (const name of damagedNames) alsoKept.delete(name);
@@ -86,7 +86,7 @@ async function rebuildCheckpoint(directory: Directory): Promise<boolean> {
   });
 }
 
-/** Moves the survivors out of the damaged files, and writes a checkpoint behind which no replay will look. */
+/** Copies the sound messages out of the damaged files, then writes a checkpoint so that no start replays them. */
 async function rebuild(
   { catalog, segments, end, tail }: Recovered,
   damage: readonly Damage[],

@@ -15,7 +15,7 @@ export async function trimAndSyncTail(directory: Directory, tail: LogTail | unde
   if (tail === undefined) return;
   if (tail.tornBytes > 0) await setTornTailAside(directory, tail, log);
   await directory.withFile(tail.name, "update", async (file) => {
-    // Where masters may overlap, the next log's header seals this one, and nothing is taken from under another reader.
+    // In a shared directory another broker may be reading this log. The next log's header says where it ends.
     if (directory.fence === undefined && (await file.size()) > tail.end) await file.truncate(tail.end);
     // After a failed sync, Linux still serves the lost bytes from its cache, and writes them only if they change.
     await copyBytes(file, tail.lastBatchOffset, tail.end - tail.lastBatchOffset, file, tail.lastBatchOffset);

@@ -16,7 +16,7 @@ const FILE_COST_IN_SEGMENTS = 1 / 64;
 const SLOTS_PER_TURN = 65_536;
 const FRAMES_PER_STEP = 4096;
 const BYTES_PER_STEP = 2 * 1024 * 1024;
-/** Survivors lie far apart, and a read for each would fall behind the commits that leave them. */
+/** Live frames in a sparse segment are far apart, and with one read for each, compaction would fall behind. */
 const MAX_GAP_BYTES = 256 * 1024;
 
 export interface CompactionPlan {
@@ -36,7 +36,7 @@ export interface CompactorOptions {
   isStopping(): boolean;
 }
 
-/** Copies the survivors out of sparse segments, a few milliseconds at a time, while commits and reads go on. */
+/** Copies the live frames out of sparse segments, a few milliseconds at a time, while commits and reads go on. */
 export class Compactor {
   readonly #options: CompactorOptions;
   #target: OpenSegment | undefined;
@@ -68,7 +68,7 @@ export class Compactor {
     return { sparse, reclaimableBytes };
   }
 
-  /** Whether, on a nearly full disk, a segment should be sealed before its time so that it can be compacted. */
+  /** Whether, on a nearly full disk, a segment should be sealed before it is full so that it can be compacted. */
   isWasteful(segment: number, length: number): boolean {
     const { messages, segmentBytes } = this.#options;
     return length - 2 * messages.liveBytesIn(segment) > segmentBytes * TIGHT_SLACK_IN_SEGMENTS;
@@ -126,7 +126,7 @@ export class Compactor {
     let frames: Buffer | undefined;
     let filled = 0;
     const take: FrameVisitor<FrameLocation> = (location, bytes, start, isIntact) => {
-      // A damaged frame is copied as it is, so the damage stays in plain sight.
+      // A damaged frame is copied as it is, so a later read still reports it.
       if (!isIntact) log.error({ ...frameDamage(segments, location) }, "A stored message is damaged");
       // A frame that is alone may be huge, and needs no copy.
       frames ??= locations.length === 1 && isIntact ? bytes : Buffer.alloc(totalBytes);
@@ -145,7 +145,7 @@ export class Compactor {
     const { segment, file } = this.#target;
     await file.write(frames, segment.length);
     for (const { slot, segment: source, length } of copied) {
-      // Nothing new comes to lie in a sealed segment, so a slot that is still there has not changed hands.
+      // A sealed segment gets no new messages, so a slot that still points into it is the same message.
       if (messages.isLive(slot) && messages.segment(slot) === source) {
         messages.move(slot, segment.number, segment.length);
       }
