@@ -105,7 +105,7 @@ describe.each([
 
   test("does not make a commit wait until a long backlog that it drops has been released", async () => {
     const { store } = await opened(Kind);
-    await store.commit(range(1, 50).map((sequence) => add(stamped(sequence), ...range(1, 1000))));
+    await store.commit(range(1, 100).map((sequence) => add(stamped(sequence), ...range(1, 1000))));
 
     await store.commit(range(1, 1000).map(drop));
 

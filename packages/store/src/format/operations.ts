@@ -10,6 +10,9 @@ import { ByteReader, type ByteWriter } from "./bytes.ts";
 /** These numbers are stored. `restore` appears only in checkpoints. */
 const Code = { add: 1, remove: 2, update: 3, drop: 4, setRecord: 5, deleteRecord: 6, restore: 7 } as const;
 
+/** Entries of dropped backlogs that a commit releases itself. That is cheap, and makes `usedBytes` fall with it. */
+const RELEASED_AT_ONCE = 8 * ENTRIES_PER_SLICE;
+
 /** The message itself is the batch's next frame. */
 export function writeAdd(
   writer: ByteWriter,
@@ -99,11 +102,11 @@ export class OperationApplier {
       this.#changesLeftInSlice = ENTRIES_PER_SLICE;
       changes += this.#applySlice(reader);
     }
-    if (this.#catalog.releaseDropped(ENTRIES_PER_SLICE)) this.#releasing ??= this.#releaseDropped();
+    if (this.#catalog.releaseDropped(RELEASED_AT_ONCE)) this.#releasing ??= this.#releaseDropped();
     return changes;
   }
 
-  /** A long backlog that was dropped is released in the background, so that no commit waits for it. This does. */
+  /** Waits for the entries of long dropped backlogs, which are released in the background to keep commits short. */
   async released(): Promise<void> {
     await this.#releasing;
   }
