@@ -16,8 +16,6 @@ import { VERSION } from "./version.ts";
 
 const ACKNOWLEDGEMENT_LINGER_MS = 2;
 
-export type { Setup };
-
 /** What a broker runs only while it is master: the core, the messaging ports and the links. Each term has its own. */
 export class Service {
   readonly listeners: OpenListener[] = [];
