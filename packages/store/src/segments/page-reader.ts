@@ -23,9 +23,11 @@ interface Entry {
   readonly state: EntryState;
 }
 
-/** One message to read, and the entries of all the pages that wait for it. */
+/** One message to read. */
 interface WantedFrame extends FrameLocation {
-  readonly entries: Entry[];
+  readonly entry: Entry;
+  /** The entries of other pages that wait for it. */
+  others: Entry[] | undefined;
   readonly load: Load;
 }
 
@@ -128,7 +130,8 @@ export class PageReader {
       if (frame === undefined) {
         this.#want(slot, entry, own);
       } else {
-        frame.entries.push(entry);
+        frame.others ??= [];
+        frame.others.push(entry);
         joined.add(frame.load);
       }
       return true;
@@ -152,7 +155,8 @@ export class PageReader {
       segment: messages.segment(slot),
       offset: messages.offset(slot),
       length: messages.frameBytes(slot),
-      entries: [entry],
+      entry,
+      others: undefined,
       load,
     };
     load.frames.push(frame);
@@ -171,7 +175,8 @@ export class PageReader {
         lastBuffer = bytes;
         // Slices would pin the gaps too, which nobody counts against a memory limit.
         if (bytesRead > 2 * wantedBytes) message.unpin();
-        for (const entry of frame.entries) entry.message = message;
+        frame.entry.message = message;
+        if (frame.others !== undefined) for (const entry of frame.others) entry.message = message;
         this.#endSharing(frame);
       });
     } catch (error) {
