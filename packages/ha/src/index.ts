@@ -1,7 +1,7 @@
 export type { Candidate } from "./candidate.ts";
 export { EtcdCandidate } from "./etcd/etcd-candidate.ts";
 export { EtcdClient } from "./etcd/etcd-client.ts";
-export { withHost } from "./link/network.ts";
+export { withHost } from "./link/peer-transport.ts";
 export { SocketNetwork } from "./link/socket-network.ts";
 export { PairCandidate } from "./pair-candidate.ts";
 export { COPY_STATE_NAME } from "./replication/copy.ts";

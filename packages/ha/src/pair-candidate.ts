@@ -159,16 +159,16 @@ export class PairCandidate implements Candidate {
       else if (await replica.follow(link)) return this.#takeOver();
       this.#peer = objection === undefined ? undefined : peer;
     } else if (this.#mustRelease(link.peer)) {
-      await release(link.channel, replica.copy, replica.options.timeoutMs);
+      await release(link.connection, replica.copy, replica.options.timeoutMs);
       // So is one that came during the release: the other broker is about to be master.
       this.#releasedInEpoch = undefined;
     } else if (this.#mayLeadAlone && this.#outranks(link.peer)) {
-      link.channel.close("it is not master");
+      link.connection.close("it is not master");
       return this.#lead();
     } else {
       replica.standBy(`${this.#whyNotMaster()}. The other broker, ${link.peer.name}, is running but is not master`);
     }
-    if (typeof link !== "string") link.channel.close("there is nothing more to say");
+    if (typeof link !== "string") link.connection.close("there is nothing more to say");
     const delayMs = this.#options.masterConnector === undefined ? RETRY_MS : RETRY_WITH_PASSWORD_MS;
     await replica.pause(delayMs, () => this.#isReleased);
     return undefined;
@@ -223,7 +223,7 @@ export class PairCandidate implements Candidate {
       if (master.slaves.length === 0 && replica.copy.state.peer !== undefined) {
         const link = await dialFirst(replica.peers, this.#routes);
         const peer = typeof link === "string" ? undefined : link.peer;
-        if (typeof link !== "string") link.channel.close("there is nothing more to say");
+        if (typeof link !== "string") link.connection.close("there is nothing more to say");
         if (!isOver()) this.#warnOfSecondMaster(peer);
       }
       await replica.pause(CALL_INTERVAL_MS, isOver);

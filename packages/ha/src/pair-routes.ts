@@ -1,5 +1,5 @@
+import { LinkError } from "@ferrymq/broker-wire";
 import type { Credentials } from "@ferrymq/commands";
-import { LinkError } from "./link/messages.ts";
 import type { PeerLink, Peers } from "./replication/peers.ts";
 
 /** One way to reach the other broker of a pair. Without credentials, it logs in with a shared key. */

@@ -1,8 +1,9 @@
+import { LinkError } from "@ferrymq/broker-wire";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { damage, splitAt } from "../../../test-support/damage.ts";
 import { controlFrame, dataFrame, FrameDecoder, HEART_BEAT, PREAMBLE } from "../src/link/frames.ts";
-import { controlMessage, LinkError } from "../src/link/messages.ts";
+import { controlMessage } from "../src/link/messages.ts";
 
 const STREAM = Buffer.concat([
   PREAMBLE,

@@ -1,9 +1,9 @@
+import { LinkError } from "@ferrymq/broker-wire";
 import { FakeClock, FakePipe, SILENT_LOG } from "@ferrymq/commands/testing";
 import { expect, test } from "vitest";
-import { Channel } from "../src/link/channel.ts";
 import { controlFrame, dataFrame, FrameDecoder, HEART_BEAT, PREAMBLE } from "../src/link/frames.ts";
 import { logInByKey } from "../src/link/login.ts";
-import { LinkError } from "../src/link/messages.ts";
+import { ReplicationConnection } from "../src/link/replication-connection.ts";
 import { SocketNetwork } from "../src/link/socket-network.ts";
 
 function header(type, length) {
@@ -34,31 +34,31 @@ test.each([
   ["a negative position", [PREAMBLE, ...controlFrame({ kind: "synced", position: -1, isFull: false })], "malformed"],
 ])("%s ends the link, with the reason", async (_what, parts, reason) => {
   const pipe = new FakePipe();
-  const channel = new Channel(pipe, new FakeClock());
-  channel.onData(Buffer.concat(parts));
-  await expect(channel.next()).rejects.toThrow(reason);
+  const connection = new ReplicationConnection(pipe, new FakeClock());
+  connection.onData(Buffer.concat(parts));
+  await expect(connection.next()).rejects.toThrow(reason);
   expect(pipe.closed).toBe(true);
 });
 
 test("input that is not handled stops the reading", async () => {
   const pipe = new FakePipe();
-  const channel = new Channel(pipe, new FakeClock());
-  channel.allowData();
-  channel.onData(Buffer.concat([PREAMBLE, ...dataFrame(Buffer.alloc(9 * 1024 * 1024))]));
+  const connection = new ReplicationConnection(pipe, new FakeClock());
+  connection.allowData();
+  connection.onData(Buffer.concat([PREAMBLE, ...dataFrame(Buffer.alloc(9 * 1024 * 1024))]));
   expect(pipe.paused).toBe(true);
-  await channel.next();
+  await connection.next();
   expect(pipe.paused).toBe(false);
 });
 
 test("a slave sends no secret, and follows no master that cannot prove it", async () => {
   const pipe = new FakePipe();
-  const channel = new Channel(pipe, new FakeClock());
+  const connection = new ReplicationConnection(pipe, new FakeClock());
   const answers = [
     ...controlFrame({ kind: "challenge", nonce: "1" }),
     ...controlFrame({ kind: "admitted", proof: "0" }),
   ];
-  channel.onData(Buffer.concat([PREAMBLE, ...answers]));
-  await expect(logInByKey(channel, ["the shared secret"])).rejects.toThrow("did not prove");
+  connection.onData(Buffer.concat([PREAMBLE, ...answers]));
+  await expect(logInByKey(connection, ["the shared secret"])).rejects.toThrow("did not prove");
   expect(Buffer.concat(pipe.frames).includes("the shared secret")).toBe(false);
 });
 

@@ -1,4 +1,4 @@
-import { LinkError } from "../src/link/messages.ts";
+import { LinkError } from "@ferrymq/broker-wire";
 
 const CHECK_MS = 100;
 

@@ -1,6 +1,6 @@
+import { LinkError } from "@ferrymq/broker-wire";
 import { RefusalError } from "@ferrymq/commands";
 import type { Candidate } from "../candidate.ts";
-import { LinkError } from "../link/messages.ts";
 import type { ReplicaOptions } from "../replication/options.ts";
 import { Replica } from "../replication/replica.ts";
 import type { Role } from "../role.ts";
@@ -142,12 +142,12 @@ export class EtcdCandidate implements Candidate {
       else replica.standBy(`No link to the master, ${leader.name}, at ${leader.address}: ${error.message}`);
     });
     if (link === undefined) return;
-    const { channel, peer } = link;
+    const { connection, peer } = link;
     if (peer.id === replica.copy.state.id) return replica.yieldToClone(link);
     const isElected = peer.mastery === "held" && peer.id === leader.id && peer.epoch === epoch;
     const objection = isElected ? replica.objectionTo(peer) : `${leader.name} is elected, but is not master yet`;
     if (objection !== undefined) {
-      channel.close(objection);
+      connection.close(objection);
       return replica.standBy(objection);
     }
     this.#hasFollowed = true;

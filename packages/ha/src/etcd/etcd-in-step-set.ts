@@ -1,6 +1,6 @@
 import type { Clock } from "@ferrymq/commands";
 import { FencedError } from "@ferrymq/store";
-import { Changes } from "../changes.ts";
+import { Condition } from "../condition.ts";
 import type { Description } from "../link/messages.ts";
 import type { InStepSet } from "../replication/master.ts";
 import { type Coordinator, type Group, ignoreNoAnswer, type Leader } from "./coordinator.ts";
@@ -28,7 +28,7 @@ export class EtcdInStepSet implements InStepSet {
   /** Resolves if another broker has taken the next epoch. */
   readonly deposed: Promise<FencedError | undefined>;
   readonly #options: EtcdInStepSetOptions;
-  readonly #changes: Changes;
+  readonly #changes: Condition;
   readonly #members: Set<string>;
   #mostInStep: number;
   #lease: string;
@@ -40,7 +40,7 @@ export class EtcdInStepSet implements InStepSet {
 
   constructor(options: EtcdInStepSetOptions) {
     this.#options = options;
-    this.#changes = new Changes(options.clock);
+    this.#changes = new Condition(options.clock);
     this.#members = new Set(options.group.inStep);
     this.#mostInStep = options.group.mostInStep ?? 1;
     this.#lease = options.lease;

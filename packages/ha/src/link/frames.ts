@@ -1,5 +1,5 @@
-import { FrameSplitter } from "@ferrymq/broker-wire";
-import { type ControlMessage, controlMessage, LinkError, type LinkMessage } from "./messages.ts";
+import { FrameSplitter, LinkError } from "@ferrymq/broker-wire";
+import { type ControlMessage, controlMessage, type LinkMessage } from "./messages.ts";
 
 // Each side opens with the magic and a version byte. Then come frames: a type byte, a length in 4 bytes, a payload.
 

@@ -1,7 +1,5 @@
 import { z } from "zod";
 
-export { LinkError } from "@ferrymq/broker-wire";
-
 const count = z.int().min(0);
 const word = z.string().max(1024);
 const mark = z.object({ epoch: count, position: count });

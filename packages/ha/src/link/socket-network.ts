@@ -1,8 +1,8 @@
 import type net from "node:net";
+import { LinkError } from "@ferrymq/broker-wire";
 import type { Log, Peer } from "@ferrymq/commands";
 import { Acceptor, dialSocket, SocketPipe, type TlsSettings } from "@ferrymq/transport";
-import { LinkError } from "./messages.ts";
-import { type Accept, hostOf, type Network } from "./network.ts";
+import { type Accept, hostOf, type PeerTransport } from "./peer-transport.ts";
 
 const MAX_CONNECTIONS = 256;
 
@@ -19,7 +19,7 @@ export interface SocketNetworkOptions {
 }
 
 /** The real network: TCP, and TLS for `ssl://` addresses. */
-export class SocketNetwork implements Network {
+export class SocketNetwork implements PeerTransport {
   readonly #options: SocketNetworkOptions;
   readonly #dialled = new Set<net.Socket>();
   readonly #closing = new AbortController();

@@ -1,4 +1,5 @@
 import { join } from "node:path";
+import { newNonce } from "@ferrymq/broker-wire";
 import type { Log } from "@ferrymq/commands";
 import {
   Directory,
@@ -14,7 +15,6 @@ import {
   StoreLockedError,
 } from "@ferrymq/store";
 import { z } from "zod";
-import { newToken } from "../link/login.ts";
 import { standing } from "../link/messages.ts";
 import { DEFAULT_RECENT_BYTES, RecentBatches } from "./recent-batches.ts";
 
@@ -55,7 +55,7 @@ export interface OpenJournal {
 
 /** This broker's copy of a replicated store: a journal that stays open from term to term, and its saved state. */
 export class Copy {
-  state: CopyState = { format: STATE_FORMAT, id: newToken(), epoch: 0, standing: "new" };
+  state: CopyState = { format: STATE_FORMAT, id: newNonce(), epoch: 0, standing: "new" };
   /** Undefined while it is being replaced. */
   current: OpenJournal | undefined;
   readonly directory: Directory;

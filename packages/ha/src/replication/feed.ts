@@ -1,7 +1,7 @@
 import { crc32 } from "node:zlib";
 import type { BatchMark, HeldFiles } from "@ferrymq/store";
-import type { Channel } from "../link/channel.ts";
 import type { Description } from "../link/messages.ts";
+import type { ReplicationConnection } from "../link/replication-connection.ts";
 import type { SlaveStatus } from "../role.ts";
 import type { OpenJournal } from "./copy.ts";
 
@@ -26,7 +26,7 @@ export interface FeedSource extends OpenJournal {
 /** The master's side of the link to one slave: it sends the files if need be, then every batch. */
 export class Feed {
   readonly slave: Description;
-  readonly channel: Channel;
+  readonly connection: ReplicationConnection;
   state: SlaveStatus["state"] = "copying";
   /** Nothing is confirmed without it, even after its link has ended, until it has been removed from the in-step set. */
   isMember = false;
@@ -37,11 +37,11 @@ export class Feed {
   readonly #source: FeedSource;
   #isSending = false;
 
-  constructor(slave: Description, channel: Channel, source: FeedSource) {
+  constructor(slave: Description, connection: ReplicationConnection, source: FeedSource) {
     this.slave = slave;
-    this.channel = channel;
+    this.connection = connection;
     this.#source = source;
-    channel.onRelief = () => this.sendBatches();
+    connection.onRelief = () => this.sendBatches();
   }
 
   get status(): SlaveStatus {
@@ -70,9 +70,9 @@ export class Feed {
     this.sendBatches();
     for (;;) {
       onProgress(this);
-      const message = await this.channel.expect("synced", "leave");
+      const message = await this.connection.expect("synced", "leave");
       if (message.kind === "leave") return;
-      if (message.position > this.neededAfter) throw this.channel.close("it claims a batch that it was not sent");
+      if (message.position > this.neededAfter) throw this.connection.close("it claims a batch that it was not sent");
       this.synced = message.position;
       this.isFull = message.isFull;
     }
@@ -82,11 +82,11 @@ export class Feed {
   sendBatches(): void {
     if (this.state === "copying" || this.#isSending) return;
     this.#isSending = true;
-    while (!this.channel.isCongested) {
+    while (!this.connection.isCongested) {
       const bytes = this.#source.recent.bytesAt(this.neededAfter + 1);
       if (bytes === undefined) break;
       this.neededAfter++;
-      this.channel.sendData(bytes);
+      this.connection.sendData(bytes);
     }
     this.#isSending = false;
   }
@@ -94,7 +94,10 @@ export class Feed {
   /** Resolves to the last batch of the slave's new copy. */
   async #copy(slaveLast: BatchMark | undefined): Promise<BatchMark> {
     const { journal, recent } = this.#source;
-    this.channel.send({ kind: "copy-begins", mayHaveDiverged: slaveLast !== undefined && !this.#isBehind(slaveLast) });
+    this.connection.send({
+      kind: "copy-begins",
+      mayHaveDiverged: slaveLast !== undefined && !this.#isBehind(slaveLast),
+    });
     const files = await journal.holdFiles();
     try {
       const sentLengths = new Map<string, number>();
@@ -106,9 +109,9 @@ export class Feed {
     } finally {
       files.release();
     }
-    this.channel.send({ kind: "copy-ends" });
-    const { last } = await this.channel.expect("follow");
-    if (last === undefined || !recent.continuesFrom(last)) throw this.channel.close("its new copy ends elsewhere");
+    this.connection.send({ kind: "copy-ends" });
+    const { last } = await this.connection.expect("follow");
+    if (last === undefined || !recent.continuesFrom(last)) throw this.connection.close("its new copy ends elsewhere");
     return last;
   }
 
@@ -124,9 +127,9 @@ export class Feed {
     for (const { name, length } of await files.list()) {
       for (let offset = sentLengths.get(name) ?? 0; offset < length; offset += FILE_PIECE_BYTES) {
         const bytes = await files.read(name, offset, Math.min(FILE_PIECE_BYTES, length - offset));
-        await this.channel.relieved(STALL_TIMEOUT_MS);
-        this.channel.send({ kind: "file", name, offset, checksum: crc32(bytes) });
-        this.channel.sendData(bytes);
+        await this.connection.relieved(STALL_TIMEOUT_MS);
+        this.connection.send({ kind: "file", name, offset, checksum: crc32(bytes) });
+        this.connection.sendData(bytes);
         sentBytes += bytes.length;
       }
       sentLengths.set(name, length);

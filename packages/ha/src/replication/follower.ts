@@ -1,9 +1,9 @@
 import { crc32 } from "node:zlib";
+import { LinkError, newNonce } from "@ferrymq/broker-wire";
 import type { Log } from "@ferrymq/commands";
 import { isJournalFile, readPortableBatch } from "@ferrymq/store";
-import type { Channel } from "../link/channel.ts";
-import { newToken } from "../link/login.ts";
-import { type ControlMessage, type Description, LinkError, type MessageOf } from "../link/messages.ts";
+import type { ControlMessage, Description, MessageOf } from "../link/messages.ts";
+import type { ReplicationConnection } from "../link/replication-connection.ts";
 import type { SlaveStatus } from "../role.ts";
 import type { Copy } from "./copy.ts";
 
@@ -15,13 +15,13 @@ export class Follower {
   state: SlaveStatus["state"] = "catching-up";
   /** Why the link ended. */
   loss = "";
-  readonly #channel: Channel;
+  readonly #connection: ReplicationConnection;
   readonly #copy: Copy;
   readonly #log: Log;
   #isLeaving = false;
 
-  constructor(channel: Channel, master: Description, copy: Copy, log: Log) {
-    this.#channel = channel;
+  constructor(connection: ReplicationConnection, master: Description, copy: Copy, log: Log) {
+    this.#connection = connection;
     this.master = master;
     this.#copy = copy;
     this.#log = log;
@@ -30,16 +30,16 @@ export class Follower {
   /** Resolves when the link has ended, to whether this copy was in step then. Rejects only if its own disk fails. */
   async run(): Promise<boolean> {
     const { master } = this;
-    const channel = this.#channel;
+    const connection = this.#connection;
     try {
       const { current, state } = this.#copy;
       // Positions cannot be compared between two stores, nor with a journal that has been written outside replication.
       const canContinue = current !== undefined && current.storeId === master.storeId && state.standing !== "new";
       const standing = canContinue ? "stale" : state.standing;
       await this.#copy.save({ epoch: master.epoch, standing, partner: master.id, peer: master.address });
-      channel.allowData();
-      channel.send({ kind: "follow", last: canContinue ? current.journal.last : undefined });
-      for (;;) await this.#handle(await channel.expect("data", "in-step", "copy-begins", "id-taken"));
+      connection.allowData();
+      connection.send({ kind: "follow", last: canContinue ? current.journal.last : undefined });
+      for (;;) await this.#handle(await connection.expect("data", "in-step", "copy-begins", "id-taken"));
     } catch (error) {
       if (!(error instanceof LinkError)) throw error;
       this.loss = error.message;
@@ -48,22 +48,22 @@ export class Follower {
       }
       return this.state === "in-step" && !this.#isLeaving;
     } finally {
-      channel.close("this broker no longer follows");
+      connection.close("this broker no longer follows");
     }
   }
 
   /** Ends the link as if it had been cut. */
   abort(reason: string): void {
-    this.#channel.close(reason);
+    this.#connection.close(reason);
   }
 
   /** For a clean stop: gives up the right to take over, so that the master can carry on alone. */
   async leave(timeoutMs: number): Promise<void> {
     this.#isLeaving = true;
-    if (this.state !== "copying" && this.#copy.current !== undefined && this.#channel.end === undefined) {
-      await release(this.#channel, this.#copy, timeoutMs);
+    if (this.state !== "copying" && this.#copy.current !== undefined && this.#connection.end === undefined) {
+      await release(this.#connection, this.#copy, timeoutMs);
     }
-    this.#channel.close("this broker is stopping");
+    this.#connection.close("this broker is stopping");
   }
 
   async #handle(message: MessageOf<"data" | "in-step" | "copy-begins" | "id-taken">): Promise<void> {
@@ -71,12 +71,12 @@ export class Follower {
     if (message.kind === "data") return this.#append(message.bytes);
     if (message.kind === "copy-begins") return this.#receiveCopy(message.mayHaveDiverged);
     if (message.kind === "id-taken") {
-      await this.#copy.save({ id: newToken() });
+      await this.#copy.save({ id: newNonce() });
       throw new LinkError("this broker was started on a copy of another slave's directory, and now has its own id");
     }
     await this.#copy.save({ standing: "in-step" });
     this.state = "in-step";
-    this.#channel.heartBeat = () => this.#progress();
+    this.#connection.heartBeat = () => this.#progress();
     this.#log.info({ master: this.master.name, epoch: this.master.epoch }, "In step with the master");
   }
 
@@ -84,7 +84,7 @@ export class Follower {
   async #append(first: Buffer): Promise<void> {
     const { current } = this.#copy;
     if (current === undefined) throw new LinkError("it sent a batch before its files");
-    const arrived = [first, ...this.#channel.takeData(MAX_BYTES_PER_SYNC - first.length)];
+    const arrived = [first, ...this.#connection.takeData(MAX_BYTES_PER_SYNC - first.length)];
     const batches = arrived.map((bytes, index) => {
       const batch = readPortableBatch(bytes);
       if (batch?.position === current.recent.head.position + 1 + index) return batch;
@@ -93,7 +93,7 @@ export class Follower {
     await current.journal.commitCopies(batches);
     for (const batch of batches) current.recent.add(batch);
     current.recent.trim();
-    this.#channel.send(this.#progress());
+    this.#connection.send(this.#progress());
   }
 
   #progress(): ControlMessage {
@@ -102,14 +102,14 @@ export class Follower {
   }
 
   async #receiveCopy(mayHaveDiverged: boolean): Promise<void> {
-    const channel = this.#channel;
+    const connection = this.#connection;
     this.state = "copying";
     this.#log.info({ master: this.master.name }, "Copying the master's journal");
     await this.#copy.beginReplacing(mayHaveDiverged || this.#copy.state.standing === "new");
     for (;;) {
-      const message = await channel.expect("file", "copy-ends");
+      const message = await connection.expect("file", "copy-ends");
       if (message.kind === "copy-ends") break;
-      const { bytes } = await channel.expect("data");
+      const { bytes } = await connection.expect("data");
       if (!isJournalFile(message.name) || crc32(bytes) !== message.checksum) {
         throw new LinkError("it sent a file that is damaged, or no part of a journal");
       }
@@ -117,13 +117,13 @@ export class Follower {
     }
     const { journal } = await this.#copy.finishReplacing();
     this.state = "catching-up";
-    channel.send({ kind: "follow", last: journal.last });
+    connection.send({ kind: "follow", last: journal.last });
   }
 }
 
 /** Lets a master go on without this slave. It saves that first: otherwise a crash could leave two masters. */
-export async function release(channel: Channel, copy: Copy, timeoutMs: number): Promise<void> {
+export async function release(connection: ReplicationConnection, copy: Copy, timeoutMs: number): Promise<void> {
   if (copy.current !== undefined && copy.state.standing !== "new") await copy.save({ standing: "stale" });
-  channel.send({ kind: "leave" });
-  await channel.closed(timeoutMs);
+  connection.send({ kind: "leave" });
+  await connection.closed(timeoutMs);
 }

@@ -1,8 +1,9 @@
+import { LinkError } from "@ferrymq/broker-wire";
 import type { Clock, Log, Timer } from "@ferrymq/commands";
 import { type BatchMark, FencedError, type Operation, type PortableBatch } from "@ferrymq/store";
-import type { Changes } from "../changes.ts";
-import type { Channel } from "../link/channel.ts";
-import { type Description, LinkError } from "../link/messages.ts";
+import type { Condition } from "../condition.ts";
+import type { Description } from "../link/messages.ts";
+import type { ReplicationConnection } from "../link/replication-connection.ts";
 import type { SlaveStatus } from "../role.ts";
 import { Term } from "../term.ts";
 import type { OpenJournal } from "./copy.ts";
@@ -28,7 +29,7 @@ export interface MasterOptions {
   readonly epoch: number;
   readonly inStepSet: InStepSet;
   /** Told when a slave has come in step, and when the term ends. */
-  readonly changes: Changes;
+  readonly changes: Condition;
   /** After this much silence, a slave gives up on its master. */
   readonly timeoutMs: number;
   readonly clock: Clock;
@@ -43,7 +44,7 @@ export class Master {
   end: Error | undefined;
   readonly #options: MasterOptions;
   readonly #source: FeedSource;
-  readonly #changes: Changes;
+  readonly #changes: Condition;
   /** By the id of the slave's copy. */
   readonly #feeds = new Map<string, Feed>();
   readonly #work = new Set<Promise<unknown>>();
@@ -109,8 +110,8 @@ export class Master {
   }
 
   /** Takes over a link on which a slave has asked to follow. */
-  feed(channel: Channel, slave: Description, last: BatchMark | undefined): void {
-    this.#track(this.#feed(channel, slave, last));
+  feed(connection: ReplicationConnection, slave: Description, last: BatchMark | undefined): void {
+    this.#track(this.#feed(connection, slave, last));
   }
 
   get #copies(): number {
@@ -154,7 +155,7 @@ export class Master {
       [...this.#feeds.values()].filter((feed) => feed.holdsUpCommit(catchUpTargets.get(feed) ?? 0));
     const isDecided = (): boolean => this.end !== undefined || laggards().length === 0;
     while (!(await this.#changes.until(isDecided, STALL_TIMEOUT_MS))) {
-      for (const { channel } of laggards()) channel.close(`it synced nothing for ${STALL_TIMEOUT_MS} ms`);
+      for (const { connection } of laggards()) connection.close(`it synced nothing for ${STALL_TIMEOUT_MS} ms`);
     }
     // `isFull` holds new sends back. This catches those that were under way, and messages that the core adds itself.
     if (this.#lacksCopies && operations.some(({ kind }) => kind === "add")) {
@@ -175,21 +176,21 @@ export class Master {
     return position;
   }
 
-  async #feed(channel: Channel, slave: Description, last: BatchMark | undefined): Promise<void> {
+  async #feed(connection: ReplicationConnection, slave: Description, last: BatchMark | undefined): Promise<void> {
     const { inStepSet, log } = this.#options;
     if (await this.#hasLiveClone(slave)) {
-      channel.send({ kind: "id-taken" });
-      return void channel.close("another slave has its id");
+      connection.send({ kind: "id-taken" });
+      return void connection.close("another slave has its id");
     }
     const isFree = (): boolean => this.end !== undefined || !this.#feeds.has(slave.id);
     while (!isFree()) {
-      this.#feeds.get(slave.id)?.channel.close("it has connected again");
+      this.#feeds.get(slave.id)?.connection.close("it has connected again");
       await this.#changes.until(isFree);
     }
-    if (this.end !== undefined) return void channel.refuse("it is no longer master");
-    if (this.#feeds.size >= inStepSet.maxSlaves) return void channel.refuse("it has as many slaves as it takes");
+    if (this.end !== undefined) return void connection.refuse("it is no longer master");
+    if (this.#feeds.size >= inStepSet.maxSlaves) return void connection.refuse("it has as many slaves as it takes");
 
-    const feed = new Feed(slave, channel, this.#source);
+    const feed = new Feed(slave, connection, this.#source);
     this.#feeds.set(slave.id, feed);
     log.info({ slave: slave.name, address: slave.address }, "A slave has connected");
     let hasLeft = false;
@@ -206,7 +207,7 @@ export class Master {
     if (feed.isMember && this.end === undefined && this.#lacksCopies) {
       log.warn({ minCopies: this.minCopies }, "Too few copies are in step, so persistent sends wait");
     }
-    channel.close("it has left");
+    connection.close("it has left");
     this.#changes.notify();
   }
 
@@ -214,13 +215,13 @@ export class Master {
   async #hasLiveClone({ id, run }: Description): Promise<boolean> {
     const earlier = this.#feeds.get(id);
     if (earlier === undefined || earlier.slave.run === run) return false;
-    const { channel } = earlier;
+    const { connection } = earlier;
     const endsInTime = (): Promise<boolean> =>
-      this.#changes.until(() => channel.end !== undefined, this.#options.timeoutMs);
+      this.#changes.until(() => connection.end !== undefined, this.#options.timeoutMs);
     // The first wait lets whatever was on its way arrive.
     if (await endsInTime()) return false;
-    const { receivedBytes } = channel;
-    return !(await endsInTime()) && channel.receivedBytes > receivedBytes;
+    const { receivedBytes } = connection;
+    return !(await endsInTime()) && connection.receivedBytes > receivedBytes;
   }
 
   #onProgress(feed: Feed): void {
@@ -233,9 +234,9 @@ export class Master {
   async #admit(feed: Feed): Promise<void> {
     feed.isMember = true;
     await this.#options.inStepSet.add(feed.slave);
-    if (feed.channel.end !== undefined) return;
+    if (feed.connection.end !== undefined) return;
     feed.state = "in-step";
-    feed.channel.send({ kind: "in-step" });
+    feed.connection.send({ kind: "in-step" });
     this.#options.log.info({ slave: feed.slave.name, epoch: this.epoch }, "A slave is in step");
     this.#changes.notify();
   }
@@ -248,7 +249,7 @@ export class Master {
   #endWith(reason: Error): void {
     this.end ??= reason;
     this.#stallCheck?.cancel();
-    for (const { channel } of this.#feeds.values()) channel.close("this broker is no longer master");
+    for (const { connection } of this.#feeds.values()) connection.close("this broker is no longer master");
     this.#changes.notify();
   }
 

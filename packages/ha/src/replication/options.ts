@@ -1,12 +1,12 @@
 import type { Clock, Log } from "@ferrymq/commands";
-import type { Network } from "../link/network.ts";
+import type { PeerTransport } from "../link/peer-transport.ts";
 import type { CopyOptions } from "./copy.ts";
 
 export interface ReplicaOptions {
   /** The broker's, for logs and status. */
   readonly name: string;
   readonly copy: CopyOptions;
-  readonly network: Network;
+  readonly network: PeerTransport;
   /** What the brokers prove to each other. It may be empty only where no other machine can connect. */
   readonly secret: string | undefined;
   /** This much silence ends a link. */

@@ -1,15 +1,16 @@
+import { LinkError, newNonce } from "@ferrymq/broker-wire";
 import type { Credentials, Peer, Pipe, PipeHandler } from "@ferrymq/commands";
-import { Channel } from "../link/channel.ts";
-import { answerLogin, type Door, logInByKey, logInByPassword, newToken } from "../link/login.ts";
-import { type Description, LinkError } from "../link/messages.ts";
-import { hostOf, withHost } from "../link/network.ts";
+import { answerLogin, type Door, logInByKey, logInByPassword } from "../link/login.ts";
+import type { Description } from "../link/messages.ts";
+import { hostOf, withHost } from "../link/peer-transport.ts";
+import { ReplicationConnection } from "../link/replication-connection.ts";
 import type { Copy } from "./copy.ts";
 import type { Master } from "./master.ts";
 import type { ReplicaOptions } from "./options.ts";
 
 /** A link to another broker that has logged in and described itself. */
 export interface PeerLink {
-  readonly channel: Channel;
+  readonly connection: ReplicationConnection;
   readonly peer: Description;
 }
 
@@ -33,8 +34,8 @@ export class Peers {
   readonly #options: ReplicaOptions;
   readonly #copy: Copy;
   readonly #host: PeerHost;
-  readonly #run = newToken();
-  readonly #channels = new Set<Channel>();
+  readonly #run = newNonce();
+  readonly #connections = new Set<ReplicationConnection>();
   #lastRefusal = "";
 
   constructor(options: ReplicaOptions, copy: Copy, host: PeerHost) {
@@ -46,19 +47,19 @@ export class Peers {
   /** Logs in with the credentials, or else with a shared key. Rejects with a `LinkError`. */
   async dial(address: string, credentials?: Credentials): Promise<PeerLink> {
     const copy = this.#copy;
-    let opened: Channel | undefined;
+    let opened: ReplicationConnection | undefined;
     await this.#options.network.dial(address, (pipe) => {
-      opened = this.#newChannel(pipe);
+      opened = this.#newConnection(pipe);
       return opened;
     });
-    const channel = opened as Channel;
+    const connection = opened as ReplicationConnection;
     if (credentials === undefined) {
-      await logInByKey(channel, this.#keys);
+      await logInByKey(connection, this.#keys);
     } else {
-      const key = await logInByPassword(channel, credentials);
+      const key = await logInByPassword(connection, credentials);
       if (key !== copy.state.key) await copy.save({ key });
     }
-    return { channel, peer: await this.#introduce(channel, hostOf(address)) };
+    return { connection, peer: await this.#introduce(connection, hostOf(address)) };
   }
 
   /** Serves a connection to the replication port. */
@@ -74,7 +75,7 @@ export class Peers {
   }
 
   closeAll(): void {
-    for (const channel of this.#channels) channel.close("this broker is stopping");
+    for (const connection of this.#connections) connection.close("this broker is stopping");
   }
 
   #userLogin(pipe: Pipe): Door["admitUser"] {
@@ -83,33 +84,33 @@ export class Peers {
     if (checkUser === undefined) return undefined;
     return async (credentials) => {
       await checkUser(credentials, pipe.peer);
-      if (copy.state.key === undefined) await copy.save({ key: newToken() });
+      if (copy.state.key === undefined) await copy.save({ key: newNonce() });
       return copy.state.key as string;
     };
   }
 
   #serve(pipe: Pipe, door: Door): PipeHandler {
-    const channel = this.#newChannel(pipe);
-    this.#answer(channel, door).catch((error: Error) => {
-      channel.close(error.message);
+    const connection = this.#newConnection(pipe);
+    this.#answer(connection, door).catch((error: Error) => {
+      connection.close(error.message);
       if (!(error instanceof LinkError)) this.#options.log.error({ err: error }, "A replication link failed");
     });
-    return channel;
+    return connection;
   }
 
   get #keys(): string[] {
     return [this.#options.secret, this.#copy.state.key].filter((key) => key !== undefined);
   }
 
-  #newChannel(pipe: Pipe): Channel {
-    const channel = new Channel(pipe, this.#options.clock);
-    for (const earlier of this.#channels) if (earlier.end !== undefined) this.#channels.delete(earlier);
-    this.#channels.add(channel);
-    if (this.#host.isClosed) channel.close("this broker is stopping");
-    return channel;
+  #newConnection(pipe: Pipe): ReplicationConnection {
+    const connection = new ReplicationConnection(pipe, this.#options.clock);
+    for (const earlier of this.#connections) if (earlier.end !== undefined) this.#connections.delete(earlier);
+    this.#connections.add(connection);
+    if (this.#host.isClosed) connection.close("this broker is stopping");
+    return connection;
   }
 
-  async #introduce(channel: Channel, host: string): Promise<Description> {
+  async #introduce(connection: ReplicationConnection, host: string): Promise<Description> {
     const options = this.#options;
     const { address, liveMaster } = this.#host;
     const { state, current, storeId } = this.#copy;
@@ -121,17 +122,17 @@ export class Peers {
       position: current?.recent.head.position ?? 0,
       mastery: liveMaster === undefined ? wish : "held",
     };
-    channel.keepAlive(options.timeoutMs);
-    channel.send({ kind: "description", description });
-    const { description: peer } = await channel.expect("description");
-    if (peer.run === this.#run) throw channel.refuse("it is this broker itself");
+    connection.keepAlive(options.timeoutMs);
+    connection.send({ kind: "description", description });
+    const { description: peer } = await connection.expect("description");
+    if (peer.run === this.#run) throw connection.refuse("it is this broker itself");
     return { ...peer, address: withHost(peer.address, host) };
   }
 
-  async #answer(channel: Channel, door: Door): Promise<void> {
+  async #answer(connection: ReplicationConnection, door: Door): Promise<void> {
     const copy = this.#copy;
-    const { address } = channel.pipe.peer;
-    await answerLogin(channel, door).catch((error: Error) => {
+    const { address } = connection.pipe.peer;
+    await answerLogin(connection, door).catch((error: Error) => {
       // A broker with the wrong secret tries again and again.
       const refusal = `${address} ${error.message}`;
       if (refusal !== this.#lastRefusal) {
@@ -143,11 +144,11 @@ export class Peers {
     // The peer's request counts only if this broker still has the role that it described.
     const master = this.#host.liveMaster;
     const { epoch } = copy.state;
-    const peer = await this.#introduce(channel, address);
+    const peer = await this.#introduce(connection, address);
     this.#host.onCalled(peer);
-    const request = await channel.expect("follow", "leave");
-    if (request.kind === "follow" && master !== undefined) return master.feed(channel, peer, request.last);
+    const request = await connection.expect("follow", "leave");
+    if (request.kind === "follow" && master !== undefined) return master.feed(connection, peer, request.last);
     if (request.kind === "leave" && master === undefined && epoch === copy.state.epoch) this.#host.onReleased(peer);
-    channel.close("it has been heard");
+    connection.close("it has been heard");
   }
 }

@@ -1,7 +1,7 @@
+import { newNonce } from "@ferrymq/broker-wire";
 import { RefusalError } from "@ferrymq/commands";
 import { FencedError } from "@ferrymq/store";
-import { Changes } from "../changes.ts";
-import { newToken } from "../link/login.ts";
+import { Condition } from "../condition.ts";
 import type { Description } from "../link/messages.ts";
 import type { Role } from "../role.ts";
 import type { Term } from "../term.ts";
@@ -18,7 +18,7 @@ const PROMOTION_DEADLINE_MS = 15_000;
 export class Replica implements PeerHost {
   readonly options: ReplicaOptions;
   readonly copy: Copy;
-  readonly changes: Changes;
+  readonly changes: Condition;
   readonly peers: Peers;
   address = "";
   isClosed = false;
@@ -42,7 +42,7 @@ export class Replica implements PeerHost {
   constructor(options: ReplicaOptions) {
     this.options = options;
     this.copy = new Copy(options.copy, (error) => this.#fail(error));
-    this.changes = new Changes(options.clock);
+    this.changes = new Condition(options.clock);
     this.peers = new Peers(options, this.copy, this);
     this.#awaitsSlave = options.waitForSlave;
   }
@@ -111,9 +111,9 @@ export class Replica implements PeerHost {
   }
 
   /** The other broker has this copy's id: one was started on a copy of the other's directory, with its replica.json. */
-  async yieldToClone({ channel, peer }: PeerLink): Promise<void> {
+  async yieldToClone({ connection, peer }: PeerLink): Promise<void> {
     const { copy } = this;
-    channel.close("it has the same id");
+    connection.close("it has the same id");
     const reason = `This broker and ${peer.name} were started on copies of one directory`;
     if (peer.mastery !== "held" || peer.epoch < copy.state.epoch) {
       return this.standBy(`${reason}. Stop the one with the older copy, and move its journal directory away`);
@@ -121,13 +121,13 @@ export class Replica implements PeerHost {
     this.options.log.warn({ master: peer.name }, `${reason}. That one is master, so this one takes a new copy`);
     // Both may have led the same epoch, so nothing shows how far their journals agree.
     await copy.beginReplacing(true);
-    await copy.save({ id: newToken(), partner: undefined });
+    await copy.save({ id: newNonce(), partner: undefined });
   }
 
   /** Resolves when the link has ended, to whether this copy was in step then. */
-  async follow({ channel, peer }: PeerLink): Promise<boolean> {
+  async follow({ connection, peer }: PeerLink): Promise<boolean> {
     if (this.isClosed) return false;
-    const follower = new Follower(channel, peer, this.copy, this.options.log);
+    const follower = new Follower(connection, peer, this.copy, this.options.log);
     this.follower = follower;
     this.#awaitsSlave = false;
     try {

@@ -1,7 +1,7 @@
 import type { Clock } from "@ferrymq/commands";
 
 /** Lets any number of tasks wait until something that they look at has changed. */
-export class Changes {
+export class Condition {
   readonly #clock: Pick<Clock, "after">;
   #waiting = new Set<() => void>();
 

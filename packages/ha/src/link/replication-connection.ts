@@ -1,7 +1,8 @@
+import { LinkError } from "@ferrymq/broker-wire";
 import { type Clock, Fifo, type Pipe, type PipeHandler } from "@ferrymq/commands";
-import { Changes } from "../changes.ts";
+import { Condition } from "../condition.ts";
 import { controlFrame, dataFrame, FrameDecoder, HEART_BEAT, PREAMBLE } from "./frames.ts";
-import { type ControlMessage, LinkError, type LinkMessage, type MessageOf } from "./messages.ts";
+import type { ControlMessage, LinkMessage, MessageOf } from "./messages.ts";
 
 /** Past this much input that has not been handled, the socket is not read. */
 const MAX_UNREAD_BYTES = 8 * 1024 * 1024;
@@ -10,7 +11,7 @@ const MESSAGE_COST_BYTES = 16 * 1024;
 const HEART_BEATS_PER_TIMEOUT = 4;
 
 /** One link between two brokers, as messages that a task can wait for. */
-export class Channel implements PipeHandler {
+export class ReplicationConnection implements PipeHandler {
   readonly pipe: Pipe;
   isCongested = false;
   /** Heart-beats included. */
@@ -21,14 +22,14 @@ export class Channel implements PipeHandler {
   onRelief: () => void = () => {};
   /** Says what to send in place of a bare heart-beat. */
   heartBeat: (() => ControlMessage | undefined) | undefined;
-  readonly #changes: Changes;
+  readonly #changes: Condition;
   readonly #decoder = new FrameDecoder();
   readonly #unread = new Fifo<LinkMessage>();
   #unreadBytes = 0;
 
   constructor(pipe: Pipe, clock: Clock) {
     this.pipe = pipe;
-    this.#changes = new Changes(clock);
+    this.#changes = new Condition(clock);
     pipe.write(PREAMBLE);
   }
 

@@ -3,7 +3,7 @@ import type { Pipe, PipeHandler } from "@ferrymq/commands";
 export type Accept = (pipe: Pipe) => PipeHandler;
 
 /** How one broker reaches the others. Addresses are URIs such as `tcp://host:62626` and `ssl://host:62626`. */
-export interface Network {
+export interface PeerTransport {
   /** Opens this broker's replication port. Resolves to the address that it tells others. */
   listen(accept: Accept): Promise<string>;
   /** Resolves once `accept` has been called. Rejects with a `LinkError`. */
