@@ -1,8 +1,48 @@
 const ADAPTERS = "stomp|mqtt|amqp|openwire|rest";
 const IO_MODULES = "^(node:)?(net|tls|dgram|http|https|fs|fs/promises|child_process|worker_threads|timers)$";
 
+// A folder of the core imports only the base layers before it. Features, federation and operator import no sibling.
+const CORE_FEATURES = [
+  "advisories",
+  "dead-letters",
+  "duplicates",
+  "expiry",
+  "housekeeping",
+  "retained",
+  "scheduler",
+  "slow-consumers",
+  "system-topics",
+  "transactions",
+];
+const CORE_BASE = ["kernel", "backlog", "routing", "clients"];
+const CORE = "^packages/core/src/";
+
+function coreLayer(folder, mayImport) {
+  const folders = [folder, ...mayImport].join("|");
+  // The types of the statistics name a few of the backlog's.
+  const files = mayImport.includes("backlog") ? "settings|statistics" : "settings";
+  return {
+    name: `core-${folder}-imports-only-lower-layers`,
+    severity: "error",
+    from: { path: `${CORE}${folder}/` },
+    to: { path: CORE, pathNot: `${CORE}((${folders})/|(${files})\\.ts$)` },
+  };
+}
+
 module.exports = {
   forbidden: [
+    ...CORE_BASE.map((folder, index) => coreLayer(folder, CORE_BASE.slice(0, index))),
+    // So only the wiring knows a feature, and a feature can be removed by deleting its folder and its lines there.
+    ...[...CORE_FEATURES, "federation", "operator"].map((folder) => coreLayer(folder, CORE_BASE)),
+    {
+      name: "core-has-no-other-folders",
+      severity: "error",
+      from: {
+        path: `${CORE}[^/]+/`,
+        pathNot: `${CORE}(${[...CORE_BASE, ...CORE_FEATURES].join("|")}|federation|operator)/`,
+      },
+      to: {},
+    },
     {
       name: "commands-depends-on-nothing",
       severity: "error",
@@ -63,12 +103,7 @@ module.exports = {
       from: { path: "^(packages|apps)/([^/]+)/" },
       to: { path: "^packages/", pathNot: "^$1/$2/", dependencyTypes: ["local"] },
     },
-    {
-      name: "no-import-cycles-at-run-time",
-      severity: "error",
-      from: {},
-      to: { circular: true, viaOnly: { dependencyTypesNot: ["type-only"] } },
-    },
+    { name: "no-import-cycles", severity: "error", from: {}, to: { circular: true } },
     { name: "every-import-resolves", severity: "error", from: {}, to: { couldNotResolve: true } },
   ],
   options: {

@@ -291,6 +291,12 @@ importers:
       croner:
         specifier: 11.2.0
         version: 11.2.0
+      tinyqueue:
+        specifier: 3.0.0
+        version: 3.0.0
+      zod:
+        specifier: 4.6.7
+        version: 4.6.7
 
   packages/ha:
     dependencies:

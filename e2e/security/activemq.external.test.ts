@@ -26,12 +26,12 @@ beforeAll(async () => {
 
 describe.each(["ActiveMQ", "FerryMQ"])("with the same activemq.xml, %s", (broker) => {
   test("allows and denies a STOMP client what the table says", async () => {
-    const rows = [...commonRows("stomp"), ...JMS_ROWS];
+    const rows = [...commonRows("stomp", broker), ...JMS_ROWS];
     expect(await run(rows, stompProbe(ports[broker].stomp))).toEqual(spell(rows));
   });
 
   test("allows and denies the Java client what the table says", async () => {
-    const rows = [...commonRows("openwire"), ...JMS_ROWS];
+    const rows = [...commonRows("openwire", broker), ...JMS_ROWS];
     const outcomes = await run(rows, async (user, action, destination) => {
       const { name = "-", password = "-" } = credentialsOf(user);
       java.child.stdin.write(

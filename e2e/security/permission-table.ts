@@ -51,9 +51,11 @@ export function credentialsOf(user: string): { name?: string; password?: string 
 }
 
 /** What every protocol can ask. `fresh` makes the names of destinations that must not exist yet. */
-export function commonRows(fresh: string): Row[] {
+export function commonRows(fresh: string, broker = "FerryMQ"): Row[] {
   const byKind = ["queue://shop.orders", "topic://shop.news"].flatMap((existing): Row[] => {
     const missing = `${existing}.${fresh}`;
+    // ActiveMQ asks for `admin` from whoever first uses a topic, as both brokers do for a queue.
+    const firstUse = existing.startsWith("topic:") && broker === "FerryMQ" ? "allowed" : "denied";
     return [
       ["reader", "read", existing, "allowed"],
       ["reader", "write", existing, "denied"],
@@ -63,8 +65,8 @@ export function commonRows(fresh: string): Row[] {
       ["stranger", "write", existing, "denied"],
       ["-", "read", existing, "denied"],
       ["-", "write", existing, "denied"],
-      ["writer", "write", missing, "denied"],
-      ["reader", "read", missing, "denied"],
+      ["writer", "write", missing, firstUse],
+      ["reader", "read", `${missing}1`, firstUse],
       ["creator", "write", missing, "allowed"],
       ["writer", "write", missing, "allowed"],
       ["creator", "read", `${missing}2`, "allowed"],

@@ -118,7 +118,7 @@ async function leaveHandOvers(world, here, journal) {
   await roam(here, "settler");
   await until(() => holds("broker/moves") && !holds("arrival/"));
   await roam(there, "leaver");
-  await until(() => mentions([...journal.records.values()], '"stage":"confirmed"') && !holds("shipment/"));
+  await until(() => mentions([...journal.records.values()], '"stage":"flushed"') && !holds("shipment/"));
 
   // Once the move has been granted, the other broker's disk stalls, so that nothing more is ever receipted.
   const commit = journal.commit.bind(journal);

@@ -1,7 +1,16 @@
-import type { Backlog, BacklogOwner } from "./backlog/backlog.ts";
-import type { Broker } from "./broker.ts";
-import type { Counters, DropReason } from "./counters.ts";
-import type { Drop } from "./features/recent-drops.ts";
+// What the core reports of itself, as plain data.
+
+import type { DropReason } from "./backlog/counters.ts";
+import type { BacklogOwner } from "./backlog/owner.ts";
+
+export interface Drop {
+  readonly at: number;
+  readonly reason: DropReason;
+  readonly messageId: string;
+  readonly destination: string;
+  /** The queue or subscription that lost it. */
+  readonly backlog: string | undefined;
+}
 
 /** Since the start, counting a message once for each backlog. `enqueued` is the sum of the other figures. */
 export interface MessageCounts {
@@ -42,6 +51,7 @@ export interface Statistics {
   readonly delivered: number;
   readonly deliveredBytes: number;
   readonly messages: MessageCounts;
+  /** All that counts against `memoryLimit`: messages, pages that are being read, and batches that are being written. */
   readonly memoryBytes: number;
   readonly storeBytes: number;
   readonly tempBytes: number;
@@ -49,73 +59,4 @@ export interface Statistics {
   readonly storeLimit: number;
   readonly tempLimit: number;
   readonly recentDrops: readonly Drop[];
-}
-
-/** Sends and deliveries since the start. Bytes are those of bodies, as encoded. */
-export class Traffic {
-  received = 0;
-  receivedBytes = 0;
-  delivered = 0;
-  deliveredBytes = 0;
-}
-
-export function statisticsOf(broker: Broker): Statistics {
-  const backlogs = [...broker.backlogs.values()];
-  const waiting = sumOf(backlogs, ({ waitingCount }) => waitingCount);
-  const connectionsByProtocol: Record<string, number> = {};
-  for (const { client, state } of broker.connections.all) {
-    if (state === "connected") {
-      connectionsByProtocol[client.protocol] = (connectionsByProtocol[client.protocol] ?? 0) + 1;
-    }
-  }
-  return {
-    ...broker.traffic,
-    uptimeMs: broker.clock.now() - broker.startedAt,
-    connections: sumOf(Object.values(connectionsByProtocol), (count) => count),
-    connectionsByProtocol,
-    queues: broker.destinations.queues.size,
-    topics: broker.destinations.topics.size,
-    subscriptions: broker.subscriptions.all.size,
-    offlineSessions: sumOf(broker.sessions.byClientId.values(), ({ connection }) => Number(connection === undefined)),
-    filters: broker.filters.size,
-    retainedMessages: broker.retained.count,
-    scheduledMessages: broker.scheduler.jobs.size,
-    messages: countsOf(broker.totals, waiting, broker.takenCount),
-    memoryBytes: broker.usage.windowBytes + broker.usage.unsettledBytes,
-    storeBytes: broker.store.usedBytes,
-    tempBytes: broker.spill.usedBytes,
-    memoryLimit: broker.settings.memoryLimit,
-    storeLimit: broker.settings.storeLimit,
-    tempLimit: broker.settings.tempLimit,
-    recentDrops: broker.recentDrops.drops.toArray(),
-  };
-}
-
-export function backlogStatisticsOf(backlog: Backlog): BacklogStatistics {
-  return {
-    id: backlog.number,
-    kind: backlog.owner.kind,
-    paused: backlog.dispatcher.isPaused,
-    label: backlog.owner.label,
-    consumers: backlog.dispatcher.consumerCount,
-    ...countsOf(backlog.counters, backlog.waitingCount, backlog.takenCount),
-    bytes: backlog.bytes,
-    memoryBytes: backlog.windowBytes,
-    storeBytes: backlog.storedBytes,
-    tempBytes: backlog.spilledBytes,
-  };
-}
-
-function countsOf(
-  { enqueued, consumed, deadLettered, dropped }: Counters,
-  waiting: number,
-  inFlight: number,
-): MessageCounts {
-  return { enqueued, waiting, inFlight, consumed, deadLettered, dropped };
-}
-
-function sumOf<Item>(items: Iterable<Item>, amountOf: (item: Item) => number): number {
-  let sum = 0;
-  for (const item of items) sum += amountOf(item);
-  return sum;
 }

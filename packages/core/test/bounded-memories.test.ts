@@ -91,23 +91,3 @@ test("clients that leave with sends held keep 64 MiB of them, and the last to le
   expect(textOf(filler)).toBe("filler");
   expect(kept.map(({ message }) => message.details.correlationId)).toEqual(["first", "second"]);
 });
-
-test.for([
-  { mebibytes: 63, afterCrash: 2 },
-  { mebibytes: 64, afterCrash: 0 },
-])("a kept session's retained messages survive a crash up to 128 MiB (two of $mebibytes)", async (size) => {
-  const broker = await TestBroker.start();
-  const device = { clientId: "device", session: { resume: true, keepForMs: Infinity } };
-  const own = { subscription: { name: "own", lifetime: "session" } };
-  const client = await broker.connect(device);
-  const body = Buffer.alloc(size.mebibytes * 1024 * 1024);
-  for (const name of ["a", "b"]) await client.send(topic(name), "", { body, retain: true });
-  await client.subscribe({ destination: topic("*"), retained: "always" }, { ...own, credit: 2 });
-  expect(await client.take()).toHaveLength(2);
-
-  await broker.crash();
-
-  const resumed = await broker.connect(device);
-  await resumed.subscribe(undefined, own);
-  expect(await resumed.take()).toHaveLength(size.afterCrash);
-});

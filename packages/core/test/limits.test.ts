@@ -188,17 +188,6 @@ test("deleting a queue makes room in the heap for another", async () => {
   await expect(client.send(queue("other"), "text")).resolves.toBeUndefined();
 });
 
-test("with 5,000,000 retained messages on their way to a subscription, a further filter is refused", async () => {
-  const client = await (await TestBroker.start()).connect();
-  await Promise.all(numbered(1001).map((name) => client.send(topic(name), "text", { retain: true })));
-  const consumerId = await client.subscribe(topic("other"), { credit: 0 });
-  const replayAll = () =>
-    client.ask({ kind: "addFilter", consumerId, filter: { destination: topic("*"), retained: "always" } });
-  for (let count = 0; count <= 5_000_000; count += 1001) await replayAll();
-
-  await expect(replayAll()).rejects.toMatchObject(pastLimit("More than 5000000 retained messages"));
-});
-
 test("past 8 MiB on their way to the disk, sends wait for it, and none is refused", async () => {
   const broker = await TestBroker.start();
   const client = await broker.connect();

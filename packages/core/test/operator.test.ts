@@ -10,7 +10,7 @@ async function start(options) {
   const { operator } = broker.core;
   const why = async (destination) => {
     await nextTurn();
-    return operator.why(destination).map(({ code }) => code);
+    return (await operator.why(destination)).map(({ code }) => code);
   };
   return {
     broker,
@@ -100,7 +100,7 @@ test("why: a full prefetch, with how long it has been full", async () => {
   await client.sendAll(ORDERS, numbered(3));
   await broker.advance(42_000);
 
-  expect(operator.why(ORDERS)).toEqual([
+  expect(await operator.why(ORDERS)).toEqual([
     {
       code: "prefetch-full",
       text: expect.stringContaining("holds 1 message and has acknowledged none for 42 seconds"),
@@ -134,7 +134,7 @@ test("why: which backlog holds the disk that producers are waiting for", async (
   client.send(ORDERS, "held");
   await nextTurn();
 
-  expect(operator.why(ORDERS).slice(1)).toMatchObject([
+  expect((await operator.why(ORDERS)).slice(1)).toMatchObject([
     { code: "producers-held" },
     { code: "store-filling", text: expect.stringContaining("largest holder is queue://forgotten") },
   ]);

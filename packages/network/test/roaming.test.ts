@@ -282,6 +282,7 @@ test("while a broker is off, moves leave one stub for each client, and its strag
   for (const link of toC) link.cut();
   await (await c.connect()).sendAll(NEWS, numbered(5));
   world.kill(c);
+  await world.untilQuiet();
   await world.advance(6000);
 
   for (let round = 0; round < 15; round++) for (const broker of [b, a]) await moveAll(broker);

@@ -257,7 +257,8 @@ test("a retained message that is cleared while the link is down is cleared on th
     links: [link],
     send,
   } = await chain("abc", ttl(2));
-  const retainedOn = (broker) => broker.core.operator.retained(topic(">")).map(({ body }) => body.toString());
+  const retainedOn = (broker) =>
+    [...broker.core.operator.retained(topic(">"))].flatMap((message) => message?.body.toString() ?? []);
   await send(a, topic("door"), ["open"], { retain: true });
   expect(retainedOn(c)).toEqual(["open"]);
 

@@ -272,9 +272,8 @@ class Simulation {
     const sessionCount = backlogs.filter(({ label }) => /^subscription s\d/.test(label)).length;
     if (sessionCount !== this.subscribers.length) problems.push(`there are ${sessionCount} sessions`);
     const retained = this.brokers.map(({ core }) =>
-      core.operator
-        .retained(topic("state.*"))
-        .map(({ id }) => id)
+      [...core.operator.retained(topic("state.*"))]
+        .flatMap((message) => message?.id ?? [])
         .sort()
         .join(),
     );

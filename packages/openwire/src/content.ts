@@ -109,7 +109,7 @@ export function contentOf(message: Message, head: Head): Buffer | null {
 export const openwireCodec: MessageCodec = {
   encoding: Encoding.openwire,
 
-  readHeaders(message): Headers {
+  readHeaders(message: Message): Headers {
     const head = readHead(message);
     const properties = head.properties === null ? new Map<string, Value>() : decodeMap(head.properties);
     const takeText = (name: string): string | undefined => {
@@ -131,7 +131,7 @@ export const openwireCodec: MessageCodec = {
     };
   },
 
-  readBody(message): Body {
+  readBody(message: Message): Body {
     const kind = message.bodyKind;
     if (kind === "none") return { kind };
     const bytes = readHead(message).compressed ? inflate(message) : message.body;

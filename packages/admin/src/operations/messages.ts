@@ -74,7 +74,9 @@ export const messageOperations = {
   cancelJob: ({ id }, { jobs }) => jobs.cancel(id),
 
   async listRetained(input, call) {
-    const messages = await operatorOf(call).retained(parseTopic(input.topic));
+    const messages: Message[] = [];
+    const search = operatorOf(call).retained(parseTopic(input.topic));
+    await call.slices.forEach(search, (message) => message && messages.push(message));
     const page = await pageOf(call.slices, input, {
       read: () => mapped(messages, retainedItem),
       idOf: ({ destination }) => destination,

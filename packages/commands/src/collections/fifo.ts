@@ -42,6 +42,21 @@ export class Fifo<Item> {
     }
   }
 
+  /** Removes and returns the items in [start, end) that pass the test. Takes time in proportion to `end`. */
+  removeWhere(start: number, end: number, test: (item: Item) => boolean): Item[] {
+    const removed: Item[] = [];
+    const kept: Item[] = [];
+    for (let index = start; index < end; index++) {
+      const item = this.at(index) as Item;
+      (test(item) ? removed : kept).push(item);
+    }
+    if (removed.length === 0) return removed;
+    for (const [offset, item] of kept.entries()) this.#slots[this.#slotOf(start + removed.length + offset)] = item;
+    for (let index = start - 1; index >= 0; index--) this.#copy(index, index + removed.length);
+    for (let left = removed.length; left > 0; left--) this.shift();
+    return removed;
+  }
+
   insertAt(index: number, item: Item): void {
     if (this.length === this.#slots.length) this.#resize(Math.max(this.length * 2, SMALLEST_CAPACITY));
     if (index < this.length / 2) {
@@ -66,10 +81,10 @@ export class Fifo<Item> {
     return low;
   }
 
-  /** The first `count` items, or all. */
-  toArray(count: number = this.length): Item[] {
+  /** The items before `end`, from `start` on. */
+  toArray(end: number = this.length, start = 0): Item[] {
     const items: Item[] = [];
-    for (let index = 0; index < count; index++) items.push(this.at(index) as Item);
+    for (let index = start; index < end; index++) items.push(this.at(index) as Item);
     return items;
   }
 

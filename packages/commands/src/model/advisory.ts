@@ -1,7 +1,8 @@
+import type { EncodedContent } from "./codec.ts";
 import { Encoding, type MessageCodec, readPlainBody } from "./codec.ts";
 import type { Headers } from "./content.ts";
 import type { Destination } from "./destination.ts";
-import type { EncodedContent, Message } from "./message.ts";
+import type { Message } from "./message.ts";
 import type { Value } from "./value.ts";
 
 export type MessageAdvisoryKind = "expired" | "dead-lettered" | "delivered" | "consumed" | "discarded" | "no-consumer";

@@ -1,5 +1,4 @@
-import { type Body, type Headers, NO_HEADERS } from "./content.ts";
-import type { Message } from "./message.ts";
+import { type Body, type BodyKind, type Headers, NO_HEADERS } from "./content.ts";
 
 /** How a message's `head` and `body` are laid out. These numbers are stored: never reuse or change one. */
 export const Encoding = {
@@ -16,15 +15,23 @@ export const Encoding = {
 
 export type Encoding = (typeof Encoding)[keyof typeof Encoding];
 
+/** The sender's headers and body, as its adapter chose to keep them. */
+export interface EncodedContent {
+  readonly encoding: Encoding;
+  readonly head: Buffer;
+  readonly bodyKind: BodyKind;
+  readonly body: Buffer;
+}
+
 /** Reads one encoding into the shared form. It may throw on bytes that its adapter passed on unread. */
 export interface MessageCodec {
   readonly encoding: Encoding;
-  readHeaders(message: Message): Headers;
-  readBody(message: Message): Body;
+  readHeaders(message: EncodedContent): Headers;
+  readBody(message: EncodedContent): Body;
 }
 
 /** `readBody` for an encoding whose body is the text or the bytes themselves. */
-export function readPlainBody(message: Message): Body {
+export function readPlainBody(message: EncodedContent): Body {
   const kind = message.bodyKind;
   if (kind === "map" || kind === "list") throw new Error(`A ${kind} body needs a codec`);
   return kind === "none" ? { kind } : { kind, bytes: message.body };

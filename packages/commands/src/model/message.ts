@@ -1,4 +1,4 @@
-import { codecFor, Encoding } from "./codec.ts";
+import { codecFor, type EncodedContent, Encoding } from "./codec.ts";
 import { type Body, type BodyKind, type Headers, NO_BYTES } from "./content.ts";
 import type { Destination } from "./destination.ts";
 import { type Details, NO_DETAILS } from "./details.ts";
@@ -12,14 +12,6 @@ export type Persistence = (typeof Persistence)[keyof typeof Persistence];
 
 export const DEFAULT_PRIORITY = 4;
 export const MAX_PRIORITY = 9;
-
-/** The sender's headers and body, as its adapter chose to keep them. */
-export interface EncodedContent {
-  readonly encoding: Encoding;
-  readonly head: Buffer;
-  readonly bodyKind: BodyKind;
-  readonly body: Buffer;
-}
 
 export interface MessageFields extends Partial<EncodedContent> {
   readonly destination: Destination;
@@ -62,6 +54,8 @@ export class Message implements EncodedContent {
   /** The id of the store that first accepted it, and its sequence there. Every copy keeps both. */
   declare origin: string;
   declare originSequence: number;
+  /** How many of the core's backlogs and consumers have it in memory, so that its bytes are counted once. */
+  declare holders: number;
 
   declare private decodedHeaders: Headers | undefined;
 
@@ -81,6 +75,7 @@ export class Message implements EncodedContent {
     this.sequence = 0;
     this.origin = "";
     this.originSequence = 0;
+    this.holders = 0;
     this.decodedHeaders = undefined;
   }
 

@@ -14,9 +14,17 @@ class Node<Item extends object> {
     return this.#children === undefined && this.#items === undefined;
   }
 
-  get children(): Iterable<Node<Item>> {
-    if (this.#children instanceof Map) return this.#children.values();
-    return this.#children === undefined ? [] : [this.#children];
+  get items(): Item | Set<Item> | undefined {
+    return this.#items;
+  }
+
+  get children(): Iterator<Node<Item>> | undefined {
+    return this.#children instanceof Node ? [this.#children].values() : this.#children?.values();
+  }
+
+  childrenNamed(level: Level | undefined): Iterator<Node<Item>> | undefined {
+    const child = typeof level === "string" ? this.child(level) : undefined;
+    return child && [child].values();
   }
 
   child(level: Level): Node<Item> | undefined {
@@ -50,11 +58,6 @@ class Node<Item extends object> {
   collectOwn(found: Item[]): void {
     if (this.#items instanceof Set) for (const item of this.#items) found.push(item);
     else if (this.#items !== undefined) found.push(this.#items);
-  }
-
-  collectAll(found: Item[]): void {
-    this.collectOwn(found);
-    for (const child of this.children) child.collectAll(found);
   }
 }
 
@@ -99,20 +102,32 @@ export class PatternTrie<Item extends object> {
   /** The items whose names this pattern matches. */
   coveredBy(pattern: readonly Level[]): Item[] {
     const found: Item[] = [];
-    const visit = (node: Node<Item> | undefined, depth: number): void => {
-      if (node === undefined) return;
-      const level = pattern[depth];
-      if (depth === pattern.length) {
-        node.collectOwn(found);
-      } else if (level === ALL_LEVELS) {
-        if (depth === pattern.length - 1) node.collectAll(found);
-      } else if (level === ONE_LEVEL) {
-        for (const child of node.children) visit(child, depth + 1);
-      } else {
-        visit(node.child(level), depth + 1);
-      }
-    };
-    visit(this.#root, 0);
+    for (const item of this.search(pattern)) if (item !== undefined) found.push(item);
     return found;
+  }
+
+  /**
+   * The same, step by step: a step that finds nothing gives undefined, so the caller can pause after any amount of work.
+   * Items that are added or deleted meanwhile may or may not be found.
+   */
+  *search(pattern: readonly Level[]): Generator<Item | undefined> {
+    const tailDepth = pattern.at(-1) === ALL_LEVELS ? pattern.length - 1 : Infinity;
+    // For each depth down to the current one, the nodes that are still to be visited.
+    const path: Iterator<Node<Item>>[] = [[this.#root].values()];
+    while (path.length > 0) {
+      const depth = path.length - 1;
+      const { done, value: node } = path[depth].next();
+      if (done) {
+        path.pop();
+        continue;
+      }
+      const isInTail = depth >= tailDepth;
+      const items = isInTail || depth === pattern.length ? node.items : undefined;
+      if (items instanceof Set) yield* items;
+      else yield items;
+      const level = isInTail ? ONE_LEVEL : pattern[depth];
+      const children = level === ONE_LEVEL ? node.children : node.childrenNamed(level);
+      if (children !== undefined) path.push(children);
+    }
   }
 }

@@ -1,7 +1,7 @@
+import type { EncodedContent } from "./codec.ts";
 import { Encoding, type MessageCodec, readPlainBody } from "./codec.ts";
 import { type Body, bodyToBytes, type Headers, NO_BYTES } from "./content.ts";
 import { Destination } from "./destination.ts";
-import type { EncodedContent } from "./message.ts";
 import type { Value, ValueMap } from "./value.ts";
 
 /** A value in JSON: null, a boolean or a string as itself, anything else as `[type, content]`. */

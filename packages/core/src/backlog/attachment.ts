@@ -1,9 +1,8 @@
-import type { Message } from "@ferrymq/commands";
-import type { Consumer, Source } from "../clients/consumer.ts";
-import type { Backlog } from "./backlog.ts";
+import type { EntryBacklog } from "./entry.ts";
 import type { Lane } from "./lane.ts";
+import type { Receiver, Source } from "./receiver.ts";
 
-/** How far a consumer has looked in a lane, so that it tests each message once. */
+/** How far a filtered receiver has looked in a lane, so that it tests each message once. */
 export interface Position {
   /** It wants nothing in the window up to this sequence. */
   passed: number;
@@ -12,53 +11,62 @@ export interface Position {
   isScanning: boolean;
 }
 
-/** One consumer's tie to one backlog. */
+/** A dispatcher, as its attachments see it. */
+export interface AttachmentHost {
+  readonly backlog: EntryBacklog;
+  /** How many of its attachments wait in their receivers' lines. */
+  inLineCount: number;
+  hasNothingFor(attachment: Attachment): boolean;
+  resume(attachment: Attachment): void;
+  detach(attachment: Attachment): void;
+}
+
+/** One receiver's tie to one backlog. */
 export class Attachment implements Source {
-  readonly backlog: Backlog;
-  readonly consumer: Consumer;
+  readonly receiver: Receiver;
+  isAttached = true;
   /** The round of dispatch in which it last had to wait for the disk. */
   blockedInRound = -1;
-  isStarved = false;
-  #positions: Map<Lane, Position> | undefined;
+  /** How many of the queue's message groups it owns. */
+  groupCount = 0;
+  positions: Map<Lane, Position> | undefined;
+  readonly #host: AttachmentHost;
+  readonly #onDetached: ((attachment: Attachment) => void) | undefined;
+  #isInLine = false;
 
-  constructor(backlog: Backlog, consumer: Consumer) {
-    this.backlog = backlog;
-    this.consumer = consumer;
+  constructor(host: AttachmentHost, receiver: Receiver, onDetached?: (attachment: Attachment) => void) {
+    this.#host = host;
+    this.receiver = receiver;
+    this.#onDetached = onDetached;
+  }
+
+  get backlog(): EntryBacklog {
+    return this.#host.backlog;
+  }
+
+  get isInLine(): boolean {
+    return this.#isInLine;
+  }
+
+  set isInLine(isInLine: boolean) {
+    if (this.isAttached) this.#host.inLineCount += Number(isInLine) - Number(this.#isInLine);
+    this.#isInLine = isInLine;
   }
 
   get isExhausted(): boolean {
-    return this.backlog.dispatcher.hasNothingFor(this);
-  }
-
-  /** Whether it may turn a message down. If not, it needs no positions. */
-  get isChoosy(): boolean {
-    return this.consumer.isChoosy || this.backlog.dispatcher.groups !== undefined;
-  }
-
-  wants(message: Message, failures: number): boolean {
-    return this.consumer.wants(message, failures) && (this.backlog.dispatcher.groups?.allows(this, message) ?? true);
-  }
-
-  positionIn(lane: Lane): Position {
-    this.#positions ??= new Map();
-    let position = this.#positions.get(lane);
-    if (position === undefined) {
-      position = { passed: 0, scanned: 0, isScanning: false };
-      this.#positions.set(lane, position);
-    }
-    return position;
-  }
-
-  /** It may now want what it turned down. */
-  forgetPositions(): void {
-    this.#positions = undefined;
+    return this.#host.hasNothingFor(this);
   }
 
   resume(): void {
-    this.backlog.dispatcher.resume(this);
+    this.#host.resume(this);
   }
 
   close(): void {
-    this.backlog.dispatcher.detach(this);
+    if (!this.isAttached) return;
+    if (this.#isInLine) this.#host.inLineCount--;
+    this.isAttached = false;
+    this.receiver.sources.delete(this);
+    this.#host.detach(this);
+    this.#onDetached?.(this);
   }
 }

@@ -1,68 +1,71 @@
-import { DEFAULT_PRIORITY, MAX_PRIORITY, type Message, type Qos } from "@ferrymq/commands";
+import { type Clock, DEFAULT_PRIORITY, type Message, type Qos } from "@ferrymq/commands";
 import type { EntryState } from "@ferrymq/store/contract";
-import type { Broker } from "../broker.ts";
-import { Counters, type DropReason } from "../counters.ts";
-import type { DestinationPolicy } from "../settings.ts";
-import type { BatchNumber } from "../storage/batch-writer.ts";
-import { laneId, type Recovered } from "../storage/layout.ts";
-import { Dispatcher } from "./dispatcher.ts";
+import { assert } from "../kernel/assert.ts";
+import type { GroupCommit } from "../kernel/group-commit.ts";
+import type { Jobs } from "../kernel/jobs.ts";
+import { laneId, REPLAY_LANE } from "../kernel/layout.ts";
+import type { MemoryBudget } from "../kernel/memory-budget.ts";
+import type { Recovered } from "../kernel/records.ts";
+import type { Turns } from "../kernel/turns.ts";
+import type { UnitOfWork } from "../kernel/unit-of-work.ts";
+import { Counters, type DropReason } from "./counters.ts";
+import { type DispatchedBacklog, Dispatcher } from "./dispatcher.ts";
 import { Entry } from "./entry.ts";
+import type { EventsOf } from "./events.ts";
 import { Lane } from "./lane.ts";
-import { Replay, type ReplayMarking } from "./replay.ts";
+import type { LaneBacklog } from "./overflow.ts";
+import type { BacklogOwner, BacklogRecord } from "./owner.ts";
+import type { Pager } from "./pager.ts";
+import { type Replay, type ReplayBacklog, Replays } from "./replays.ts";
 import { SentMark } from "./sent-mark.ts";
 
 const DEFAULT_WINDOW_BYTES = 16 * 1024 * 1024;
 const WINDOW_BYTES_WITHOUT_CONSUMERS = 1024 * 1024;
-/** A backlog with consumers may keep this much however short of memory the broker is. */
-const MINIMUM_WINDOW_BYTES = 64 * 1024;
+/** Once memory is half full, a backlog keeps no more new arrivals in it than this. */
+const SMALL_WINDOW_BYTES = 64 * 1024;
+const NO_LANES: readonly Lane[] = [];
 
-/** The queue, subscription or outbox that a backlog serves. */
-export interface BacklogOwner {
-  readonly kind: "queue" | "subscription" | "outbox";
-  /** For logs and reports. */
-  readonly label: string;
-  readonly policy: DestinationPolicy;
-  /** Its messages are about to be taken out, so they stay in memory as if it had a consumer. */
-  readonly isBrief?: boolean;
-  /** The message as this backlog's consumers should see it. */
-  localize(message: Message): Message;
-  /** Why a waiting entry should not be delivered after all, if there is a reason. */
-  screen(entry: Entry): DropReason | undefined;
-  /** Called when dispatch has done what it can and messages still wait. */
-  onLeftWaiting(): void;
-  /** Writes its record, with `Backlog.record` in it, if the backlog is durable. */
-  save(): void;
-}
+export type BacklogEvents = EventsOf<Backlog>;
 
-/** A backlog's part of its owner's record. */
-export interface BacklogRecord {
-  /** It has stored a message with an expiration. */
-  readonly mayExpire: boolean;
-  /** By an operator. */
-  readonly paused?: true;
+/** What all backlogs share. */
+export interface BacklogParts {
+  readonly clock: Clock;
+  readonly turns: Turns;
+  readonly jobs: Jobs;
+  readonly work: UnitOfWork;
+  readonly memory: MemoryBudget;
+  readonly store: GroupCommit;
+  readonly pager: Pager;
+  readonly events: BacklogEvents;
+  readonly registry: {
+    readonly totals: Counters;
+    /** The backlog has brought messages into memory. */
+    noteResident(backlog: Backlog): void;
+    remove(backlog: Backlog): void;
+  };
 }
 
 /** Whatever waits. An entry is waiting in a lane, or taken; a taken one is put back, or finished for a counted reason. */
-export class Backlog {
-  readonly broker: Broker;
+export class Backlog implements DispatchedBacklog, LaneBacklog, ReplayBacklog {
+  readonly parts: BacklogParts;
   readonly owner: BacklogOwner;
   readonly number: number;
-  readonly counters = new Counters();
-  readonly dispatcher = new Dispatcher(this);
-  readonly sentMark = new SentMark(this);
-  /** Highest priority first. */
-  lanes: Lane[] = [];
+  readonly counters: Counters;
+  readonly sentMark: SentMark;
+  readonly dispatcher: Dispatcher = new Dispatcher(this);
+  /** In the order in which they are served. */
+  lanes = NO_LANES;
+  replays: Replays | undefined;
+  /** Taken entries that wait for a retry, which a browser still sees. */
+  backingOff: Set<Entry> | undefined;
   /** Its persistent messages go to the store. */
   durable: boolean;
-  mayExpire = false;
-  destroyed = false;
-  awaitsUnpinning = false;
+  isDestroyed = false;
+  /** It is on the registry's list of backlogs that have lately brought messages into memory. */
+  isNoted = false;
+  /** No stored message expires before this. It is in the backlog's record, so that a start need not read them all. */
+  expiresFrom = Infinity;
 
-  waitingCount = 0;
-  /** With a consumer, in a transaction, or backing off before a retry. */
-  takenCount = 0;
-  /** Those of them that are backing off, which a browser still sees. */
-  backingOff: Set<Entry> | undefined;
   /** Of everything waiting or taken. */
   bytes = 0;
   storedBytes = 0;
@@ -70,38 +73,56 @@ export class Backlog {
   windowBytes = 0;
 
   #lastSequence = 0;
-  #replay: Replay | undefined;
   #endOperatorsPause: (() => void) | undefined;
 
-  constructor(broker: Broker, owner: BacklogOwner, number: number, durable: boolean) {
-    this.broker = broker;
+  constructor(parts: BacklogParts, owner: BacklogOwner, number: number, durable: boolean) {
+    this.parts = parts;
     this.owner = owner;
     this.number = number;
     this.durable = durable;
-    broker.backlogs.set(number, this);
+    this.counters = new Counters(parts.registry.totals);
+    this.sentMark = new SentMark(parts.store, number);
   }
 
   get windowLimit(): number {
     return this.owner.policy.memoryLimit ?? DEFAULT_WINDOW_BYTES;
   }
 
+  get hasWaiting(): boolean {
+    return this.counters.waiting > 0 || this.replays?.current !== undefined;
+  }
+
+  get hasReplayedWaiting(): boolean {
+    return this.lanes[0]?.number === REPLAY_LANE && !this.lanes[0].isEmpty;
+  }
+
+  get isEmpty(): boolean {
+    return !this.hasWaiting && this.counters.inFlight === 0;
+  }
+
   get record(): BacklogRecord {
-    return { mayExpire: this.mayExpire, paused: this.#endOperatorsPause && true };
+    const mayExpire = this.expiresFrom !== Infinity;
+    return {
+      mayExpire,
+      expiresFrom: mayExpire ? this.expiresFrom : undefined,
+      paused: this.#endOperatorsPause && true,
+    };
   }
 
   /** Takes up what the store holds, all of it left on disk. */
-  restore(recovered: Recovered, { mayExpire, paused }: BacklogRecord): void {
-    this.mayExpire = mayExpire;
+  restore(recovered: Recovered, { mayExpire, expiresFrom = 0, paused }: BacklogRecord): void {
+    if (mayExpire) this.expiresFrom = expiresFrom;
     if (paused) this.#endOperatorsPause = this.dispatcher.pause();
-    for (let priority = 0; priority <= MAX_PRIORITY; priority++) {
-      const summary = recovered.lanes.get(laneId(this.number, priority));
+    for (let number = 0; number <= REPLAY_LANE; number++) {
+      const summary = recovered.lanes.get(laneId(this.number, number));
       if (summary === undefined) continue;
-      this.#lane(priority).overflow.restore(summary, mayExpire);
-      this.#countArrivals(summary.count, summary.bytes);
+      this.#lane(number).overflow.restore(summary, this.expiresFrom);
+      this.counters.countArrivals(summary.count);
+      this.bytes += summary.bytes;
       this.storedBytes += summary.bytes;
       this.#lastSequence = Math.max(this.#lastSequence, summary.lastSequence);
     }
-    this.sentMark.restore(Number(recovered.records("sent").get(String(this.number)) ?? 0), this.#lastSequence);
+    this.sentMark.restore(recovered, this.#lastSequence);
   }
 
   setPaused(paused: boolean): void {
@@ -116,134 +137,118 @@ export class Backlog {
 
   /** Whether a message that is not stored would go to the spill area. */
   wouldSpill(message: Message): boolean {
-    return !this.#hasRoomInMemory(this.#laneFor(message), false);
+    return !this.#hasRoomInMemory(this.#laneFor(message), message, false);
   }
 
-  /**
-   * Adds a message that may not be delivered before `readyAt` is durable, and returns the same for its further copies:
-   * once one copy is stored, no other may be seen before the store has it.
-   */
-  add(message: Message, qos: Qos, readyAt: BatchNumber, history: EntryState = 0): BatchNumber {
+  /** `history` is the state that a message brings from another broker's backlog. */
+  add(message: Message, qos: Qos, history: EntryState = 0): void {
     // Two routes, such as a list and a virtual topic, may lead to one backlog.
-    if (message.sequence === this.#lastSequence) return readyAt;
+    if (message.sequence === this.#lastSequence) return;
     this.#lastSequence = message.sequence;
-    if (message.expiration !== 0 && message.hasExpired(this.broker.clock.now())) {
+    const hasExpired = message.expiration !== 0 && message.hasExpired(this.parts.clock.now());
+    const mayGoAtOnce = this.parts.work.isTransient && history === 0 && !hasExpired && !this.hasWaiting;
+    const receiver = mayGoAtOnce ? this.dispatcher.directReceiverOf(message, qos) : undefined;
+    if (receiver !== undefined) {
+      this.counters.countPassedOn();
+      if (this.parts.events.consumed.isWatched) this.parts.events.consumed.emit(message, this);
+      receiver.deliverAtOnce(this.owner.localize(message), qos);
+    } else if (hasExpired) {
       this.#expireOnArrival(message, qos);
-      return readyAt;
-    }
-    const stored = this.stores(message, qos);
-    const isPlain = !stored && readyAt === 0 && history === 0;
-    if (isPlain && this.waitingCount === 0 && this.dispatcher.passStraightOn(message, qos)) return 0;
-
-    const lane = this.#laneFor(message);
-    const state = qos | history;
-    const ready = stored ? this.broker.store.place(message, lane.id, state) : readyAt;
-    if (stored) this.storedBytes += message.size;
-    if (stored && this.broker.hooks.stored.isWatched) this.broker.hooks.stored.emit(message, this, ready);
-    if (message.expiration !== 0) this.#expectExpiry(stored);
-    this.#countArrivals(1, message.size);
-
-    if (this.#hasRoomInMemory(lane, stored)) {
-      if (this.dispatcher.consumerCount > 0) this.broker.unpinner.visitSoon(this);
-      else message.unpin();
-      if (stored) lane.paged?.keepInMemory(message.sequence);
-      lane.insert(new Entry(lane, this.owner.localize(message), state, stored, ready));
     } else {
-      this.dispatcher.beforePaging(lane, message, history);
-      lane.overflow.add(message, state, stored, ready);
-      this.sentMark.stopBefore(message.sequence);
+      this.#enqueue(message, qos, history);
     }
-    this.wake();
-    return ready;
   }
 
-  get replayCount(): number {
-    return this.#replay?.count ?? 0;
-  }
-
-  replay(messages: readonly Message[], maxQos: Qos, marking: ReplayMarking): void {
-    if (messages.length === 0) return;
-    this.#replay ??= new Replay(this);
-    this.#replay.add(messages, maxQos, marking);
+  startReplay(replay: Replay): void {
+    const isNext = !this.hasWaiting;
+    this.replays ??= new Replays(this);
+    this.replays.add(replay);
+    if (isNext) this.replays.feed();
     this.wake();
   }
 
-  addReplayed(message: Message, qos: Qos): Entry {
-    const lane = this.#laneFor(message);
-    // What is replayed may itself still be on its way to the store.
-    const entry = new Entry(lane, message, qos, false, message.persistent ? this.broker.catchUp.lastBatch : 0);
-    this.#countArrivals(1, message.size);
-    lane.insert(entry);
-    this.dispatcher.reconsider(entry);
-    return entry;
+  addReplayed(original: Message, replay: Replay): void {
+    const message = replay.copyOf(original);
+    const qos = Math.min(message.qos, replay.maxQos) as Qos;
+    const stored = replay.savePosition !== undefined && this.stores(message, qos);
+    const lane = this.#lane(REPLAY_LANE);
+    const entry = new Entry(this, REPLAY_LANE, original, message, qos, stored);
+    entry.replayed = replay.isMarked;
+    this.#admit(lane, message, qos, stored);
+    this.#keepInMemory(lane, entry);
   }
 
   /** Notes that an entry was removed from its lane's window or overflow. */
-  take(entry: Entry): Entry {
-    this.waitingCount--;
-    this.#countTaken(1);
-    entry.isTaken = true;
-    if (entry === this.#replay?.current) this.#replay.advance();
+  take(lane: Lane, entry: Entry): Entry {
+    assert(entry.status === "waiting", "only a waiting entry is taken");
+    entry.status = "taken";
+    if (entry.message.sequence > lane.highestTaken) lane.highestTaken = entry.message.sequence;
+    this.counters.countTaken(1);
     return entry;
   }
 
   putBack(entry: Entry): void {
-    if (this.destroyed) {
+    if (this.isDestroyed) {
       this.drop(entry, "deleted");
       return;
     }
-    this.#countTaken(-1);
-    entry.isTaken = false;
-    this.waitingCount++;
-    entry.lane.insert(entry);
-    this.dispatcher.reconsider(entry);
+    assert(entry.status === "taken", "only a taken entry is put back");
+    const lane = this.#lane(entry.lane);
+    entry.status = "waiting";
+    this.counters.countTaken(-1);
+    lane.insert(entry);
+    this.dispatcher.rewindTo(lane, entry, "window");
     this.wake();
   }
 
-  /** Stores a change to the entry's flag or failure count. */
-  save(entry: Entry): void {
-    if (!entry.stored || this.destroyed) return;
-    this.broker.store.write({
-      kind: "update",
-      backlog: entry.lane.id,
-      sequence: entry.message.sequence,
-      state: entry.state,
+  putBackAfter(entry: Entry, delayMs: number, pauses: boolean, onPutBack: () => void): void {
+    const resume = pauses ? this.dispatcher.pause() : undefined;
+    entry.unpin();
+    this.backingOff ??= new Set();
+    this.backingOff.add(entry);
+    this.parts.jobs.after(delayMs, () => {
+      this.backingOff?.delete(entry);
+      this.putBack(entry);
+      resume?.();
+      onPutBack();
     });
   }
 
+  flag(entry: Entry): void {
+    entry.redelivered = true;
+    if (!entry.stored || this.isDestroyed) return;
+    const { laneId, message, state } = entry;
+    this.parts.store.write({ kind: "update", backlog: laneId, sequence: message.sequence, state });
+  }
+
   consume(entry: Entry): void {
+    const { consumed } = this.parts.events;
     this.#finish(entry);
-    this.countConsumed(entry.message);
+    this.counters.countConsumed();
+    if (consumed.isWatched) consumed.emit(entry.message, this);
   }
 
-  countConsumed(message: Message): void {
-    this.counters.consumed++;
-    this.broker.totals.consumed++;
-    if (this.broker.hooks.consumed.isWatched) this.broker.hooks.consumed.emit(message, this);
-  }
-
-  finishAsDeadLetter(entry: Entry): void {
-    this.#finish(entry);
-    this.counters.deadLettered++;
-    this.broker.totals.deadLettered++;
+  deadLetter(entry: Entry, cause: string): void {
+    if (this.parts.events.deadLetters?.takeFailed(entry, cause)) this.#finishAsDeadLetter(entry);
+    else this.drop(entry, "discarded");
   }
 
   drop(entry: Entry, reason: DropReason): void {
+    const { events } = this.parts;
+    if (reason === "expired") events.expired.emit(entry.message);
+    if (reason === "expired" && events.deadLetters?.takeExpired(entry)) {
+      this.#finishAsDeadLetter(entry);
+      return;
+    }
     this.#finish(entry);
-    this.#countDropped(reason, 1);
-    this.broker.hooks.dropped.emit(entry.message, reason, this);
+    this.counters.countDropped(reason, 1);
+    events.dropped.emit(entry.message, reason, this);
   }
 
   /** Counts a message that was meant for this backlog and never entered it. */
   turnAway(message: Message, reason: DropReason): void {
-    this.#countEnqueued(1);
-    this.#countDropped(reason, 1);
-    this.broker.hooks.dropped.emit(message, reason, this);
-  }
-
-  countPassedOn(message: Message): void {
-    this.#countEnqueued(1);
-    this.countConsumed(message);
+    this.counters.countTurnedAway(reason);
+    this.parts.events.dropped.emit(message, reason, this);
   }
 
   wake(): void {
@@ -252,113 +257,168 @@ export class Backlog {
 
   addToWindow(bytes: number): void {
     this.windowBytes += bytes;
-    this.broker.usage.windowBytes += bytes;
+    if (bytes > 0 && !this.isNoted) this.parts.registry.noteResident(this);
   }
 
-  /** Whether to read ahead, before a consumer runs dry. */
-  get wantsNextPage(): boolean {
-    return this.windowBytes < this.windowLimit / 4 && !this.broker.usage.isShortOfMemory;
+  mayHaveBeenSent(sequence: number): boolean {
+    return this.sentMark.mayHaveBeenSent(sequence);
   }
 
-  /** The last consumer has left. What the store holds need not stay in memory until the next one comes. */
+  onPageRead(): void {
+    this.wake();
+  }
+
+  afterDispatch(hasDelivered: boolean): void {
+    const { events, memory } = this.parts;
+    if (this.counters.waiting > 0 && this.dispatcher.receiverCount > 0) {
+      if (this.owner.policy.pendingMessageLimit !== undefined) events.leftWaiting.emit(this);
+      // Reading ahead keeps a consumer that is taking messages from running dry.
+      if (hasDelivered && this.windowBytes < this.windowLimit / 4 && !memory.isHalfFull) {
+        for (const lane of this.lanes) if (lane.paged !== undefined) lane.load();
+      }
+    }
+    if (events.dispatched.isWatched) events.dispatched.emit();
+  }
+
+  /** A receiver has left. If it was the last, what the store holds need not stay in memory until the next one comes. */
   rest(): void {
-    if (this.takenCount > 0 || this.destroyed) return;
+    if (this.dispatcher.receiverCount > 0 || this.counters.inFlight > 0 || this.isDestroyed) return;
     this.sentMark.lower();
-    if (!this.broker.usage.isHalfFull || this.#neverPages) return;
+    if (this.parts.memory.isHalfFull) this.evict();
+  }
+
+  /** Gives up the memory of waiting messages that can be read again. */
+  evict(): void {
+    if (this.#neverPages) return;
     for (const lane of this.lanes) {
-      const canEvict = lane.window.length > 0 && lane.window.toArray().every((entry) => entry.stored);
-      if (canEvict && !lane.overflow.isReading) lane.overflow.evict(lane.removeWhere(() => true));
+      // A read must not find again an entry that is in flight.
+      const first = lane.evictAfter(this.counters.inFlight === 0 ? 0 : lane.highestTaken);
+      if (first !== undefined) this.dispatcher.rewindTo(lane, first, "disk");
     }
   }
 
   destroy(): void {
-    this.destroyed = true;
-    this.#replay = undefined;
-    this.#countDropped("deleted", this.waitingCount);
-    this.waitingCount = 0;
+    const { events, memory, registry, store } = this.parts;
+    const { waiting } = this.counters;
+    this.isDestroyed = true;
+    this.replays?.cancelAll();
+    this.counters.countTaken(waiting);
+    this.counters.countDropped("deleted", waiting);
     for (const lane of this.lanes) {
-      lane.removeWhere(() => true);
+      for (const entry of lane.window.drain()) memory.release(entry.original);
       lane.paged?.clear();
-      if (this.storedBytes > 0) this.broker.store.write({ kind: "drop", backlog: lane.id });
+      if (this.storedBytes > 0) store.write({ kind: "drop", backlog: lane.id });
     }
+    this.windowBytes = 0;
     this.sentMark.clear();
-    this.broker.backlogs.delete(this.number);
-    this.broker.flow.onSpaceFreed();
+    registry.remove(this);
+    events.spaceFreed.emit();
   }
 
   get #neverPages(): boolean {
     return this.owner.policy.vmQueueCursor && this.owner.kind === "queue";
   }
 
-  #hasRoomInMemory(lane: Lane, stored: boolean): boolean {
-    if (this.#neverPages) return true;
-    if (lane.paged?.isCatchingUp === false) return false;
-    const { usage } = this.broker;
-    if (this.dispatcher.consumerCount === 0 && !this.owner.isBrief) {
-      const limit = Math.min(this.windowLimit, WINDOW_BYTES_WITHOUT_CONSUMERS);
-      return !stored && this.windowBytes < limit && !usage.isHalfFull;
+  #enqueue(message: Message, qos: Qos, history: EntryState): void {
+    const { work } = this.parts;
+    const stored = this.stores(message, qos);
+    const state = qos | history;
+    const lane = this.#laneFor(message);
+    const staysInMemory = this.#hasRoomInMemory(lane, message, stored);
+    this.#admit(lane, message, state, stored);
+    if (staysInMemory) {
+      if (this.dispatcher.receiverCount === 0) message.unpin();
+      this.#keepInMemory(lane, new Entry(this, lane.number, message, this.owner.localize(message), state, stored));
+    } else {
+      // A selector may ask about failures, so a message that has some is judged when it is read.
+      if (history === 0) this.dispatcher.beforePaging(lane, message);
+      lane.overflow.add(message, state, stored);
+      work.hold(lane.overflow);
+      this.sentMark.stopBefore(message.sequence);
     }
-    if (this.windowBytes >= this.windowLimit) return false;
-    return this.windowBytes < MINIMUM_WINDOW_BYTES || !usage.isShortOfMemory;
+    this.dispatcher.wakeForArrival(work.isBulk);
+  }
+
+  #admit(lane: Lane, message: Message, state: EntryState, stored: boolean): void {
+    const { events, store } = this.parts;
+    const { expiration, size } = message;
+    this.counters.countArrivals(1);
+    this.bytes += size;
+    if (expiration !== 0) events.expiring.emit(this);
+    if (!stored) return;
+    const batch = store.place(message, lane.id, state);
+    this.storedBytes += size;
+    if (events.stored.isWatched) events.stored.emit(message, this, batch);
+    if (expiration === 0 || expiration >= this.expiresFrom) return;
+    this.expiresFrom = expiration;
+    this.owner.save();
+  }
+
+  #keepInMemory(lane: Lane, entry: Entry): void {
+    this.parts.memory.hold(entry.original);
+    this.parts.work.hold(entry);
+    if (entry.stored) lane.paged?.keepInMemory(entry.message.sequence);
+    lane.insert(entry);
+  }
+
+  #hasRoomInMemory(lane: Lane, message: Message, stored: boolean): boolean {
+    const { dispatcher, windowBytes } = this;
+    const { memory } = this.parts;
+    if (this.#neverPages) return true;
+    if (!lane.isCaughtUp) return false;
+    if (dispatcher.receiverCount === 0 && !this.owner.isBrief) {
+      return !stored && windowBytes < Math.min(this.windowLimit, WINDOW_BYTES_WITHOUT_CONSUMERS) && !memory.isHalfFull;
+    }
+    if (windowBytes >= this.windowLimit) return false;
+    if (!memory.isHalfFull) return true;
+    if (windowBytes >= SMALL_WINDOW_BYTES) return false;
+    return !memory.isTight || (!dispatcher.isStalled && memory.hasRoomForArrival(message.size));
   }
 
   #laneFor(message: Message): Lane {
-    return this.#lane(this.owner.policy.prioritizedMessages ? message.priority : DEFAULT_PRIORITY);
+    const isOrdinary = message.priority === DEFAULT_PRIORITY || !this.owner.policyFor(message).prioritizedMessages;
+    return this.#lane(isOrdinary ? DEFAULT_PRIORITY : message.priority);
   }
 
-  #lane(priority: number): Lane {
+  #lane(number: number): Lane {
     for (const lane of this.lanes) {
-      if (lane.priority === priority) return lane;
+      if (lane.number === number) return lane;
     }
-    const lane = new Lane(this, priority);
-    this.lanes = [...this.lanes, lane].sort((first, second) => second.priority - first.priority);
+    const lane = new Lane(this, number);
+    this.lanes = this.lanes.concat(lane).sort((first, second) => second.number - first.number);
     return lane;
   }
 
   #expireOnArrival(message: Message, qos: Qos): void {
-    const entry = new Entry(this.#laneFor(message), this.owner.localize(message), qos, false, 0);
-    this.#countArrivals(1, message.size);
-    this.broker.deadLetters.dispose(this.take(entry), "expired");
+    const lane = this.#laneFor(message);
+    const entry = new Entry(this, lane.number, message, this.owner.localize(message), qos, false);
+    this.counters.countArrivals(1);
+    this.counters.countTaken(1);
+    this.bytes += message.size;
+    this.parts.memory.hold(message);
+    entry.status = "taken";
+    this.drop(entry, "expired");
   }
 
-  #expectExpiry(stored: boolean): void {
-    this.broker.expiry.watch(this);
-    if (stored && !this.mayExpire) {
-      this.mayExpire = true;
-      this.owner.save();
-    }
+  #finishAsDeadLetter(entry: Entry): void {
+    this.#finish(entry);
+    this.counters.countDeadLettered();
   }
 
   #finish(entry: Entry): void {
+    const { events, memory, store, work } = this.parts;
     const { sequence, size } = entry.message;
-    this.#countTaken(-1);
+    assert(entry.status === "taken", "only a taken entry is finished, and only once");
+    entry.status = "finished";
+    work.hasChangedState = true;
     this.bytes -= size;
-    if (entry.stored && !this.destroyed) {
+    memory.release(entry.original);
+    if (entry.stored && !this.isDestroyed) {
+      const lane = this.#lane(entry.lane);
+      const batch = store.write({ kind: "remove", backlog: lane.id, sequence });
       this.storedBytes -= size;
-      const batch = this.broker.store.write({ kind: "remove", backlog: entry.lane.id, sequence });
-      entry.lane.paged?.forget(sequence, batch);
+      lane.paged?.forget(sequence, batch);
     }
-    this.broker.flow.onSpaceFreed();
-  }
-
-  #countTaken(change: 1 | -1): void {
-    this.takenCount += change;
-    this.broker.takenCount += change;
-  }
-
-  #countArrivals(count: number, bytes: number): void {
-    this.#countEnqueued(count);
-    this.waitingCount += count;
-    this.bytes += bytes;
-  }
-
-  #countEnqueued(count: number): void {
-    this.counters.enqueued += count;
-    this.broker.totals.enqueued += count;
-  }
-
-  #countDropped(reason: DropReason, count: number): void {
-    this.counters.addDropped(reason, count);
-    this.broker.totals.addDropped(reason, count);
+    if (events.spaceFreed.isWatched) events.spaceFreed.emit();
   }
 }

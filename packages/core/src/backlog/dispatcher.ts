@@ -1,58 +1,100 @@
 import type { Message, Qos } from "@ferrymq/commands";
-import type { Consumer } from "../clients/consumer.ts";
-import { MessageGroups } from "../features/message-groups.ts";
-import type { BatchNumber } from "../storage/batch-writer.ts";
-import type { Task } from "../turns.ts";
-import { Attachment } from "./attachment.ts";
-import type { Backlog } from "./backlog.ts";
-import { type Entry, MAX_ISOLATION_MS } from "./entry.ts";
+import type { GroupCommit } from "../kernel/group-commit.ts";
+import type { Jobs } from "../kernel/jobs.ts";
+import { REPLAY_LANE } from "../kernel/layout.ts";
+import type { MemoryBudget } from "../kernel/memory-budget.ts";
+import type { Task, Turns } from "../kernel/turns.ts";
+import type { BatchNumber } from "../kernel/unit-of-work.ts";
+import { Attachment, type AttachmentHost, type Position } from "./attachment.ts";
+import { ConsumerRing, type Tier } from "./consumer-ring.ts";
+import { type Entry, type EntryBacklog, MAX_ISOLATION_MS } from "./entry.ts";
 import type { Lane } from "./lane.ts";
+import { leastLoaded, MessageGroups } from "./message-groups.ts";
 import type { Overflow } from "./overflow.ts";
-import { Rota, type Tier } from "./rota.ts";
+import { Positions } from "./positions.ts";
+import type { Receiver } from "./receiver.ts";
+import type { Replays } from "./replays.ts";
+import type { SentMark } from "./sent-mark.ts";
 
-/** What came of looking in one lane for one consumer. */
+/** With more receivers than this, it is worth finding out whether any of them could be served before asking each. */
+const FEW_RECEIVERS = 8;
+/** About what a delivery to one more connection costs, with its write to the socket. */
+const BULK_DELIVERY_STEPS = 16;
+const DELIVERIES_AT_ONCE = 1024;
+
+/** What came of looking in one lane for one receiver. */
 type Look = "delivered" | "nothing" | "must-wait";
 
-/** Hands a backlog's messages to its consumers. */
-export class Dispatcher implements Task {
-  readonly rota = new Rota();
+/** A backlog, as its dispatcher sees it. */
+export interface DispatchedBacklog extends EntryBacklog {
+  readonly parts: {
+    readonly turns: Turns;
+    readonly jobs: Jobs;
+    readonly store: GroupCommit;
+    readonly memory: MemoryBudget;
+  };
+  readonly lanes: readonly Lane[];
+  readonly sentMark: SentMark;
+  readonly replays: Replays | undefined;
+  /** In a lane, or still to be replayed. */
+  readonly hasWaiting: boolean;
+  readonly hasReplayedWaiting: boolean;
+  take(lane: Lane, entry: Entry): Entry;
+  afterDispatch(hasDelivered: boolean): void;
+}
+
+/** Hands a backlog's messages to its receivers. */
+export class Dispatcher implements Task, AttachmentHost {
+  readonly backlog: DispatchedBacklog;
+  readonly ring = new ConsumerRing();
   /** Made when the first message with a group comes to be dispatched. */
   groups: MessageGroups | undefined;
-  readonly #backlog: Backlog;
-  #waitingSuspect: Entry | undefined;
+  inLineCount = 0;
+  #positions: Positions | undefined;
+  #awaitingIsolation: Entry | undefined;
   #pauses = 0;
   #round = 0;
+  /** The last round that ended without asking every receiver. */
+  #roundCutShort = -1;
+  /** Deliveries and drops since dispatch last started. */
+  #takenCount = 0;
   #isScheduled = false;
+  #isBulk = false;
   #awaitedBatch: BatchNumber = 0;
 
-  constructor(backlog: Backlog) {
-    this.#backlog = backlog;
+  constructor(backlog: DispatchedBacklog) {
+    this.backlog = backlog;
   }
 
-  get consumerCount(): number {
-    return this.rota.members.length;
+  get receiverCount(): number {
+    return this.ring.members.length;
   }
 
-  /** Whether it has a consumer other than a link to another broker. */
-  get hasClients(): boolean {
-    return this.rota.members.some(({ consumer }) => !consumer.isLink);
+  get receivers(): Receiver[] {
+    return this.ring.members.map(({ receiver }) => receiver);
   }
 
   get isPaused(): boolean {
     return this.#pauses > 0;
   }
 
-  attach(consumer: Consumer): void {
-    const attachment = new Attachment(this.#backlog, consumer);
-    this.rota.add(attachment, this.#backlog.owner.policy);
-    consumer.sources.add(attachment);
+  /** No receiver can take what waits. */
+  get isStalled(): boolean {
+    return this.#pauses > 0 || (this.ring.exclusive?.isInLine ?? this.inLineCount === this.ring.members.length);
+  }
+
+  attach(receiver: Receiver, onDetached?: (attachment: Attachment) => void): Attachment {
+    const attachment = new Attachment(this, receiver, onDetached);
+    this.ring.add(attachment, this.backlog.owner.policy);
+    receiver.sources.add(attachment);
     this.wake();
+    return attachment;
   }
 
   detach(attachment: Attachment): void {
-    this.rota.remove(attachment, this.#backlog.owner.policy);
-    attachment.consumer.sources.delete(attachment);
-    if (this.groups?.releaseAll(attachment)) this.forgetPositions();
+    this.ring.remove(attachment, this.backlog.owner.policy);
+    this.#positions?.forget(attachment);
+    if (this.groups?.releaseAll(attachment)) this.#positions?.forgetAll();
     this.wake();
   }
 
@@ -65,110 +107,111 @@ export class Dispatcher implements Task {
     };
   }
 
-  /** The hot path of a topic: a lone consumer that keeps up and settles nothing needs no entry. */
-  passStraightOn(message: Message, qos: Qos): boolean {
-    const { members } = this.rota;
-    if (members.length !== 1 || this.#pauses > 0) return false;
-    const { consumer } = members[0];
-    if (!consumer.presettles(qos) || !consumer.canTake(qos) || !consumer.wants(message, 0)) return false;
-    if (message.details.groupId !== undefined) return false;
-    this.#backlog.countPassedOn(message);
-    consumer.deliverPresettled(this.#backlog.owner.localize(message), qos);
-    return true;
+  /** The lone receiver, if it keeps up and settles nothing, so that the message needs no entry. A topic's hot path. */
+  directReceiverOf(message: Message, qos: Qos): Receiver | undefined {
+    const { members } = this.ring;
+    if (members.length !== 1 || this.#pauses > 0 || message.details.groupId !== undefined) return undefined;
+    const { receiver } = members[0];
+    return receiver.takesAtOnce(message, qos) ? receiver : undefined;
   }
 
-  /** A consumer that has seen all of the overflow, and does not want this message, need not read it back. */
-  beforePaging(lane: Lane, message: Message, history: number): void {
-    // A selector may ask about failures, so a message that has some is judged when it is read.
-    if (history !== 0) return;
-    for (const attachment of this.rota.members) {
-      if (!attachment.isChoosy) continue;
-      const position = attachment.positionIn(lane);
+  /** A receiver that has seen all of the overflow, and does not want this new message, need not read it back. */
+  beforePaging(lane: Lane, message: Message): void {
+    if (this.#positions === undefined) return;
+    for (const attachment of this.#positions.attachments) {
+      const position = this.#positions.of(attachment, lane);
       const hasSeenAll = position.scanned >= (lane.paged?.last ?? 0);
-      if (hasSeenAll && !attachment.wants(this.#backlog.owner.localize(message), 0)) {
+      if (hasSeenAll && !this.#wants(attachment, this.backlog.owner.localize(message), 0)) {
         position.scanned = message.sequence;
       }
     }
   }
 
-  /** The entry was put into its window behind where some consumers had got to. */
-  reconsider(entry: Entry): void {
-    for (const attachment of this.rota.members) {
-      if (!attachment.isChoosy) continue;
-      const position = attachment.positionIn(entry.lane);
-      position.passed = Math.min(position.passed, entry.message.sequence - 1);
-    }
+  /** The entry went back into its window, or back to disk, behind where some receivers had got to. */
+  rewindTo(lane: Lane, { message }: Entry, where: "window" | "disk"): void {
+    this.#positions?.rewind(lane, message.sequence, where);
   }
 
-  /** A link wants other messages than it did, so it looks again, and gives up the groups that it no longer serves. */
-  reconsiderFor(attachment: Attachment): void {
-    attachment.forgetPositions();
-    if (this.groups === undefined) this.wake();
-    else this.forgetPositions();
-  }
-
-  forgetPositions(): void {
-    for (const attachment of this.rota.members) attachment.forgetPositions();
+  /** One receiver, or any, may now want other messages than it did, and give up groups. */
+  reconsider(attachment?: Attachment): void {
+    if (attachment === undefined || this.groups !== undefined) this.#positions?.forgetAll();
+    else this.#positions?.forget(attachment);
     this.wake();
   }
 
   hasNothingFor(attachment: Attachment): boolean {
-    if (this.#backlog.waitingCount === 0) return true;
-    return !this.#isScheduled && !attachment.isStarved && attachment.blockedInRound !== this.#round;
+    if (!this.backlog.hasWaiting) return true;
+    if (this.#isScheduled) return false;
+    if (this.#roundCutShort === this.#round && this.#isDue) this.#serve(attachment);
+    return !attachment.isInLine && attachment.blockedInRound !== this.#round;
   }
 
   wake(): void {
-    if (this.#isScheduled) return;
+    if (this.#isScheduled || this.ring.members.length === 0) return;
     this.#isScheduled = true;
-    this.#backlog.broker.turns.schedule(this);
+    this.#isBulk = false;
+    this.backlog.parts.turns.schedule(this);
+  }
+
+  /** A message that goes to thousands of backlogs is delivered over several slices. */
+  wakeForArrival(isBulk: boolean): void {
+    // Each receiver resumes its own attachment when it has room again.
+    if (this.ring.members.length > FEW_RECEIVERS && this.isStalled) return;
+    if (isBulk) this.#wakeInLaterSlice();
+    else this.wake();
   }
 
   run(): void {
-    const { policy } = this.#backlog.owner;
+    const { policy } = this.backlog.owner;
+    if (this.#isBulk) this.backlog.parts.jobs.charge(BULK_DELIVERY_STEPS);
     this.#isScheduled = false;
+    this.#takenCount = 0;
     this.#round++;
-    if (this.#isDue) {
-      for (const tier of this.rota.tiers(policy)) this.#serveTier(tier, policy.strictOrderDispatch);
-      this.#afterServing();
+    for (const tier of this.#isDue ? this.ring.tiers(policy) : []) {
+      if (this.#roundCutShort !== this.#round) this.#serveTier(tier, policy.strictOrderDispatch);
     }
-    this.#backlog.broker.consumers.checkDrains();
+    this.backlog.afterDispatch(this.#takenCount > 0);
   }
 
-  /** The consumer has room again. The others have had their turn at all that waits, however many they are. */
+  /** The receiver has room again. The others have been offered all that waits, however many they are. */
   resume(attachment: Attachment): void {
-    const mayBeServed =
-      attachment.consumer.sources.has(attachment) && (this.rota.exclusive ?? attachment) === attachment;
+    const mayBeServed = attachment.isAttached && (this.ring.exclusive ?? attachment) === attachment;
     attachment.blockedInRound = -1;
+    this.#takenCount = 0;
     if (!this.#isScheduled && mayBeServed && this.#isDue) {
-      while (this.#backlog.waitingCount > 0 && this.#serve(attachment)) {}
-      this.#afterServing();
+      while (this.backlog.hasWaiting && this.#serve(attachment)) {}
     }
-    this.#backlog.broker.consumers.checkDrains();
+    this.backlog.afterDispatch(this.#takenCount > 0);
   }
 
   get #isDue(): boolean {
-    return this.#backlog.waitingCount > 0 && this.#pauses === 0 && !this.#backlog.broker.isOutOfService;
+    return this.backlog.hasWaiting && this.#pauses === 0 && !this.backlog.parts.store.isOutOfService;
   }
 
-  #afterServing(): void {
-    const backlog = this.#backlog;
-    if (backlog.waitingCount === 0 || this.consumerCount === 0) return;
-    backlog.owner.onLeftWaiting();
-    for (const lane of backlog.lanes) {
-      if (lane.paged !== undefined && backlog.wantsNextPage) lane.paged.load();
-    }
+  /** Every lane is empty, or waits for a disk, whoever asks. */
+  get #isNothingReady(): boolean {
+    const { lanes, parts, replays } = this.backlog;
+    const isWaitingForDisk = ({ isLoading, paged, window }: Lane): boolean => {
+      if (paged !== undefined) return window.length === 0 && isLoading && this.#positions === undefined;
+      return (window.at(0)?.readyAt ?? Infinity) > parts.store.durable;
+    };
+    return replays?.current === undefined && lanes.every(isWaitingForDisk);
   }
 
   /** Goes round the tier until each member in a row has taken nothing. */
   #serveTier(tier: Tier, fillOneFirst: boolean): void {
     const { members } = tier;
     let index = fillOneFirst ? 0 : tier.next;
-    for (let misses = 0; misses < members.length && this.#backlog.waitingCount > 0; ) {
+    for (let misses = 0; misses < members.length && this.backlog.hasWaiting; ) {
       const following = (index + 1) % members.length;
-      if (this.#serve(members[index])) {
+      const attachment = members[index];
+      if (this.#serve(attachment)) {
         misses = 0;
         tier.next = following;
         if (fillOneFirst) continue;
+      } else if (members.length > FEW_RECEIVERS && attachment.blockedInRound === this.#round && this.#isNothingReady) {
+        this.#cutRoundShort();
+        return;
       } else {
         misses++;
       }
@@ -176,100 +219,175 @@ export class Dispatcher implements Task {
     }
   }
 
+  #cutRoundShort(): void {
+    this.#roundCutShort = this.#round;
+    const heads = this.backlog.lanes.map(({ window }) => window.at(0)?.readyAt ?? Infinity);
+    const soonest = Math.min(...heads);
+    if (soonest !== Infinity) this.#wakeWhenDurable(soonest);
+  }
+
   #serve(attachment: Attachment): boolean {
-    if (!attachment.consumer.hasRoom) {
-      attachment.consumer.starve(attachment);
+    const { lanes, replays } = this.backlog;
+    if (!attachment.receiver.hasRoom) {
+      attachment.receiver.awaitRoom(attachment);
       return false;
     }
-    for (const lane of this.#backlog.lanes) {
+    for (const lane of lanes) {
       const look = this.#lookIn(lane, attachment);
       if (look !== "nothing") return look === "delivered";
     }
+    if (replays?.current === undefined) return false;
+    // All that goes before the replay has gone. Once it has fed the backlog or ended, there may be more to serve.
+    if ((this.receiverCount === 1 || !this.backlog.hasReplayedWaiting) && replays.feed()) return true;
+    attachment.blockedInRound = this.#round;
     return false;
   }
 
   #lookIn(lane: Lane, attachment: Attachment): Look {
-    const backlog = this.#backlog;
-    const position = attachment.isChoosy ? attachment.positionIn(lane) : undefined;
+    const { backlog } = this;
+    const position = this.#isFiltered(attachment) ? this.#positionOf(attachment, lane) : undefined;
     const { paged } = lane;
-    // Beyond this, a message that the consumer wants may be on disk ahead of those in the window.
+    const barrier = lane.number === REPLAY_LANE ? Infinity : (backlog.replays?.current?.follows ?? Infinity);
+    // Beyond this, a message that the receiver wants may be on disk ahead of those in the window.
     const seenUpTo = paged === undefined ? Infinity : Math.max(paged.frontier, position?.scanned ?? 0);
-    const hasSeenAll = paged === undefined || seenUpTo >= paged.last;
+    const hasSeenAll = paged === undefined || seenUpTo >= Math.min(paged.last, barrier);
+    const lastEligible = hasSeenAll ? barrier : seenUpTo;
 
     let index = lane.indexAfter(position?.passed ?? 0);
     for (let entry = lane.window.at(index); entry !== undefined; entry = lane.window.at(index)) {
-      if (!hasSeenAll && entry.message.sequence > seenUpTo) break;
-      const dropReason = backlog.owner.screen(entry);
+      if (entry.message.sequence > lastEligible) break;
+      if (this.#takenCount >= DELIVERIES_AT_ONCE && this.#mustYield()) return "must-wait";
+      const { dropReason } = entry;
       if (dropReason !== undefined) {
-        backlog.broker.deadLetters.dispose(backlog.take(lane.removeAt(index)), dropReason);
-      } else if (position !== undefined && !attachment.wants(entry.message, entry.failures)) {
+        this.#takenCount++;
+        backlog.drop(backlog.take(lane, lane.removeAt(index)), dropReason);
+      } else if (position !== undefined && !this.#wants(attachment, entry.message, entry.redeliveries)) {
         position.passed = entry.message.sequence;
         index++;
       } else {
-        return this.#offer(entry, index, attachment);
+        return this.#offer(lane, index, attachment);
       }
     }
     if (hasSeenAll) return "nothing";
-    if (position === undefined) paged.load();
-    else this.#scan(lane, paged, attachment);
+    this.#readFor(attachment, lane, paged);
     attachment.blockedInRound = this.#round;
     return "must-wait";
   }
 
-  #offer(entry: Entry, index: number, attachment: Attachment): Look {
-    const backlog = this.#backlog;
-    const { consumer } = attachment;
-    const readyAt = entry.stored
-      ? Math.max(entry.readyAt, backlog.sentMark.cover(entry.message.sequence))
-      : entry.readyAt;
-    if (readyAt > backlog.broker.store.durable) {
-      this.#wakeWhenDurable(readyAt);
+  #offer(lane: Lane, index: number, attachment: Attachment): Look {
+    const { backlog } = this;
+    const { receiver } = attachment;
+    const entry = lane.window.at(index) as Entry;
+    const { message } = entry;
+    if (entry.stored) entry.readyAt = Math.max(entry.readyAt, backlog.sentMark.cover(message.sequence, backlog.lanes));
+    if (entry.readyAt > backlog.parts.store.durable) {
+      this.#wakeWhenDurable(entry.readyAt);
       attachment.blockedInRound = this.#round;
       return "must-wait";
     }
-    if (!consumer.canTake(entry.qos) || (entry.suspect && this.#waitsToGoAlone(entry, consumer))) {
-      consumer.starve(attachment);
+    if (!receiver.canTake(entry.qos) || (entry.mayBePoison && this.#waitsForIsolation(entry, receiver))) {
+      receiver.awaitRoom(attachment);
       return "must-wait";
     }
-    backlog.take(entry.lane.removeAt(index));
-    if (entry.message.details.groupId !== undefined && backlog.owner.kind === "queue") {
+    if (message.details.groupId !== undefined && backlog.owner.kind === "queue") {
+      if (this.#serveLeastLoaded(attachment, message)) return "delivered";
       this.groups ??= new MessageGroups();
-      if (this.groups.assign(attachment, entry.message) === "released-some") this.forgetPositions();
+      if (this.groups.assign(attachment, message) === "released-some") this.reconsider();
     }
-    consumer.deliver(entry);
+    this.#takenCount++;
+    receiver.deliver(backlog.take(lane, lane.removeAt(index)));
+    if (lane.number === REPLAY_LANE && lane.isEmpty) backlog.replays?.feedAhead();
     return "delivered";
   }
 
-  #waitsToGoAlone(suspect: Entry, consumer: Consumer): boolean {
-    if (consumer.isEmptyHanded || consumer.isLink) return false;
-    if (this.#waitingSuspect === suspect) return true;
-    this.#waitingSuspect = suspect;
-    this.#backlog.broker.turns.after(MAX_ISOLATION_MS, () => {
-      if (this.#waitingSuspect === suspect) this.#waitingSuspect = undefined;
-      suspect.suspect = false;
+  /** A new group goes to the receiver that has the fewest. That one is served in its own order, so nothing overtakes. */
+  #serveLeastLoaded(attachment: Attachment, message: Message): boolean {
+    if (this.groups === undefined || this.groups.ownerOf(message) !== undefined) return false;
+    const { policy } = this.backlog.owner;
+    if (policy.strictOrderDispatch) return false;
+    const tiers = this.ring.tiers(policy);
+    const tier = tiers.find(({ members }) => members[0].receiver.priority === attachment.receiver.priority) ?? tiers[0];
+    const other = leastLoaded(attachment, tier.members, message);
+    if (other === undefined) return false;
+    const takenBefore = this.#takenCount;
+    return this.#serve(other) || this.#takenCount !== takenBefore;
+  }
+
+  /** Each read is for a receiver with room, and when memory is short it brings no more than that has room for. */
+  #readFor(attachment: Attachment, lane: Lane, paged: Overflow): void {
+    const { receiver } = attachment;
+    const position = this.#isFiltered(attachment) ? this.#positionOf(attachment, lane) : undefined;
+    if (position === undefined ? lane.isLoading : position.isScanning) return;
+    if (paged.spilledCount === 0 && !receiver.canTake(1)) {
+      receiver.awaitRoom(attachment);
+      return;
+    }
+    if (!receiver.mayRead) {
+      receiver.awaitTurnToRead(attachment);
+      return;
+    }
+    const endRead = receiver.beginRead();
+    if (position === undefined) {
+      lane.load(this.backlog.parts.memory.isHalfFull ? Math.max(receiver.room, 1) : undefined, endRead);
+      return;
+    }
+    // A filtered receiver reads on from where it has got to, and brings into the window only what it wants.
+    position.isScanning = true;
+    paged.read(position.scanned, (entries, reached) => {
+      position.isScanning = false;
+      endRead();
+      if (position !== attachment.positions?.get(lane)) return;
+      position.scanned = Math.max(position.scanned, reached);
+      for (const entry of entries) {
+        if (this.#wants(attachment, entry.message, entry.redeliveries)) lane.insert(paged.take(entry));
+      }
+    });
+  }
+
+  /** A long run of deliveries or drops gives way to other clients, and goes on in a later slice. */
+  #mustYield(): boolean {
+    const { jobs } = this.backlog.parts;
+    if (!jobs.isSliceOver) jobs.charge(this.#takenCount);
+    if (jobs.isSliceOver) this.#wakeInLaterSlice();
+    else this.#takenCount = 1;
+    return jobs.isSliceOver;
+  }
+
+  #isFiltered({ receiver }: Attachment): boolean {
+    return this.groups !== undefined || receiver.isFiltered;
+  }
+
+  #wants(attachment: Attachment, message: Message, redeliveries: number): boolean {
+    return attachment.receiver.wants(message, redeliveries) && (this.groups?.allows(attachment, message) ?? true);
+  }
+
+  #positionOf(attachment: Attachment, lane: Lane): Position {
+    this.#positions ??= new Positions();
+    return this.#positions.of(attachment, lane);
+  }
+
+  #waitsForIsolation(entry: Entry, receiver: Receiver): boolean {
+    if (receiver.canIsolate) return false;
+    if (this.#awaitingIsolation === entry) return true;
+    this.#awaitingIsolation = entry;
+    this.backlog.parts.jobs.after(MAX_ISOLATION_MS, () => {
+      if (this.#awaitingIsolation === entry) this.#awaitingIsolation = undefined;
+      entry.mayBePoison = false;
       this.wake();
     });
     return true;
   }
 
-  /** Reads on from where the consumer has got to, and brings into the window only what it wants. */
-  #scan(lane: Lane, paged: Overflow, attachment: Attachment): void {
-    const position = attachment.positionIn(lane);
-    if (position.isScanning) return;
-    position.isScanning = true;
-    paged.read(position.scanned, (entries, reached) => {
-      position.isScanning = false;
-      if (!attachment.consumer.isOpen || position !== attachment.positionIn(lane)) return;
-      position.scanned = Math.max(position.scanned, reached);
-      for (const entry of entries) {
-        if (attachment.wants(entry.message, entry.failures)) lane.insert(paged.take(entry));
-      }
-    });
+  #wakeInLaterSlice(): void {
+    if (this.#isScheduled || this.ring.members.length === 0) return;
+    this.#isScheduled = true;
+    this.#isBulk = true;
+    this.backlog.parts.jobs.later(this);
   }
 
   #wakeWhenDurable(batch: BatchNumber): void {
     if (this.#awaitedBatch === batch) return;
     this.#awaitedBatch = batch;
-    this.#backlog.broker.store.whenDurable(batch, this);
+    this.backlog.parts.store.whenDurable(batch, this.#isBulk ? { run: () => this.#wakeInLaterSlice() } : this);
   }
 }

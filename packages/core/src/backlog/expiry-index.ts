@@ -1,29 +1,32 @@
 import type { Message } from "@ferrymq/commands";
-import type { Span } from "./walk.ts";
 
-const MESSAGES_PER_STRETCH = 1024;
+const MESSAGES_PER_RANGE = 1024;
 
-/** The messages with sequences in (after, last]. */
-interface Stretch {
-  after: number;
+/** The sequences above `after`, up to and including `last`. */
+export interface SequenceRange {
+  readonly after: number;
+  readonly last: number;
+}
+
+interface ExpiringRange extends SequenceRange {
   last: number;
   count: number;
   earliest: number;
 }
 
-/** Roughly where on disk a lane's expiring messages are, so that a sweep reads only the stretches that are due. */
+/** Roughly where on disk a lane's expiring messages are, so that a sweep reads only the ranges that are due. */
 export class ExpiryIndex {
-  #stretches: Stretch[] = [];
+  #ranges: ExpiringRange[] = [];
 
-  get isEmpty(): boolean {
-    return this.#stretches.length === 0;
+  /** Nothing on disk expires before this. */
+  get earliest(): number {
+    return this.#ranges.reduce((earliest, range) => Math.min(earliest, range.earliest), Infinity);
   }
 
   add({ sequence, expiration }: Message): void {
-    if (expiration === 0) return;
-    const newest = this.#stretches.at(-1);
-    if (newest === undefined || newest.count === MESSAGES_PER_STRETCH || newest.last > sequence) {
-      this.#stretches.push({ after: sequence - 1, last: sequence, count: 1, earliest: expiration });
+    const newest = this.#ranges.at(-1);
+    if (newest === undefined || newest.count === MESSAGES_PER_RANGE || newest.last > sequence) {
+      this.#ranges.push({ after: sequence - 1, last: sequence, count: 1, earliest: expiration });
       return;
     }
     newest.last = sequence;
@@ -31,32 +34,27 @@ export class ExpiryIndex {
     newest.earliest = Math.min(newest.earliest, expiration);
   }
 
-  /** Anything up to this sequence may be due. The next sweep finds out. */
-  addUnknown(last: number): void {
-    this.#stretches = this.#stretches.filter((stretch) => stretch.last > last);
-    this.#stretches.unshift({ after: 0, last, count: MESSAGES_PER_STRETCH, earliest: 0 });
+  /** Adds a range of which only the earliest possible expiration is known. */
+  addRange({ after, last }: SequenceRange, earliest: number): void {
+    this.#ranges.unshift({ after, last, count: MESSAGES_PER_RANGE, earliest });
   }
 
-  /** Removes the stretches that are due. The sweep adds again the messages that it leaves on disk. */
-  takeDue(now: number): Span[] {
-    const due = this.#stretches.filter((stretch) => stretch.earliest <= now);
-    this.#stretches = this.#stretches.filter((stretch) => stretch.earliest > now);
-    return due;
-  }
-
-  /** Adds what a sweep left of one page, as a stretch of its own. */
-  addRemainder(messages: readonly Message[]): void {
+  /** Adds, as a range of their own, messages that are given in order. */
+  addAgain(messages: readonly Message[]): void {
     const expiring = messages.filter((message) => message.expiration !== 0);
     if (expiring.length === 0) return;
-    this.#stretches.unshift({
-      after: expiring[0].sequence - 1,
-      last: expiring[expiring.length - 1].sequence,
-      count: MESSAGES_PER_STRETCH,
-      earliest: Math.min(...expiring.map((message) => message.expiration)),
-    });
+    const earliest = expiring.reduce((soonest, { expiration }) => Math.min(soonest, expiration), Infinity);
+    this.addRange({ after: expiring[0].sequence - 1, last: expiring[expiring.length - 1].sequence }, earliest);
+  }
+
+  /** Removes the ranges that are due. The sweep adds again the messages that it leaves on disk. */
+  takeDue(now: number): SequenceRange[] {
+    const due = this.#ranges.filter((range) => range.earliest <= now);
+    if (due.length > 0) this.#ranges = this.#ranges.filter((range) => range.earliest > now);
+    return due.sort((first, second) => first.after - second.after);
   }
 
   forgetUpTo(sequence: number): void {
-    if (!this.isEmpty) this.#stretches = this.#stretches.filter((stretch) => stretch.last > sequence);
+    this.#ranges = this.#ranges.filter((range) => range.last > sequence);
   }
 }

@@ -3,30 +3,29 @@ import { bySequence, type Entry } from "./entry.ts";
 import type { Lane } from "./lane.ts";
 import type { PageUser } from "./overflow.ts";
 
-/** Shows a stretch of a lane wherever its entries are: on disk, in the window, with a consumer or backing off. */
-export function listLane(lane: Lane, after: number, use: PageUser): void {
+/** Shows the next page of a lane wherever its entries are: on disk, in the window, with a consumer or backing off. */
+export function listLane(backlog: Backlog, lane: Lane, after: number, use: PageUser): void {
+  const show = (onDisk: readonly Entry[], reached: number): void => {
+    const endOfWindow = onDisk.length > 0 ? Infinity : lane.endOfStep(after);
+    const upTo = Math.max(after, Math.min(reached, endOfWindow));
+    const isInPage = ({ message }: Entry): boolean => message.sequence > after && message.sequence <= upTo;
+    const taken = takenFrom(backlog).filter((entry) => entry.lane === lane.number && isInPage(entry));
+    const entries = [...taken, ...lane.between(after, upTo), ...onDisk];
+    backlog.parts.jobs.charge(entries.length);
+    use(entries.sort(bySequence), upTo);
+  };
   const { paged } = lane;
-  if (paged === undefined || after >= paged.last) {
-    use(inMemory(lane, after, Infinity), Infinity);
-    return;
-  }
-  paged.read(after, (onDisk, reached) => {
-    const upTo = Math.max(after, reached);
-    use([...inMemory(lane, after, upTo), ...onDisk].sort(bySequence), upTo);
-  });
+  if (paged === undefined || after >= paged.last) show([], Infinity);
+  else paged.read(after, show);
 }
 
 /** The backlog's entries that are with its consumers or backing off. */
 function takenFrom(backlog: Backlog): Entry[] {
   const entries = [...(backlog.backingOff ?? [])];
-  for (const { consumer } of backlog.dispatcher.rota.members) {
-    for (const { entry } of consumer.unsettled.toArray()) if (entry?.lane.backlog === backlog) entries.push(entry);
+  if (entries.length === backlog.counters.inFlight) return entries;
+  for (const receiver of backlog.dispatcher.receivers) {
+    for (const entry of receiver.heldEntries()) if (entry.backlog === backlog) entries.push(entry);
   }
+  backlog.parts.jobs.charge(entries.length / 8);
   return entries;
-}
-
-function inMemory(lane: Lane, after: number, upTo: number): Entry[] {
-  return [...takenFrom(lane.backlog), ...lane.window.toArray()]
-    .filter((entry) => entry.lane === lane && entry.message.sequence > after && entry.message.sequence <= upTo)
-    .sort(bySequence);
 }

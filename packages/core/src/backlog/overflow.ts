@@ -1,209 +1,258 @@
-import { Fifo, type Message } from "@ferrymq/commands";
-import type { BacklogSummary, EntryState, Page } from "@ferrymq/store/contract";
-import type { Broker } from "../broker.ts";
-import type { BatchNumber } from "../storage/batch-writer.ts";
-import { bySequence, Entry } from "./entry.ts";
+import type { Message } from "@ferrymq/commands";
+import type { BacklogId, BacklogSummary, EntryState, Page } from "@ferrymq/store/contract";
+import type { GroupCommit } from "../kernel/group-commit.ts";
+import { laneId } from "../kernel/layout.ts";
+import type { MemoryBudget } from "../kernel/memory-budget.ts";
+import type { BatchNumber, Held } from "../kernel/unit-of-work.ts";
+import { bySequence, Entry, type EntryBacklog } from "./entry.ts";
 import { ExpiryIndex } from "./expiry-index.ts";
-import type { Lane } from "./lane.ts";
+import type { Pager } from "./pager.ts";
 
-const PAGE_COUNT = 4096;
-const PAGE_BYTES = 4 * 1024 * 1024;
-const PAGE_BYTES_WHEN_SHORT_OF_MEMORY = 64 * 1024;
-const NO_PAGE: Page = { entries: [], more: false };
+export const PAGE_COUNT = 4096;
 
 /** Gets, in order, every entry that is on disk between where the read began and `reached`. */
 export type PageUser = (entries: readonly Entry[], reached: number) => void;
+
+export interface PageLimits {
+  readonly maxCount?: number;
+  readonly maxBytes?: number;
+}
+
+/** A backlog, as its lanes see it. */
+export interface LaneBacklog extends EntryBacklog {
+  readonly parts: { readonly store: GroupCommit; readonly pager: Pager; readonly memory: MemoryBudget };
+  readonly windowLimit: number;
+  spilledBytes: number;
+  addToWindow(bytes: number): void;
+  /** Whether the broker may have sent this stored message before it crashed. */
+  mayHaveBeenSent(sequence: number): boolean;
+  onPageRead(): void;
+}
+
+interface Reader extends PageLimits {
+  readonly after: number;
+  readonly use: PageUser;
+}
 
 /**
  * The part of a lane that is only on disk: in the store if it must survive a restart, else in the spill area.
  * Reading merges the two by sequence. A reader may take any of the entries that it is shown, which is how
  * selectors and expiry reach past the window.
  */
-export class Overflow {
+export class Overflow implements Held {
   /** Everything on disk has a higher sequence than this. */
   frontier = 0;
   /** The highest sequence that went to disk. */
   last = 0;
-  readonly expiries = new ExpiryIndex();
+  /** No read starts before this batch of the store is durable. */
+  readyAt: BatchNumber = 0;
+  storedCount = 0;
+  spilledCount = 0;
+  expiries: ExpiryIndex | undefined;
 
-  readonly #lane: Lane;
-  readonly #broker: Broker;
-  #storedCount = 0;
-  #spilledCount = 0;
-  /** Sequences beyond the frontier that a read would find, although they are in memory or gone. */
-  readonly #notOnDisk = new Set<number>();
-  /** Those of them that no read will find once the batches below are durable. */
-  #removed: number[] = [];
-  #storeBatch: BatchNumber = 0;
+  readonly #backlog: LaneBacklog;
+  readonly #lane: number;
   #spillBatch: BatchNumber = 0;
-  readonly #readers = new Fifo<{ readonly after: number; readonly use: PageUser }>();
-  #isLoading = false;
+  /** After a restart only the average is known. */
+  #largestMessageBytes = 0;
+  // A fleet has an overflow for each sleeping device, so these are made when first needed.
+  /** Sequences beyond the frontier that a read would find, although they are in memory or gone. */
+  #notOnDisk: Set<number> | undefined;
+  /** Those of them that no read will find once the batches above are durable. */
+  #removed: number[] | undefined;
+  #readers: Reader[] | undefined;
 
-  constructor(lane: Lane) {
+  constructor(backlog: LaneBacklog, lane: number) {
+    this.#backlog = backlog;
     this.#lane = lane;
-    this.#broker = lane.backlog.broker;
   }
 
   get count(): number {
-    return this.#storedCount + this.#spilledCount;
+    return this.storedCount + this.spilledCount;
   }
 
   get isReading(): boolean {
-    return this.#readers.length > 0;
+    return this.#readers !== undefined;
   }
 
-  /** The read under way will empty the overflow, if new arrivals stay in memory meanwhile. */
-  get isCatchingUp(): boolean {
-    return this.#isLoading && this.count <= PAGE_COUNT;
+  get #id(): BacklogId {
+    return laneId(this.#backlog.number, this.#lane);
   }
 
-  restore(summary: BacklogSummary, mayExpire: boolean): void {
-    this.#storedCount = summary.count;
-    this.last = summary.lastSequence;
-    if (mayExpire) this.expiries.addUnknown(summary.lastSequence);
+  /** An outbox's copy of a message differs from the one that this broker's own backlogs hold. */
+  get #isShareable(): boolean {
+    return this.#backlog.owner.kind !== "outbox";
   }
 
-  add(message: Message, state: EntryState, stored: boolean, readyAt: BatchNumber): void {
+  restore({ bytes, count, lastSequence }: BacklogSummary, expiresFrom: number): void {
+    this.storedCount = count;
+    this.last = lastSequence;
+    this.#largestMessageBytes = Math.ceil(bytes / count);
+    if (expiresFrom === Infinity) return;
+    this.expiries = new ExpiryIndex();
+    this.expiries.addRange({ after: 0, last: lastSequence }, expiresFrom);
+  }
+
+  /** A stored message has been placed in the store already. */
+  add(message: Message, state: EntryState, stored: boolean): void {
     if (this.count === 0) this.#restartAt(message.sequence - 1);
     this.last = message.sequence;
-    this.expiries.add(message);
-    this.#storeBatch = Math.max(this.#storeBatch, readyAt);
+    this.#largestMessageBytes = Math.max(this.#largestMessageBytes, message.size);
+    if (message.expiration !== 0) {
+      this.expiries ??= new ExpiryIndex();
+      this.expiries.add(message);
+    }
     if (stored) {
-      this.#storedCount++;
+      this.storedCount++;
     } else {
-      this.#spilledCount++;
-      this.#lane.backlog.spilledBytes += message.size;
-      this.#spillBatch = this.#broker.spill.place(message, this.#lane.id, state);
+      this.spilledCount++;
+      this.#backlog.spilledBytes += message.size;
+      this.#spillBatch = this.#backlog.parts.pager.spill.place(message, this.#id, state);
     }
   }
 
-  /** Gives up the memory of stored entries, which must be all that the lane has in memory, none being in flight. */
-  evict(entries: readonly Entry[]): void {
+  /** Takes back stored entries from the window. Of those that follow the first, `staying` remain in memory. */
+  takeBack(entries: readonly Entry[], staying: readonly Entry[]): void {
+    const { memory, pager, store } = this.#backlog.parts;
     const oldest = entries[0].message.sequence - 1;
     this.frontier = this.count === 0 ? oldest : Math.min(this.frontier, oldest);
     this.last = Math.max(this.last, entries[entries.length - 1].message.sequence);
-    this.#storedCount += entries.length;
+    this.storedCount += entries.length;
     // What lies beyond the new frontier may include entries whose removal is still on its way to either disk.
-    this.#storeBatch = this.#broker.store.lastWritten;
-    this.#spillBatch = this.#broker.spill.lastWritten;
-    for (const { message } of entries) this.#notOnDisk.delete(message.sequence);
-    if (entries.some(({ message }) => message.expiration !== 0)) this.expiries.addUnknown(this.last);
+    this.readyAt = store.lastWritten;
+    this.#spillBatch = pager.spill.lastWritten;
+    for (const { message, original } of entries) {
+      this.#notOnDisk?.delete(message.sequence);
+      this.#largestMessageBytes = Math.max(this.#largestMessageBytes, message.size);
+      memory.release(original);
+    }
+    for (const { message, stored } of staying) if (stored) this.keepInMemory(message.sequence);
+    this.noteExpiring(entries.map(({ message }) => message));
   }
 
-  /** Notes a stored entry that arrived beyond the frontier and stays in memory. */
+  /** For messages, given in order, that were read and stay on disk or go back there. */
+  noteExpiring(messages: readonly Message[]): void {
+    this.expiries ??= new ExpiryIndex();
+    this.expiries.addAgain(messages);
+  }
+
+  /** Notes an entry beyond the frontier that a read would find, although it is in memory. */
   keepInMemory(sequence: number): void {
+    this.#notOnDisk ??= new Set();
     this.#notOnDisk.add(sequence);
   }
 
   /** Notes that a stored entry is being removed in this batch. */
   forget(sequence: number, batch: BatchNumber): void {
     if (sequence <= this.frontier) return;
-    this.#removed.push(sequence);
-    this.#storeBatch = batch;
-  }
-
-  /** Moves the next page into the window. */
-  load(): void {
-    if (this.#isLoading) return;
-    this.#isLoading = true;
-    this.read(0, (entries, reached) => {
-      this.#isLoading = false;
-      this.frontier = Math.max(this.frontier, reached);
-      for (const sequence of this.#notOnDisk) {
-        if (sequence <= reached) this.#notOnDisk.delete(sequence);
-      }
-      for (const entry of entries) this.#lane.insert(this.#takeAsRead(entry));
-      this.#broker.unpinner.visitSoon(this.#lane.backlog);
-      this.expiries.forgetUpTo(reached);
-    });
+    this.#noteRemoved(sequence);
+    this.readyAt = batch;
   }
 
   /** Reads one page. Reads run one at a time, so no two readers are shown an entry that one of them may take. */
-  read(after: number, use: PageUser): void {
-    this.#readers.push({ after, use });
-    if (this.#readers.length === 1) this.#serveNextReader();
+  read(after: number, use: PageUser, limits?: PageLimits): void {
+    this.#readers ??= [];
+    if (this.#readers.push({ after, use, ...limits }) === 1) this.#serve(this.#readers);
+  }
+
+  /** From within a `PageUser` that takes everything up to this sequence. */
+  advanceTo(sequence: number): void {
+    this.frontier = Math.max(this.frontier, sequence);
+    this.expiries?.forgetUpTo(sequence);
+    for (const other of this.#notOnDisk ?? []) {
+      if (other <= sequence) this.#notOnDisk?.delete(other);
+    }
   }
 
   /** From within a `PageUser`: the entry is no longer on disk, and the caller answers for it. */
   take(entry: Entry): Entry {
-    entry.message.unpin();
-    return this.#takeAsRead(entry);
-  }
-
-  #takeAsRead(entry: Entry): Entry {
-    const { sequence, size } = entry.message;
+    const { memory, pager } = this.#backlog.parts;
+    const { message, original } = entry;
+    const { sequence, size } = message;
     const isAhead = sequence > this.frontier;
-    if (isAhead) this.#notOnDisk.add(sequence);
+    memory.hold(original);
+    // Only a topic's messages, and those that were sent to another name, are likely to be in other backlogs too.
+    const mayBeElsewhere = original !== message || !message.destination.isQueue;
+    if (mayBeElsewhere && this.#isShareable) memory.share(original);
+    if (isAhead) {
+      // Unlike the entries of a page that is taken whole, this one would keep the rest of its page alive.
+      entry.unpin();
+      this.keepInMemory(sequence);
+    }
     if (entry.stored) {
-      this.#storedCount--;
-    } else {
-      this.#spilledCount--;
-      this.#lane.backlog.spilledBytes -= size;
-      const batch = this.#broker.spill.write({ kind: "remove", backlog: this.#lane.id, sequence });
-      if (isAhead) {
-        this.#removed.push(sequence);
-        this.#spillBatch = batch;
-      }
+      this.storedCount--;
+      return entry;
+    }
+    this.spilledCount--;
+    this.#backlog.spilledBytes -= size;
+    const batch = pager.spill.write({ kind: "remove", backlog: this.#id, sequence });
+    if (isAhead) {
+      this.#noteRemoved(sequence);
+      this.#spillBatch = batch;
     }
     return entry;
   }
 
   /** The backlog is being destroyed. */
   clear(): void {
-    if (this.#spilledCount > 0) this.#broker.spill.write({ kind: "drop", backlog: this.#lane.id });
-    this.#storedCount = 0;
-    this.#spilledCount = 0;
+    if (this.spilledCount > 0) this.#backlog.parts.pager.spill.write({ kind: "drop", backlog: this.#id });
+    this.storedCount = 0;
+    this.spilledCount = 0;
+  }
+
+  #noteRemoved(sequence: number): void {
+    this.#removed ??= [];
+    this.#removed.push(sequence);
   }
 
   #restartAt(frontier: number): void {
     this.frontier = frontier;
-    this.#notOnDisk.clear();
-    this.#removed = [];
-    this.expiries.forgetUpTo(frontier);
+    this.#largestMessageBytes = 0;
+    this.#notOnDisk = undefined;
+    this.#removed = undefined;
+    this.expiries = undefined;
   }
 
-  #serveNextReader(): void {
-    const reader = this.#readers.at(0);
-    if (reader === undefined) return;
-    for (const sequence of this.#removed.splice(0)) this.#notOnDisk.delete(sequence);
+  #serve(readers: Reader[]): void {
+    const backlog = this.#backlog;
+    const [{ after, use, maxCount = PAGE_COUNT, maxBytes = Infinity }] = readers;
+    for (const sequence of this.#removed ?? []) this.#notOnDisk?.delete(sequence);
+    this.#removed = undefined;
     const horizon = this.last;
-
-    this.#broker.turns.resume(this.#fetch(Math.max(reader.after, this.frontier)), ([stored, spilled]) => {
+    const read = {
+      lane: this.#id,
+      after: Math.max(after, this.frontier),
+      maxCount: Math.min(maxCount, PAGE_COUNT),
+      maxBytes: Math.min(maxBytes, backlog.windowLimit),
+      largestMessageBytes: this.#largestMessageBytes,
+      isShareable: this.#isShareable,
+      inStore: this.storedCount > 0,
+      inSpill: this.spilledCount > 0,
+      storeBatch: this.readyAt,
+      spillBatch: this.#spillBatch,
+    };
+    backlog.parts.pager.read(read, (stored, spilled) => {
       const reached = Math.min(horizon, endOf(stored), endOf(spilled));
       const entries = [...this.#entriesOf(stored, true, reached), ...this.#entriesOf(spilled, false, reached)];
-      entries.sort(bySequence);
-      reader.use(entries, reached);
-      this.#readers.shift();
-      this.#serveNextReader();
-      this.#lane.backlog.wake();
+      backlog.onPageRead();
+      use(entries.sort(bySequence), reached);
+      readers.shift();
+      if (readers.length > 0) this.#serve(readers);
+      else this.#readers = undefined;
     });
   }
 
-  async #fetch(after: number): Promise<Page[]> {
-    const { store, spill, usage } = this.#broker;
-    const maxBytes = usage.isShortOfMemory ? PAGE_BYTES_WHEN_SHORT_OF_MEMORY : PAGE_BYTES;
-    const request = {
-      backlog: this.#lane.id,
-      after,
-      maxCount: PAGE_COUNT,
-      maxBytes: Math.min(maxBytes, this.#lane.backlog.windowLimit),
-    };
-    await Promise.all([store.untilDurable(this.#storeBatch), spill.untilDurable(this.#spillBatch)]);
-    return Promise.all([
-      this.#storedCount > 0 ? store.store.read(request) : NO_PAGE,
-      this.#spilledCount > 0 ? spill.store.read(request) : NO_PAGE,
-    ]);
-  }
-
   #entriesOf(page: Page, stored: boolean, reached: number): Entry[] {
-    const { backlog } = this.#lane;
+    const backlog = this.#backlog;
     const entries: Entry[] = [];
     if (this.count === 0) return entries;
     for (const { message, state } of page.entries) {
-      if (message.sequence > reached) break;
-      if (message.sequence <= this.frontier || this.#notOnDisk.has(message.sequence)) continue;
-      const entry = new Entry(this.#lane, backlog.owner.localize(message), state, stored, 0);
-      entry.redelivered ||= backlog.sentMark.mayHaveBeenSent(message.sequence);
+      const { sequence } = message;
+      if (sequence > reached) break;
+      if (sequence <= this.frontier || this.#notOnDisk?.has(sequence)) continue;
+      const original = (this.#isShareable && backlog.parts.memory.findShared(sequence)) || message;
+      const entry = new Entry(backlog, this.#lane, original, backlog.owner.localize(original), state, stored);
+      entry.redelivered ||= backlog.mayHaveBeenSent(sequence);
       entries.push(entry);
     }
     return entries;

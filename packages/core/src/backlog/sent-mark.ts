@@ -1,7 +1,10 @@
-import type { BatchNumber } from "../storage/batch-writer.ts";
-import { recordKey } from "../storage/layout.ts";
-import type { Backlog } from "./backlog.ts";
+import { z } from "zod";
+import type { GroupCommit } from "../kernel/group-commit.ts";
+import { type Recovered, recordKey, recordType } from "../kernel/records.ts";
+import type { BatchNumber } from "../kernel/unit-of-work.ts";
+import type { Lane } from "./lane.ts";
 
+const SENT_RECORD = recordType("sent", z.int().nonnegative());
 const EVERYTHING = Number.MAX_SAFE_INTEGER;
 
 /**
@@ -10,19 +13,21 @@ const EVERYTHING = Number.MAX_SAFE_INTEGER;
  * the mark is at infinity and is not written at all.
  */
 export class SentMark {
-  readonly #backlog: Backlog;
+  readonly #store: GroupCommit;
+  readonly #backlogNumber: number;
   /** The mark as the last crash left it. */
   #floor = 0;
   #mark = 0;
   #raisedIn: BatchNumber = 0;
 
-  constructor(backlog: Backlog) {
-    this.#backlog = backlog;
+  constructor(store: GroupCommit, backlogNumber: number) {
+    this.#store = store;
+    this.#backlogNumber = backlogNumber;
   }
 
-  restore(mark: number, lastSequence: number): void {
-    this.#mark = mark;
-    this.#floor = Math.min(mark, lastSequence);
+  restore(recovered: Recovered, lastSequence: number): void {
+    this.#mark = recovered.find(SENT_RECORD, this.#backlogNumber) ?? 0;
+    this.#floor = Math.min(this.#mark, lastSequence);
     this.lower();
   }
 
@@ -31,10 +36,10 @@ export class SentMark {
   }
 
   /** Raises the mark over this sequence if need be, and returns the batch that must be durable before it is sent. */
-  cover(sequence: number): BatchNumber {
+  cover(sequence: number, lanes: readonly Lane[]): BatchNumber {
     if (sequence > this.#mark) {
-      const isPaging = this.#backlog.lanes.some((lane) => lane.paged !== undefined);
-      this.#raisedIn = this.#write(isPaging ? this.#newestInMemory() : EVERYTHING);
+      const isPaging = lanes.some((lane) => lane.paged !== undefined);
+      this.#raisedIn = this.#write(isPaging ? Math.max(...lanes.map(newestInMemory)) : EVERYTHING);
     }
     return this.#raisedIn;
   }
@@ -54,16 +59,12 @@ export class SentMark {
     this.lower();
   }
 
-  #newestInMemory(): number {
-    const newest = this.#backlog.lanes.map(({ window }) => window.toArray().at(-1)?.message.sequence ?? 0);
-    return Math.max(...newest);
-  }
-
   #write(mark: number): BatchNumber {
     this.#mark = mark;
-    return this.#backlog.broker.store.setRecord(
-      recordKey("sent", this.#backlog.number),
-      mark === 0 ? undefined : String(mark),
-    );
+    return this.#store.setRecord(recordKey(SENT_RECORD, this.#backlogNumber), mark === 0 ? undefined : String(mark));
   }
+}
+
+function newestInMemory({ window }: Lane): number {
+  return window.length === 0 ? 0 : (window.at(window.length - 1)?.message.sequence ?? 0);
 }

@@ -1,56 +1,68 @@
+import type { Job } from "../kernel/jobs.ts";
 import type { Backlog } from "./backlog.ts";
 import { bySequence, type Entry } from "./entry.ts";
+import type { SequenceRange } from "./expiry-index.ts";
 import type { Lane } from "./lane.ts";
-
-/** The sequences above `after`, up to and including `last`. */
-export interface Span {
-  readonly after: number;
-  readonly last: number;
-}
+import type { PageLimits } from "./overflow.ts";
 
 export interface Walker {
   /** It picks nothing outside these sequences. */
-  readonly span?: Span;
+  readonly range: SequenceRange;
+  /** By default, all of them in the order in which they are served. */
+  readonly lanes?: readonly Lane[];
+  /** Asked about each entry, in order. */
   picks(entry: Entry): boolean;
   /** Gets each picked entry, in order, and answers for it. */
   take(entry: Entry): void;
   /** Asked before each page. */
   goesOn(): boolean;
-  /** Called once all that was done is durable. */
-  onDone(): void;
+  /** For a walker that knows how little it needs. */
+  pageLimits?(): PageLimits;
 }
 
+const PAGE_LIMITS: PageLimits = { maxCount: 1024 };
+
 /**
- * Takes chosen entries out of all that waits in a backlog now, a page at a time.
- * Each page waits for the last one's writes, so a walk over millions neither fills memory nor stalls the broker.
+ * Takes chosen entries out of all that waits in a backlog, a page at a time.
+ * A page from the disk waits for the last one's writes, so a walk over millions does not fill memory.
  */
-export function walk(backlog: Backlog, walker: Walker): void {
-  const { sequencer, store, turns } = backlog.broker;
-  const start = walker.span?.after ?? 0;
-  const last = Math.min(sequencer.last, walker.span?.last ?? Infinity);
-  const lanes = [...backlog.lanes];
+export function* walk(backlog: Backlog, walker: Walker): Job {
+  const { jobs, store, turns, work } = backlog.parts;
+  const { range } = walker;
 
-  const takeStretch = (lane: Lane, after: number, onDisk: readonly Entry[], reached: number): void => {
-    const upTo = Math.min(reached, last);
-    const isPicked = (entry: Entry): boolean =>
-      entry.message.sequence > after && entry.message.sequence <= upTo && walker.picks(entry);
-    const entries = [
-      ...lane.removeWhere(isPicked),
-      ...onDisk.filter(isPicked).map((entry) => lane.overflow.take(entry)),
-    ];
-    for (const entry of entries.sort(bySequence)) walker.take(backlog.take(entry));
-    if (upTo === last) lanes.shift();
-    // In a task of its own, so as to wait also for what `take` has left for later in this turn.
-    turns.run(() =>
-      store.whenDurable(store.lastWritten, { run: () => turnPage(upTo === last ? start : Math.max(after, upTo)) }),
-    );
+  const takeUpTo = (lane: Lane, after: number, onDisk: readonly Entry[], reached: number): number => {
+    const upTo = Math.max(after, Math.min(reached, range.last, lane.endOfStep(after)));
+    const inWindow = new Set(lane.between(after, upTo));
+    const candidates = [...inWindow, ...onDisk.filter(({ message }) => message.sequence <= upTo)].sort(bySequence);
+    const picked = new Set(candidates.filter((entry) => walker.picks(entry)));
+    lane.removeBetween(after, upTo, (entry) => picked.has(entry));
+    for (const entry of picked) backlog.take(lane, inWindow.has(entry) ? entry : lane.overflow.take(entry));
+    for (const entry of picked) {
+      // Wherever it goes, it is seen no sooner than it could have been here.
+      work.dependOn(entry.readyAt);
+      walker.take(entry);
+    }
+    jobs.charge(candidates.length + 4 * picked.size);
+    return upTo;
   };
 
-  const turnPage = (after: number): void => {
-    const [lane] = lanes;
-    if (lane === undefined || backlog.destroyed || !walker.goesOn()) walker.onDone();
-    else if (lane.paged === undefined || after >= lane.paged.last) takeStretch(lane, after, [], Infinity);
-    else lane.paged.read(after, (onDisk, reached) => takeStretch(lane, after, onDisk, reached));
-  };
-  turnPage(start);
+  for (const lane of walker.lanes ?? backlog.lanes) {
+    for (let after = range.after; after < range.last; ) {
+      if (backlog.isDestroyed || !walker.goesOn()) return;
+      const { paged } = lane;
+      if (paged === undefined || after >= paged.last) {
+        after = takeUpTo(lane, after, [], Infinity);
+      } else {
+        yield (resume) => {
+          const use = (onDisk: readonly Entry[], reached: number): void => {
+            after = takeUpTo(lane, after, onDisk, reached);
+            resume();
+          };
+          paged.read(after, use, walker.pageLimits?.() ?? PAGE_LIMITS);
+        };
+      }
+      // In a task of its own, so as to count also what `take` has left for later in this turn.
+      yield (resume) => turns.run(() => (store.isBusy ? store.afterWrites(resume) : resume()));
+    }
+  }
 }

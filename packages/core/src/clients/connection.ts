@@ -5,26 +5,45 @@ import {
   type ConsumerId,
   type Destination,
   type Event,
+  type Log,
   NO_REF,
-  type Principal,
   type Ref,
   type Refusal,
   RefusalError,
   type Result,
 } from "@ferrymq/commands";
-import type { Broker } from "../broker.ts";
-import type { HeldSends } from "../features/held-sends.ts";
-import type { Route } from "../routing/router.ts";
-import { type Actor, type Grants, NOBODY_YET } from "./access.ts";
-import type { Consumer } from "./consumer.ts";
-import { DEFERRED, execute, type Reply } from "./execute.ts";
+import { InvariantError } from "../kernel/assert.ts";
+import type { GroupCommit } from "../kernel/group-commit.ts";
+import type { Turns } from "../kernel/turns.ts";
+import type { UnitOfWork } from "../kernel/unit-of-work.ts";
+import { type Grants, NOBODY_YET, type Owner } from "../routing/access.ts";
+import type { Route } from "../routing/destination.ts";
+import type { Consumer, ConsumerConnection } from "./consumer.ts";
 import { Outcomes, type Slot } from "./outcomes.ts";
 import type { Session } from "./session.ts";
 
 export type ConnectionState = "new" | "logging-in" | "logged-in" | "connected" | "closed";
 
+/** When the broker stops, no client is to blame: no message counts as failed, and wills wait for the next start. */
+export type EndCause = "client" | "broker-stop";
+
+/** The handler has called `ClientConnection.defer`, and decides the command later. */
+export const DEFERRED: unique symbol = Symbol("deferred");
+
+/** What a command's handler returns. It refuses the command by throwing a `RefusalError`. */
+export type Reply = Result | undefined | typeof DEFERRED;
+
 /** Decides a command that was deferred, by running the rest of its work. */
 export type Decide = (work: () => Result | undefined) => void;
+
+export interface ConnectionParts {
+  readonly log: Log;
+  readonly store: GroupCommit;
+  readonly turns: Turns;
+  readonly work: UnitOfWork;
+  execute(connection: ClientConnection, command: Command): Reply;
+  end(connection: ClientConnection, cause: EndCause): void;
+}
 
 const INTERNAL_ERROR: Refusal = {
   reason: "internal-error",
@@ -32,20 +51,20 @@ const INTERNAL_ERROR: Refusal = {
 };
 
 /** One client's connection: commands in, events out. */
-export class ClientConnection implements Connection, Actor {
-  readonly broker: Broker;
+export class ClientConnection implements Connection, ConsumerConnection {
   readonly id: string;
   readonly client: Client;
-  readonly outcomes = new Outcomes(this);
+  readonly outcomes: Outcomes;
   readonly consumers = new Map<ConsumerId, Consumer>();
   state: ConnectionState = "new";
+  /** As a date, and in monotonic time. */
   connectedAt = 0;
+  connectedAtMonotonic = 0;
   hasSaidGoodbye = false;
-  principal: Principal = NOBODY_YET;
+  principal: Owner = NOBODY_YET;
   clientId: string | undefined;
   grants: Grants | undefined;
   session: Session | undefined;
-  held: HeldSends | undefined;
   /** Most producers send to one destination again and again. */
   lastDestination: Destination | undefined;
   lastRoute: Route | undefined;
@@ -54,18 +73,20 @@ export class ClientConnection implements Connection, Actor {
   /** Shared by the consumers whose credit mode is `connection`. */
   windowSize = 65_535;
   inWindow = 0;
+  readonly #parts: ConnectionParts;
   #isMuted = false;
   #parked: Command[] | undefined;
 
-  constructor(broker: Broker, client: Client) {
-    this.broker = broker;
+  constructor(parts: ConnectionParts, id: string, client: Client) {
+    this.#parts = parts;
+    this.id = id;
     this.client = client;
-    this.id = broker.sequencer.nextConnectionId();
+    this.outcomes = new Outcomes(this, parts.store);
   }
 
   submit(command: Command): void {
     if (this.#isMuted) return;
-    const { turns } = this.broker;
+    const { turns } = this.#parts;
     if (command.kind === "setCongested") {
       this.isCongested = command.congested;
       if (!command.congested) turns.run(() => this.wakeConsumers());
@@ -80,14 +101,14 @@ export class ClientConnection implements Connection, Actor {
   close(): void {
     if (this.#isMuted) return;
     this.#mute();
-    this.broker.turns.run(() => this.broker.connections.end(this, "client"));
+    this.#parts.turns.run(() => this.#parts.end(this, "client"));
   }
 
   /** Ends the connection from the broker's side. Not for use in the middle of dispatch. */
   abort({ reason, message }: Refusal): void {
     this.emit({ kind: "closed", refusal: { reason, message } });
     this.#mute();
-    this.broker.connections.end(this, reason === "unavailable" ? "broker-stop" : "client");
+    this.#parts.end(this, reason === "unavailable" ? "broker-stop" : "client");
   }
 
   emit(event: Event): void {
@@ -95,7 +116,7 @@ export class ClientConnection implements Connection, Actor {
     try {
       this.client.onEvent(event);
     } catch (error) {
-      this.#fail(error, event.kind !== "closed");
+      this.#closeAfterError(error, event.kind !== "closed");
     }
   }
 
@@ -103,9 +124,8 @@ export class ClientConnection implements Connection, Actor {
   defer(ref: Ref): Decide {
     const slot = this.outcomes.reserve();
     return (work) => {
-      const writesBefore = this.broker.store.writeCount;
       try {
-        this.#confirm(ref, work(), writesBefore, slot);
+        this.#confirm(ref, work(), slot);
       } catch (error) {
         this.#refuse(ref, error, slot);
       }
@@ -138,34 +158,36 @@ export class ClientConnection implements Connection, Actor {
   }
 
   #apply(command: Command): void {
-    if (this.state === "closed" || this.broker.isOutOfService) return;
+    if (this.state === "closed" || this.#parts.store.isOutOfService) return;
     if (this.#parked !== undefined) {
       this.#parked.push(command);
       return;
     }
     const { ref = NO_REF } = command as { readonly ref?: Ref };
-    const writesBefore = this.broker.store.writeCount;
     try {
-      this.#confirm(ref, execute(this, command), writesBefore, undefined);
+      this.#confirm(ref, this.#parts.execute(this, command), undefined);
     } catch (error) {
       this.#refuse(ref, error, undefined);
     }
   }
 
-  #confirm(ref: Ref, reply: Reply, writesBefore: number, slot: Slot | undefined): void {
-    if (this.broker.store.writeCount !== writesBefore) this.outcomes.awaitWrites();
+  #confirm(ref: Ref, reply: Reply, slot: Slot | undefined): void {
+    this.outcomes.waitFor(this.#parts.work.batch);
     if (reply !== DEFERRED) this.outcomes.confirm(ref, reply, slot);
   }
 
+  /** An unexpected error costs only this connection, unless it has left half of a change behind. */
   #refuse(ref: Ref, error: unknown, slot: Slot | undefined): void {
+    const { turns, work } = this.#parts;
     if (error instanceof RefusalError) this.outcomes.refuse(ref, error, slot);
-    else this.#fail(error, true);
+    else if (work.hasChangedState || error instanceof InvariantError) turns.fail(error);
+    else this.#closeAfterError(error, true);
   }
 
-  #fail(error: unknown, mustClose: boolean): void {
-    this.broker.log.error({ err: error, connection: this.id }, "Closing a connection after an unexpected error");
+  #closeAfterError(error: unknown, mustClose: boolean): void {
+    this.#parts.log.error({ err: error, connection: this.id }, "Closing a connection after an unexpected error");
     this.isCongested = true;
-    if (mustClose) this.broker.turns.run(() => this.abort(INTERNAL_ERROR));
+    if (mustClose) this.#parts.turns.run(() => this.abort(INTERNAL_ERROR));
   }
 
   /** Nothing more may be handed to a client that is gone, or a presettled message would be lost. */

@@ -1,80 +1,59 @@
 import {
-  type Client,
+  type Clock,
   type Connect,
   type Connected,
-  type Disconnect,
-  type Login,
-  type Principal,
   type Refusal,
   RefusalError,
+  type SessionClaim,
 } from "@ferrymq/commands";
-import type { Broker } from "../broker.ts";
-import { isOwner, storedPrincipal } from "./access.ts";
-import { ClientConnection } from "./connection.ts";
-import { DEFERRED, type Reply } from "./execute.ts";
+import { Hook } from "../kernel/hook.ts";
+import type { Job } from "../kernel/jobs.ts";
+import { Tally } from "../kernel/tally.ts";
+import type { Warnings } from "../kernel/warnings.ts";
+import { type Access, isOwner, storedOwner } from "../routing/access.ts";
+import { type ClientConnection, DEFERRED, type EndCause, type Reply } from "./connection.ts";
+import { type Logins, REVOKED } from "./logins.ts";
+import type { Sessions } from "./sessions.ts";
 
 const MAX_CLIENT_ID_LENGTH = 65_535;
 const QUICK_SUCCESSION_MS = 10_000;
-const REVOKED = new RefusalError("not-authorized", "This login is no longer valid");
 const NO_SESSION: Connected = { kind: "connected", sessionResumed: false, records: new Map() };
 
-/** When the broker stops, no client is to blame: no will is sent and no message is charged. */
-export type EndCause = "client" | "broker-stop";
+/** Fetches what another broker keeps for a client. */
+export interface SessionFetcher {
+  /** Returns false if there is nothing to fetch. Else it calls `done` later, in a turn. */
+  fetch(claim: SessionClaim, done: (refusal: Refusal | undefined) => void): boolean;
+}
 
-/** The life of connections: login, client ids, and the clean-up at the end. */
+interface Parts {
+  readonly access: Access;
+  readonly clock: Clock;
+  readonly logins: Logins;
+  readonly sessions: Sessions;
+  readonly warnings: Warnings;
+}
+
+/** The life of connections: their client ids, and the clean-up at their end. */
 export class Connections {
-  readonly all = new Set<ClientConnection>();
-  readonly #broker: Broker;
+  readonly byId = new Map<string, ClientConnection>();
+  /** Of those that are connected. */
+  readonly countsByProtocol = new Tally();
+  readonly changed = new Hook<[connection: ClientConnection, removed: boolean]>();
+  /** A connection has ended. Its held sends and its transactions are dealt with first, while its consumers are open. */
+  readonly ending = new Hook<[connection: ClientConnection]>();
+  /** Then whatever it has left open is closed, before its session goes offline. */
+  readonly closing = new Hook<[connection: ClientConnection, cause: EndCause]>();
+  /** Undefined while this broker is on its own. */
+  fetcher: SessionFetcher | undefined;
+  readonly #parts: Parts;
   readonly #byClientId = new Map<string, ClientConnection>();
 
-  constructor(broker: Broker) {
-    this.#broker = broker;
+  constructor(parts: Parts) {
+    this.#parts = parts;
   }
 
-  open(client: Client): ClientConnection {
-    const connection = new ClientConnection(this.#broker, client);
-    this.all.add(connection);
-    return connection;
-  }
-
-  login(connection: ClientConnection, { ref, credentials }: Login): Reply {
-    const { access, audit, turns } = this.#broker;
-    const { protocol, peer } = connection.client;
-    const decide = connection.defer(ref);
-    const fields = { protocol, address: peer.address, connection: connection.id };
-
-    const accept = (principal: Principal): undefined => {
-      connection.principal = principal;
-      connection.state = "logged-in";
-      if (!principal.anonymous) audit.info({ event: "login", user: principal.name, ...fields }, "Logged in");
-    };
-    const refuse = (error: unknown): never => {
-      connection.state = "new";
-      if (error instanceof RefusalError) {
-        audit.warn({ event: "login-refused", user: credentials.userName, ...fields }, error.message);
-      }
-      throw error;
-    };
-    const conclude = (work: () => undefined): void => {
-      turns.run(() => connection.state === "logging-in" && decide(work));
-    };
-
-    connection.state = "logging-in";
-    try {
-      const { authenticator } = access;
-      const answer = authenticator.authenticate(credentials, peer);
-      if (answer instanceof Promise) {
-        answer.then(
-          (principal) => conclude(() => accept(this.#stillValid(principal, authenticator) ?? refuse(REVOKED))),
-          (error) => conclude(() => refuse(error)),
-        );
-      } else {
-        conclude(() => accept(answer));
-      }
-    } catch (error) {
-      conclude(() => refuse(error));
-    }
-    return DEFERRED;
+  get all(): Iterable<ClientConnection> {
+    return this.byId.values();
   }
 
   holderOf(clientId: string): ClientConnection | undefined {
@@ -82,126 +61,87 @@ export class Connections {
   }
 
   connect(connection: ClientConnection, request: Connect): Reply {
-    const { network, roaming } = this.#broker;
     const { clientId, session } = request;
-    if (session !== undefined && clientId === undefined) {
-      throw new RefusalError("invalid-command", "A session needs a client id");
+    if (clientId === undefined) {
+      if (session !== undefined) throw new RefusalError("invalid-command", "A session needs a client id");
+      return this.#admit(connection, request);
     }
-    if (clientId !== undefined) this.#checkClientId(connection, clientId);
-    const mayBeElsewhere = clientId !== undefined && network !== undefined && roaming.owns(clientId) === undefined;
-    return mayBeElsewhere && this.#claimFromNetwork(connection, clientId, request)
-      ? DEFERRED
-      : this.#admit(connection, request);
+    this.#checkClientId(connection, clientId);
+    return this.#fetchState(connection, clientId, request) ? DEFERRED : this.#admit(connection, request);
+  }
+
+  end(connection: ClientConnection, cause: EndCause): void {
+    const wasConnected = connection.state === "connected";
+    connection.state = "closed";
+    this.byId.delete(connection.id);
+    if (!wasConnected) return;
+    this.countsByProtocol.add(connection.client.protocol, -1);
+    this.ending.emit(connection);
+    this.closing.emit(connection, cause);
+    this.#parts.sessions.detach(connection, cause);
+    if (connection.clientId !== undefined) this.#byClientId.delete(connection.clientId);
+    this.changed.emit(connection, true);
+  }
+
+  /** After a reload, ends the connections whose login no longer holds. */
+  *recheckLogins(): Job {
+    const { logins, sessions } = this.#parts;
+    for (const connection of this.all) {
+      if (!logins.stillHolds(connection)) {
+        if (connection.session !== undefined) sessions.discardWill(connection.session);
+        connection.abort(REVOKED);
+      }
+      yield;
+    }
   }
 
   /** Returns whether another broker has the client's state, so that the connection waits for it to come. */
-  #claimFromNetwork(connection: ClientConnection, clientId: string, request: Connect): boolean {
-    const { network, turns } = this.#broker;
+  #fetchState(connection: ClientConnection, clientId: string, request: Connect): boolean {
+    if (this.fetcher === undefined) return false;
     const claim = {
       clientId,
-      principal: storedPrincipal(connection.principal),
+      principal: storedOwner(connection.principal),
       takeOver: request.takeOver === true,
       discardSession: request.session?.resume === false,
     };
-    const conclude = (refusal: Refusal | undefined): void => {
+    const isFetching = this.fetcher.fetch(claim, (refusal) => {
       if (connection.state === "closed") return;
       connection.defer(request.ref)(() => {
         if (refusal !== undefined) throw new RefusalError(refusal.reason, refusal.message);
         return this.#admit(connection, request);
       });
       connection.resumeCommands();
-    };
-    const isClaiming = network?.claim(claim, (refusal) => turns.run(() => conclude(refusal))) ?? false;
-    if (isClaiming) connection.parkCommands();
-    return isClaiming;
+    });
+    if (isFetching) connection.parkCommands();
+    return isFetching;
   }
 
   #admit(connection: ClientConnection, request: Connect): Connected {
-    const { sessions, hooks, clock } = this.#broker;
+    const { clock, sessions } = this.#parts;
     const { clientId, session } = request;
-    if (clientId !== undefined) this.#claimClientId(connection, clientId, request);
+    if (clientId !== undefined) this.#takeClientId(connection, clientId, request);
     connection.outcomes.isOrdered = request.orderedOutcomes ?? false;
     connection.state = "connected";
     connection.connectedAt = clock.now();
-    hooks.connection.emit(connection, false);
-    return clientId === undefined || session === undefined
-      ? NO_SESSION
-      : sessions.attach(connection, clientId, session);
-  }
-
-  disconnect(connection: ClientConnection, request: Disconnect): Reply {
-    const { flow, producers, sessions } = this.#broker;
-    const decide = connection.defer(request.ref);
-    connection.hasSaidGoodbye = true;
-    sessions.prepareToLeave(connection, request);
-    flow.afterHeldSends(connection, undefined, () =>
-      decide(() => {
-        producers.closeAll(connection, "orderly");
-        connection.outcomes.awaitWrites();
-        return undefined;
-      }),
-    );
-    return DEFERRED;
-  }
-
-  end(connection: ClientConnection, cause: EndCause): void {
-    const broker = this.#broker;
-    const wasConnected = connection.state === "connected";
-    connection.state = "closed";
-    this.all.delete(connection);
-    if (!wasConnected) return;
-
-    broker.flow.abandon(connection);
-    broker.transactions.rollBackAll(connection);
-    const blame = cause === "client" && !connection.hasSaidGoodbye ? "charge-oldest" : "charge-none";
-    for (const consumer of connection.consumers.values()) broker.consumers.close(consumer, blame);
-    broker.producers.closeAll(connection, "abrupt");
-    broker.destinations.deleteTemporaryOf(connection);
-    broker.sessions.detach(connection, cause);
-    if (connection.clientId !== undefined) this.#byClientId.delete(connection.clientId);
-    broker.hooks.connection.emit(connection, true);
-  }
-
-  /** After a reload, ends the connections whose login no longer holds. */
-  recheckLogins(): void {
-    const { access, audit, sessions } = this.#broker;
-    for (const connection of this.all) {
-      if (connection.state !== "connected" && connection.state !== "logged-in") continue;
-      const { clientId } = connection;
-      if (access.refresh(connection) && (clientId === undefined || this.#allowsClientId(connection, clientId))) {
-        continue;
-      }
-      audit.warn(
-        { event: "login-revoked", user: connection.principal.name, connection: connection.id },
-        REVOKED.message,
-      );
-      if (connection.session !== undefined) sessions.discardWill(connection.session);
-      connection.abort(REVOKED);
-    }
-  }
-
-  /** Users may have been reloaded while a password was being checked. */
-  #stillValid(principal: Principal, checkedBy: unknown): Principal | undefined {
-    const { authenticator } = this.#broker.access;
-    return authenticator === checkedBy ? principal : authenticator.refresh(principal);
-  }
-
-  #allowsClientId(connection: ClientConnection, clientId: string): boolean {
-    return this.#broker.access.authorizer?.allowsClientId(connection.principal, clientId) ?? true;
+    connection.connectedAtMonotonic = clock.monotonic();
+    this.countsByProtocol.add(connection.client.protocol, 1);
+    this.changed.emit(connection, false);
+    if (clientId === undefined || session === undefined) return NO_SESSION;
+    return sessions.attach(connection, clientId, session);
   }
 
   #checkClientId(connection: ClientConnection, clientId: string): void {
-    const { access } = this.#broker;
+    const { access } = this.#parts;
     if (clientId.length > MAX_CLIENT_ID_LENGTH) {
       throw new RefusalError("limit-exceeded", `A client id may have at most ${MAX_CLIENT_ID_LENGTH} characters`);
     }
-    if (!this.#allowsClientId(connection, clientId)) {
+    if (!access.allowsClientId(connection, clientId)) {
       throw access.refusal(connection, `cannot use client id ${clientId}`);
     }
   }
 
-  #claimClientId(connection: ClientConnection, clientId: string, request: Connect): void {
-    const { access, sessions } = this.#broker;
+  #takeClientId(connection: ClientConnection, clientId: string, request: Connect): void {
+    const { access, sessions } = this.#parts;
     const holder = this.#byClientId.get(clientId);
     if (holder !== undefined && !request.takeOver) {
       throw new RefusalError("client-id-in-use", `Client id ${clientId} is already connected`);
@@ -219,8 +159,8 @@ export class Connections {
 
   #evict(holder: ClientConnection, successor: ClientConnection): void {
     const fields = { clientId: holder.clientId, from: holder.client.peer.address, by: successor.client.peer.address };
-    const isQuickSuccession = this.#broker.clock.now() - holder.connectedAt < QUICK_SUCCESSION_MS;
-    if (isQuickSuccession) this.#broker.warnings.warn("takeover", fields, "Two clients may be sharing one client id");
+    const isQuickSuccession = this.#parts.clock.monotonic() - holder.connectedAtMonotonic < QUICK_SUCCESSION_MS;
+    if (isQuickSuccession) this.#parts.warnings.warn("takeover", fields, "Two clients may be sharing one client id");
     holder.abort({ reason: "taken-over", message: "Another connection took over this client id" });
   }
 }

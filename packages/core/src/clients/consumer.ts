@@ -1,33 +1,36 @@
 import {
+  type Client,
+  type Clock,
   type ConsumerId,
   type CreditMode,
   type Deliver,
   type DeliveryId,
+  type Event,
   Fifo,
   type Filter,
   type Message,
   type Presettle,
   type Qos,
+  type Refusal,
   type SetCredit,
   type Subscribe,
   type Timer,
 } from "@ferrymq/commands";
 import type { Selector } from "@ferrymq/selector";
 import { type Entry, MAX_ISOLATION_MS } from "../backlog/entry.ts";
+import { Receiver, type ReceiverView, type Source } from "../backlog/receiver.ts";
+import type { Jobs } from "../kernel/jobs.ts";
+import type { MemoryBudget } from "../kernel/memory-budget.ts";
+import type { Turns } from "../kernel/turns.ts";
+import type { Access, Actor } from "../routing/access.ts";
 import type { Subscription } from "../routing/subscription.ts";
 import type { DestinationPolicy } from "../settings.ts";
-import type { Task } from "../turns.ts";
-import type { ClientConnection } from "./connection.ts";
+import type { Drainable, Drains } from "./drains.ts";
+import { retryDelayOf } from "./redelivery.ts";
+import type { Traffic } from "./traffic.ts";
+import type { UnsettledShares } from "./unsettled-shares.ts";
 
-/** Where a consumer's messages come from: a backlog, or a browse. */
-export interface Source {
-  /** It has something, and the consumer had no room for it. */
-  isStarved: boolean;
-  /** It has nothing to deliver, even after waiting for the disk. */
-  readonly isExhausted: boolean;
-  resume(): void;
-  close(): void;
-}
+export const MAX_FILTERS_SHOWN = 20;
 
 export interface Delivery extends Deliver {
   /** A browser's copy has none. */
@@ -36,47 +39,73 @@ export interface Delivery extends Deliver {
   window: "none" | "consumer" | "connection";
 }
 
-/** A consumer's credit, and what it holds. */
-export class Consumer implements Task {
-  readonly connection: ClientConnection;
+/** A connection, as its consumers see it. */
+export interface ConsumerConnection extends Actor {
+  readonly id: string;
+  readonly client: Client;
+  readonly isCongested: boolean;
+  readonly windowSize: number;
+  inWindow: number;
+  lastDeliveryId: number;
+  leaveWindow(): void;
+  emit(event: Event): void;
+  abort(refusal: Refusal): void;
+}
+
+/** What all consumers share. */
+export interface ConsumerParts {
+  readonly access: Access;
+  readonly clock: Clock;
+  readonly drains: Drains;
+  readonly jobs: Jobs;
+  readonly memory: MemoryBudget;
+  readonly shares: UnsettledShares;
+  readonly traffic: Traffic;
+  readonly turns: Turns;
+}
+
+/** A client's consumer: its credit, and what it holds. */
+export class Consumer extends Receiver implements Drainable {
+  readonly connection: ConsumerConnection;
   readonly id: ConsumerId;
-  readonly priority: number;
-  readonly exclusive: boolean;
   readonly isBrowser: boolean;
-  readonly sources = new Set<Source>();
   /** Oldest first. */
   readonly unsettled = new Fifo<Delivery>();
   unsettledBytes = 0;
   subscription: Subscription | undefined;
   selector: Selector | undefined;
-  isOpen = true;
   creditMode: CreditMode;
   credit = 0;
   inWindow = 0;
   /** Rises with each sign that the client is getting on with its messages. */
   progress = 0;
-  /** Since when it has been starved of room without any progress. */
-  lastProgressAt = 0;
-  /** It stands for the consumers of another broker. */
-  readonly isLink: boolean = false;
+  /** The monotonic time since which messages have waited for it without any progress. */
+  stalledSince = 0;
+  /** The keys of the queues that its wildcard matches and its user may not read. */
+  unreadableQueues: Set<string> | undefined;
 
+  readonly #parts: ConsumerParts;
   readonly #queueFilters: readonly Filter[];
   readonly #presettle: Presettle;
-  #starved: Fifo<Source> | undefined;
-  #progressWhenStarved = -1;
-  #isScheduled = false;
+  readonly #asksToBeExclusive: boolean;
+  #progressWhenStalled = -1;
   #isolation: Timer | undefined;
-  #drainTimer: Timer | undefined;
 
-  constructor(connection: ClientConnection, request: Subscribe, queueFilters: readonly Filter[]) {
+  constructor(
+    parts: ConsumerParts,
+    connection: ConsumerConnection,
+    request: Subscribe,
+    queueFilters: readonly Filter[],
+  ) {
+    super(parts, request.priority ?? 0);
+    this.#parts = parts;
     this.connection = connection;
     this.id = request.consumerId;
-    this.priority = request.priority ?? 0;
-    this.exclusive = request.exclusive ?? false;
     this.isBrowser = request.browse ?? false;
-    this.#queueFilters = queueFilters;
     this.creditMode = request.creditMode;
+    this.#queueFilters = queueFilters;
     this.#presettle = request.presettle ?? "none";
+    this.#asksToBeExclusive = request.exclusive ?? false;
   }
 
   get label(): string {
@@ -87,37 +116,59 @@ export class Consumer implements Task {
     return this.subscription?.requestedFilters ?? this.#queueFilters;
   }
 
-  get policy(): DestinationPolicy {
-    return this.subscription?.policy ?? this.connection.broker.policies.for(this.filters[0].destination);
+  get isFiltered(): boolean {
+    return this.selector !== undefined || this.#checksPermission;
+  }
+
+  get room(): number {
+    if (this.creditMode === "count") return this.credit;
+    if (this.#presettle === "all") return Infinity;
+    const { inWindow, windowSize } = this.connection;
+    return this.creditMode === "connection" ? windowSize - inWindow : this.credit - this.inWindow;
+  }
+
+  get canIsolate(): boolean {
+    return this.inWindow === 0;
+  }
+
+  /** It has credit, and may not use it because memory is tight. */
+  get isShortOfMemory(): boolean {
+    return this.room > 0 && this.#parts.shares.isHeldBack(this);
+  }
+
+  get view(): ReceiverView {
+    const { connection, filters } = this;
+    return {
+      id: this.label,
+      connectionId: connection.id,
+      clientId: connection.clientId,
+      protocol: connection.client.protocol,
+      destinations: filters.slice(0, MAX_FILTERS_SHOWN).map(({ destination }) => destination.key),
+      selector: filters[0]?.selector,
+      priority: this.priority,
+      exclusive: this.#asksToBeExclusive,
+      browser: this.isBrowser,
+      credit: this.creditMode === "connection" ? connection.windowSize : this.credit,
+      unsettled: this.unsettled.length,
+    };
   }
 
   /** A subscription's backlog may hold topics that this user cannot read: it is shared, or permissions have changed. */
   get #checksPermission(): boolean {
-    return this.subscription !== undefined && this.connection.broker.access.isRestricted;
+    return this.subscription !== undefined && this.#parts.access.isRestricted;
   }
 
-  get isChoosy(): boolean {
-    return this.selector !== undefined || this.#checksPermission;
+  wants(message: Message, redeliveries: number): boolean {
+    if (this.selector !== undefined) return this.selector(message, redeliveries);
+    return !this.#checksPermission || this.#parts.access.allows(this.connection, "read", message.destination);
   }
 
-  /** Whether it could take some message, if only a presettled one. */
-  get hasRoom(): boolean {
-    return this.canTake(0);
+  isExclusive(policy: DestinationPolicy): boolean {
+    return this.#asksToBeExclusive || policy.allConsumersExclusiveByDefault;
   }
 
-  get isEmptyHanded(): boolean {
-    return this.inWindow === 0;
-  }
-
-  wants(message: Message, failures: number): boolean {
-    if (this.selector !== undefined) return this.selector(message, failures);
-    return (
-      !this.#checksPermission || this.connection.broker.access.allows(this.connection, "read", message.destination)
-    );
-  }
-
-  presettles(qos: Qos): boolean {
-    return this.#presettle === "all" || (qos === 0 && this.#presettle === "qos0");
+  keepsGroupOf(): boolean {
+    return true;
   }
 
   canTake(qos: Qos): boolean {
@@ -125,27 +176,34 @@ export class Consumer implements Task {
     const isShared = this.creditMode === "connection";
     const credit = isShared ? connection.windowSize : this.credit;
     if (connection.isCongested || credit <= 0 || this.#isolation !== undefined) return false;
-    if (this.presettles(qos)) return true;
+    if (this.#presettles(qos)) return true;
     if (this.creditMode !== "count" && (isShared ? connection.inWindow : this.inWindow) >= credit) return false;
-    return connection.broker.usage.admits(this);
+    return this.#parts.shares.admits(this, this.unsettledBytes);
   }
 
-  deliver(entry: Entry): void {
-    const presettled = this.presettles(entry.qos);
-    if (presettled) {
-      entry.lane.backlog.consume(entry);
-    } else if (entry.suspect) {
-      this.#isolation = this.connection.broker.turns.after(MAX_ISOLATION_MS, () => this.#endIsolation());
-    }
-    this.#send(entry.message, entry.qos, presettled, entry, entry);
+  override takesAtOnce(message: Message, qos: Qos): boolean {
+    return this.#presettles(qos) && this.canTake(qos) && this.wants(message, 0);
   }
 
-  deliverPresettled(message: Message, qos: Qos): void {
+  override deliverAtOnce(message: Message, qos: Qos): void {
     this.#send(message, qos, true, undefined, undefined);
   }
 
+  deliver(entry: Entry): void {
+    const presettled = this.#presettles(entry.qos);
+    if (presettled) entry.backlog.consume(entry);
+    else if (entry.mayBePoison) this.#isolation = this.#parts.jobs.after(MAX_ISOLATION_MS, () => this.#endIsolation());
+    this.#send(entry.message, entry.qos, presettled, entry, entry);
+  }
+
   deliverCopy(entry: Entry): void {
-    this.#send(entry.message, entry.qos, this.presettles(entry.qos), entry, undefined);
+    const presettled = this.#presettles(entry.qos);
+    if (!presettled) this.#parts.memory.hold(entry.message);
+    this.#send(entry.message, entry.qos, presettled, entry, undefined);
+  }
+
+  heldEntries(): Entry[] {
+    return this.unsettled.toArray().flatMap(({ entry }) => entry ?? []);
   }
 
   /** Where in `unsettled` the delivery is, or -1. It is nearly always the oldest. */
@@ -170,7 +228,8 @@ export class Consumer implements Task {
     this.markSeen(delivery);
     this.unsettled.removeAt(this.indexOf(delivery.deliveryId));
     this.unsettledBytes -= delivery.message.size;
-    this.connection.broker.usage.releaseUnsettled(delivery.message.size);
+    if (this.unsettledBytes === 0) this.#parts.shares.holderCount--;
+    if (delivery.entry === undefined) this.#parts.memory.release(delivery.message);
     this.wake();
   }
 
@@ -183,61 +242,40 @@ export class Consumer implements Task {
   }
 
   setCredit({ credit, creditMode, drainAfterMs }: SetCredit): void {
-    const { turns, consumers } = this.connection.broker;
+    const { drains } = this.#parts;
     this.creditMode = creditMode ?? this.creditMode;
     this.credit = credit;
-    this.cancelDrain();
+    drains.cancel(this);
     this.wake();
-    if (drainAfterMs === undefined || credit === 0) return;
-    if (drainAfterMs <= 0) consumers.startDrain(this);
-    else this.#drainTimer = turns.after(drainAfterMs, () => consumers.startDrain(this));
+    if (drainAfterMs !== undefined && credit !== 0) drains.startAfter(drainAfterMs, this);
   }
 
-  cancelDrain(): void {
-    this.#drainTimer?.cancel();
-    this.#drainTimer = undefined;
-    this.connection.broker.consumers.endDrain(this);
+  onDrained(): void {
+    this.credit = 0;
+    this.connection.emit({ kind: "drained", consumerId: this.id });
   }
 
-  /** Remembers a source that has something for it, so that new room wakes only those. */
-  starve(source: Source): void {
-    if (source.isStarved) return;
-    source.isStarved = true;
-    this.#starved ??= new Fifo();
-    this.#starved.push(source);
-    if (this.#progressWhenStarved !== this.progress) this.lastProgressAt = this.connection.broker.roughNow;
-    this.#progressWhenStarved = this.progress;
+  override awaitRoom(source: Source): void {
+    if (source.isInLine) return;
+    super.awaitRoom(source);
+    if (this.#progressWhenStalled !== this.progress) this.stalledSince = this.#parts.clock.monotonic();
+    this.#progressWhenStalled = this.progress;
   }
 
-  get isStarving(): boolean {
-    return this.#starved !== undefined && this.#starved.length > 0;
-  }
-
-  wake(): void {
-    if (this.#isScheduled || !this.isStarving) return;
-    this.#isScheduled = true;
-    this.connection.broker.turns.schedule(this);
-  }
-
-  /** A source that uses up the room goes to the back, so the queues of a wildcard take turns. */
-  run(): void {
-    const starved = this.#starved as Fifo<Source>;
-    this.#isScheduled = false;
-    for (let left = starved.length; left > 0 && this.isOpen && this.hasRoom; left--) {
-      const source = starved.shift() as Source;
-      source.isStarved = false;
-      source.resume();
-    }
-  }
-
-  /** Returns what it still held. */
+  /** It takes nothing more, though its sources are still to be closed. Returns what it held. */
   close(): Delivery[] {
-    this.isOpen = false;
-    this.cancelDrain();
-    for (const source of this.sources) source.close();
     const deliveries = this.unsettled.toArray();
+    this.isOpen = false;
     for (const delivery of deliveries) this.release(delivery);
+    this.creditMode = "count";
+    this.credit = 0;
+    this.#parts.drains.cancel(this);
+    this.#parts.shares.forget(this);
     return deliveries;
+  }
+
+  #presettles(qos: Qos): boolean {
+    return this.#presettle === "all" || (qos === 0 && this.#presettle === "qos0");
   }
 
   #send(message: Message, qos: Qos, presettled: boolean, history: Entry | undefined, entry: Entry | undefined): void {
@@ -250,29 +288,29 @@ export class Consumer implements Task {
       presettled,
       redelivered: history?.redelivered ?? false,
       failures: history?.failures ?? 0,
-      returns: 0,
+      returns: history?.returns ?? 0,
+      retryDelayMs: history && retryDelayOf(history),
       retained: history?.replayed ?? false,
       entry,
       window: "none",
     };
-    const { hooks, traffic } = this.connection.broker;
-    if (hooks.delivered.isWatched) hooks.delivered.emit(message, this);
+    const { drains, traffic } = this.#parts;
+    if (traffic.delivering.isWatched) traffic.delivering.emit(message, this.connection);
     traffic.delivered++;
     traffic.deliveredBytes += message.body.length;
-    if (presettled) this.progress++;
-    else this.#hold(delivery);
-    if (this.creditMode === "count" && --this.credit === 0) this.cancelDrain();
+    if (presettled) {
+      this.progress++;
+    } else {
+      this.unsettled.push(delivery);
+      this.#count(delivery);
+    }
+    if (this.creditMode === "count" && --this.credit === 0) drains.cancel(this);
     this.connection.emit(delivery);
   }
 
-  #hold(delivery: Delivery): void {
-    this.unsettled.push(delivery);
-    this.#count(delivery);
-  }
-
   #count(delivery: Delivery): void {
+    if (this.unsettledBytes === 0) this.#parts.shares.holderCount++;
     this.unsettledBytes += delivery.message.size;
-    this.connection.broker.usage.unsettledBytes += delivery.message.size;
     delivery.window = this.creditMode === "connection" ? "connection" : "consumer";
     this.inWindow++;
     if (this.creditMode === "connection") this.connection.inWindow++;

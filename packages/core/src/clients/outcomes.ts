@@ -1,7 +1,16 @@
-import { type Confirmed, Fifo, NO_REF, type Ref, type Refusal, type Refused, type Result } from "@ferrymq/commands";
-import type { BatchNumber } from "../storage/batch-writer.ts";
-import type { Task } from "../turns.ts";
-import type { ClientConnection } from "./connection.ts";
+import {
+  type Confirmed,
+  type Event,
+  Fifo,
+  NO_REF,
+  type Ref,
+  type Refusal,
+  type Refused,
+  type Result,
+} from "@ferrymq/commands";
+import type { GroupCommit } from "../kernel/group-commit.ts";
+import type { Task } from "../kernel/turns.ts";
+import type { BatchNumber } from "../kernel/unit-of-work.ts";
 
 /** The place of a command's outcome in the order. */
 export interface Slot {
@@ -14,23 +23,37 @@ export interface Slot {
 export class Outcomes implements Task {
   /** A command that is decided late keeps its place, and later outcomes wait for it. */
   isOrdered = false;
-  readonly #connection: ClientConnection;
+  readonly #connection: { emit(event: Event): void };
+  readonly #store: GroupCommit;
   readonly #slots = new Fifo<Slot>();
   #lastBatch: BatchNumber = 0;
   #awaitedBatch: BatchNumber = 0;
 
-  constructor(connection: ClientConnection) {
+  constructor(connection: { emit(event: Event): void }, store: GroupCommit) {
     this.#connection = connection;
+    this.#store = store;
   }
 
-  /** Later outcomes wait for everything that anyone has written so far. */
-  awaitWrites(): void {
-    this.#lastBatch = this.#connection.broker.store.lastWritten;
+  /** Later outcomes wait for this batch. */
+  waitFor(batch: BatchNumber): void {
+    if (batch > this.#lastBatch) this.#lastBatch = batch;
   }
 
   /** For a command that cannot be decided yet. */
   reserve(): Slot | undefined {
-    if (!this.isOrdered) return undefined;
+    return this.isOrdered ? this.#addUndecided() : undefined;
+  }
+
+  /** For a command whose work goes on in a job. No later outcome is released until the returned function is called. */
+  holdBack(): () => void {
+    const slot = this.#addUndecided();
+    return () => {
+      this.waitFor(this.#store.lastWritten);
+      this.#decide(undefined, slot);
+    };
+  }
+
+  #addUndecided(): Slot {
     const slot: Slot = { isDecided: false, event: undefined, batch: 0 };
     this.#slots.push(slot);
     return slot;
@@ -46,7 +69,7 @@ export class Outcomes implements Task {
   }
 
   run(): void {
-    const { store } = this.#connection.broker;
+    const store = this.#store;
     for (let slot = this.#slots.at(0); slot?.isDecided; slot = this.#slots.at(0)) {
       if (slot.batch > store.durable) {
         if (this.#awaitedBatch !== slot.batch) store.whenDurable(slot.batch, this);

@@ -1,6 +1,8 @@
 import { type Destination, type OpenProducer, type ProducerId, RefusalError } from "@ferrymq/commands";
-import type { Broker } from "../broker.ts";
-import { Tally } from "../tally.ts";
+import type { Configuration } from "../kernel/configuration.ts";
+import { Hook } from "../kernel/hook.ts";
+import { Tally } from "../kernel/tally.ts";
+import type { Addressing } from "../routing/addressing.ts";
 import type { ClientConnection } from "./connection.ts";
 
 export interface Producer {
@@ -14,27 +16,31 @@ export interface Producer {
 export class Producers {
   /** By destination key. */
   readonly counts = new Tally();
-  readonly #broker: Broker;
+  readonly changed = new Hook<[producer: Producer, removed: boolean]>();
+  /** Its client has closed it. After an abrupt end it may instead come back, and repeat what it has no answer for. */
+  readonly finished = new Hook<[producer: Producer]>();
+  readonly #addressing: Addressing;
+  readonly #config: Configuration;
   readonly #byConnection = new Map<ClientConnection, Map<ProducerId, Producer>>();
 
-  constructor(broker: Broker) {
-    this.#broker = broker;
+  constructor(addressing: Addressing, config: Configuration) {
+    this.#addressing = addressing;
+    this.#config = config;
   }
 
   open(connection: ClientConnection, { producerId, destinations, name }: OpenProducer): undefined {
-    const { hooks, sending, settings } = this.#broker;
     const producers = this.#byConnection.get(connection) ?? new Map<ProducerId, Producer>();
-    const limit = settings.limits.producersPerConnection;
+    const limit = this.#config.settings.limits.producersPerConnection;
     if (producers.has(producerId)) throw new RefusalError("invalid-command", "That producer is already open");
     if (producers.size >= limit) {
       throw new RefusalError("limit-exceeded", `A connection may have at most ${limit} producers`);
     }
-    sending.routeForList(connection, destinations);
+    this.#addressing.routeForSender(connection, destinations);
 
     const producer = { connection, id: producerId, destinations, name };
     this.#byConnection.set(connection, producers.set(producerId, producer));
     for (const { key } of destinations) this.counts.add(key, 1);
-    hooks.producer.emit(producer, false);
+    this.changed.emit(producer, false);
   }
 
   close(connection: ClientConnection, id: ProducerId): undefined {
@@ -50,10 +56,7 @@ export class Producers {
   #remove(producer: Producer, manner: "orderly" | "abrupt"): void {
     this.#byConnection.get(producer.connection)?.delete(producer.id);
     for (const { key } of producer.destinations) this.counts.add(key, -1);
-    // After an abrupt end the producer may come back and send again what it has no answer for.
-    if (manner === "orderly" && producer.name !== undefined) {
-      this.#broker.duplicates.forget(producer.connection.principal, producer.name);
-    }
-    this.#broker.hooks.producer.emit(producer, true);
+    if (manner === "orderly") this.finished.emit(producer);
+    this.changed.emit(producer, true);
   }
 }

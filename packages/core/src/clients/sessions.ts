@@ -1,231 +1,167 @@
-import {
-  type Connected,
-  type Disconnect,
-  type Principal,
-  type RecordChange,
-  RefusalError,
-  type SessionRequest,
-} from "@ferrymq/commands";
-import type { Broker } from "../broker.ts";
-import { pairName, type Recovered, recordKey, SystemBacklog } from "../storage/layout.ts";
-import { storedPrincipal } from "./access.ts";
-import type { ClientConnection } from "./connection.ts";
-import type { EndCause } from "./connections.ts";
-import { Session, type Will } from "./session.ts";
+import type { Clock, Connected, Disconnect, Principal, SessionRequest } from "@ferrymq/commands";
+import type { Configuration } from "../kernel/configuration.ts";
+import { Hook } from "../kernel/hook.ts";
+import type { Job, Jobs } from "../kernel/jobs.ts";
+import type { Access } from "../routing/access.ts";
+import type { Subscriptions } from "../routing/subscriptions.ts";
+import type { ClientConnection, EndCause } from "./connection.ts";
+import { Session } from "./session.ts";
+import type { SessionTable } from "./session-table.ts";
+import type { Wills } from "./wills.ts";
 
-interface SessionRecord {
-  readonly owner: Principal;
-  /** Null is for ever. */
-  readonly keepForMs: number | null;
-  readonly offlineSince?: number;
-  readonly will?: { readonly sequence: number; readonly delayMs: number; readonly timeToLiveMs?: number };
+interface Parts {
+  readonly access: Access;
+  readonly clock: Clock;
+  readonly config: Configuration;
+  readonly jobs: Jobs;
+  readonly subscriptions: Subscriptions;
+  readonly table: SessionTable;
+  readonly wills: Wills;
 }
 
-/** Sessions: their records, wills and expiry. */
+/** The life of sessions: resumed or begun by a connection, and counted down to their will and their end without one. */
 export class Sessions {
-  readonly byClientId = new Map<string, Session>();
-  readonly #broker: Broker;
+  /** It has begun, been resumed or ended. */
+  readonly changed = new Hook<[session: Session]>();
+  readonly #parts: Parts;
+  #connectedCount = 0;
 
-  constructor(broker: Broker) {
-    this.#broker = broker;
+  constructor(parts: Parts) {
+    this.#parts = parts;
   }
 
-  async restore(recovered: Recovered): Promise<void> {
-    const wills = await recovered.messages(SystemBacklog.wills);
-    for (const [clientId, json] of recovered.records("session")) {
-      const record: SessionRecord = JSON.parse(json);
-      const session = new Session(clientId, record.owner, record.keepForMs ?? Infinity, true);
-      const message = record.will && wills.get(record.will.sequence);
-      if (record.will && message) session.will = { ...record.will, message };
-      session.offlineSince = record.offlineSince;
-      this.byClientId.set(clientId, session);
-    }
-    for (const [clientId, key, value] of recovered.pairs<string>("state")) {
-      const session = this.byClientId.get(clientId) as Session;
-      session.records ??= new Map();
-      session.records.set(key, value);
-    }
+  get offlineCount(): number {
+    return this.#parts.table.byClientId.size - this.#connectedCount;
   }
 
-  /** Once subscriptions are restored too: every session is now one whose client has left. */
-  startCountdowns(): void {
-    for (const session of this.byClientId.values()) this.#goOffline(session);
+  all(): Iterable<Session> {
+    return this.#parts.table.byClientId.values();
+  }
+
+  find(clientId: string): Session | undefined {
+    return this.#parts.table.byClientId.get(clientId);
+  }
+
+  /** At the start, when every session is one whose client has left. */
+  startCountdowns(): Job {
+    return this.#countDown(({ connection }) => connection === undefined);
+  }
+
+  /** After a reload, which may have changed how long a session is kept. */
+  renewCountdowns(): Job {
+    return this.#countDown(({ offlineAt }) => offlineAt !== undefined);
   }
 
   /** Throws if this user may not connect under the client id, with or without a session. */
   check(principal: Principal, clientId: string, request: SessionRequest | undefined): void {
-    const { access, footprint, sending, settings } = this.#broker;
+    const { access, table, wills } = this.#parts;
     const actor = { principal, clientId, grants: undefined };
-    const existing = this.byClientId.get(clientId);
-    if (existing !== undefined) {
-      access.requireOwner(actor, existing.principal, `the session of ${clientId}`);
-    } else if (request !== undefined) {
-      if (this.byClientId.size >= settings.limits.sessions) {
-        throw new RefusalError("limit-exceeded", `The broker holds its limit of ${settings.limits.sessions} sessions`);
-      }
-      if (request.keepForMs > 0) footprint.checkRoomFor("kept session");
-    }
-    if (request?.will !== undefined) sending.checkDestination(actor, request.will.message.destination);
+    const restored = this.find(clientId);
+    // A client that is back right after a start must find its will sent, and its session ended, if they were due.
+    if (restored?.connection === undefined && restored !== undefined) this.startCountdown(restored);
+    const existing = this.find(clientId);
+    if (existing !== undefined) access.requireOwner(actor, existing.principal, `the session of ${clientId}`);
+    else if (request !== undefined) table.checkRoom(request.keepForMs > 0);
+    if (request?.will !== undefined) wills.check(actor, request.will);
   }
 
   attach(connection: ClientConnection, clientId: string, request: SessionRequest): Connected {
-    const earlier = this.byClientId.get(clientId);
+    const { table, wills } = this.#parts;
+    const earlier = this.find(clientId);
     const resumed = request.resume ? earlier : undefined;
     if (earlier !== undefined && resumed === undefined) this.end(earlier);
 
-    const session = resumed ?? new Session(clientId, connection.principal, request.keepForMs, request.keepForMs > 0);
+    const session =
+      resumed ?? table.add(new Session(clientId, connection.principal, request.keepForMs, request.keepForMs > 0));
     session.cancelTimers();
     session.principal = connection.principal;
     session.grants = undefined;
     session.keepForMs = request.keepForMs;
     session.connection = connection;
     session.offlineSince = undefined;
-    this.#setWill(session, request.will);
-    this.#save(session);
-    this.byClientId.set(clientId, session);
-    this.#broker.hooks.changed.emit(session);
+    session.offlineAt = undefined;
+    wills.set(session, request.will);
+    table.save(session);
     connection.session = session;
-    return { kind: "connected", sessionResumed: resumed !== undefined, records: new Map(session.records) };
-  }
-
-  /** Nothing is sent under a login that no longer holds. The session stays, in case its user was removed by mistake. */
-  recheckOwners(): void {
-    for (const session of this.byClientId.values()) {
-      if (!this.#broker.access.refresh(session)) this.discardWill(session);
-    }
+    this.#connectedCount++;
+    this.changed.emit(session);
+    const keepForMs = this.#allowedMs(session);
+    return {
+      kind: "connected",
+      sessionResumed: resumed !== undefined,
+      records: new Map(session.records),
+      keepForMs: keepForMs < request.keepForMs ? keepForMs : undefined,
+    };
   }
 
   discardWill(session: Session): void {
     if (session.will === undefined) return;
-    this.#setWill(session, undefined);
-    this.#save(session);
+    this.#parts.wills.set(session, undefined);
+    this.#parts.table.save(session);
   }
 
   prepareToLeave({ session }: ClientConnection, { discardWill, keepSessionForMs }: Disconnect): void {
     if (session === undefined) return;
-    if (discardWill) this.#setWill(session, undefined);
+    if (discardWill) this.#parts.wills.set(session, undefined);
     if (keepSessionForMs !== undefined && session.isStored) session.keepForMs = keepSessionForMs;
-    this.#save(session);
+    this.#parts.table.save(session);
   }
 
   detach({ session }: ClientConnection, cause: EndCause): void {
     if (session === undefined) return;
     session.connection = undefined;
-    // A stored session's will is sent after the restart, unless its client is back within the delay.
-    if (cause === "client") this.#goOffline(session);
+    this.#connectedCount--;
+    // After a stop, the countdown begins at the next start.
+    if (cause === "client") this.startCountdown(session);
   }
 
-  /** Throws if `changeRecords` would. */
-  checkRecords(connection: ClientConnection, changes: readonly RecordChange[]): Session {
-    const { session } = connection;
-    // A held send may outlive its connection, but by then the session has ended, or has been resumed without it.
-    if (session?.connection !== connection) throw new RefusalError("invalid-command", "Records need a session");
-    const limit = this.#broker.settings.limits.recordsPerSession;
-    const isFull = (session.records?.size ?? 0) >= limit;
-    if (isFull && changes.some(({ key, value }) => value !== undefined && !session.records?.has(key))) {
-      throw new RefusalError("limit-exceeded", `A session may keep at most ${limit} records`);
-    }
-    return session;
-  }
-
-  changeRecords(connection: ClientConnection, changes: readonly RecordChange[] | undefined): undefined {
-    if (changes === undefined || changes.length === 0) return;
-    const session = this.checkRecords(connection, changes);
-    session.records ??= new Map();
-    for (const { key, value } of changes) {
-      if (value === undefined) session.records.delete(key);
-      else session.records.set(key, value);
-      this.#saveRecord(session, key, value);
-    }
-  }
-
-  end(session: Session): void {
-    const { store, subscriptions } = this.#broker;
+  /** Sends the will and ends the session, each at once if it is due, and else when it will be. */
+  startCountdown(session: Session): void {
+    const { clock, jobs, table } = this.#parts;
     session.cancelTimers();
-    for (const subscription of session.subscriptions) subscriptions.leave(subscription, session);
-    this.#sendWill(session);
-    for (const key of session.records?.keys() ?? []) this.#saveRecord(session, key, undefined);
-    if (session.isStored) store.setRecord(recordKey("session", session.clientId), undefined);
-    this.byClientId.delete(session.clientId);
-    this.#broker.hooks.changed.emit(session);
-  }
-
-  /** Its client has resumed it on another broker. */
-  endWithoutWill(session: Session): void {
-    this.#setWill(session, undefined);
-    this.end(session);
-  }
-
-  /** Takes in a session from another broker, unless the client id has one here. */
-  adopt(
-    clientId: string,
-    owner: Principal,
-    keepForMs: number,
-    records: readonly (readonly [string, string])[],
-  ): Session {
-    const existing = this.byClientId.get(clientId);
-    if (existing !== undefined) return existing;
-    const session = new Session(clientId, owner, keepForMs, true);
-    session.records = new Map(records);
-    for (const [key, value] of records) this.#saveRecord(session, key, value);
-    this.byClientId.set(clientId, session);
-    this.#broker.hooks.changed.emit(session);
-    this.#broker.turns.run(() => session.connection === undefined && this.#goOffline(session));
-    return session;
-  }
-
-  #goOffline(session: Session): void {
-    const { clock, turns } = this.#broker;
-    const now = clock.now();
     if (session.offlineSince === undefined) {
-      session.offlineSince = now;
-      this.#save(session);
+      session.offlineSince = clock.now();
+      session.offlineAt = clock.monotonic();
+      table.save(session);
     }
-    const awayMs = now - session.offlineSince;
-    if (awayMs >= session.keepForMs) {
+    session.offlineAt ??= clock.monotonic() - Math.max(clock.now() - session.offlineSince, 0);
+    const awayMs = clock.monotonic() - session.offlineAt;
+    const allowedMs = this.#allowedMs(session);
+    if (awayMs >= allowedMs) {
       this.end(session);
       return;
     }
-    if (session.keepForMs !== Infinity) {
-      session.expiryTimer = turns.after(session.keepForMs - awayMs, () => this.end(session));
-    }
+    if (allowedMs !== Infinity) session.expiryTimer = jobs.after(allowedMs - awayMs, () => this.end(session));
     if (session.will === undefined) return;
     if (awayMs >= session.will.delayMs) this.#sendWill(session);
-    else session.willTimer = turns.after(session.will.delayMs - awayMs, () => this.#sendWill(session));
+    else session.willTimer = jobs.after(session.will.delayMs - awayMs, () => this.#sendWill(session));
+  }
+
+  end(session: Session): void {
+    const { subscriptions, table } = this.#parts;
+    session.cancelTimers();
+    for (const subscription of session.subscriptions) subscriptions.leave(subscription, session);
+    this.#sendWill(session);
+    table.delete(session);
+    this.changed.emit(session);
+  }
+
+  *#countDown(isChosen: (session: Session) => boolean): Job {
+    for (const session of this.all()) {
+      if (isChosen(session)) this.startCountdown(session);
+      yield;
+    }
+  }
+
+  #allowedMs({ keepForMs }: Session): number {
+    return Math.min(keepForMs, this.#parts.config.settings.offlineDurableSubscriberTimeoutMs || Infinity);
   }
 
   #sendWill(session: Session): void {
     const { will } = session;
     if (will === undefined) return;
+    this.#parts.jobs.charge(16);
     this.discardWill(session);
-    const timestamp = this.#broker.clock.now();
-    const expiration = will.timeToLiveMs === undefined ? 0 : timestamp + will.timeToLiveMs;
-    this.#broker.sending.sendOnBehalfOf(session, will.message.with({ timestamp, expiration }));
-  }
-
-  #setWill(session: Session, will: Will | undefined): void {
-    const { store, sequencer } = this.#broker;
-    will?.message.unpin();
-    if (session.isStored && session.will !== undefined) {
-      store.write({ kind: "remove", backlog: SystemBacklog.wills, sequence: session.will.message.sequence });
-    }
-    if (session.isStored && will !== undefined) store.place(sequencer.stamp(will.message), SystemBacklog.wills, 0);
-    session.will = will;
-  }
-
-  #save(session: Session): void {
-    if (!session.isStored) return;
-    const { will } = session;
-    const record: SessionRecord = {
-      owner: storedPrincipal(session.principal),
-      keepForMs: session.keepForMs === Infinity ? null : session.keepForMs,
-      offlineSince: session.offlineSince,
-      will: will && { sequence: will.message.sequence, delayMs: will.delayMs, timeToLiveMs: will.timeToLiveMs },
-    };
-    this.#broker.store.setRecord(recordKey("session", session.clientId), JSON.stringify(record));
-  }
-
-  #saveRecord(session: Session, key: string, value: string | undefined): void {
-    if (session.isStored) this.#broker.store.setRecord(recordKey("state", pairName(session.clientId, key)), value);
+    this.#parts.wills.send(session, will);
   }
 }

@@ -1,23 +1,37 @@
 import { type Outcome, RefusalError, type Settle, unreachable } from "@ferrymq/commands";
 import type { Entry } from "../backlog/entry.ts";
-import type { Broker } from "../broker.ts";
 import type { ClientConnection } from "./connection.ts";
-import type { Delivery } from "./consumer.ts";
+import type { Consumer, Delivery } from "./consumer.ts";
+import type { Redelivery } from "./redelivery.ts";
+import type { SessionRecords } from "./session-records.ts";
 
 export type FinalOutcome = Exclude<Outcome, "seen">;
 
 const MAX_CAUSE_LENGTH = 4096;
 
+/** What a `settle` command comes to. */
+export interface Settled {
+  readonly consumer: Consumer;
+  readonly deliveries: readonly Delivery[];
+  readonly outcome: FinalOutcome;
+  readonly cause: string | undefined;
+}
+
 /** What a consumer's word on its deliveries does. */
 export class Settlement {
-  readonly #broker: Broker;
+  /** Takes a settlement that belongs to a transaction. */
+  enlist: (connection: ClientConnection, request: Settle, settled: Settled) => void = () => {
+    throw new RefusalError("unknown-transaction", "This broker has no transactions");
+  };
+  readonly #records: SessionRecords;
+  readonly #redelivery: Redelivery;
 
-  constructor(broker: Broker) {
-    this.#broker = broker;
+  constructor(records: SessionRecords, redelivery: Redelivery) {
+    this.#records = records;
+    this.#redelivery = redelivery;
   }
 
   settle(connection: ClientConnection, request: Settle): undefined {
-    const { sessions, transactions } = this.#broker;
     const { outcome, transactionId, records } = request;
     const consumer = connection.consumers.get(request.consumerId);
     const index = consumer?.indexOf(request.deliveryId) ?? -1;
@@ -31,50 +45,48 @@ export class Settlement {
       ? consumer.unsettled.toArray(index + 1)
       : [consumer.unsettled.at(index) as Delivery];
     if (outcome === "seen") {
-      sessions.changeRecords(connection, records);
+      this.#records.change(connection, records);
       for (const delivery of deliveries) consumer.markSeen(delivery);
       return;
     }
     const cause = request.cause?.slice(0, MAX_CAUSE_LENGTH);
     if (transactionId !== undefined) {
-      transactions.open(connection, transactionId).addSettlements(consumer, deliveries, outcome, cause);
+      this.enlist(connection, request, { consumer, deliveries, outcome, cause });
       return;
     }
-    sessions.changeRecords(connection, records);
+    if (records !== undefined) this.#records.change(connection, records);
     for (const delivery of deliveries) {
       consumer.release(delivery);
       if (delivery.entry !== undefined) this.apply(delivery.entry, outcome, cause);
     }
   }
 
-  apply(entry: Entry, outcome: FinalOutcome, cause: string | undefined): undefined {
-    const { deadLetters, redelivery } = this.#broker;
-    const { backlog } = entry.lane;
+  apply(entry: Entry, outcome: FinalOutcome, cause: string | undefined): void {
     switch (outcome) {
       case "accept":
-        backlog.consume(entry);
+        entry.backlog.consume(entry);
         return;
       case "release":
-        backlog.putBack(entry);
+        this.#redelivery.release(entry);
         return;
       case "retry":
-        redelivery.retry(entry, cause);
+        this.#redelivery.retry(entry, cause);
         return;
       case "reject":
-        if (backlog.owner.policy.redelivery !== undefined) redelivery.retry(entry, cause);
-        else deadLetters.bury(entry, cause ?? "The consumer rejected the message");
+        this.#redelivery.reject(entry, cause);
         return;
       case "dead-letter":
-        deadLetters.bury(entry, cause ?? "The consumer gave up on the message");
+        this.#redelivery.giveUp(entry, cause ?? "The consumer gave up on the message");
         return;
       case "expired":
-        deadLetters.dispose(entry, "expired");
+        entry.backlog.drop(entry, "expired");
         return;
       case "discard":
-        backlog.drop(entry, "discarded");
+        entry.backlog.drop(entry, "discarded");
         return;
       default:
-        return unreachable(outcome);
+        unreachable(outcome);
+        return;
     }
   }
 }

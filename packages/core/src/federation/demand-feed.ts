@@ -1,112 +1,145 @@
 import type { Demand, DemandChanges, Filter } from "@ferrymq/commands";
-import type { Broker } from "../broker.ts";
 import { Consumer } from "../clients/consumer.ts";
+import type { Consumers } from "../clients/consumers.ts";
+import type { QueueConsumers } from "../clients/queue-consumers.ts";
 import { Session } from "../clients/session.ts";
-import type { Place } from "../routing/destinations.ts";
+import type { Sessions } from "../clients/sessions.ts";
+import type { QueueOrTopic } from "../routing/destination.ts";
+import type { Destinations } from "../routing/destinations.ts";
+import { interestOf } from "../routing/filter.ts";
+import type { FilterIndex } from "../routing/filter-index.ts";
 import { isReserved } from "../routing/reserved-names.ts";
-import { interestOf, Subscription } from "../routing/subscription.ts";
+import { Subscription } from "../routing/subscription.ts";
+import type { Subscriptions } from "../routing/subscriptions.ts";
+import type { Announcer, Membership } from "./membership.ts";
+import { hasMigrated } from "./migration-state.ts";
+import type { Migrations } from "./migrations.ts";
+import { planOf } from "./plans.ts";
 
-const MAX_CHANGES_AT_ONCE = 1000;
+/** Sources and their demands, together. */
+const MAX_STEPS_AT_ONCE = 1000;
 
-/** A hand-over, or the count of them: it says for itself what others must know. */
-export interface Announcer {
-  demand(): Demand[];
+type DemandSource = Consumer | Subscription | Session | QueueOrTopic | Announcer;
+
+interface Parts {
+  readonly consumers: Consumers;
+  readonly destinations: Destinations;
+  readonly filters: FilterIndex;
+  readonly membership: Membership;
+  readonly migrations: Migrations;
+  readonly onQueues: QueueConsumers;
+  readonly sessions: Sessions;
+  readonly subscriptions: Subscriptions;
 }
-
-export type DemandSource = Consumer | Subscription | Session | Place | Announcer;
 
 /** Keeps track of what other brokers must know of this one, by comparing each thing that changed with its last report. */
 export class DemandFeed {
-  readonly #broker: Broker;
+  readonly #parts: Parts;
   readonly #reported = new Map<DemandSource, string[]>();
   readonly #changed = new Set<DemandSource>();
+  /** What was there when the broker joined the network, as far as it has not been reported yet. */
+  #unreported: Iterator<DemandSource> | undefined;
 
-  constructor(broker: Broker) {
-    const { consumers, destinations, hooks, roaming, sessions, subscriptions } = broker;
-    this.#broker = broker;
-    hooks.consumer.listen((consumer) => this.#note(consumer.subscription ?? consumer));
-    hooks.filter.listen((subscription) => this.#note(subscription));
-    hooks.destination.listen((place) => place.owner !== undefined && this.#note(place));
-    hooks.changed.listen((source) => this.#note(source));
-    for (const sources of [
-      consumers.all(),
-      subscriptions.all,
-      sessions.byClientId.values(),
-      destinations.temporary(),
-      roaming.announcers(),
-    ]) {
-      for (const source of sources) this.#changed.add(source);
-    }
+  constructor(parts: Parts) {
+    this.#parts = parts;
+    parts.membership.joined.listen(() => this.#start());
   }
 
   takeChanges(): DemandChanges {
     const changes = new Map<string, number>();
+    let steps = 0;
     for (const source of this.#changed) {
-      if (changes.size >= MAX_CHANGES_AT_ONCE) break;
+      if (steps >= MAX_STEPS_AT_ONCE) break;
       this.#changed.delete(source);
-      const current = this.#demandOf(source).map((demand) => JSON.stringify(demand));
-      for (const json of this.#reported.get(source) ?? []) changes.set(json, (changes.get(json) ?? 0) - 1);
-      for (const json of current) changes.set(json, (changes.get(json) ?? 0) + 1);
-      if (current.length > 0) this.#reported.set(source, current);
-      else this.#reported.delete(source);
+      steps += this.#report(source, changes);
     }
-    return { changes, isComplete: this.#changed.size === 0 };
+    while (this.#unreported !== undefined && steps < MAX_STEPS_AT_ONCE) {
+      const next = this.#unreported.next();
+      if (next.done) this.#unreported = undefined;
+      else steps += this.#report(next.value, changes);
+    }
+    return { changes, isComplete: this.#changed.size === 0 && this.#unreported === undefined };
   }
 
-  #note(source: DemandSource): void {
-    this.#changed.add(source);
-    this.#broker.network?.onDemandChanged();
+  #start(): void {
+    const { consumers, destinations, filters, membership, onQueues, sessions, subscriptions } = this.#parts;
+    const note = (source: DemandSource): void => {
+      this.#changed.add(source);
+      membership.network?.onDemandChanged();
+    };
+    consumers.changed.listen((consumer) => note(consumer.subscription ?? consumer));
+    filters.changed.listen(({ subscription }) => note(subscription));
+    destinations.changed.listen((destination) => destination.owner !== undefined && note(destination));
+    onQueues.unreadableChanged.listen(note);
+    subscriptions.changed.listen(note);
+    sessions.changed.listen(note);
+    membership.announced.listen(note);
+    this.#unreported = this.#allSources();
+  }
+
+  *#allSources(): Generator<DemandSource> {
+    const { consumers, destinations, migrations, sessions, subscriptions } = this.#parts;
+    yield* consumers.all();
+    yield* subscriptions.all;
+    yield* sessions.all();
+    yield* destinations.temporary;
+    yield* migrations.announcers();
+  }
+
+  /** Returns how many steps that took. */
+  #report(source: DemandSource, changes: Map<string, number>): number {
+    const earlier = this.#reported.get(source) ?? [];
+    const current = this.#demandOf(source).map((demand) => JSON.stringify(demand));
+    for (const json of earlier) changes.set(json, (changes.get(json) ?? 0) - 1);
+    for (const json of current) changes.set(json, (changes.get(json) ?? 0) + 1);
+    if (current.length > 0) this.#reported.set(source, current);
+    else this.#reported.delete(source);
+    return 1 + Math.max(earlier.length, current.length);
   }
 
   #demandOf(source: DemandSource): Demand[] {
-    const { destinations, sessions } = this.#broker;
+    const { destinations, sessions } = this.#parts;
     if (source instanceof Consumer) return queueDemand(source);
-    if (source instanceof Subscription) return source.backlog.destroyed ? [] : subscriptionDemand(source);
+    if (source instanceof Subscription) return source.backlog.isDestroyed ? [] : subscriptionDemand(source);
     if (source instanceof Session) {
-      const isKept = source.isStored && sessions.byClientId.get(source.clientId) === source;
+      const isKept = source.isStored && sessions.find(source.clientId) === source;
       return isKept ? [{ kind: "client", clientId: source.clientId }] : [];
     }
     if ("demand" in source) return source.demand();
-    const isOwn = source.owner !== undefined && destinations.find(source.destination) === source;
-    return isOwn ? [{ kind: "temporary", destination: source.destination.key }] : [];
+    const isOwn = source.owner !== undefined && destinations.find(source.name) === source;
+    return isOwn ? [{ kind: "temporary", destination: source.name.key }] : [];
   }
 }
 
-function queueDemand({ connection, filters, isBrowser, isOpen, priority, subscription }: Consumer): Demand[] {
-  if (!isOpen || isBrowser || subscription !== undefined) return [];
+function queueDemand(consumer: Consumer): Demand[] {
+  if (!consumer.isOpen || consumer.isBrowser || consumer.subscription !== undefined) return [];
+  const { filters, priority, unreadableQueues } = consumer;
   const { selector, convertStrings } = filters[0];
-  const { access, destinations } = connection.broker;
-  return filters.filter(isNetworked).map(({ destination }) => {
-    const matching = access.isRestricted && destination.isPattern ? destinations.queuesMatching(destination) : [];
-    const except = matching.flatMap((queue) =>
-      access.allows(connection, "read", queue.destination) ? [] : queue.destination.key,
-    );
-    return {
-      kind: "queue",
-      priority,
-      except: except.length > 0 ? except : undefined,
-      ...interestOf({ destination, selector, convertStrings }),
-    };
-  });
+  return filters.filter(isNetworked).map(({ destination }) => ({
+    kind: "queue",
+    priority,
+    except: destination.isPattern && unreadableQueues?.size ? [...unreadableQueues] : undefined,
+    ...interestOf({ destination, selector, convertStrings }),
+  }));
 }
 
 function subscriptionDemand(subscription: Subscription): Demand[] {
-  const { backlog, clientId, identity, journey, key } = subscription;
+  const { backlog, clientId, identity, key } = subscription;
+  const migration = hasMigrated(subscription) ? subscription.migration : undefined;
   if (subscription.isShared && key !== undefined) {
     if (subscription.endedAt !== undefined) return [{ kind: "group-ended", key, at: subscription.endedAt }];
     if (!subscription.isHeldHere || !subscription.requestedFilters.every(isNetworked)) return [];
-    const members = backlog.dispatcher.rota.members.filter(({ consumer }) => !consumer.isLink);
     return [
-      { kind: "group", key, plan: subscription.plan },
-      ...members.map((): Demand => ({ kind: "group-member", key })),
+      { kind: "group", key, plan: planOf(subscription) },
+      ...subscription.subscribers.map((): Demand => ({ kind: "group-member", key })),
     ];
   }
-  const isOwned = identity?.lifetime === "durable" && clientId !== undefined && journey?.departure === undefined;
+  const isOwned = identity?.lifetime === "durable" && clientId !== undefined && migration?.departure === undefined;
   const demands: Demand[] = isOwned ? [{ kind: "client", clientId }] : [];
-  if (journey?.isArriving || journey?.until !== undefined) return demands;
+  if (migration?.isArriving || migration?.until !== undefined) return demands;
   for (const { destination, selector, convertStrings, maxQos } of subscription.requestedFilters.filter(isNetworked)) {
     const interest = interestOf({ destination, selector, convertStrings });
-    if (backlog.dispatcher.hasClients) demands.push({ kind: "topic", durable: false, ...interest });
+    if (subscription.hasConsumers) demands.push({ kind: "topic", durable: false, ...interest });
     if (backlog.durable && maxQos !== 0) demands.push({ kind: "topic", durable: true, ...interest });
   }
   return demands;

@@ -1,44 +1,73 @@
-import { type Demand, Destination, type Handover, Message, NO_BYTES, Persistence } from "@ferrymq/commands";
+import { type Clock, type Demand, Destination, type Handover, Message, NO_BYTES, Persistence } from "@ferrymq/commands";
+import { z } from "zod";
+import type { Backlog } from "../backlog/backlog.ts";
 import { type Entry, historyOf } from "../backlog/entry.ts";
+import type { Lane } from "../backlog/lane.ts";
 import { walk } from "../backlog/walk.ts";
-import type { Broker } from "../broker.ts";
+import type { GroupCommit } from "../kernel/group-commit.ts";
+import type { Job, Jobs } from "../kernel/jobs.ts";
+import { REPLAY_LANE } from "../kernel/layout.ts";
+import { recordKey, recordType } from "../kernel/records.ts";
+import type { Sequencer } from "../kernel/sequencer.ts";
+import type { Turns } from "../kernel/turns.ts";
 import type { Subscription } from "../routing/subscription.ts";
-import { recordKey } from "../storage/layout.ts";
-import type { Announcer } from "./demand-feed.ts";
+import type { Announcer, Membership } from "./membership.ts";
+import type { Migrated } from "./migration-state.ts";
+import type { Outboxes } from "./outboxes.ts";
 
-export interface DepartureRecord {
-  readonly id: string;
-  readonly clientId: string;
-  readonly to: string;
-  /**
-   * It has `offered` the state; is `sending` the backlogs, which could overtake that by another way if they left sooner;
-   * has `sent` them and said so; is `confirmed` by the new owner; has `flushed`, which is to pass on what was on its way
-   * here then, and said so; is `retired`, and so no more.
-   */
-  stage: "offered" | "sending" | "sent" | "confirmed" | "flushed" | "retired";
-}
+export const DEPARTURE_RECORD = recordType(
+  "departure",
+  z.object({
+    id: z.string(),
+    clientId: z.string(),
+    to: z.string(),
+    /**
+     * - `offered`: the client's state has been sent.
+     * - `sending`: the backlogs follow. Had they left sooner, they could have overtaken the state by another way.
+     * - `sent`: they have gone, and a `done` behind them.
+     * - `confirmed`: the new owner has said that the move has taken effect.
+     * - `flushed`: what was on its way here then has been passed on too, and a last `done` behind it.
+     * - `retired`: it is over, and has no record.
+     */
+    stage: z.enum(["offered", "sending", "sent", "confirmed", "flushed", "retired"]),
+  }),
+);
+
+export type DepartureRecord = z.infer<typeof DEPARTURE_RECORD.schema>;
 
 const HANDOVER_TOPIC = Destination.named("topic", "$SYS.handover");
 
-/** The old owner's side of a client's move: it sends the client's state and backlogs, and then the stragglers. */
+export interface DepartureParts {
+  readonly clock: Clock;
+  readonly jobs: Jobs;
+  readonly membership: Membership;
+  readonly outboxes: Outboxes;
+  readonly sequencer: Sequencer;
+  readonly store: GroupCommit;
+  readonly turns: Turns;
+}
+
+/** The old owner's side of one client's move: it sends the client's state and backlogs, and then the stragglers. */
 export class Departure implements Announcer {
   readonly record: DepartureRecord;
-  readonly subscriptions: Subscription[] = [];
-  /** Shared subscriptions that the client was a member of, kept alive until it is one again on the new broker. */
+  readonly stubs: Migrated[] = [];
+  /** Shared subscriptions that the client was a member of, held until it is one again on the new broker. */
   readonly groups: Subscription[] = [];
-  readonly #broker: Broker;
-  #walksUnderWay = 0;
+  readonly #parts: DepartureParts;
+  readonly #onFlushed: (departure: Departure) => void;
+  #isForwarding = false;
   #isAnnounced: boolean;
   #flush: "unasked" | "asked" | "done" = "unasked";
 
-  constructor(broker: Broker, record: DepartureRecord) {
-    this.#broker = broker;
+  constructor(parts: DepartureParts, record: DepartureRecord, onFlushed: (departure: Departure) => void) {
+    this.#parts = parts;
     this.record = record;
+    this.#onFlushed = onFlushed;
     this.#isAnnounced = !this.isConfirmed;
   }
 
   get hasStubs(): boolean {
-    return this.subscriptions.some(({ backlog }) => !backlog.destroyed);
+    return this.stubs.some(({ backlog }) => !backlog.isDestroyed);
   }
 
   get isConfirmed(): boolean {
@@ -51,25 +80,23 @@ export class Departure implements Announcer {
   }
 
   setStage(stage: DepartureRecord["stage"]): void {
-    const { hooks, store } = this.#broker;
+    const { membership, store } = this.#parts;
     this.record.stage = stage;
     store.setRecord(
-      recordKey("departure", this.record.id),
+      recordKey(DEPARTURE_RECORD, this.record.id),
       stage === "retired" ? undefined : JSON.stringify(this.record),
     );
-    hooks.changed.emit(this);
+    membership.announced.emit(this);
     if (stage !== "confirmed" && stage !== "retired") return;
     // The new owner stops saying that the client has arrived once this is withdrawn, so a crash must not bring it back.
-    store.whenDurable(store.lastWritten, {
-      run: () => {
-        this.#isAnnounced = false;
-        hooks.changed.emit(this);
-      },
+    store.afterWrites(() => {
+      this.#isAnnounced = false;
+      membership.announced.emit(this);
     });
   }
 
   sendNotice(kind: "grant" | "done", body: Buffer = NO_BYTES, isLast?: true): void {
-    const { clock, outboxes, sequencer } = this.#broker;
+    const { clock, outboxes } = this.#parts;
     const details = { handover: { id: this.record.id, kind, isLast } };
     const message = new Message({
       destination: HANDOVER_TOPIC,
@@ -78,28 +105,42 @@ export class Departure implements Announcer {
       body,
       details,
     });
-    outboxes.open(this.record.to).add(sequencer.stamp(message), 1, 0);
+    outboxes.open(this.record.to).append(message, 1);
   }
 
-  /** Moves all that waits in the subscriptions to the new owner's outbox. */
+  /** Moves all that waits in the stubs to the new owner's outbox. */
   forward(): void {
-    if (this.#walksUnderWay > 0 || this.record.stage === "offered" || this.record.stage === "retired") return;
-    const backlogs = this.subscriptions.filter(({ backlog }) => backlog.waitingCount > 0);
-    this.#walksUnderWay = backlogs.length;
-    if (backlogs.length === 0) this.#announceBacklogsSent();
-    if (this.record.stage === "confirmed") this.#announceFlushed(backlogs.length === 0);
-    for (const subscription of backlogs) {
-      walk(subscription.backlog, {
-        picks: () => true,
-        take: (entry) => this.#send(entry, subscription),
-        goesOn: () => true,
-        onDone: () => {
-          if (--this.#walksUnderWay > 0) return;
-          this.#announceBacklogsSent();
-          this.forward();
-        },
-      });
+    if (this.#isForwarding || this.record.stage === "offered" || this.record.stage === "retired") return;
+    const stubs = this.stubs.filter(({ backlog }) => backlog.hasWaiting);
+    if (stubs.length === 0) this.#announceBacklogsSent();
+    if (this.record.stage === "confirmed") this.#announceFlushed(stubs.length === 0);
+    if (stubs.length === 0) return;
+    this.#isForwarding = true;
+    this.#parts.jobs.start(this.#forwardAll(stubs), () => {
+      this.#isForwarding = false;
+      this.#announceBacklogsSent();
+      this.forward();
+    });
+  }
+
+  /** In the order in which the client would have had them, with the retained messages that it is still owed. */
+  *#forwardAll(stubs: readonly Migrated[]): Job {
+    const { jobs, sequencer, store } = this.#parts;
+    for (const stub of stubs) {
+      const { backlog } = stub;
+      for (let replay = backlog.replays?.current; replay !== undefined; replay = backlog.replays?.current) {
+        yield* this.#forwardLanes(stub, lanesOf(backlog, "ordinary"), replay.follows);
+        backlog.replays?.feed();
+        yield* this.#forwardLanes(stub, lanesOf(backlog, "replay"), sequencer.last);
+        yield (resume) => store.afterWrites(() => jobs.later({ run: resume }));
+      }
+      yield* this.#forwardLanes(stub, backlog.lanes, sequencer.last);
     }
+  }
+
+  #forwardLanes(stub: Migrated, lanes: readonly Lane[], last: number): Job {
+    const take = (entry: Entry): void => this.#send(entry, stub);
+    return walk(stub.backlog, { range: { after: 0, last }, lanes, picks: () => true, take, goesOn: () => true });
   }
 
   #announceBacklogsSent(): void {
@@ -109,7 +150,8 @@ export class Departure implements Announcer {
   }
 
   #announceFlushed(isEmpty: boolean): void {
-    const { network, roaming, turns } = this.#broker;
+    const { membership, turns } = this.#parts;
+    const { network } = membership;
     if (this.#flush === "unasked" && network !== undefined) {
       this.#flush = "asked";
       network.flush(() => {
@@ -117,28 +159,31 @@ export class Departure implements Announcer {
         turns.run(() => this.forward());
       });
     }
-    const isHeld = this.subscriptions.some(({ journey }) => journey?.heldFor !== undefined);
+    const isHeld = this.stubs.some(({ migration }) => migration.heldFor !== undefined);
     if (this.#flush !== "done" || !isEmpty || isHeld) return;
     this.sendNotice("done", NO_BYTES, true);
     this.setStage("flushed");
-    roaming.onFlushed(this);
+    this.#onFlushed(this);
   }
 
-  #send(entry: Entry, subscription: Subscription): void {
-    const { deadLetters, outboxes, sequencer } = this.#broker;
-    const dropReason = subscription.screen(entry);
+  #send(entry: Entry, stub: Migrated): void {
+    const { dropReason, message, qos } = entry;
     if (dropReason !== undefined) {
-      deadLetters.dispose(entry, dropReason);
+      stub.backlog.drop(entry, dropReason);
       return;
     }
     const handover: Handover = {
       id: this.record.id,
       kind: "message",
-      subscription: subscription.key as string,
-      lineage: subscription.journey?.lineages?.[0],
+      subscription: stub.key as string,
+      lineage: stub.migration.lineages?.[0],
     };
-    const copy = entry.message.with({ details: { ...entry.message.details, hops: undefined, handover } });
-    subscription.backlog.consume(entry);
-    outboxes.open(this.record.to).add(sequencer.stamp(copy), entry.qos, 0, historyOf(entry));
+    const copy = message.with({ details: { ...message.details, hops: undefined, handover } });
+    stub.backlog.consume(entry);
+    this.#parts.outboxes.open(this.record.to).append(copy, qos, historyOf(entry));
   }
+}
+
+function lanesOf({ lanes }: Backlog, kind: "ordinary" | "replay"): Lane[] {
+  return lanes.filter(({ number }) => (number === REPLAY_LANE) === (kind === "replay"));
 }

@@ -1,9 +1,21 @@
 import type { Backlog } from "../backlog/backlog.ts";
 import { walk } from "../backlog/walk.ts";
-import type { Broker } from "../broker.ts";
-import type { Subscription } from "../routing/subscription.ts";
-import type { Journey } from "./journey.ts";
-import { HOLD_PREFIX, Outbox } from "./outboxes.ts";
+import { forEach, type Job, type Jobs } from "../kernel/jobs.ts";
+import type { Sequencer } from "../kernel/sequencer.ts";
+import type { Pipeline } from "../routing/pipeline.ts";
+import type { Subscriptions } from "../routing/subscriptions.ts";
+import type { Departures } from "./departures.ts";
+import { hasMigrated, type Migrated } from "./migration-state.ts";
+import { HOLD_PREFIX, type Outbox, type Outboxes } from "./outboxes.ts";
+
+interface Parts {
+  readonly departures: Departures;
+  readonly jobs: Jobs;
+  readonly outboxes: Outboxes;
+  readonly pipeline: Pipeline;
+  readonly sequencer: Sequencer;
+  readonly subscriptions: Subscriptions;
+}
 
 /** In place of the old broker's id, once the wait is over and the held messages are joining the others. */
 const RELEASING = "";
@@ -13,47 +25,49 @@ const RELEASING = "";
  * of their own until the old broker has passed on the older ones, and then join the subscription's behind those.
  */
 export class Holds {
-  readonly #broker: Broker;
+  readonly #parts: Parts;
   /** Each subscription with a `heldFor`, and its held messages, oldest first. */
-  readonly #held = new Map<Subscription, Outbox[]>();
+  readonly #held = new Map<Migrated, Outbox[]>();
   /** Those of them that still wait, by the hand-over that brought them. */
-  readonly #waiting = new Map<string, { readonly from: string; readonly subscriptions: Subscription[] }>();
+  readonly #waiting = new Map<string, { readonly from: string; readonly subscriptions: Migrated[] }>();
   readonly #emptying = new WeakSet<Outbox>();
 
-  constructor(broker: Broker) {
-    this.#broker = broker;
-    broker.hooks.changed.listen((source) => {
-      if ("journey" in source && source.backlog.destroyed) this.#end(source);
+  constructor(parts: Parts) {
+    this.#parts = parts;
+    parts.subscriptions.changed.listen((subscription) => {
+      if (hasMigrated(subscription) && subscription.backlog.isDestroyed) this.#end(subscription);
     });
   }
 
-  restore(): void {
-    const { backlogs, outboxes, subscriptions } = this.#broker;
+  *restore(): Job {
+    const { outboxes, subscriptions } = this.#parts;
     for (const subscription of subscriptions.all) {
-      if (subscription.journey?.heldFor !== undefined) this.begin(subscription);
+      if (hasMigrated(subscription) && subscription.migration.heldFor !== undefined) this.begin(subscription);
+      yield;
     }
-    for (const hold of outboxes.restoredHolds.splice(0).sort((a, b) => a.backlog.number - b.backlog.number)) {
-      const owner = backlogs.get(Number(hold.brokerId.slice(HOLD_PREFIX.length)))?.owner;
-      this.#held.get(owner as Subscription)?.push(hold);
+    const holds = outboxes.restoredHolds
+      .splice(0)
+      .sort((first, second) => first.backlog.number - second.backlog.number);
+    for (const hold of holds) {
+      const subscription = subscriptions.numbered(Number(hold.brokerId.slice(HOLD_PREFIX.length)));
+      if (hasMigrated(subscription)) this.#held.get(subscription)?.push(hold);
     }
   }
 
-  begin(subscription: Subscription): void {
-    const { arrivals, heldFor: from = RELEASING } = subscription.journey as Journey;
+  begin(subscription: Migrated): void {
+    const { arrivals, heldFor: from = RELEASING } = subscription.migration;
     const others = this.#waiting.get(arrivals[0])?.subscriptions ?? [];
     this.#held.set(subscription, []);
     if (from !== RELEASING) this.#waiting.set(arrivals[0], { from, subscriptions: [...others, subscription] });
   }
 
   /** Where the subscription's next new message goes. */
-  backlogFor(subscription: Subscription): Backlog {
+  backlogFor(subscription: Migrated): Backlog {
     const holds = this.#held.get(subscription) as Outbox[];
     const newest = holds.at(-1);
     // Emptying one that is on disk takes time, so under a steady flow it would never be empty.
     if (newest !== undefined && !this.#emptying.has(newest)) return newest.backlog;
-    const broker = this.#broker;
-    const hold = new Outbox(broker, HOLD_PREFIX + subscription.backlog.number, broker.sequencer.nextBacklogNumber());
-    hold.save();
+    const hold = this.#parts.outboxes.create(HOLD_PREFIX + subscription.backlog.number);
     holds.push(hold);
     return hold.backlog;
   }
@@ -65,7 +79,7 @@ export class Holds {
   releaseHandover(id: string): void {
     for (const subscription of this.#waiting.get(id)?.subscriptions ?? []) {
       if (!this.#held.has(subscription)) continue;
-      (subscription.journey as Journey).heldFor = RELEASING;
+      subscription.migration.heldFor = RELEASING;
       subscription.save();
       this.#empty(subscription);
     }
@@ -73,45 +87,42 @@ export class Holds {
   }
 
   /** After a start. */
-  resume(): void {
-    for (const subscription of [...this.#held.keys()]) {
-      if (subscription.journey?.heldFor === RELEASING) this.#empty(subscription);
-    }
+  resume(): Job {
+    const released = [...this.#held.keys()].filter(({ migration }) => migration.heldFor === RELEASING);
+    return forEach(released, (subscription) => this.#empty(subscription));
   }
 
-  #empty(subscription: Subscription): void {
-    const { roaming, sequencer } = this.#broker;
+  #empty(subscription: Migrated): void {
+    const { departures, jobs, pipeline, sequencer } = this.#parts;
     const holds = this.#held.get(subscription) ?? [];
-    for (; holds.length > 0; discard(holds.shift() as Outbox)) {
-      const [hold] = holds;
-      if (hold.backlog.waitingCount === 0) continue;
-      this.#emptying.add(hold);
-      walk(hold.backlog, {
-        picks: () => true,
-        take: (entry) => {
-          hold.backlog.consume(entry);
-          subscription.backlog.add(sequencer.stamp(entry.message.with({})), entry.qos, entry.readyAt);
-        },
-        goesOn: () => true,
-        onDone: () => hold.backlog.destroyed || this.#empty(subscription),
-      });
-      if (hold.backlog.waitingCount > 0) return;
+    while (holds.length > 0) {
+      const { backlog } = holds[0];
+      if (backlog.hasWaiting) {
+        this.#emptying.add(holds[0]);
+        const emptying = walk(backlog, {
+          range: { after: 0, last: sequencer.last },
+          picks: () => true,
+          take: (entry) => {
+            backlog.consume(entry);
+            pipeline.releaseInto(subscription.backlog, entry.message.with({}), entry.qos);
+          },
+          goesOn: () => true,
+        });
+        jobs.start(emptying, () => backlog.isDestroyed || this.#empty(subscription));
+        if (backlog.hasWaiting) return;
+      }
+      holds.shift()?.destroy();
     }
     this.#end(subscription);
-    roaming.forwardIfDeparted(subscription);
+    departures.forwardIfDeparted(subscription);
   }
 
-  #end(subscription: Subscription): void {
+  #end(subscription: Migrated): void {
     const holds = this.#held.get(subscription);
-    if (holds === undefined || subscription.journey === undefined) return;
+    if (holds === undefined) return;
     this.#held.delete(subscription);
-    for (const hold of holds) discard(hold);
-    subscription.journey.heldFor = undefined;
+    for (const hold of holds) hold.destroy();
+    subscription.migration.heldFor = undefined;
     subscription.save();
   }
-}
-
-function discard(hold: Outbox): void {
-  hold.backlog.destroy();
-  hold.save();
 }

@@ -1,44 +1,82 @@
-import { type LinkConsumerRequest, type Message, NO_REF } from "@ferrymq/commands";
+import type { LinkConsumerRequest, Message } from "@ferrymq/commands";
 import type { Entry } from "../backlog/entry.ts";
-import { Consumer } from "../clients/consumer.ts";
-import type { LinkCourier } from "./link-courier.ts";
+import { Receiver, type ReceiverView } from "../backlog/receiver.ts";
+import type { Jobs } from "../kernel/jobs.ts";
+import type { Turns } from "../kernel/turns.ts";
 
-/** Takes turns with a backlog's other consumers, on behalf of those on other brokers. */
-export class LinkConsumer extends Consumer {
-  override readonly isLink = true;
+/** A link's sending side, as its consumers see it. */
+export interface BatchSink {
+  readonly id: string;
+  readonly peerName: string;
+  readonly hasRoom: boolean;
+  add(entry: Entry, consumer: LinkConsumer): void;
+}
+
+/** Takes a backlog's messages on behalf of the consumers on other brokers. */
+export class LinkConsumer extends Receiver {
   readonly request: LinkConsumerRequest;
-  /** The peer has no room in this channel. */
+  readonly isFiltered = true;
+  /** The broker that has the consumer finds out which message is poison. */
+  readonly canIsolate = true;
+  /** The peer has no room in this backlog. */
   isPaused: boolean;
-  readonly #courier: LinkCourier;
+  /** How many of its messages have no receipt yet. */
+  inFlight = 0;
+  readonly #sink: BatchSink;
+  readonly #number: number;
 
-  constructor(courier: LinkCourier, consumerId: number, request: LinkConsumerRequest) {
-    super(
-      courier.connection,
-      { kind: "subscribe", ref: NO_REF, consumerId, creditMode: "window", priority: request.priority },
-      [],
-    );
-    this.#courier = courier;
+  constructor(parts: { turns: Turns; jobs: Jobs }, sink: BatchSink, number: number, request: LinkConsumerRequest) {
+    super(parts, request.priority);
+    this.#sink = sink;
+    this.#number = number;
     this.request = request;
     this.isPaused = request.paused;
-    this.credit = request.prefetch;
   }
 
-  override get isChoosy(): boolean {
-    return true;
+  get room(): number {
+    return this.request.prefetch - this.inFlight;
   }
 
-  override wants(message: Message, failures: number): boolean {
-    return this.request.wants(message, failures);
+  get view(): ReceiverView {
+    return {
+      id: `${this.#sink.id}:${this.#number}`,
+      connectionId: this.#sink.id,
+      clientId: this.#sink.peerName,
+      protocol: "link",
+      destinations: [],
+      selector: undefined,
+      priority: this.priority,
+      exclusive: false,
+      browser: false,
+      credit: this.request.prefetch,
+      unsettled: 0,
+    };
   }
 
-  override canTake(): boolean {
-    return this.inWindow < this.credit && !this.isPaused && this.#courier.hasRoom;
+  wants(message: Message, redeliveries: number): boolean {
+    return this.request.wants(message, redeliveries);
   }
 
-  override deliver(entry: Entry): void {
-    const { delivered } = this.connection.broker.hooks;
-    if (delivered.isWatched) delivered.emit(entry.message, this);
-    this.inWindow++;
-    this.#courier.load(entry, this);
+  canTake(): boolean {
+    return this.room > 0 && !this.isPaused && this.#sink.hasRoom;
+  }
+
+  isExclusive(): boolean {
+    return false;
+  }
+
+  /** A link outlasts the consumer behind it, so it keeps a group only while the group's messages have a way there. */
+  keepsGroupOf(message: Message): boolean {
+    return this.wants(message, 0);
+  }
+
+  deliver(entry: Entry): void {
+    this.inFlight++;
+    this.#sink.add(entry, this);
+  }
+
+  /** Its batches look after what it has taken. */
+  heldEntries(): Entry[] {
+    return [];
   }
 }

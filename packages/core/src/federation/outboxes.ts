@@ -1,12 +1,19 @@
-import type { Export, Message, Moves, Qos } from "@ferrymq/commands";
-import { Backlog, type BacklogOwner, type BacklogRecord } from "../backlog/backlog.ts";
-import type { Entry } from "../backlog/entry.ts";
+import type { Clock, Export, Message, Moves, Qos } from "@ferrymq/commands";
+import type { EntryState } from "@ferrymq/store/contract";
+import { z } from "zod";
+import type { Backlog } from "../backlog/backlog.ts";
+import type { Backlogs } from "../backlog/backlogs.ts";
+import type { DropReason } from "../backlog/counters.ts";
+import { BACKLOG_FIELDS, type BacklogOwner } from "../backlog/owner.ts";
 import { walk } from "../backlog/walk.ts";
-import type { Broker } from "../broker.ts";
-import type { DropReason } from "../counters.ts";
-import { DEFAULT_POLICY } from "../settings.ts";
-import type { BatchNumber } from "../storage/batch-writer.ts";
-import { type Recovered, recordKey } from "../storage/layout.ts";
+import type { DiskSpace } from "../kernel/disk-space.ts";
+import type { Job, Jobs } from "../kernel/jobs.ts";
+import { type Recovered, recordKey, recordType } from "../kernel/records.ts";
+import type { Sequencer } from "../kernel/sequencer.ts";
+import { DEFAULT_POLICY, type DestinationPolicy } from "../settings.ts";
+import type { Membership } from "./membership.ts";
+
+export const OUTBOX_RECORD = recordType("outbox", BACKLOG_FIELDS.extend({ brokerId: z.string() }));
 
 /** How much that is not stored may wait for one broker. More is dropped, and counted. */
 const QUOTA_BYTES = 1024 * 1024 * 1024;
@@ -14,8 +21,13 @@ const QUOTA_BYTES = 1024 * 1024 * 1024;
 /** With the number of a subscription's backlog, in place of a broker's id: what is held back for that subscription. */
 export const HOLD_PREFIX = "hold/";
 
-interface OutboxRecord extends BacklogRecord {
-  readonly brokerId: string;
+interface Parts {
+  readonly backlogs: Backlogs;
+  readonly clock: Clock;
+  readonly jobs: Jobs;
+  readonly membership: Membership;
+  readonly sequencer: Sequencer;
+  readonly space: DiskSpace;
 }
 
 /** What waits here to go to one other broker, however many links away: topic messages, and clients that move. */
@@ -26,10 +38,12 @@ export class Outbox implements BacklogOwner {
   readonly backlog: Backlog;
   /** How many messages had entered it at the last look for a stall. */
   enqueuedAtLastLook = 0;
+  readonly #parts: Parts;
 
-  constructor(broker: Broker, brokerId: string, number: number) {
+  constructor(parts: Parts, brokerId: string, number?: number) {
+    this.#parts = parts;
     this.brokerId = brokerId;
-    this.backlog = new Backlog(broker, this, number, true);
+    this.backlog = parts.backlogs.create(this, true, number);
   }
 
   get isBrief(): boolean {
@@ -41,110 +55,124 @@ export class Outbox implements BacklogOwner {
     return `the outbox for broker ${this.brokerId}`;
   }
 
+  policyFor(): DestinationPolicy {
+    return this.policy;
+  }
+
   localize(message: Message): Message {
     return message;
   }
 
   /** A moving subscription's messages are left for that subscription to judge. */
-  screen({ message }: Entry): DropReason | undefined {
+  screen(message: Message): DropReason | undefined {
     const mayExpire = message.expiration !== 0 && message.details.handover === undefined;
-    return mayExpire && message.hasExpired(this.backlog.broker.clock.now()) ? "expired" : undefined;
+    return mayExpire && message.hasExpired(this.#parts.clock.now()) ? "expired" : undefined;
   }
-
-  onLeftWaiting(): void {}
 
   save(): void {
     const { backlog, brokerId } = this;
-    const record: OutboxRecord = { brokerId, ...backlog.record };
-    backlog.broker.store.setRecord(
-      recordKey("outbox", backlog.number),
-      backlog.destroyed ? undefined : JSON.stringify(record),
-    );
+    const value = backlog.isDestroyed ? undefined : JSON.stringify({ brokerId, ...backlog.record });
+    this.#parts.space.store.setRecord(recordKey(OUTBOX_RECORD, backlog.number), value);
   }
 
-  add(message: Message, qos: Qos, readyAt: BatchNumber, history = 0): BatchNumber {
+  /** For a message that has its sequence. */
+  add(message: Message, qos: Qos, history: EntryState = 0): void {
     const { backlog } = this;
-    const isOutOfSpace =
-      backlog.spilledBytes >= QUOTA_BYTES || (backlog.spilledBytes > 0 && backlog.broker.usage.isTempFull);
-    if (!isOutOfSpace || backlog.stores(message, qos)) return backlog.add(message, qos, readyAt, history);
-    backlog.turnAway(message, "no-space");
-    return readyAt;
+    const { spilledBytes } = backlog;
+    const isOutOfSpace = spilledBytes >= QUOTA_BYTES || (spilledBytes > 0 && this.#parts.space.isTempFull);
+    if (isOutOfSpace && !backlog.stores(message, qos)) backlog.turnAway(message, "no-space");
+    else backlog.add(message, qos, history);
+  }
+
+  /** For one that comes from another backlog, or from nowhere. */
+  append(message: Message, qos: Qos, history: EntryState = 0): void {
+    this.add(this.#parts.sequencer.stamp(message), qos, history);
+  }
+
+  destroy(): void {
+    this.backlog.destroy();
+    this.save();
   }
 }
 
 export class Outboxes {
   readonly byBrokerId = new Map<string, Outbox>();
+  /** For `Holds` to take up. */
   readonly restoredHolds: Outbox[] = [];
-  readonly #broker: Broker;
+  readonly #parts: Parts;
 
-  constructor(broker: Broker) {
-    this.#broker = broker;
+  constructor(parts: Parts) {
+    this.#parts = parts;
   }
 
-  restore(recovered: Recovered): void {
-    for (const [number, json] of recovered.records("outbox")) {
-      const record: OutboxRecord = JSON.parse(json);
-      const outbox = new Outbox(this.#broker, record.brokerId, Number(number));
+  *restore(recovered: Recovered): Job {
+    for (const [number, record] of recovered.all(OUTBOX_RECORD)) {
+      const outbox = new Outbox(this.#parts, record.brokerId, Number(number));
       outbox.backlog.restore(recovered, record);
       if (outbox.isBrief) this.restoredHolds.push(outbox);
       else this.byBrokerId.set(record.brokerId, outbox);
+      yield;
     }
   }
 
   open(brokerId: string): Outbox {
     let outbox = this.byBrokerId.get(brokerId);
     if (outbox === undefined) {
-      outbox = new Outbox(this.#broker, brokerId, this.#broker.sequencer.nextBacklogNumber());
-      outbox.save();
+      outbox = this.create(brokerId);
       this.byBrokerId.set(brokerId, outbox);
-      this.#broker.network?.onBacklogChanged(`outbox:${brokerId}`);
+      this.#parts.membership.network?.onBacklogChanged(`outbox:${brokerId}`);
     }
     return outbox;
   }
 
-  /** Gives a message that was published here to each broker that wants it. Returns undefined if none does. */
-  export(
-    message: Message,
-    exports: readonly Export[],
-    moves: Moves | undefined,
-    readyAt: BatchNumber,
-  ): BatchNumber | undefined {
-    const stamped = moves === undefined ? message : message.with({ details: { ...message.details, moves } });
-    let taken: BatchNumber | undefined;
-    for (const target of exports) {
-      const manner = target.wants(message);
-      if (manner !== undefined) {
-        taken = this.open(target.brokerId).add(stamped, manner === "store" ? message.qos : 0, taken ?? readyAt);
-      }
-    }
-    return taken;
+  /** One that no link takes from. */
+  create(name: string): Outbox {
+    const outbox = new Outbox(this.#parts, name);
+    outbox.save();
+    return outbox;
   }
 
+  /** Gives a message that was published here to each broker that wants it. Returns whether any does. */
+  export(message: Message, exports: readonly Export[], moves: Moves | undefined): boolean {
+    const copy = moves === undefined ? message : message.with({ details: { ...message.details, moves } });
+    let isWanted = false;
+    for (const target of exports) {
+      const manner = target.wants(message);
+      if (manner === undefined) continue;
+      this.open(target.brokerId).add(copy, manner === "store" ? message.qos : 0);
+      isWanted = true;
+    }
+    return isWanted;
+  }
+
+  /** See `Federation.pruneOutbox`. */
   prune(brokerId: string, keeps: ((message: Message) => boolean) | undefined): void {
+    const { jobs, membership, sequencer } = this.#parts;
     const outbox = this.byBrokerId.get(brokerId);
     if (outbox === undefined) return;
-    const { backlog } = outbox;
     if (keeps === undefined) {
-      backlog.destroy();
-      outbox.save();
+      outbox.destroy();
       this.byBrokerId.delete(brokerId);
-      this.#broker.network?.onBacklogChanged(`outbox:${brokerId}`);
+      membership.network?.onBacklogChanged(`outbox:${brokerId}`);
       return;
     }
-    walk(backlog, {
+    const { backlog } = outbox;
+    const pruning = walk(backlog, {
+      range: { after: 0, last: sequencer.last },
       picks: ({ message, stored }) => !stored && message.details.handover === undefined && !keeps(message),
       take: (entry) => backlog.drop(entry, "undeliverable"),
       goesOn: () => backlog.bytes > backlog.storedBytes,
-      onDone: () => {},
     });
+    jobs.start(pruning);
   }
 
+  /** See `Federation.stalledOutboxes`. */
   stalled(): string[] {
     const stalled: string[] = [];
     for (const outbox of this.byBrokerId.values()) {
-      const { counters, takenCount, waitingCount } = outbox.backlog;
-      if (counters.enqueued - waitingCount - takenCount < outbox.enqueuedAtLastLook) stalled.push(outbox.brokerId);
-      outbox.enqueuedAtLastLook = counters.enqueued;
+      const { enqueued, inFlight, waiting } = outbox.backlog.counters;
+      if (enqueued - waiting - inFlight < outbox.enqueuedAtLastLook) stalled.push(outbox.brokerId);
+      outbox.enqueuedAtLastLook = enqueued;
     }
     return stalled;
   }

@@ -1,8 +1,9 @@
 import { RefusalError } from "@ferrymq/commands";
 import type { Backlog } from "../backlog/backlog.ts";
 import type { Entry } from "../backlog/entry.ts";
+import type { SequenceRange } from "../backlog/expiry-index.ts";
 import { listLane } from "../backlog/listing.ts";
-import type { Span } from "../backlog/walk.ts";
+import type { Job } from "../kernel/jobs.ts";
 import type { MessageView } from "./views.ts";
 
 /** A page ends after this much searching even if it is empty, so that each request is quick. */
@@ -15,51 +16,49 @@ export interface MessagePage {
   readonly next: string | undefined;
 }
 
-/** The next messages of a backlog, in the order of delivery. A cursor is a priority and a sequence. */
-export function readPage(
-  backlog: Backlog,
-  cursor: string | undefined,
-  limit: number,
-  { picks, span }: { readonly picks: (entry: Entry) => boolean; readonly span: Span },
-  use: (page: MessagePage) => void,
-): void {
-  const [startPriority, startAfter] = cursor === undefined ? [Infinity, 0] : parseCursor(cursor);
-  const lanes = backlog.lanes.filter(({ priority }) => priority <= startPriority);
-  const messages: MessageView[] = [];
-  let scanned = 0;
-  let bytes = 0;
+/** A lane, and the last sequence that was looked at in it. */
+export type Cursor = readonly [lane: number, after: number];
 
-  const readOn = (after: number): void => {
-    const [lane] = lanes;
-    if (lane === undefined || backlog.destroyed) {
-      use({ messages, next: undefined });
-      return;
-    }
-    listLane(lane, after, (entries, reached) => {
-      let position = after;
-      for (const entry of entries) {
-        if (entry.message.sequence > span.last) break;
-        if (messages.length >= limit || scanned++ >= MAX_SCANNED || bytes >= MAX_PAGE_BYTES) {
-          use({ messages, next: `${lane.priority}-${position}` });
-          return;
-        }
-        const { message, redelivered, failures, isTaken } = entry;
-        position = message.sequence;
-        if (!picks(entry)) continue;
-        messages.push({ message, inFlight: isTaken, redelivered, failures });
-        bytes += message.size;
-      }
-      const isLaneDone = reached >= span.last;
-      if (isLaneDone) lanes.shift();
-      backlog.broker.turns.run(() => readOn(isLaneDone ? span.after : reached));
-    });
-  };
-  readOn(lanes[0]?.priority === startPriority ? startAfter : span.after);
+export interface PageQuery {
+  readonly picks: (entry: Entry) => boolean;
+  readonly range: SequenceRange;
+  readonly limit: number;
+  readonly cursor?: Cursor;
 }
 
-function parseCursor(cursor: string): number[] {
-  if (!/^\d-\d+$/.test(cursor)) {
-    throw new RefusalError("invalid-command", "That is not a cursor that this broker gave out");
+/** The next messages of a backlog, in the order of delivery. */
+export function* readPage(backlog: Backlog, { picks, range, limit, cursor }: PageQuery): Job<MessagePage> {
+  const [startLane, startAfter] = cursor ?? [Infinity, 0];
+  const messages: MessageView[] = [];
+  let [scanned, bytes] = [0, 0];
+  for (const lane of backlog.lanes.filter(({ number }) => number <= startLane)) {
+    let after = lane.number === startLane ? startAfter : range.after;
+    while (after < range.last && !backlog.isDestroyed) {
+      let page = { entries: [] as readonly Entry[], reached: after };
+      yield (resume) =>
+        listLane(backlog, lane, after, (entries, reached) => {
+          page = { entries, reached };
+          resume();
+        });
+      for (const entry of page.entries) {
+        const { message, redelivered, failures, status } = entry;
+        if (message.sequence > range.last) break;
+        if (messages.length >= limit || scanned++ >= MAX_SCANNED || bytes >= MAX_PAGE_BYTES) {
+          return { messages, next: `${lane.number}-${after}` };
+        }
+        after = message.sequence;
+        if (!picks(entry)) continue;
+        messages.push({ message, inFlight: status === "taken", redelivered, failures });
+        bytes += message.size;
+      }
+      after = page.reached;
+    }
   }
-  return cursor.split("-").map(Number);
+  return { messages, next: undefined };
+}
+
+export function parseCursor(text: string): Cursor {
+  const match = /^(\d\d?)-(\d+)$/.exec(text);
+  if (match === null) throw new RefusalError("invalid-command", "That is not a cursor that this broker gave out");
+  return [Number(match[1]), Number(match[2])];
 }

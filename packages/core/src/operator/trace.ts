@@ -1,15 +1,33 @@
-import type { Destination, Message, TraceEvent, TraceStage } from "@ferrymq/commands";
-import type { Broker } from "../broker.ts";
+import type { Clock, Destination, Message, TraceEvent, TraceStage } from "@ferrymq/commands";
+import type { BacklogEvents } from "../backlog/backlog.ts";
+import type { Traffic } from "../clients/traffic.ts";
+import type { Configuration } from "../kernel/configuration.ts";
+import type { GroupCommit } from "../kernel/group-commit.ts";
+import type { Turns } from "../kernel/turns.ts";
+import type { Stages } from "../routing/stages.ts";
+
+/** Returns the function that stops it. `report` runs on the path of each message, so it must be quick and not throw. */
+export type Trace = (pattern: Destination, report: (event: TraceEvent) => void) => () => void;
+
+interface Parts {
+  readonly clock: Clock;
+  readonly config: Configuration;
+  readonly events: BacklogEvents;
+  readonly stages: Stages;
+  readonly store: GroupCommit;
+  readonly traffic: Traffic;
+  readonly turns: Turns;
+}
 
 /** Reports each step of the messages of some destinations, until the function that it returns is called. */
-export function trace(broker: Broker, pattern: Destination, report: (event: TraceEvent) => void): () => void {
-  const { clock, hooks, store, turns } = broker;
+export function trace(parts: Parts, pattern: Destination, report: (event: TraceEvent) => void): () => void {
+  const { clock, config, events, stages, store, traffic, turns } = parts;
   let isOn = true;
   const note = (stage: TraceStage, message: Message, destination: Destination, detail?: string): void => {
     if (!isOn || !pattern.covers(destination)) return;
     report({
       at: clock.now(),
-      broker: broker.settings.brokerName,
+      broker: config.settings.brokerName,
       stage,
       messageId: message.id,
       destination: destination.key,
@@ -17,30 +35,30 @@ export function trace(broker: Broker, pattern: Destination, report: (event: Trac
     });
   };
   const stops = [
-    hooks.accepting.listen((message, { destination }) => note("accepted", message, destination)),
-    hooks.accepted.listen((message, { destination }, wanted) => {
-      if (!wanted) note("dropped", message, destination, "no subscription wanted it");
+    stages.routing.listen((message, { name }) => note("accepted", message, name)),
+    stages.routed.listen((message, { name }, wanted) => {
+      if (!wanted) note("dropped", message, name, "no subscription wanted it");
     }),
-    hooks.stored.listen((message, { owner }, batch) => {
+    events.stored.listen((message, { owner }, batch) => {
       const { destination } = owner.localize(message);
       if (pattern.covers(destination)) {
         store.whenDurable(batch, { run: () => note("stored", message, destination, owner.label) });
       }
     }),
-    hooks.delivered.listen((message, { connection, isLink }) => {
-      const { protocol, peer } = connection.client;
-      const detail = isLink
-        ? `to broker ${connection.clientId}`
-        : `to ${connection.clientId ?? `${peer.address}:${peer.port}`} over ${protocol}`;
-      note(isLink ? "forwarded" : "delivered", message, message.destination, detail);
+    traffic.delivering.listen((message, { client: { peer, protocol }, clientId }) => {
+      const detail = `to ${clientId ?? `${peer.address}:${peer.port}`} over ${protocol}`;
+      note("delivered", message, message.destination, detail);
     }),
-    hooks.consumed.listen((message, { owner }) => {
+    traffic.forwarding.listen((message, broker) =>
+      note("forwarded", message, message.destination, `to broker ${broker}`),
+    ),
+    events.consumed.listen((message, { owner }) => {
       // Later in the turn, because a presettled message is consumed just before it is delivered.
       turns.run(() => note("acknowledged", message, owner.localize(message).destination, owner.label));
     }),
-    hooks.expired.listen((message) => note("expired", message, message.destination)),
-    hooks.deadLettered.listen((message, cause) => note("dead-lettered", message, message.destination, cause)),
-    hooks.dropped.listen((message, reason) => {
+    events.expired.listen((message) => note("expired", message, message.destination)),
+    events.deadLettered.listen((message, cause) => note("dead-lettered", message, message.destination, cause)),
+    events.dropped.listen((message, reason) => {
       if (reason !== "expired") note("dropped", message, message.destination, reason);
     }),
   ];

@@ -1,192 +1,206 @@
-import { Destination, PatternTrie, RefusalError } from "@ferrymq/commands";
-import type { Broker } from "../broker.ts";
-import type { Actor } from "../clients/access.ts";
-import type { ClientConnection } from "../clients/connection.ts";
-import type { Recovered } from "../storage/layout.ts";
-import { Queue, type QueueRecord } from "./queue.ts";
+import { type Destination, PatternTrie, RefusalError } from "@ferrymq/commands";
+import { z } from "zod";
+import { HEAP_BYTES, type HeapBudget, heapBytesOfName } from "../kernel/heap-budget.ts";
+import { Hook } from "../kernel/hook.ts";
+import type { Job } from "../kernel/jobs.ts";
+import { checkRecord, type Recovered, recordKey, recordType, storedDestination } from "../kernel/records.ts";
+import { QUEUE_RECORD, Queue, type QueueOrTopic, type TemporaryOwner, Topic } from "./destination.ts";
+import type { FilterIndex } from "./filter-index.ts";
 import { isReserved } from "./reserved-names.ts";
-import { Topic } from "./topic.ts";
+import type { RouteGeneration } from "./route-generation.ts";
+import type { SubscriptionParts } from "./subscription.ts";
 
-export type Place = Queue | Topic;
+/** A topic that was created outright, by its key. */
+const TOPIC_RECORD = recordType("topic", z.object({}));
 
-/** Devices make up topic names without end, so beyond this many the oldest idle tenth is forgotten. */
-const MAX_REMEMBERED_TOPICS = 100_000;
+/** Devices make up topic names without end, so beyond this many idle topics the oldest are forgotten. */
+const MAX_IDLE_TOPICS = 100_000;
+/** Forgetting a topic ends all cached routes, so a number of them go together. */
+const TOPICS_FORGOTTEN_AT_ONCE = 1000;
 
-/** The queues and topics that exist. */
+interface Parts extends SubscriptionParts {
+  readonly filters: FilterIndex;
+  readonly generation: RouteGeneration;
+  readonly heap: HeapBudget;
+}
+
+/** The queues and topics that exist. It checks limits, but no permission. */
 export class Destinations {
+  readonly changed = new Hook<[destination: QueueOrTopic, removed: boolean]>();
   readonly queues = new Map<string, Queue>();
   readonly topics = new Map<string, Topic>();
-  readonly #broker: Broker;
-  readonly #queueNames = new PatternTrie<Queue>();
-  readonly #temporaryOf = new Map<ClientConnection, Set<Place>>();
   /** Those of other brokers' clients too. */
-  readonly #temporary = new Set<Place>();
-  #forgetTopicsAt = MAX_REMEMBERED_TOPICS;
+  readonly temporary = new Set<QueueOrTopic>();
+  readonly #parts: Parts;
+  readonly #queueNames = new PatternTrie<Queue>();
+  /** Topics that may be idle, oldest first. */
+  readonly #mayBeIdle = new Set<Topic>();
+  #configured = new Set<string>();
 
-  constructor(broker: Broker) {
-    this.#broker = broker;
+  constructor(parts: Parts) {
+    this.#parts = parts;
+    parts.heap.reclaim = () => {
+      while (parts.heap.isSpent && this.#mayBeIdle.size > 0) this.#forgetIdleTopics();
+    };
+    parts.filters.changed.listen(({ destination }, removed) => {
+      const topic = removed ? this.topics.get(destination.key) : undefined;
+      if (topic !== undefined) this.#mayBeIdle.add(topic);
+    });
   }
 
-  restore(recovered: Recovered): void {
-    for (const [number, json] of recovered.records("queue")) {
-      const record: QueueRecord = JSON.parse(json);
-      const queue = new Queue(this.#broker, Destination.parse(record.destination), Number(number), undefined);
+  *restore(recovered: Recovered): Job {
+    for (const [number, record] of recovered.all(QUEUE_RECORD)) {
+      const queue = new Queue(this.#parts, record.destination, undefined, Number(number));
       queue.backlog.restore(recovered, record);
       this.#add(queue);
+      yield;
+    }
+    for (const [key] of recovered.all(TOPIC_RECORD)) {
+      const topic = this.open(checkRecord(storedDestination, key, recordKey(TOPIC_RECORD, key)));
+      if (topic.kind === "topic") topic.isDeclared = true;
+      yield;
     }
   }
 
   /** Makes the configured destinations, and gives every destination its current policy. */
-  applySettings(): void {
-    const { policies, settings } = this.#broker;
-    for (const place of [...this.queues.values(), ...this.topics.values()]) {
-      place.policy = policies.for(place.destination);
+  *applySettings(): Job {
+    const { config } = this.#parts;
+    this.#configured = new Set(config.settings.destinations.map(({ key }) => key));
+    for (const name of config.settings.destinations) this.openIfReal(name);
+    for (const destination of this.all()) {
+      destination.policy = config.policyFor(destination.name);
+      if (destination.kind === "topic") this.#mayBeIdle.add(destination);
+      yield;
     }
-    for (const destination of settings.destinations) this.openIfReal(destination);
   }
 
-  find(destination: Destination): Place | undefined {
-    return destination.isQueue ? this.queues.get(destination.key) : this.topics.get(destination.key);
+  *all(): Generator<QueueOrTopic> {
+    yield* this.queues.values();
+    yield* this.topics.values();
   }
 
-  temporary(): Iterable<Place> {
-    return this.#temporary;
+  find(name: Destination): QueueOrTopic | undefined {
+    return name.isQueue ? this.queues.get(name.key) : this.topics.get(name.key);
   }
 
-  queuesMatching(pattern: Destination): Queue[] {
-    if (pattern.isPattern) return pattern.isTemporary ? [] : this.#queueNames.coveredBy(pattern.levels);
-    const queue = this.queues.get(pattern.key);
-    return queue === undefined ? [] : [queue];
+  isConfigured({ name }: QueueOrTopic): boolean {
+    return this.#configured.has(name.key);
   }
 
-  /** Throws unless the destination exists, or this actor may make it by using it. */
-  checkUsable(actor: Actor, destination: Destination): void {
-    if (this.find(destination) !== undefined || isReserved(destination)) return;
-    if (destination.isTemporary) {
-      throw new RefusalError(
-        "not-found",
-        `The temporary destination ${destination.key} does not exist, or its owner has left`,
-      );
-    }
-    this.#checkCreatable(actor, destination);
+  /** Step by step: see `PatternTrie.search`. */
+  *searchQueues(pattern: Destination): Generator<Queue | undefined> {
+    if (!pattern.isPattern) yield this.queues.get(pattern.key);
+    else if (!pattern.isTemporary) yield* this.#queueNames.search(pattern.levels);
+  }
+
+  /** Throws if there is no room for a destination of this name. Idle topics give way first. */
+  checkRoomFor(name: Destination): void {
+    const { config, heap } = this.#parts;
+    const limit = config.settings.limits.destinations;
+    const existing = name.isQueue ? this.queues : this.topics;
+    if (name.kind === "queue") heap.checkRoomFor("queue");
+    else heap.checkRoomForPassing(name.isQueue ? "queue" : "topic");
+    while (!name.isQueue && existing.size >= limit && this.#mayBeIdle.size > 0) this.#forgetIdleTopics();
+    if (existing.size < limit) return;
+    const kind = name.isQueue ? "queues" : "topics";
+    throw new RefusalError("limit-exceeded", `The broker has its limit of ${limit} ${kind}`);
   }
 
   /** Finds or makes a destination, with no check: the broker's own, such as dead-letter queues, are always made. */
-  open(destination: Destination, owner?: ClientConnection): Place {
-    const { policies, sequencer } = this.#broker;
-    const existing = this.find(destination);
+  open(name: Destination, owner?: TemporaryOwner): QueueOrTopic {
+    const { config, heap } = this.#parts;
+    const existing = this.find(name);
     if (existing !== undefined) return existing;
-    if (!destination.isQueue) {
-      if (this.topics.size >= this.#forgetTopicsAt) this.#forgetIdleTopics();
-      return this.#add(new Topic(destination, policies.for(destination), owner));
+    if (name.isQueue) {
+      const queue = new Queue(this.#parts, name, owner);
+      queue.save();
+      return this.#add(queue);
     }
-    const queue = new Queue(this.#broker, destination, sequencer.nextBacklogNumber(), owner);
-    queue.save();
-    return this.#add(queue);
+    if (this.#mayBeIdle.size >= MAX_IDLE_TOPICS || heap.isSpent) this.#forgetIdleTopics();
+    return this.#add(new Topic(name, config.policyFor(name), owner));
   }
 
   /** Patterns, and the broker's own topics, are not destinations. */
-  openIfReal(destination: Destination): void {
-    if (!destination.isPattern && !destination.isTemporary && !isReserved(destination)) this.open(destination);
+  openIfReal(name: Destination): void {
+    if (!name.isPattern && !name.isTemporary && !isReserved(name)) this.open(name);
   }
 
-  createFor(connection: ClientConnection, destination: Destination): undefined {
-    if (destination.isPattern || isReserved(destination)) {
-      throw new RefusalError("invalid-destination", `${destination.key} cannot be created`);
+  /** Makes a destination that someone asked for outright. A topic too then stays until it is deleted. */
+  declare(name: Destination, owner?: TemporaryOwner): QueueOrTopic {
+    const existing = this.find(name);
+    const becomesLasting = name.kind === "topic" && !(existing?.kind === "topic" && existing.isDeclared);
+    if (becomesLasting) this.#parts.heap.checkRoomFor("topic");
+    if (this.find(name) === undefined) this.checkRoomFor(name);
+    const destination = this.open(name, owner);
+    if (becomesLasting && destination.kind === "topic") {
+      destination.isDeclared = true;
+      this.#parts.store.setRecord(recordKey(TOPIC_RECORD, name.key), "{}");
     }
-    const existing = this.find(destination);
-    if (existing?.destination.isTemporary && existing.owner !== connection) {
-      throw new RefusalError("in-use", `${destination.key} belongs to another connection`);
+    return destination;
+  }
+
+  hasConsumers(destination: QueueOrTopic): boolean {
+    if (destination.kind === "queue") return destination.consumerCount > 0;
+    return this.#parts.filters.counts.get(destination.name.key) > 0;
+  }
+
+  deleteIfUnused(destination: QueueOrTopic): void {
+    if (this.hasConsumers(destination)) {
+      throw new RefusalError("in-use", `${destination.name.key} still has a consumer`);
     }
-    if (existing !== undefined) return;
-    this.#checkCreatable(connection, destination);
-    const place = this.open(destination, destination.isTemporary ? connection : undefined);
-    if (destination.isTemporary) {
-      this.#temporaryOf.set(connection, (this.#temporaryOf.get(connection) ?? new Set()).add(place));
-    }
+    this.delete(destination);
   }
 
-  deleteFor(connection: ClientConnection, destination: Destination): undefined {
-    const { access } = this.#broker;
-    const place = this.find(destination);
-    if (place?.owner !== connection) access.require(connection, "admin", destination);
-    if (place === undefined) return;
-    if (destination.isTemporary && place.owner !== connection) {
-      throw access.refusal(connection, `cannot delete ${destination.key}, which belongs to another connection`);
-    }
-    this.deleteIfUnused(place);
-  }
-
-  deleteIfUnused(place: Place): void {
-    if (this.hasConsumers(place)) throw new RefusalError("in-use", `${place.destination.key} still has a consumer`);
-    this.delete(place);
-  }
-
-  deleteTemporaryOf(connection: ClientConnection): void {
-    for (const place of this.#temporaryOf.get(connection) ?? []) this.delete(place);
-    this.#temporaryOf.delete(connection);
-  }
-
-  hasConsumers(place: Place): boolean {
-    if (place.kind === "queue") return place.backlog.dispatcher.hasClients;
-    return this.#broker.filters.counts.get(place.destination.key) > 0;
-  }
-
-  delete(place: Place): void {
-    const { destination } = place;
-    if (place.kind === "queue") {
-      this.queues.delete(destination.key);
-      this.#queueNames.delete(destination.levels, place);
-      place.backlog.destroy();
-      place.save();
+  delete(destination: QueueOrTopic): void {
+    const { generation, heap, store } = this.#parts;
+    const { name } = destination;
+    if (destination.kind === "queue") {
+      this.queues.delete(name.key);
+      this.#queueNames.delete(name.levels, destination);
+      destination.backlog.destroy();
+      destination.save();
     } else {
-      this.topics.delete(destination.key);
+      this.topics.delete(name.key);
+      this.#mayBeIdle.delete(destination);
+      if (destination.isDeclared) store.setRecord(recordKey(TOPIC_RECORD, name.key), undefined);
     }
-    this.#temporary.delete(place);
-    if (place.owner !== undefined) this.#temporaryOf.get(place.owner)?.delete(place);
-    this.#broker.router.invalidate();
-    this.#broker.hooks.destination.emit(place, true);
+    this.temporary.delete(destination);
+    heap.add(-heapBytesOf(destination));
+    generation.invalidate();
+    this.changed.emit(destination, true);
   }
 
-  #add(place: Place): Place {
-    const { destination } = place;
-    if (place.kind === "topic") this.topics.set(destination.key, place);
-    else this.queues.set(destination.key, place);
-    if (destination.isTemporary) this.#temporary.add(place);
-    if (place.kind === "queue" && !destination.isTemporary) {
-      this.#queueNames.add(destination.levels, place);
+  #add(destination: QueueOrTopic): QueueOrTopic {
+    const { name } = destination;
+    if (destination.kind === "topic") {
+      this.topics.set(name.key, destination);
+      this.#mayBeIdle.add(destination);
+    } else {
+      this.queues.set(name.key, destination);
+    }
+    if (name.isTemporary) this.temporary.add(destination);
+    if (destination.kind === "queue" && !name.isTemporary) {
+      this.#queueNames.add(name.levels, destination);
       // It may be a virtual topic's.
-      this.#broker.router.invalidate();
+      this.#parts.generation.invalidate();
     }
-    this.#broker.hooks.destination.emit(place, false);
-    return place;
+    this.#parts.heap.add(heapBytesOf(destination));
+    this.changed.emit(destination, false);
+    return destination;
   }
 
-  #checkCreatable(actor: Actor, destination: Destination): void {
-    const limit = this.#broker.settings.limits.destinations;
-    this.#broker.access.require(actor, "admin", destination);
-    if (destination.kind === "queue") this.#broker.footprint.checkRoomFor("queue");
-    if ((destination.isQueue ? this.queues : this.topics).size >= limit) {
-      throw new RefusalError(
-        "limit-exceeded",
-        `The broker has its limit of ${limit} ${destination.isQueue ? "queues" : "topics"}`,
-      );
-    }
-  }
-
+  /** A topic that turns out to be in use is looked at again when it loses a filter, or at a reload. */
   #forgetIdleTopics(): void {
-    const configured = new Set(this.#broker.settings.destinations.map(({ key }) => key));
-    let left = MAX_REMEMBERED_TOPICS / 10;
-    for (const topic of this.topics.values()) {
-      const isNeeded =
-        topic.destination.isTemporary ||
-        topic.recent ||
-        configured.has(topic.destination.key) ||
-        this.hasConsumers(topic);
-      if (isNeeded) continue;
-      this.delete(topic);
-      if (--left === 0) break;
+    let left = Math.min(TOPICS_FORGOTTEN_AT_ONCE, Math.ceil(this.topics.size / 10));
+    for (const topic of this.#mayBeIdle) {
+      if (left-- === 0) break;
+      this.#mayBeIdle.delete(topic);
+      const isKept = topic.name.isTemporary || topic.isDeclared || topic.hasHistory || this.isConfigured(topic);
+      if (!isKept && !this.hasConsumers(topic)) this.delete(topic);
     }
-    this.#forgetTopicsAt = Math.max(MAX_REMEMBERED_TOPICS, this.topics.size + MAX_REMEMBERED_TOPICS / 10);
   }
+}
+
+function heapBytesOf({ kind, name }: QueueOrTopic): number {
+  return HEAP_BYTES[kind] + heapBytesOfName(name);
 }

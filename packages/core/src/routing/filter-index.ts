@@ -1,114 +1,133 @@
-import { type Destination, type Filter, mayReach, PatternTrie } from "@ferrymq/commands";
-import type { Broker } from "../broker.ts";
-import { pairName, type Recovered, recordKey } from "../storage/layout.ts";
-import { Tally } from "../tally.ts";
-import { type CompiledFilter, compileInterest, interestOf, NETWORK_KEEPER, type Subscription } from "./subscription.ts";
+import { type Destination, mayReach, PatternTrie } from "@ferrymq/commands";
+import { z } from "zod";
+import type { Configuration } from "../kernel/configuration.ts";
+import type { GroupCommit } from "../kernel/group-commit.ts";
+import { HEAP_BYTES, type HeapBudget, heapBytesOfName, heapBytesOfText } from "../kernel/heap-budget.ts";
+import { Hook } from "../kernel/hook.ts";
+import { pairName, recordKey, recordType, storedDestination } from "../kernel/records.ts";
+import { Tally } from "../kernel/tally.ts";
+import { DEFAULT_POLICY } from "../settings.ts";
+import { type CompiledFilter, interestOf, isSameFilter } from "./filter.ts";
+import type { RouteGeneration } from "./route-generation.ts";
+import type { Subscription, SubscriptionFilter } from "./subscription.ts";
 
-/** A subscription, and those of its filters that match one topic. */
-export interface Target {
-  readonly subscription: Subscription;
-  readonly filters: CompiledFilter[];
+export const FILTER_RECORD = recordType(
+  "filter",
+  z.object({
+    destination: storedDestination,
+    selector: z.string().optional(),
+    convertStrings: z.boolean().optional(),
+    noLocal: z.boolean().optional(),
+    maxQos: z.literal([0, 1, 2]).optional(),
+  }),
+);
+
+/** A compiled selector is a tree of closures, several times the size of its text. */
+const SELECTOR_WEIGHT = 4;
+
+interface Parts {
+  readonly config: Configuration;
+  readonly generation: RouteGeneration;
+  readonly heap: HeapBudget;
+  readonly store: GroupCommit;
 }
 
 /** Every subscription's filters: in the store, and in the trie that routing searches. */
 export class FilterIndex {
+  readonly changed = new Hook<[filter: SubscriptionFilter, removed: boolean]>();
   /** By destination key. */
   readonly counts = new Tally();
-  readonly #broker: Broker;
-  readonly #trie = new PatternTrie<CompiledFilter>();
-  readonly #holders = new Map<CompiledFilter, Subscription>();
+  size = 0;
+  readonly #parts: Parts;
+  readonly #trie = new PatternTrie<SubscriptionFilter>();
 
-  constructor(broker: Broker) {
-    this.#broker = broker;
+  constructor(parts: Parts) {
+    this.#parts = parts;
   }
 
-  get size(): number {
-    return this.#holders.size;
-  }
-
-  restore(recovered: Recovered): void {
-    for (const [number, , json] of recovered.pairs<number>("filter")) {
-      const subscription = this.#broker.backlogs.get(number)?.owner as Subscription;
-      const filter = compileInterest(JSON.parse(json));
-      this.#add(subscription, filter);
-      // Its topic existed before the restart, so using it needs no permission to create it.
-      this.#broker.destinations.openIfReal(filter.destination);
-    }
+  /** In memory only. */
+  add(subscription: Subscription, { request, destination, maxQos, selector }: CompiledFilter): SubscriptionFilter {
+    const { config } = this.#parts;
+    const filter = { subscription, request, destination, maxQos, selector };
+    subscription.policy = config.moreSpecific(subscription.policy, config.policyFor(destination));
+    subscription.filters.set(destination.key, filter);
+    this.#trie.add(destination.levels, filter);
+    this.#count(filter, 1);
+    return filter;
   }
 
   /** Returns whether the subscription lacked a filter on that destination. */
   set(subscription: Subscription, filter: CompiledFilter): boolean {
     const earlier = subscription.filters.get(filter.destination.key);
     if (earlier !== undefined && isSameFilter(earlier.request, filter.request)) return false;
-    if (earlier !== undefined) this.delete(subscription, earlier);
-    this.#add(subscription, filter);
-    this.save(subscription, filter);
+    if (earlier !== undefined) this.#remove(earlier);
+    this.save(this.add(subscription, filter));
     return earlier === undefined;
   }
 
-  delete(subscription: Subscription, filter: CompiledFilter): void {
-    const { destination } = filter;
+  delete(filter: SubscriptionFilter): void {
+    const { subscription } = filter;
+    const { config } = this.#parts;
+    this.#remove(filter);
+    if (subscription.policy === DEFAULT_POLICY || config.policyFor(filter.destination) !== subscription.policy) return;
+    for (const { destination } of subscription.filters.values()) {
+      if (config.policyFor(destination) === subscription.policy) return;
+    }
+    this.choosePolicy(subscription);
+  }
+
+  deleteAll(subscription: Subscription): void {
+    for (const filter of subscription.filters.values()) this.#remove(filter);
+    subscription.policy = DEFAULT_POLICY;
+  }
+
+  choosePolicy(subscription: Subscription): void {
+    const { config } = this.#parts;
+    subscription.policy = DEFAULT_POLICY;
+    for (const { destination } of subscription.filters.values()) {
+      subscription.policy = config.moreSpecific(subscription.policy, config.policyFor(destination));
+    }
+  }
+
+  save({ subscription, destination, request }: SubscriptionFilter): void {
+    if (!subscription.backlog.durable) return;
+    const key = recordKey(FILTER_RECORD, pairName(subscription.backlog.number, destination.key));
+    const value = subscription.filters.has(destination.key) ? JSON.stringify(interestOf(request)) : undefined;
+    this.#parts.store.setRecord(key, value);
+  }
+
+  /** Those of one subscription stand together, the highest QoS first. */
+  matching(topic: Destination): SubscriptionFilter[] {
+    const alone: SubscriptionFilter[] = [];
+    const together = new Map<Subscription, SubscriptionFilter[]>();
+    for (const filter of this.#trie.covering(topic.levels)) {
+      const { subscription } = filter;
+      if (!mayReach(filter.destination, topic)) continue;
+      if (subscription.filters.size === 1) alone.push(filter);
+      else if (together.get(subscription)?.push(filter) === undefined) together.set(subscription, [filter]);
+    }
+    for (const filters of together.values()) {
+      for (const filter of filters.sort((first, second) => second.maxQos - first.maxQos)) alone.push(filter);
+    }
+    return alone;
+  }
+
+  #remove(filter: SubscriptionFilter): void {
+    const { destination, subscription } = filter;
     subscription.filters.delete(destination.key);
     this.#trie.delete(destination.levels, filter);
-    this.#holders.delete(filter);
-    this.#changed(subscription, filter, -1);
-    this.save(subscription, filter);
+    this.#count(filter, -1);
+    this.save(filter);
   }
 
-  save(subscription: Subscription, { destination, request }: CompiledFilter): void {
-    if (!subscription.backlog.durable) return;
-    const key = recordKey("filter", pairName(subscription.backlog.number, destination.key));
-    this.#broker.store.setRecord(
-      key,
-      subscription.filters.has(destination.key) ? JSON.stringify(interestOf(request)) : undefined,
-    );
+  #count(filter: SubscriptionFilter, change: 1 | -1): void {
+    const { destination, request } = filter;
+    const bytes =
+      HEAP_BYTES.filter + heapBytesOfName(destination) + SELECTOR_WEIGHT * heapBytesOfText(request.selector);
+    this.size += change;
+    this.counts.add(destination.key, change);
+    this.#parts.heap.add(change * bytes);
+    this.#parts.generation.invalidate();
+    this.changed.emit(filter, change < 0);
   }
-
-  /** Those that store messages come first, so that the others know to wait for the store. */
-  targetsOf(topic: Destination): Target[] {
-    const bySubscription = new Map<Subscription, Target>();
-    for (const filter of this.#trie.covering(topic.levels)) {
-      if (!mayReach(filter.destination, topic)) continue;
-      const subscription = this.#holders.get(filter) as Subscription;
-      const target = bySubscription.get(subscription) ?? { subscription, filters: [] };
-      target.filters.push(filter);
-      bySubscription.set(subscription, target);
-    }
-    const targets = [...bySubscription.values()].filter(({ subscription }) => this.#mayHave(subscription, topic));
-    return targets.sort(
-      (first, second) => Number(second.subscription.backlog.durable) - Number(first.subscription.backlog.durable),
-    );
-  }
-
-  /** A shared subscription's members may be different users. It takes what any may read, and each is checked at dispatch. */
-  #mayHave(subscription: Subscription, topic: Destination): boolean {
-    const { access, network } = this.#broker;
-    if (!subscription.isShared) return access.allows(subscription, "read", topic);
-    const { backlog, keepers, key, members = [] } = subscription;
-    const clients = backlog.dispatcher.rota.members.flatMap(({ consumer }) =>
-      consumer.isLink ? [] : consumer.connection,
-    );
-    const owner = keepers.some((keeper) => keeper !== NETWORK_KEEPER) ? [subscription] : [];
-    if ([...owner, ...members, ...clients].some((reader) => access.allows(reader, "read", topic))) return true;
-    return keepers.includes(NETWORK_KEEPER) && (network?.reachesGroup(key as string, topic) ?? true);
-  }
-
-  #add(subscription: Subscription, filter: CompiledFilter): void {
-    const { destination } = filter;
-    if (subscription.filters.size === 0) subscription.policy = this.#broker.policies.for(destination);
-    subscription.filters.set(destination.key, filter);
-    this.#trie.add(destination.levels, filter);
-    this.#holders.set(filter, subscription);
-    this.#changed(subscription, filter, 1);
-  }
-
-  #changed(subscription: Subscription, filter: CompiledFilter, change: 1 | -1): void {
-    this.counts.add(filter.destination.key, change);
-    this.#broker.router.invalidate();
-    this.#broker.hooks.filter.emit(subscription, filter, change < 0);
-  }
-}
-
-export function isSameFilter(first: Filter, second: Filter): boolean {
-  return JSON.stringify(interestOf(first)) === JSON.stringify(interestOf(second));
 }

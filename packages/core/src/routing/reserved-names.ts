@@ -22,3 +22,13 @@ export function checkSendable(destination: Destination): void {
 export function isSchedulerTopic({ key }: Destination): boolean {
   return key === "topic://ActiveMQ.Scheduler.Management";
 }
+
+/** For a name that the broker makes from another. It is undefined if that would be too long. */
+export function nameIfValid(make: () => Destination): Destination | undefined {
+  try {
+    return make();
+  } catch (error) {
+    if (error instanceof RefusalError) return undefined;
+    throw error;
+  }
+}

@@ -1,74 +1,74 @@
 import {
-  Destination,
+  type Clock,
   type Filter,
-  type Interest,
   type Message,
   mayReach,
-  type Principal,
-  type Qos,
   type SubscriptionName,
-  type SubscriptionPlan,
   type SubscriptionRequest,
 } from "@ferrymq/commands";
-import { compileSelector, type Selector } from "@ferrymq/selector";
-import { Backlog, type BacklogOwner, type BacklogRecord } from "../backlog/backlog.ts";
-import type { Entry } from "../backlog/entry.ts";
-import type { Broker } from "../broker.ts";
-import { type Actor, type Grants, storedPrincipal } from "../clients/access.ts";
-import type { Session } from "../clients/session.ts";
-import type { DropReason } from "../counters.ts";
-import type { Journey } from "../federation/journey.ts";
+import { z } from "zod";
+import type { Backlog } from "../backlog/backlog.ts";
+import type { Backlogs } from "../backlog/backlogs.ts";
+import type { DropReason } from "../backlog/counters.ts";
+import { BACKLOG_FIELDS, type BacklogOwner } from "../backlog/owner.ts";
+import type { Configuration } from "../kernel/configuration.ts";
+import type { GroupCommit } from "../kernel/group-commit.ts";
+import { type Recovered, recordKey, recordType } from "../kernel/records.ts";
 import { DEFAULT_POLICY, type DestinationPolicy } from "../settings.ts";
-import { type Recovered, recordKey } from "../storage/layout.ts";
+import { type Actor, type Grants, type Owner, STORED_OWNER, storedOwner } from "./access.ts";
+import { type CompiledFilter, isSameFilter } from "./filter.ts";
 
-export interface CompiledFilter {
-  readonly request: Filter;
-  readonly destination: Destination;
-  readonly selector: Selector | undefined;
-  readonly maxQos: Qos;
-}
+/** Holds a durable subscription until its owner deletes it. */
+export const OWNER_HOLDER = "owner";
+/** Holds a shared subscription while another broker has it. */
+export const REMOTE_HOLDER = "network";
 
-export function compileFilter(request: Filter): CompiledFilter {
-  const { destination, selector, convertStrings = false, maxQos = 2 } = request;
-  return {
-    request,
-    destination,
-    maxQos,
-    selector: selector?.trim() ? compileSelector(selector, { convertStrings }) : undefined,
-  };
-}
+const NONE: readonly never[] = [];
 
-export function compileInterest(interest: Interest): CompiledFilter {
-  return compileFilter({ ...interest, destination: Destination.parse(interest.destination) });
-}
+export const SUBSCRIPTION_RECORD = recordType(
+  "subscription",
+  BACKLOG_FIELDS.extend({
+    identity: z.object({
+      name: z.string(),
+      global: z.boolean().optional(),
+      shared: z.boolean().optional(),
+      lifetime: z.enum(["consumers", "session", "durable"]),
+    }),
+    clientId: z.string().optional(),
+    owner: STORED_OWNER,
+    offlineSince: z.number().optional(),
+    endedAt: z.number().optional(),
+    refilterUpTo: z.number(),
+    filtersChangedAt: z.number(),
+    /** `Subscription.holders`. */
+    keepers: z.array(z.string()).readonly(),
+    /** `Subscription.migration`. */
+    journey: z.unknown().optional(),
+  }),
+);
 
-/** What a filter asks of future messages, spelt the same for filters that mean the same. */
-export function interestOf({ destination, selector, convertStrings, noLocal, maxQos }: Filter): Interest {
-  const selection = selector?.trim() ? { selector, convertStrings: convertStrings || undefined } : {};
-  return { destination: destination.key, ...selection, noLocal: noLocal || undefined, maxQos };
-}
-
-/** Keeps a durable subscription until its owner deletes it. */
-export const OWNER_KEEPER = "owner";
-/** Keeps a shared subscription while another broker has it. */
-export const NETWORK_KEEPER = "network";
-
-const NO_KEEPERS: readonly string[] = [];
+export type SubscriptionRecord = z.infer<typeof SUBSCRIPTION_RECORD.schema>;
 
 export function nameKey({ name, global }: SubscriptionName, clientId: string | undefined): string {
   return JSON.stringify([global ? null : (clientId ?? false), name]);
 }
 
-export interface SubscriptionRecord extends BacklogRecord {
-  readonly identity: SubscriptionRequest;
-  readonly clientId: string | undefined;
-  readonly owner: Principal;
-  readonly offlineSince: number | undefined;
-  readonly endedAt: number | undefined;
-  readonly refilterUpTo: number;
-  readonly filtersChangedAt: number;
-  readonly keepers: readonly string[];
-  readonly journey: Journey | undefined;
+export interface SubscriptionFilter extends CompiledFilter {
+  readonly subscription: Subscription;
+}
+
+/** A session, as the subscriptions that it holds see it. */
+export interface Member extends Actor {
+  readonly clientId: string;
+  readonly isStored: boolean;
+  subscriptions: readonly Subscription[];
+}
+
+export interface SubscriptionParts {
+  readonly backlogs: Backlogs;
+  readonly clock: Clock;
+  readonly config: Configuration;
+  readonly store: GroupCommit;
 }
 
 /** A backlog that topics feed through filters: a plain subscriber's, a durable or shared subscription, or a session's. */
@@ -79,28 +79,35 @@ export class Subscription implements BacklogOwner, Actor {
   readonly identity: SubscriptionRequest | undefined;
   readonly clientId: string | undefined;
   /** By destination key. */
-  readonly filters = new Map<string, CompiledFilter>();
-  principal: Principal;
+  readonly filters = new Map<string, SubscriptionFilter>();
+  principal: Owner;
   grants: Grants | undefined;
-  /** That of its first filter's destination. */
+  /** The most specific of its filters' policies. */
   policy: DestinationPolicy = DEFAULT_POLICY;
+  /** The connection of each of its consumers. */
+  subscribers: readonly Actor[] = NONE;
   /** The sessions that keep it alive. */
-  members: Set<Session> | undefined;
-  /** What else keeps it alive: its owner, the network, or the id of a hand-over that is under way. */
-  keepers: readonly string[] = NO_KEEPERS;
-  journey: Journey | undefined;
+  members: Set<Member> | undefined;
+  /** What else keeps it alive: its owner, other brokers, or the id of a hand-over that is under way. */
+  holders: readonly string[] = NONE;
+  /** Set once it has moved between brokers. Routing only stores it, and asks the `MigrationGate` about its messages. */
+  migration: unknown;
+  /** When its last consumer left: as a date, and in monotonic time. */
   offlineSince: number | undefined;
+  offlineAt = 0;
   /** When its owner deleted it. */
   endedAt: number | undefined;
   /** Messages up to this sequence came through earlier filters. */
   refilterUpTo = 0;
   filtersChangedAt = 0;
+  readonly #parts: SubscriptionParts;
 
-  constructor(broker: Broker, number: number, identity: SubscriptionRequest | undefined, owner: Actor) {
+  constructor(parts: SubscriptionParts, identity: SubscriptionRequest | undefined, owner: Actor, number?: number) {
+    this.#parts = parts;
     this.identity = identity;
     this.clientId = identity?.global ? undefined : owner.clientId;
     this.principal = owner.principal;
-    this.backlog = new Backlog(broker, this, number, false);
+    this.backlog = parts.backlogs.create(this, false, number);
   }
 
   /** Unique among named subscriptions, and the same on every broker. */
@@ -109,7 +116,8 @@ export class Subscription implements BacklogOwner, Actor {
   }
 
   get label(): string {
-    const filters = [...this.filters.keys()].slice(0, 3).join(",");
+    const [first, second, third] = this.filters.keys();
+    const filters = [first, second, third].filter((key) => key !== undefined).join(",");
     if (this.identity === undefined) return `a subscriber to ${filters}`;
     const name = this.clientId === undefined ? this.identity.name : `${this.clientId}:${this.identity.name}`;
     return `subscription ${name} to ${filters}`;
@@ -123,51 +131,63 @@ export class Subscription implements BacklogOwner, Actor {
     return this.identity?.lifetime === "session" && !this.isShared;
   }
 
+  get hasConsumers(): boolean {
+    return this.subscribers.length > 0;
+  }
+
   get requestedFilters(): Filter[] {
     return [...this.filters.values()].map(({ request }) => request);
   }
 
   /** Whether it is wanted on this broker, and not only by others. */
   get isHeldHere(): boolean {
-    const isKept = this.keepers.some((keeper) => keeper !== NETWORK_KEEPER);
-    return isKept || (this.members?.size ?? 0) > 0 || this.backlog.dispatcher.hasClients;
-  }
-
-  get plan(): SubscriptionPlan {
-    return {
-      identity: this.identity as SubscriptionRequest,
-      clientId: this.clientId,
-      owner: storedPrincipal(this.principal),
-      filters: this.requestedFilters.map(interestOf),
-      filtersChangedAt: this.filtersChangedAt,
-      durable: this.backlog.durable,
-    };
+    const isHeld = this.holders.some((holder) => holder !== REMOTE_HOLDER);
+    return isHeld || (this.members?.size ?? 0) > 0 || this.hasConsumers;
   }
 
   restore(record: SubscriptionRecord, recovered: Recovered): void {
-    this.offlineSince = record.offlineSince ?? this.backlog.broker.clock.now();
+    this.goOffline(record.offlineSince);
     this.endedAt = record.endedAt;
     this.refilterUpTo = record.refilterUpTo;
     this.filtersChangedAt = record.filtersChangedAt;
-    this.keepers = record.keepers;
-    this.journey = record.journey;
+    this.holders = record.keepers;
+    this.migration = record.journey;
     this.backlog.durable = true;
     this.backlog.restore(recovered, record);
+  }
+
+  /** `since` is a date from before the start. */
+  goOffline(since?: number): void {
+    const { clock } = this.#parts;
+    const now = clock.now();
+    this.offlineSince = since ?? now;
+    this.offlineAt = clock.monotonic() - Math.max(now - this.offlineSince, 0);
+  }
+
+  /** Whether these filters pick the messages that its own do, at whatever QoS. */
+  selectsTheSame(filters: readonly Filter[]): boolean {
+    const isCurrent = (filter: Filter): boolean => {
+      const current = this.filters.get(filter.destination.key)?.request;
+      if (current === undefined) return false;
+      return isSameFilter(current, { ...filter, maxQos: current.maxQos, convertStrings: current.convertStrings });
+    };
+    return filters.length === this.filters.size && filters.every(isCurrent);
+  }
+
+  /** A message follows its own topic's policy, whichever filters the subscription has. */
+  policyFor({ destination }: Message): DestinationPolicy {
+    return this.#parts.config.policyFor(destination);
   }
 
   localize(message: Message): Message {
     return message;
   }
 
-  screen({ message, redelivered }: Entry): DropReason | undefined {
+  screen(message: Message, redelivered: boolean): DropReason | undefined {
     // An exchange that a session has begun is finished, however late.
     const mayExpire = message.expiration !== 0 && !(redelivered && this.isOwnedBySession);
-    if (mayExpire && message.hasExpired(this.backlog.broker.clock.now())) return "expired";
+    if (mayExpire && message.hasExpired(this.#parts.clock.now())) return "expired";
     return message.sequence <= this.refilterUpTo && !this.#stillWants(message) ? "filter-changed" : undefined;
-  }
-
-  onLeftWaiting(): void {
-    if (this.policy.pendingMessageLimit !== undefined) this.backlog.broker.slowConsumers.trimPending(this);
   }
 
   save(): void {
@@ -176,27 +196,24 @@ export class Subscription implements BacklogOwner, Actor {
     const record: SubscriptionRecord = {
       identity,
       clientId: this.clientId,
-      owner: storedPrincipal(this.principal),
+      owner: storedOwner(this.principal),
       offlineSince: this.offlineSince,
       endedAt: this.endedAt,
       refilterUpTo: this.refilterUpTo,
       filtersChangedAt: this.filtersChangedAt,
       ...backlog.record,
-      keepers: this.keepers,
-      journey: this.journey,
+      keepers: this.holders,
+      journey: this.migration,
     };
-    backlog.broker.store.setRecord(
-      recordKey("subscription", backlog.number),
-      backlog.destroyed ? undefined : JSON.stringify(record),
-    );
+    const value = backlog.isDestroyed ? undefined : JSON.stringify(record);
+    this.#parts.store.setRecord(recordKey(SUBSCRIPTION_RECORD, backlog.number), value);
   }
 
   #stillWants(message: Message): boolean {
-    return [...this.filters.values()].some(
-      ({ destination, selector }) =>
-        destination.covers(message.destination) &&
-        mayReach(destination, message.destination) &&
-        (selector?.(message, 0) ?? true),
-    );
+    for (const { destination, selector } of this.filters.values()) {
+      const matches = destination.covers(message.destination) && mayReach(destination, message.destination);
+      if (matches && (selector?.(message, 0) ?? true)) return true;
+    }
+    return false;
   }
 }

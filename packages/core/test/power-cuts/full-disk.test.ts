@@ -35,7 +35,9 @@ async function start(disk, settings = {}) {
   return { broker, journal, fatal, inTime, producer: await broker.connect() };
 }
 
+/** Where a store cannot tell how much room is left, even one backlog can fill it. */
 async function fill({ journal, producer }) {
+  Object.defineProperty(journal, "freeBytes", { value: undefined });
   const confirmed = [];
   while (!journal.isFull) {
     confirmed.push(text(confirmed.length));
@@ -71,6 +73,18 @@ test("on a full disk a send is held, consumers drain, and then the send goes thr
   expect(confirmed.length).toBeGreaterThan(300);
   expect(life.broker.faults).toEqual([]);
   expect(await afterPowerCut(disk)).toEqual(["held"]);
+});
+
+test("one queue leaves the last tenth of a small disk to the others", async () => {
+  const { journal, producer } = await start(new SimulatedDisk(4, CAPACITY_BYTES), { sendFailIfNoSpace: true });
+  const fillOneQueue = async () => {
+    for (;;) await producer.send(ORDERS, text(0)).then(() => journal.tidy());
+  };
+
+  await expect(fillOneQueue()).rejects.toMatchObject({ message: expect.stringContaining("kept for smaller backlogs") });
+
+  expect(journal.isFull).toBe(false);
+  await producer.send(queue("other"), text(0));
 });
 
 test("when another program takes the last byte, sends are refused, consumers drain, and room comes back", async () => {

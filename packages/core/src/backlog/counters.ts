@@ -1,0 +1,96 @@
+export type DropReason =
+  | "expired"
+  /** The oldest made way, under `pendingMessageLimit`. */
+  | "pending-limit"
+  /** The oldest made way, under `offlineMessageLimit` or `offlineSizeLimit`. */
+  | "offline-limit"
+  /** Not persistent, for a subscription, with temporary space full. */
+  | "no-space"
+  /** Its subscription or queue came to an end. */
+  | "deleted"
+  | "purged"
+  /** Its subscription was resumed with filters that do not want it. */
+  | "filter-changed"
+  /** The consumer could not take it, or the dead-letter policy discards. */
+  | "discarded"
+  /** It was accepted in a transaction, held or scheduled, and by the time it could go on there was nowhere for it. */
+  | "undeliverable";
+
+/** Each message that enters a backlog is in exactly one of the other figures. The broker's totals are counted alike. */
+export class Counters {
+  enqueued = 0;
+  waiting = 0;
+  /** With a consumer, in a transaction, or backing off before a retry. */
+  inFlight = 0;
+  consumed = 0;
+  deadLettered = 0;
+  readonly #totals: Counters | undefined;
+  #dropped: Map<DropReason, number> | undefined;
+
+  constructor(totals?: Counters) {
+    this.#totals = totals;
+  }
+
+  get dropped(): Partial<Record<DropReason, number>> {
+    return Object.fromEntries(this.#dropped ?? []);
+  }
+
+  get droppedCount(): number {
+    let count = 0;
+    for (const each of this.#dropped?.values() ?? []) count += each;
+    return count;
+  }
+
+  get addsUp(): boolean {
+    return this.enqueued === this.waiting + this.inFlight + this.consumed + this.deadLettered + this.droppedCount;
+  }
+
+  countArrivals(count: number): void {
+    this.enqueued += count;
+    this.waiting += count;
+    this.#totals?.countArrivals(count);
+  }
+
+  /** It was consumed as it arrived. */
+  countPassedOn(): void {
+    this.enqueued++;
+    this.consumed++;
+    const totals = this.#totals as Counters;
+    totals.enqueued++;
+    totals.consumed++;
+  }
+
+  /** Negative for those that are put back. */
+  countTaken(count: number): void {
+    this.waiting -= count;
+    this.inFlight += count;
+    this.#totals?.countTaken(count);
+  }
+
+  countConsumed(): void {
+    this.inFlight--;
+    this.consumed++;
+    this.#totals?.countConsumed();
+  }
+
+  countDeadLettered(): void {
+    this.inFlight--;
+    this.deadLettered++;
+    this.#totals?.countDeadLettered();
+  }
+
+  countDropped(reason: DropReason, count: number): void {
+    if (count === 0) return;
+    this.inFlight -= count;
+    this.#dropped ??= new Map();
+    this.#dropped.set(reason, (this.#dropped.get(reason) ?? 0) + count);
+    this.#totals?.countDropped(reason, count);
+  }
+
+  /** It was dropped as it arrived. */
+  countTurnedAway(reason: DropReason): void {
+    this.countArrivals(1);
+    this.countTaken(1);
+    this.countDropped(reason, 1);
+  }
+}

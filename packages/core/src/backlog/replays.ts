@@ -1,0 +1,123 @@
+import type { Message, Qos } from "@ferrymq/commands";
+import type { GroupCommit } from "../kernel/group-commit.ts";
+import type { Jobs } from "../kernel/jobs.ts";
+import type { MemoryBudget } from "../kernel/memory-budget.ts";
+
+/** A kept replay enters its backlog in chunks, because each needs a sync. */
+const CHUNK_COUNT = 256;
+/** Of memory or of disk. */
+const CHUNK_COUNT_WHEN_SHORT = 4;
+const CHUNK_BYTES = 256 * 1024;
+const STEPS_AT_ONCE = 64;
+
+/** Earlier messages, such as retained ones, that a new filter starts with. They are found as the consumer takes them. */
+export interface Replay {
+  /** A replay replaces an unfinished one with the same key. */
+  readonly key: string;
+  /** Waiting messages up to this sequence go before it, and later ones wait for its end. */
+  readonly follows: number;
+  /** Gives undefined for each step of searching. */
+  readonly messages: Generator<Message | undefined, void, void>;
+  readonly maxQos: Qos;
+  /** Whether consumers are told that these messages are not new. */
+  readonly isMarked: boolean;
+  /** The message as it enters the backlog, with a new sequence. */
+  copyOf(message: Message): Message;
+  /** If it survives a restart: stores how far it has got, in the batch of the copies, or that it is over. */
+  readonly savePosition?: (isOver: boolean) => void;
+}
+
+/** A backlog, as its replays see it. */
+export interface ReplayBacklog {
+  readonly parts: { readonly jobs: Jobs; readonly memory: MemoryBudget; readonly store: GroupCommit };
+  addReplayed(original: Message, replay: Replay): void;
+  wake(): void;
+}
+
+/** One backlog's replays, in order. Only a few of their messages are in the backlog at a time, however many there are. */
+export class Replays {
+  current: Replay | undefined;
+  readonly #backlog: ReplayBacklog;
+  readonly #byKey = new Map<string, Replay>();
+  #started: Replay | undefined;
+  #isWaiting = false;
+
+  constructor(backlog: ReplayBacklog) {
+    this.#backlog = backlog;
+  }
+
+  add(replay: Replay): void {
+    this.cancel(replay.key);
+    this.#byKey.set(replay.key, replay);
+    this.current ??= replay;
+  }
+
+  has(replay: Replay): boolean {
+    return this.#byKey.get(replay.key) === replay;
+  }
+
+  cancel(key: string): void {
+    const replay = this.#byKey.get(key);
+    if (replay === undefined) return;
+    this.#byKey.delete(key);
+    replay.messages.return();
+    replay.savePosition?.(true);
+    if (replay === this.current) this.current = this.#byKey.values().next().value;
+  }
+
+  cancelAll(): void {
+    for (const key of this.#byKey.keys()) this.cancel(key);
+  }
+
+  /**
+   * Moves the current replay's next messages into the backlog, or ends it. Returns false if it could do neither yet,
+   * and then wakes the backlog when it can.
+   */
+  feed(): boolean {
+    const backlog = this.#backlog;
+    const { jobs, memory, store } = backlog.parts;
+    const replay = this.current;
+    if (replay === undefined || this.#isWaiting) return false;
+    this.#started = replay;
+    const isKept = replay.savePosition !== undefined;
+    if (isKept && store.isBusy) return this.#waitFor((resume) => store.afterWrites(resume));
+
+    const chunkCount = memory.isHalfFull || store.medium.isFull ? CHUNK_COUNT_WHEN_SHORT : CHUNK_COUNT;
+    let [count, bytes] = [0, 0];
+    for (let steps = 1; count < (isKept ? chunkCount : 1) && bytes < CHUNK_BYTES; steps++) {
+      const { done, value: message } = replay.messages.next();
+      if (done) {
+        this.cancel(replay.key);
+        jobs.charge(steps + 8);
+        if (this.current !== undefined && jobs.isSliceOver) this.#waitFor((resume) => jobs.later({ run: resume }));
+        return true;
+      }
+      if (message !== undefined) {
+        backlog.addReplayed(message, replay);
+        count++;
+        bytes += message.size;
+      } else if (steps % STEPS_AT_ONCE === 0) {
+        jobs.charge(STEPS_AT_ONCE);
+        if (jobs.isSliceOver) break;
+      }
+    }
+    if (count === 0) return this.#waitFor((resume) => jobs.later({ run: resume }));
+    jobs.charge(count);
+    replay.savePosition?.(false);
+    return true;
+  }
+
+  /** The last message that was fed has been taken. Looking for the next at once also finds the replay's end. */
+  feedAhead(): void {
+    if (this.current === this.#started) this.feed();
+  }
+
+  #waitFor(wait: (resume: () => void) => void): false {
+    this.#isWaiting = true;
+    wait(() => {
+      this.#isWaiting = false;
+      this.#backlog.wake();
+    });
+    return false;
+  }
+}

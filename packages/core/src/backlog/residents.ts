@@ -1,0 +1,96 @@
+import type { Job, Jobs } from "../kernel/jobs.ts";
+import type { MemoryBudget } from "../kernel/memory-budget.ts";
+import type { Turns } from "../kernel/turns.ts";
+import type { Backlog } from "./backlog.ts";
+import type { Entry } from "./entry.ts";
+import type { Receiver } from "./receiver.ts";
+
+const UNPIN_PERIOD_MS = 100;
+
+interface Parts {
+  readonly turns: Turns;
+  readonly jobs: Jobs;
+  readonly memory: MemoryBudget;
+}
+
+/**
+ * Looks after the backlogs that have messages in memory.
+ *
+ * A message is a slice of the chunk that it was read in, and pins all of it. Copying each one is slow, and in a backlog
+ * that is flowing most are gone within milliseconds. So only those that are met on two visits in a row are copied.
+ *
+ * And when others wait for memory, backlogs whose consumers are stalled give theirs up.
+ */
+export class Residents {
+  readonly #parts: Parts;
+  #toUnpin: Backlog[] = [];
+  readonly #evictable = new Set<Backlog>();
+  #isEvicting = false;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+    parts.memory.wanted.listen(() => this.#startEvicting());
+  }
+
+  note(backlog: Backlog): void {
+    const { jobs, turns } = this.#parts;
+    backlog.isNoted = true;
+    this.#evictable.add(backlog);
+    if (this.#toUnpin.push(backlog) === 1) turns.after(UNPIN_PERIOD_MS, () => jobs.start(this.#unpinAll()));
+  }
+
+  forget(backlog: Backlog): void {
+    this.#evictable.delete(backlog);
+  }
+
+  *#unpinAll(): Job {
+    // A wildcard consumer is on many backlogs, and is visited once.
+    const visited = new Set<Receiver>();
+    for (const backlog of this.#toUnpin.splice(0)) {
+      backlog.isNoted = false;
+      if (backlog.windowBytes === 0) this.#evictable.delete(backlog);
+      let mustReturn = false;
+      for (const { window } of backlog.lanes) mustReturn = (yield* unpinOld(window.toArray())) || mustReturn;
+      for (const { receiver } of backlog.dispatcher.ring.members) {
+        if (!visited.has(receiver)) mustReturn = (yield* unpinOld(receiver.heldEntries())) || mustReturn;
+        visited.add(receiver);
+      }
+      if (mustReturn && !backlog.isNoted && !backlog.isDestroyed) this.note(backlog);
+      yield;
+    }
+  }
+
+  #startEvicting(): void {
+    if (this.#isEvicting) return;
+    this.#isEvicting = true;
+    this.#parts.jobs.later({ run: () => this.#parts.jobs.start(this.#evict()) });
+  }
+
+  *#evict(): Job {
+    const { jobs, memory } = this.#parts;
+    for (const backlog of [...this.#evictable]) {
+      if (!memory.isHalfFull) break;
+      const bytesBefore = backlog.windowBytes;
+      if (bytesBefore > 0 && backlog.dispatcher.isStalled) backlog.evict();
+      if (backlog.windowBytes === 0 && !backlog.isNoted) this.#evictable.delete(backlog);
+      if (backlog.windowBytes < bytesBefore) jobs.charge(32);
+      yield;
+    }
+    this.#isEvicting = false;
+  }
+}
+
+/** Returns whether it met any entry for the first time. */
+function* unpinOld(entries: readonly Entry[]): Job<boolean> {
+  let hasNew = false;
+  for (let index = 0; index < entries.length; index++) {
+    const entry = entries[index];
+    const visits = entry.status === "finished" ? 2 : entry.unpinnerVisits;
+    if (visits < 2) entry.unpinnerVisits++;
+    if (visits === 1) entry.unpin();
+    hasNew ||= visits === 0;
+    if (visits === 1 || index % 256 === 0) yield;
+  }
+  if (entries.length === 0) yield;
+  return hasNew;
+}

@@ -1,0 +1,60 @@
+import { type Command, RefusalError } from "@ferrymq/commands";
+import type { ClientConnection, ConnectionState, Reply } from "./connection.ts";
+import type { FlowControl } from "./flow-control.ts";
+import type { Settlement } from "./settlement.ts";
+
+type Handler<Kind> = (connection: ClientConnection, command: Command & { readonly kind: Kind }) => Reply;
+
+/** The commands that the table does not handle itself. */
+type HandledKind = Exclude<Command["kind"], "send" | "settle" | "setCredit" | "setConnectionWindow" | "setCongested">;
+
+export type Handlers = { readonly [Kind in HandledKind]?: Handler<Kind> };
+
+/** Hands each command to the module that owns it. Those that come with every message take the shortest way. */
+export class CommandTable {
+  readonly #flow: FlowControl;
+  readonly #settlement: Settlement;
+  #handlers: Handlers = {};
+
+  constructor(flow: FlowControl, settlement: Settlement) {
+    this.#flow = flow;
+    this.#settlement = settlement;
+  }
+
+  register(handlers: Handlers): void {
+    this.#handlers = { ...this.#handlers, ...handlers };
+  }
+
+  execute(connection: ClientConnection, command: Command): Reply {
+    if (connection.state !== stateNeededFor(command)) throw outOfPlace(command);
+    switch (command.kind) {
+      case "send":
+        return this.#flow.send(connection, command);
+      case "settle":
+        return this.#settlement.settle(connection, command);
+      case "setCredit":
+        connection.consumers.get(command.consumerId)?.setCredit(command);
+        return undefined;
+      case "setConnectionWindow":
+        connection.windowSize = command.size;
+        connection.wakeConsumers();
+        return undefined;
+      case "setCongested":
+        return undefined;
+      default: {
+        const handler = this.#handlers[command.kind] as Handler<HandledKind> | undefined;
+        if (handler === undefined) throw outOfPlace(command);
+        return handler(connection, command);
+      }
+    }
+  }
+}
+
+function stateNeededFor(command: Command): ConnectionState {
+  if (command.kind === "login") return "new";
+  return command.kind === "connect" ? "logged-in" : "connected";
+}
+
+function outOfPlace({ kind }: Command): RefusalError {
+  return new RefusalError("invalid-command", `The command ${kind} is out of place on this connection`);
+}

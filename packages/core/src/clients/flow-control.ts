@@ -1,0 +1,257 @@
+import { type Clock, type Destination, RefusalError, type Send } from "@ferrymq/commands";
+import type { Configuration } from "../kernel/configuration.ts";
+import { Hook } from "../kernel/hook.ts";
+import { forEach, type Jobs } from "../kernel/jobs.ts";
+import type { Turns } from "../kernel/turns.ts";
+import type { Warnings } from "../kernel/warnings.ts";
+import type { Fullness, Pressure, Resistance } from "../routing/pressure.ts";
+import { NARROW_ROUTE_WIDTH } from "../routing/router.ts";
+import { type ClientConnection, DEFERRED, type Reply } from "./connection.ts";
+import { type HeldSend, HeldSends, type Stream } from "./held-sends.ts";
+import type { Sending } from "./sending.ts";
+
+/** Catches space that nothing announces, such as a disk that someone cleared, and sends whose time is up. */
+const RETRY_PERIOD_MS = 100;
+/** The held sends of clients that have left are kept up to this much in all. */
+const MAX_ABANDONED_BYTES = 64 * 1024 * 1024;
+/** Once all connections together hold this much, each one's socket is paused at its first held send. */
+const MAX_HELD_BYTES = 64 * 1024 * 1024;
+
+const LIMITS: Record<Fullness["usage"], { readonly name: string; readonly text: string }> = {
+  memory: { name: "memory", text: "the memory limit is reached" },
+  store: { name: "store", text: "the store limit is reached" },
+  "store-share": {
+    name: "store",
+    text: "the store limit is nearly reached, and the rest is kept for smaller backlogs",
+  },
+  temp: { name: "temp", text: "the temporary space limit is reached" },
+};
+
+/** A client that is `gone` sends no more, so it need not be slowed for a broker that is only busy. */
+type Stance = "waiting" | "gone" | "out-of-time";
+
+/** A command that must follow some held sends. */
+interface Waiter {
+  mustWait(): boolean;
+  action(): void;
+}
+
+interface Parts {
+  readonly clock: Clock;
+  readonly config: Configuration;
+  readonly jobs: Jobs;
+  readonly pressure: Pressure;
+  readonly sending: Sending;
+  readonly turns: Turns;
+  readonly warnings: Warnings;
+}
+
+/** Holds the sends that have no room, while everything else on their connections carries on. */
+export class FlowControl {
+  /** A send has been refused, at once or after waiting. */
+  readonly refused = new Hook<[connection: ClientConnection, send: Send, error: unknown]>();
+  readonly full = new Hook<[destination: Destination, usageName: string]>();
+  readonly #parts: Parts;
+  /** In the order in which they are served. */
+  readonly #holding = new Map<ClientConnection, HeldSends>();
+  #waiters: Waiter[] = [];
+  #heldBytes = 0;
+  #retry: "idle" | "due" | "running" | "running-and-due" = "idle";
+  #isTimerSet = false;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+  }
+
+  heldBy(connection: ClientConnection): HeldSends | undefined {
+    return this.#holding.get(connection);
+  }
+
+  allHeld(): Iterable<HeldSends> {
+    return this.#holding.values();
+  }
+
+  send(connection: ClientConnection, send: Send): Reply {
+    const { pressure, sending } = this.#parts;
+    try {
+      const route = sending.routeFor(connection, send);
+      const isBehindOthers = this.#holding.size > 0 && this.#holding.get(connection)?.blocks(send) === true;
+      const resistance = isBehindOthers ? "busy" : pressure.on(send.message, route);
+      if (resistance === undefined) return sending.accept(connection, send, route);
+      if (resistance !== "busy") this.#reportFull(resistance);
+      if (this.#isOutOfPatience(resistance, 0)) throw noSpace(resistance);
+    } catch (error) {
+      this.refused.emit(connection, send, error);
+      throw error;
+    }
+    this.#hold(connection, send);
+    return DEFERRED;
+  }
+
+  /** Runs the action once the connection has no held send. */
+  afterSendsOf(connection: ClientConnection, action: () => void): void {
+    this.#after({ mustWait: () => this.#holding.has(connection), action });
+  }
+
+  /** Runs the action once no send in this transaction is held: on one connection, or with none given, on any. */
+  afterSendsIn(transactionId: string, connection: ClientConnection | undefined, action: () => void): void {
+    const mustWait = (): boolean => {
+      const candidates = connection === undefined ? [...this.#holding.values()] : [this.#holding.get(connection)];
+      return candidates.some((held) => held !== undefined && held.transacted.get(transactionId) > 0);
+    };
+    this.#after({ mustWait, action });
+  }
+
+  /** Space may have been freed. */
+  retrySoon(): void {
+    if (this.#holding.size === 0) return;
+    if (this.#retry === "running") this.#retry = "running-and-due";
+    if (this.#retry !== "idle") return;
+    this.#retry = "due";
+    this.#parts.jobs.later({ run: () => this.#retryAll() });
+  }
+
+  /** A client that sends without asking for confirmation and then leaves still expects its messages to arrive. */
+  abandon(connection: ClientConnection): void {
+    const held = this.#holding.get(connection);
+    if (held === undefined) return;
+    held.deadline?.cancel();
+    this.#retryOne(connection, "gone");
+    if (this.#parts.turns.isStopped || this.#areTooManyAbandoned()) this.#retryOne(connection, "out-of-time");
+  }
+
+  #hold(connection: ClientConnection, send: Send): void {
+    const { clock, jobs } = this.#parts;
+    const held = this.#holding.get(connection) ?? new HeldSends();
+    send.message.unpin();
+    held.add({ send, decide: connection.defer(send.ref), heldAt: clock.monotonic() });
+    this.#heldBytes += send.message.size;
+    this.#holding.set(connection, held);
+    this.#throttle(connection, held);
+    this.#setTimer();
+    if (jobs.isSliceOver) this.retrySoon();
+  }
+
+  #after(waiter: Waiter): void {
+    if (this.#holding.size > 0 && waiter.mustWait()) this.#waiters.push(waiter);
+    else waiter.action();
+  }
+
+  #areTooManyAbandoned(): boolean {
+    if (this.#heldBytes <= MAX_ABANDONED_BYTES) return false;
+    let bytes = 0;
+    for (const [{ state }, held] of this.#holding) bytes += state === "closed" ? held.bytes : 0;
+    return bytes > MAX_ABANDONED_BYTES;
+  }
+
+  #retryAll(): void {
+    const { jobs } = this.#parts;
+    const job = forEach([...this.#holding.keys()], (connection) => this.#retryOne(connection, "waiting"));
+    this.#retry = "running";
+    jobs.start(job, () => {
+      const isDue = this.#retry === "running-and-due";
+      this.#retry = "idle";
+      if (isDue) this.retrySoon();
+    });
+  }
+
+  #retryOne(connection: ClientConnection, stance: Stance): void {
+    const held = this.#holding.get(connection);
+    if (held === undefined) return;
+    const bytesBefore = held.bytes;
+    for (const stream of held.streams) {
+      while (stream.sends.length > 0 && this.#decideFirst(connection, held, stream, stance)) {}
+    }
+    if (held.bytes === bytesBefore) return;
+
+    // Whoever got space goes to the back, so that producers are served in rotation.
+    this.#heldBytes -= bytesBefore - held.bytes;
+    this.#holding.delete(connection);
+    if (held.streams.size > 0) this.#holding.set(connection, held);
+    held.deadline?.cancel();
+    held.deadline = undefined;
+    this.#throttle(connection, held);
+    for (const waiter of this.#waiters.splice(0)) this.#after(waiter);
+  }
+
+  /** Returns false if the stream's first send must go on waiting. */
+  #decideFirst(connection: ClientConnection, held: HeldSends, stream: Stream, stance: Stance): boolean {
+    const { clock, jobs, pressure, sending } = this.#parts;
+    const { send, decide, heldAt } = stream.sends.at(0) as HeldSend;
+    try {
+      const route = sending.routeFor(connection, send);
+      const resistance = pressure.on(send.message, route);
+      if (resistance === "busy" && this.#mustSlowDown(stance, route.width)) {
+        if (jobs.isSliceOver) this.retrySoon();
+        return false;
+      }
+      if (resistance !== undefined && resistance !== "busy") {
+        if (stance === "out-of-time" || this.#isOutOfPatience(resistance, clock.monotonic() - heldAt)) {
+          throw noSpace(resistance);
+        }
+        return false;
+      }
+      const result = sending.accept(connection, send, route);
+      held.shift(stream);
+      decide(() => result);
+    } catch (error) {
+      held.shift(stream);
+      this.refused.emit(connection, send, error);
+      if (connection.state === "closed") sending.countUndeliverable(send);
+      decide(() => {
+        throw error;
+      });
+    }
+    return true;
+  }
+
+  /** A burst to thousands of subscribers is spread out even if its sender has left, unless the broker is stopping. */
+  #mustSlowDown(stance: Stance, width: number): boolean {
+    return stance === "waiting" || (width > NARROW_ROUTE_WIDTH && !this.#parts.turns.isStopped);
+  }
+
+  #isOutOfPatience(resistance: Resistance, waitedMs: number): resistance is Fullness {
+    if (resistance === "busy") return false;
+    const { settings } = this.#parts.config;
+    const { policy } = resistance.destination;
+    const timeoutMs = policy.sendFailIfNoSpaceAfterTimeoutMs ?? settings.sendFailIfNoSpaceAfterTimeoutMs;
+    return (policy.sendFailIfNoSpace ?? settings.sendFailIfNoSpace) || (timeoutMs > 0 && waitedMs >= timeoutMs);
+  }
+
+  #throttle(connection: ClientConnection, held: HeldSends): void {
+    const { config, turns } = this.#parts;
+    const { heldBytesPerConnection, heldSendDeadlineMs } = config.settings.limits;
+    const allowance = this.#heldBytes > Math.max(MAX_HELD_BYTES, heldBytesPerConnection) ? 0 : heldBytesPerConnection;
+    const mustPause = held.bytes > (held.isPaused ? allowance / 2 : allowance);
+    if (mustPause !== held.isPaused) connection.emit({ kind: "throttle", paused: mustPause });
+    held.isPaused = mustPause;
+    if (!mustPause || connection.state === "closed") return;
+    // A paused socket also stops this client's settlements, which may be what would free the space.
+    held.deadline ??= turns.after(heldSendDeadlineMs, () => {
+      held.deadline = undefined;
+      const holdsDeliveries = [...connection.consumers.values()].some(({ unsettled }) => unsettled.length > 0);
+      if (holdsDeliveries) this.#retryOne(connection, "out-of-time");
+      else this.#throttle(connection, held);
+    });
+  }
+
+  #setTimer(): void {
+    if (this.#isTimerSet) return;
+    this.#isTimerSet = true;
+    this.#parts.turns.after(RETRY_PERIOD_MS, () => {
+      this.#isTimerSet = false;
+      if (this.#retry === "idle") this.#retryAll();
+      if (this.#holding.size > 0) this.#setTimer();
+    });
+  }
+
+  #reportFull(fullness: Fullness): void {
+    const { name } = fullness.destination;
+    this.#parts.warnings.warn(`full-${fullness.usage}`, { destination: name.key }, noSpace(fullness).message);
+    this.full.emit(name, LIMITS[fullness.usage].name);
+  }
+}
+
+function noSpace({ destination, usage }: Fullness): RefusalError {
+  return new RefusalError("no-space", `There is no room in ${destination.name.key}: ${LIMITS[usage].text}`);
+}

@@ -1,0 +1,103 @@
+import type { ForwardedMessage, Handover, SubscriptionPlan } from "@ferrymq/commands";
+import { historyOf } from "../backlog/entry.ts";
+import type { Session } from "../clients/session.ts";
+import type { Pipeline } from "../routing/pipeline.ts";
+import { nameKey } from "../routing/subscription.ts";
+import type { Subscriptions } from "../routing/subscriptions.ts";
+import type { Arrivals } from "./arrivals.ts";
+import type { Departures } from "./departures.ts";
+import type { Grant } from "./grant.ts";
+import type { Holds } from "./holds.ts";
+import type { MigratingSessions } from "./migrating-sessions.ts";
+import { asMigrated, UNKNOWN_LINEAGE } from "./migration-state.ts";
+import type { Plans } from "./plans.ts";
+import { addLineages, type Stubs } from "./stubs.ts";
+
+interface Parts {
+  readonly arrivals: Arrivals;
+  readonly departures: Departures;
+  readonly holds: Holds;
+  readonly pipeline: Pipeline;
+  readonly plans: Plans;
+  readonly migrating: MigratingSessions;
+  readonly stubs: Stubs;
+  readonly subscriptions: Subscriptions;
+}
+
+/** The new owner's side of a move: it takes in the client's state, then its messages, and then hears that those are all. */
+export class IncomingHandovers {
+  readonly #parts: Parts;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+  }
+
+  receive(forwarded: ForwardedMessage, handover: Handover): void {
+    const { arrivals, holds } = this.#parts;
+    if (handover.kind === "message") {
+      this.#addMessage(forwarded, handover);
+      return;
+    }
+    if (handover.kind === "grant") {
+      this.#install(handover.id, JSON.parse(forwarded.message.body.toString()));
+      return;
+    }
+    arrivals.activate(handover.id);
+    if (handover.isLast) holds.releaseHandover(handover.id);
+  }
+
+  /** See `Federation.goAheadWithout`. */
+  goAheadWithout(brokerId: string): void {
+    this.#parts.arrivals.activateAllFrom(brokerId);
+    this.#parts.holds.releaseAllFor(brokerId);
+  }
+
+  /** If this broker has state for the client too, as after a partition, the two are merged. */
+  #install(id: string, grant: Grant): void {
+    this.#parts.arrivals.begin(id, grant.from);
+    const session = grant.session && this.#parts.migrating.unpack(grant.clientId, grant.session);
+    for (const plan of grant.subscriptions) this.#installSubscription(id, grant, plan, session);
+  }
+
+  #installSubscription(
+    id: string,
+    { from, lineages }: Grant,
+    plan: SubscriptionPlan,
+    session: Session | undefined,
+  ): void {
+    const { arrivals, holds, plans, stubs, subscriptions } = this.#parts;
+    const isSessions = plan.identity.lifetime === "session";
+    const key = nameKey(plan.identity, plan.clientId);
+    // The client has meanwhile connected here and asked for a clean start.
+    if (isSessions && !session?.isStored) {
+      stubs.end(key, lineages?.[key]);
+      return;
+    }
+    const adopted = plans.adopt(plan);
+    if (isSessions && session !== undefined) subscriptions.join(adopted.subscription, session);
+    if (adopted.subscription.isShared) return;
+
+    const subscription = asMigrated(adopted.subscription, { arrivals: [], isArriving: adopted.isNew });
+    addLineages(subscription.migration, lineages?.[key] ?? [id, UNKNOWN_LINEAGE]);
+    arrivals.addSubscription(id, subscription);
+    if (adopted.isNew && lineages !== undefined) {
+      subscription.migration.heldFor = from;
+      holds.begin(subscription);
+    }
+    subscription.save();
+    stubs.merge(key);
+  }
+
+  #addMessage(forwarded: ForwardedMessage, { id, subscription: key, lineage }: Handover & { kind: "message" }): void {
+    const { arrivals, departures, pipeline, stubs } = this.#parts;
+    const { handover: _handover, hops: _hops, ...details } = forwarded.message.details;
+    const message = forwarded.message.with({ details });
+    const subscription = arrivals.findSubscription(id, key) ?? stubs.latest(key, [lineage ?? id]);
+    if (subscription === undefined) {
+      pipeline.countUndeliverable(message);
+      return;
+    }
+    pipeline.releaseInto(subscription.backlog, message, forwarded.qos, historyOf(forwarded));
+    departures.forwardIfDeparted(subscription);
+  }
+}

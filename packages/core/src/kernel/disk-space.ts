@@ -1,0 +1,45 @@
+import type { Configuration } from "./configuration.ts";
+import type { GroupCommit } from "./group-commit.ts";
+
+/** From this share of its room on, the store's largest holder is reported. */
+export const STORE_WARNING_SHARE = 0.7;
+/** From this share on, a large backlog may not grow, so that the rest is left for other destinations. */
+const LAST_TENTH = 0.9;
+
+/** How full the store and the spill area are, against their limits and against their disks. */
+export class DiskSpace {
+  readonly store: GroupCommit;
+  readonly spill: GroupCommit;
+  readonly #config: Configuration;
+
+  constructor(store: GroupCommit, spill: GroupCommit, config: Configuration) {
+    this.store = store;
+    this.spill = spill;
+    this.#config = config;
+  }
+
+  get isStoreFull(): boolean {
+    return this.store.usedBytes >= this.#config.settings.storeLimit || this.store.medium.isFull;
+  }
+
+  get isTempFull(): boolean {
+    return this.spill.usedBytes >= this.#config.settings.tempLimit || this.spill.medium.isFull;
+  }
+
+  /** How much of its room the store has used, from 0 to about 1. */
+  get storeShare(): number {
+    const { usedBytes } = this.store;
+    return usedBytes === 0 ? 0 : usedBytes / (usedBytes + Math.max(this.#freeBytes, 0));
+  }
+
+  /** The most that a backlog may hold in the store and still be sent more. In the last tenth, that is what is free. */
+  get maxBacklogBytes(): number {
+    if (this.isStoreFull) return 0;
+    return this.storeShare < LAST_TENTH ? Infinity : this.#freeBytes;
+  }
+
+  get #freeBytes(): number {
+    const { medium, usedBytes } = this.store;
+    return Math.min(this.#config.settings.storeLimit - usedBytes, medium.freeBytes ?? Infinity);
+  }
+}

@@ -1,0 +1,59 @@
+import TinyQueue from "tinyqueue";
+import type { MemoryBudget } from "../kernel/memory-budget.ts";
+import type { Slot } from "./retained.ts";
+
+const FIRST_PASS_COUNT = 64;
+/** Each later pass lists this part of the matches, so that a million of them cost a subscriber little memory. */
+const PASSES = 8;
+const PASSES_WHEN_SHORT_OF_MEMORY = 64;
+const BYTES_PER_CANDIDATE = 48;
+
+/** A slot's rank changes with its value, so the one that it was found with is kept beside it. */
+interface Candidate {
+  readonly slot: Slot;
+  readonly rank: number;
+}
+
+/**
+ * Gives the slots with ranks in (after, upTo], in that order, and undefined for each step of searching.
+ * A search finds them in any order, so it is repeated, and each pass keeps only the lowest of those that are left.
+ */
+export function* inOrderOfRank(
+  search: () => Iterable<Slot | undefined>,
+  { after, upTo }: { readonly after: number; readonly upTo: number },
+  memory: MemoryBudget,
+): Generator<Slot | undefined> {
+  let position = after;
+  let mostMatches = 0;
+  for (let isLastPass = false; !isLastPass; ) {
+    const passes = memory.isHalfFull ? PASSES_WHEN_SHORT_OF_MEMORY : PASSES;
+    const capacity = Math.max(FIRST_PASS_COUNT, Math.ceil(mostMatches / passes));
+    const highestFirst = new TinyQueue<Candidate>([], (first, second) => second.rank - first.rank);
+    let matches = 0;
+    memory.take(capacity * BYTES_PER_CANDIDATE);
+    try {
+      for (const slot of search()) {
+        if (slot !== undefined && !slot.isCleared && slot.rank > position && slot.rank <= upTo) {
+          matches++;
+          if (matches > capacity && slot.rank < (highestFirst.peek() as Candidate).rank) highestFirst.pop();
+          if (highestFirst.length < capacity) highestFirst.push({ slot, rank: slot.rank });
+        }
+        yield;
+      }
+      const candidates: Candidate[] = [];
+      while (highestFirst.length > 0) {
+        candidates.push(highestFirst.pop() as Candidate);
+        yield;
+      }
+      for (let next = candidates.pop(); next !== undefined; next = candidates.pop()) {
+        position = next.rank;
+        // One that has been replaced meanwhile comes to the subscriber as a live message.
+        yield next.slot.rank === next.rank && !next.slot.isCleared ? next.slot : undefined;
+      }
+    } finally {
+      memory.give(capacity * BYTES_PER_CANDIDATE);
+    }
+    mostMatches = Math.max(mostMatches, matches);
+    isLastPass = matches <= capacity;
+  }
+}

@@ -1,0 +1,190 @@
+import type { Destination, Message, Qos } from "@ferrymq/commands";
+import type { Counters } from "../backlog/counters.ts";
+import type { DiskSpace } from "../kernel/disk-space.ts";
+import { Hook } from "../kernel/hook.ts";
+import type { Jobs } from "../kernel/jobs.ts";
+import type { Sequencer } from "../kernel/sequencer.ts";
+import type { UnitOfWork } from "../kernel/unit-of-work.ts";
+import type { Actor } from "./access.ts";
+import { type Route, type RouteTarget, redirect, type Topic } from "./destination.ts";
+import { NARROW_ROUTE_WIDTH, type Router } from "./router.ts";
+import type { Stages } from "./stages.ts";
+import type { Subscription, SubscriptionFilter } from "./subscription.ts";
+
+/** Deliveries to more subscribers than this are spread over several slices, since each costs a write to a socket. */
+const BULK_WIDTH = 2000;
+/** How much a subscriber that is not durable may have in temporary space, unless its policy has a `tempLimit`. */
+const DEFAULT_QUOTA_BYTES = 1024 * 1024 * 1024;
+
+/** Decides for subscriptions that have moved between brokers. */
+export interface MigrationGate {
+  /** Whether the message that is being routed is this broker's to give to the subscription. */
+  takes(subscription: Subscription): boolean;
+  add(subscription: Subscription, message: Message, qos: Qos): void;
+}
+
+interface Parts {
+  readonly jobs: Jobs;
+  readonly router: Router;
+  readonly sequencer: Sequencer;
+  readonly space: DiskSpace;
+  readonly stages: Stages;
+  readonly totals: Counters;
+  readonly work: UnitOfWork;
+}
+
+/** The end of the pipeline: gives a message its place in the order, and puts it into each backlog on its route. */
+export class FanOut {
+  gate: MigrationGate | undefined;
+  /** A subscription has had to miss a message for want of temporary space. */
+  readonly overflowed = new Hook<[subscription: Subscription]>();
+  /** More waits for a subscription that has no consumer, under a policy that limits this. */
+  readonly grewOffline = new Hook<[subscription: Subscription]>();
+  readonly #parts: Parts;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+  }
+
+  /** Returns whether any backlog took the message. */
+  publish(sent: Message, route: Route, sender: Actor | undefined): boolean {
+    const { sequencer, stages, work } = this.#parts;
+    const message = withRules(sequencer.stamp(sent), route.rules);
+    let wanted = false;
+    if (route.width > NARROW_ROUTE_WIDTH) this.#noteWidth(route.width);
+    for (const target of route.targets) {
+      const { destination, selector } = target;
+      if (selector !== undefined && !selector(message, 0)) continue;
+      if (stages.routing.isWatched) stages.routing.emit(message, destination);
+      let isTaken = true;
+      if (destination.kind === "queue") {
+        destination.backlog.add(message, message.qos);
+      } else {
+        const copy = route.isDirect ? message : this.#copyFor(destination, message, route);
+        isTaken = this.#publishOnTopic(copy, destination, target, sender);
+      }
+      if (stages.routed.isWatched) stages.routed.emit(message, destination, isTaken);
+      wanted ||= isTaken;
+    }
+    work.isTransient = false;
+    work.isBulk = false;
+    return wanted;
+  }
+
+  /**
+   * For a message that another broker's topic has sent here. That broker has already given it to the shared
+   * subscriptions and to every other broker.
+   */
+  publishToOwnSubscribers(message: Message, topic: Topic, filters: readonly SubscriptionFilter[]): void {
+    const { sequencer, stages, work } = this.#parts;
+    sequencer.stamp(message);
+    if (stages.routing.isWatched) stages.routing.emit(message, topic);
+    topic.enqueued++;
+    work.expectOnly(message);
+    if (filters.length > NARROW_ROUTE_WIDTH) this.#noteWidth(filters.length);
+    this.#offer(message, filters.some(isShared) ? filters.filter((filter) => !isShared(filter)) : filters, undefined);
+    work.isTransient = false;
+    work.isBulk = false;
+    if (topic.policy.recoveredMessageCount > 0) stages.keep.emit(message, topic, "another-broker");
+  }
+
+  /** For the broker's own topics, which are not destinations and are worth a message only if someone listens. */
+  announce(topic: Destination, makeMessage: () => Message): void {
+    const { router, sequencer, work } = this.#parts;
+    const filters = router.filtersFor(topic);
+    if (filters.length === 0) return;
+    if (filters.length > NARROW_ROUTE_WIDTH) this.#noteWidth(filters.length);
+    this.#offer(sequencer.stamp(makeMessage()), filters, undefined);
+    work.isBulk = false;
+  }
+
+  #noteWidth(width: number): void {
+    const { jobs, work } = this.#parts;
+    jobs.charge(width);
+    if (width <= BULK_WIDTH) return;
+    work.isBulk = true;
+    work.isTransient = false;
+  }
+
+  /** One subscription may get the message from two topics, so each topic after the first needs a sequence of its own. */
+  #copyFor(topic: Topic, message: Message, route: Route): Message {
+    const isAsSent = topic.name.key === message.destination.key;
+    const isFirst = route.targets.find(({ destination }) => destination.kind === "topic")?.destination === topic;
+    if (isAsSent && isFirst) return message;
+    return this.#parts.sequencer.stamp(isAsSent ? message.with({}) : redirect(message, topic.name));
+  }
+
+  #publishOnTopic(
+    message: Message,
+    topic: Topic,
+    { filters, outlet }: RouteTarget,
+    sender: Actor | undefined,
+  ): boolean {
+    const { stages, totals } = this.#parts;
+    const enqueuedBefore = totals.enqueued;
+    const isTakenHere = this.#offer(message, filters, sender);
+    topic.enqueued++;
+    topic.dispatched += totals.enqueued - enqueuedBefore;
+    const isTakenElsewhere = outlet?.add(message) === true;
+    if (message.retain || topic.policy.recoveredMessageCount > 0) stages.keep.emit(message, topic, "here");
+    return isTakenHere || isTakenElsewhere;
+  }
+
+  /** A subscription gets one copy, through the first of its filters that wants the message. */
+  #offer(message: Message, filters: readonly SubscriptionFilter[], sender: Actor | undefined): boolean {
+    let isTaken = false;
+    let served: Subscription | undefined;
+    for (const { subscription, maxQos, request, selector } of filters) {
+      if (subscription === served) continue;
+      if (request.noLocal === true && sender !== undefined && isOwnMessage(subscription, sender)) continue;
+      if (selector !== undefined && !selector(message, 0)) continue;
+      served = subscription;
+      const { backlog } = subscription;
+      const qos = Math.min(message.qos, maxQos) as Qos;
+      const gate = subscription.migration === undefined ? undefined : this.gate;
+      if (gate !== undefined && !gate.takes(subscription)) continue;
+      const isOffline = backlog.dispatcher.receiverCount === 0;
+      // A filter that asks for at most once is for a client that is here.
+      if (maxQos === 0 && isOffline) continue;
+      if (backlog.counters.waiting > 0 && !this.#hasSpace(subscription, message, qos)) continue;
+      if (gate === undefined) backlog.add(message, qos);
+      else gate.add(subscription, message, qos);
+      if (isOffline && hasOfflineLimit(subscription)) this.grewOffline.emit(subscription);
+      isTaken = true;
+    }
+    return isTaken;
+  }
+
+  /** Whether a subscription that is already behind may have one more message. If not, that is counted. */
+  #hasSpace(subscription: Subscription, message: Message, qos: Qos): boolean {
+    const { backlog, policy } = subscription;
+    if (backlog.stores(message, qos)) return true;
+    const quota = policy.tempLimit ?? (backlog.durable ? Infinity : DEFAULT_QUOTA_BYTES);
+    if ((backlog.spilledBytes < quota && !this.#parts.space.isTempFull) || !backlog.wouldSpill(message)) return true;
+    backlog.turnAway(message, "no-space");
+    this.overflowed.emit(subscription);
+    return false;
+  }
+}
+
+export function hasOfflineLimit({ policy }: Subscription): boolean {
+  return policy.offlineMessageLimit !== undefined || policy.offlineSizeLimit !== undefined;
+}
+
+/** Notes on the message that these forwarding rules have seen it. */
+export function withRules(message: Message, rules: readonly string[]): Message {
+  if (rules.length === 0) return message;
+  const earlier = message.details.rules;
+  return message.with({
+    details: { ...message.details, rules: earlier ? [...new Set([...earlier, ...rules])] : rules },
+  });
+}
+
+function isShared({ subscription }: SubscriptionFilter): boolean {
+  return subscription.isShared;
+}
+
+function isOwnMessage({ clientId, identity, subscribers }: Subscription, sender: Actor): boolean {
+  if (identity !== undefined) return clientId !== undefined && clientId === sender.clientId;
+  return subscribers[0] === sender;
+}

@@ -1,0 +1,98 @@
+import type { Message } from "@ferrymq/commands";
+import type { DiskSpace } from "../kernel/disk-space.ts";
+import { MAX_PENDING_BYTES } from "../kernel/group-commit.ts";
+import type { Jobs } from "../kernel/jobs.ts";
+import type { MemoryBudget } from "../kernel/memory-budget.ts";
+import type { Queue, QueueOrTopic, Route, RouteTarget } from "./destination.ts";
+import { NARROW_ROUTE_WIDTH } from "./router.ts";
+
+/** A message to more backlogs than this is as much work as a step of a job, and waits for a slice as a job does. */
+const WIDE_ROUTE_WIDTH = 256;
+/** Such messages get only this much of a batch, so that batches stay short and others' sends still fit. */
+const WIDE_ROUTE_PENDING_BYTES = MAX_PENDING_BYTES / 4;
+
+export interface Fullness {
+  readonly destination: QueueOrTopic;
+  /** `store-share` is the last tenth of the store, which a large backlog may not take. */
+  readonly usage: "memory" | "store" | "store-share" | "temp";
+}
+
+/** Why a message cannot go on now: something is full, or the broker is only `busy`, which passes by itself. */
+export type Resistance = Fullness | "busy";
+
+/** Says whether there is room, and time, for a message on a route. */
+export class Pressure {
+  readonly #jobs: Jobs;
+  readonly #memory: MemoryBudget;
+  readonly #space: DiskSpace;
+
+  constructor({ jobs, memory, space }: { jobs: Jobs; memory: MemoryBudget; space: DiskSpace }) {
+    this.#jobs = jobs;
+    this.#memory = memory;
+    this.#space = space;
+  }
+
+  /** `isInStore` is for a message that leaves another place in the store as it goes there. */
+  on(message: Message, route: Route, isInStore = false): Resistance | undefined {
+    const space = this.#space;
+    if (message.retain || message.details.schedule !== undefined) {
+      // Clearing a retained message frees space.
+      const needsStore = message.body.length > 0 || !message.retain;
+      if (needsStore && !isInStore && space.isStoreFull) return { destination: route.named[0], usage: "store" };
+      if (space.store.isBusy) return "busy";
+      if (!message.retain) return undefined;
+    }
+    for (const target of route.targets) {
+      const { destination, selector } = target;
+      const usage = destination.kind === "queue" ? this.#onQueue(destination, message) : this.#onTopic(target, message);
+      if (usage === undefined || (isInStore && (usage === "store-share" || space.isStoreFull))) continue;
+      if (selector?.(message, 0) ?? true) return { destination, usage };
+    }
+    return this.#isBusyFor(message, route) ? "busy" : undefined;
+  }
+
+  /** Calls back once what is being written is durable, in a later slice. */
+  whenLessBusy(action: () => void): void {
+    const { spill, store } = this.#space;
+    store.afterWrites(() => spill.afterWrites(() => this.#jobs.later({ run: action })));
+  }
+
+  /** A producer is slowed by the work that its messages make, as well as by their bytes. */
+  #isBusyFor(message: Message, { width }: Route): boolean {
+    const { spill, store } = this.#space;
+    const isWide = width > WIDE_ROUTE_WIDTH;
+    if (width > NARROW_ROUTE_WIDTH && (isWide ? this.#jobs.isSliceOver : this.#jobs.isOverloaded)) return true;
+    const maxPendingBytes = isWide ? WIDE_ROUTE_PENDING_BYTES : MAX_PENDING_BYTES;
+    return spill.pendingBytes > maxPendingBytes || (message.persistent && store.pendingBytes > maxPendingBytes);
+  }
+
+  #onQueue({ backlog, policy }: Queue, message: Message): Fullness["usage"] | undefined {
+    const space = this.#space;
+    if (policy.vmQueueCursor && backlog.bytes > 0) {
+      const { limitBytes, messageBytes } = this.#memory;
+      if (backlog.bytes >= (policy.memoryLimit ?? limitBytes) || messageBytes >= limitBytes) return "memory";
+    }
+    if (backlog.stores(message, message.qos)) {
+      if (backlog.storedBytes >= policy.storeLimit) return "store";
+      return backlog.storedBytes >= space.maxBacklogBytes ? this.#storeUsage : undefined;
+    }
+    const isTempFull = backlog.spilledBytes >= (policy.tempLimit ?? Infinity) || space.isTempFull;
+    return isTempFull && backlog.wouldSpill(message) ? "temp" : undefined;
+  }
+
+  /** A subscriber never holds up a topic's producers. Only a full store does, and only those of persistent messages. */
+  #onTopic({ filters, outlet }: RouteTarget, message: Message): Fullness["usage"] | undefined {
+    const maxBytes = message.persistent ? this.#space.maxBacklogBytes : Infinity;
+    if (maxBytes === Infinity) return undefined;
+    for (const { subscription, maxQos, selector } of filters) {
+      const { durable, storedBytes } = subscription.backlog;
+      if (durable && maxQos > 0 && storedBytes >= maxBytes && (selector?.(message, 0) ?? true)) return this.#storeUsage;
+    }
+    const isOutletFull = outlet?.storingBacklogs().some((backlog) => (backlog?.storedBytes ?? 0) >= maxBytes);
+    return isOutletFull ? this.#storeUsage : undefined;
+  }
+
+  get #storeUsage(): "store" | "store-share" {
+    return this.#space.isStoreFull ? "store" : "store-share";
+  }
+}

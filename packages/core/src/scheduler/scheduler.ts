@@ -1,0 +1,174 @@
+import { type Clock, Destination, type Message, type Schedule, type Timer } from "@ferrymq/commands";
+import TinyQueue from "tinyqueue";
+import { forEach, type Job, type Jobs } from "../kernel/jobs.ts";
+import type { Recovered } from "../kernel/records.ts";
+import type { Sequencer } from "../kernel/sequencer.ts";
+import type { Addressing } from "../routing/addressing.ts";
+import type { Pipeline } from "../routing/pipeline.ts";
+import type { Pressure, Resistance } from "../routing/pressure.ts";
+import { type Publication, TAKEN, Trait } from "../routing/stages.ts";
+import { MAX_READ_AT_ONCE, type Scheduled, type ScheduledMessages, soonestFirst } from "./scheduled-messages.ts";
+import { checkSchedule, firstOccurrence, nextOccurrence } from "./timetable.ts";
+
+const ROOM_CHECK_MS = 100;
+
+interface Parts {
+  readonly addressing: Addressing;
+  readonly clock: Clock;
+  readonly jobs: Jobs;
+  readonly messages: ScheduledMessages;
+  readonly pipeline: Pipeline;
+  readonly pressure: Pressure;
+  readonly sequencer: Sequencer;
+}
+
+/** Takes scheduled messages out of the pipeline, and puts each back in when it is due. */
+export class Scheduler {
+  readonly #parts: Parts;
+  /** May hold occurrences that have since been cancelled or replaced. */
+  #queue = new TinyQueue<Scheduled>([], soonestFirst);
+  /** Due messages whose destination is full, and those behind them, by the destination's key. */
+  readonly #waitingForRoom = new Map<string, Scheduled[]>();
+  #timer: Timer | undefined;
+  #isFiring = false;
+  /** Messages that are due before those being read have come back, so those must not go first. */
+  #mustReadAgain = false;
+
+  constructor(parts: Parts) {
+    const { clock, messages, pipeline } = parts;
+    this.#parts = parts;
+    pipeline.stages.check.attach(Trait.scheduled, ({ message }) => {
+      messages.checkRoom();
+      checkSchedule(message.details.schedule as Schedule, clock.now());
+    });
+    pipeline.stages.defer.attach(Trait.scheduled, (publication) => this.#add(publication));
+  }
+
+  *restore(recovered: Recovered): Job {
+    const { messages } = this.#parts;
+    yield* messages.restore(recovered);
+    yield* forEach(messages.bySequence.values(), (scheduled) => this.#queue.push(scheduled));
+  }
+
+  start(): void {
+    this.#setTimer();
+  }
+
+  #add({ message, route }: Publication): typeof TAKEN {
+    const { clock, messages, pipeline, sequencer } = this.#parts;
+    const first = firstOccurrence(message.details.schedule as Schedule, clock.now());
+    if (first === undefined) {
+      pipeline.countUndeliverable(message);
+      return TAKEN;
+    }
+    const { id, sequence, size } = sequencer.stamp(message);
+    const scheduled = { ...first, id, sequence, size, destinations: route.named.map(({ name }) => name.key) };
+    messages.add(scheduled, message);
+    if (this.#queue.length > messages.bySequence.size * 2 + MAX_READ_AT_ONCE) {
+      const current = this.#queue.data.filter((other) => messages.isCurrent(other));
+      this.#queue = new TinyQueue(current, soonestFirst);
+    }
+    this.#queue.push(scheduled);
+    if (this.#queue.peek() === scheduled) this.#setTimer();
+    return TAKEN;
+  }
+
+  #setTimer(): void {
+    const { clock, jobs } = this.#parts;
+    const next = this.#queue.peek();
+    this.#timer?.cancel();
+    if (next === undefined || this.#isFiring) return;
+    this.#timer = jobs.after(next.dueAt - clock.now(), () => jobs.start(this.#fireAllDue()));
+  }
+
+  *#fireAllDue(): Job {
+    this.#isFiring = true;
+    for (let due = yield* this.#takeDue(); due.length > 0; due = yield* this.#takeDue()) {
+      const page = yield* this.#parts.messages.read(due);
+      for (const [scheduled, message] of page.found) {
+        if (this.#mustReadAgain) this.#queue.push(scheduled);
+        else yield* this.#fire(scheduled, message);
+      }
+      page.release();
+      for (const scheduled of due.slice(page.count)) this.#queue.push(scheduled);
+      this.#mustReadAgain = false;
+    }
+    this.#isFiring = false;
+    this.#setTimer();
+  }
+
+  *#takeDue(): Job<Scheduled[]> {
+    const now = this.#parts.clock.now();
+    const due: Scheduled[] = [];
+    while (due.length < MAX_READ_AT_ONCE && (this.#queue.peek()?.dueAt ?? Infinity) <= now) {
+      const scheduled = this.#queue.pop() as Scheduled;
+      if (this.#parts.messages.isCurrent(scheduled) && !this.#joinsLine(scheduled)) due.push(scheduled);
+      yield;
+    }
+    return due;
+  }
+
+  *#fire(scheduled: Scheduled, stored: Message): Job {
+    const { addressing, clock, jobs, messages, pipeline, pressure } = this.#parts;
+    const now = clock.now();
+    const schedule = stored.details.schedule as Schedule;
+    const names = scheduled.destinations.map((key) => Destination.parse(key));
+    const next =
+      addressing.routeForAccepted(names).named.length > 0 ? nextOccurrence(schedule, scheduled, now) : undefined;
+    const message = occurrenceOf(
+      stored,
+      scheduled.id,
+      now,
+      schedule.cron !== undefined || (schedule.repeat ?? 0) !== 0,
+    );
+    const resistance = (): Resistance | undefined => {
+      const route = addressing.routeForAccepted(names);
+      // The last occurrence only moves the message within the store, so a full store must not stop it.
+      return route.named.length > 0 ? pressure.on(message, route, next === undefined) : undefined;
+    };
+    while (resistance() === "busy") yield (resume) => pressure.whenLessBusy(resume);
+    if (!messages.isCurrent(scheduled) || this.#joinsLine(scheduled)) return;
+    if (resistance() !== undefined) {
+      this.#waitingForRoom.set(scheduled.destinations[0], [scheduled]);
+      this.#waitForRoom(scheduled.destinations[0], () => typeof resistance() === "object");
+      return;
+    }
+    if (next === undefined) {
+      messages.remove(scheduled);
+    } else {
+      const following = { ...scheduled, ...next };
+      messages.save(following);
+      this.#queue.push(following);
+    }
+    pipeline.release(message, names);
+    jobs.charge(16);
+    yield;
+  }
+
+  #joinsLine(scheduled: Scheduled): boolean {
+    return this.#waitingForRoom.get(scheduled.destinations[0])?.push(scheduled) !== undefined;
+  }
+
+  #waitForRoom(key: string, isFull: () => boolean): void {
+    this.#parts.jobs.after(ROOM_CHECK_MS, () => {
+      if (isFull()) return this.#waitForRoom(key, isFull);
+      for (const scheduled of this.#waitingForRoom.get(key) ?? []) this.#queue.push(scheduled);
+      this.#waitingForRoom.delete(key);
+      this.#mustReadAgain = this.#isFiring;
+      this.#setTimer();
+    });
+  }
+}
+
+/** Its time to live starts now. Each occurrence of a repeating job is a new message, or clients would drop it as a duplicate. */
+function occurrenceOf(stored: Message, scheduledJobId: string, now: number, repeats: boolean): Message {
+  const { schedule: _schedule, producerId, producerSequence, ...details } = stored.details;
+  const identity = repeats || producerId === undefined ? {} : { producerId, producerSequence };
+  const message = stored.with({
+    timestamp: stored.expiration === 0 ? stored.timestamp : now,
+    expiration: stored.expiration === 0 ? 0 : Math.max(now + stored.expiration - stored.timestamp, 1),
+    details: { ...details, ...identity, scheduledJobId },
+  });
+  if (repeats) message.originSequence = 0;
+  return message;
+}
