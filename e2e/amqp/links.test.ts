@@ -425,6 +425,20 @@ describe("outcomes", () => {
     expect(await (await client.receiver("dead.poison")).texts(1)).toEqual(["work"]);
   });
 
+  test("a message that is released again and again, as by a Qpid JMS listener that throws, is slowed", async () => {
+    const { raw, id } = await holdOne("thrown");
+    const deadline = performance.now() + 1000;
+    let deliveries = 0;
+    for (let held = id; performance.now() < deadline; deliveries++) {
+      raw.settle(held, released());
+      raw.flow({ handle: 0, delivery_count: deliveries + 1, link_credit: 1 });
+      const again = await raw.receive();
+      expect(again.message).toMatchObject({ body: "work", delivery_count: 0 });
+      held = again.id;
+    }
+    expect(deliveries).toBeLessThan(100);
+  });
+
   test("a default outcome of released leaves what was held at a detach uncounted", async () => {
     const { raw, handle } = await holdOne("lenient", { default_outcome: released() });
     raw.write("detach", { handle, closed: true });

@@ -4,6 +4,8 @@ import { type BrokerProcess, startBroker } from "../support/broker.ts";
 import { connectStomp } from "../support/stomp.ts";
 import { clientsOf, unique } from "./helpers.ts";
 
+const SLOW_SESSION = { sessionExpiryInterval: 3600, receiveMaximum: 1 };
+
 let broker: BrokerProcess;
 const { connect, connect5 } = clientsOf(() => broker);
 beforeAll(async () => {
@@ -79,4 +81,22 @@ test("a fleet's values survive kill -9, stream under the subscriber's credit, an
   const received = [...firstWindow, ...(await subscriber.receiveUntil("end"))];
   const lastValues = new Map(received.map((message) => [message.topic, message.text]));
   expect(lastValues).toEqual(new Map(devices.map((id) => [`fleet/${id}/state`, id === "19999" ? "newer" : id])));
+});
+
+test("kept sessions that subscribed together get all their retained values after a restart", async () => {
+  const [home, rooms, clientIds] = [unique(), numbered(100), numbered(40).map(() => unique("id"))];
+  const publisher = await connect();
+  for (const room of rooms) await publisher.publish(`${home}/${room}`, Buffer.alloc(100_000), { qos: 1, retain: true });
+  const resume = (clientId) => connect5({ clientId, clean: false, properties: SLOW_SESSION });
+  const clients = await Promise.all(clientIds.map(resume));
+  await Promise.all(clients.map((client) => client.subscribe(`${home}/#`, { qos: 1 })));
+
+  await broker.restart();
+
+  for (const clientId of [clientIds[0], clientIds[20], clientIds[39]]) {
+    const client = await resume(clientId);
+    const topics = new Set();
+    for (const _ of rooms) topics.add((await client.receive()).topic);
+    expect(topics.size).toBe(rooms.length);
+  }
 });

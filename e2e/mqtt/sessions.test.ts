@@ -213,15 +213,38 @@ describe.each(Object.entries(interruptions))("after %s", (_, interrupt) => {
   });
 });
 
-test("a broker that stops tells its clients why, and sends no wills", async () => {
-  const [topic, watcherId] = [unique(), unique("id")];
-  await (await resume5(watcherId)).subscribe(topic, { qos: 1 });
-  const client = await connect5({ will: { topic, payload: "will", qos: 1 } });
-
+test("a broker that stops tells its clients why", async () => {
+  const client = await connect5();
   await broker.restart();
-
   expect(await closingReason(client)).toBe(0x8b);
-  const watcher = await resume5(watcherId);
-  await watcher.publish(topic, "end", { qos: 1 });
-  expect(await watcher.receiveUntil("end")).toEqual([]);
+});
+
+test.each(["restart", "crash"] as const)(
+  "after a %s, every will is sent, and none overwrites a return",
+  async (end) => {
+    const fleet = unique();
+    const device = (name) => {
+      const will = { topic: `${fleet}/${name}`, payload: "offline", qos: 1, retain: true };
+      return connect({ clientId: `${fleet}-${name}`, will }).then(async (client) => {
+        await client.publish(will.topic, "online", { qos: 1, retain: true });
+      });
+    };
+    await Promise.all(["gone", "back"].map(device));
+
+    await broker[end]();
+    await device("back");
+
+    const watcher = await connect();
+    await watcher.subscribe(`${fleet}/#`, { qos: 1 });
+    await watcher.publish(fleet, "end", { qos: 1 });
+    const states = new Map((await watcher.receiveUntil("end")).map(({ topic, text }) => [topic, text]));
+    expect(Object.fromEntries(states)).toEqual({ [`${fleet}/gone`]: "offline", [`${fleet}/back`]: "online" });
+  },
+);
+
+test("an MQTT 5 client is told when offlineDurableSubscriberTimeout shortens its session", async () => {
+  const strict = await startBroker({ config: { offlineDurableSubscriberTimeout: "10m" } });
+  const { resume5 } = clientsOf(() => strict);
+  const [long, short] = [await resume5("long"), await resume5("short", { sessionExpiryInterval: 60 })];
+  expect([long, short].map(({ connack }) => connack.properties.sessionExpiryInterval)).toEqual([600, undefined]);
 });

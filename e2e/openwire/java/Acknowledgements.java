@@ -2,6 +2,7 @@ import java.util.*;
 import java.util.concurrent.*;
 import javax.jms.*;
 import javax.jms.Queue;
+import org.apache.activemq.ActiveMQConnection;
 import org.apache.activemq.ActiveMQSession;
 import org.apache.activemq.command.ActiveMQQueue;
 import org.apache.activemq.command.ActiveMQTextMessage;
@@ -66,6 +67,19 @@ public final class Acknowledgements extends Features {
       same(false, next(second).getJMSRedelivered());
       second.close();
     }
+  }
+
+  public static void orderlyClosesAreCountedButAreNotFailures(Jms jms) throws Exception {
+    jms.send(jms.queue, "patient");
+    ActiveMQConnection connection = jms.connect("");
+    Session session = connection.createSession(false, Session.CLIENT_ACKNOWLEDGE);
+    for (int count = 1; count <= 11; count++) {
+      MessageConsumer consumer = session.createConsumer(jms.queue);
+      same(count, next(consumer).getIntProperty("JMSXDeliveryCount"));
+      if (count < 11) consumer.close();
+    }
+    connection.getTransport().narrow(java.net.Socket.class).close();
+    same(12, jms.<Message>receiveFrom(jms.queue).getIntProperty("JMSXDeliveryCount"));
   }
 
   public static void recoverDeliversAgain(Jms jms) throws Exception {

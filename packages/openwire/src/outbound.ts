@@ -100,14 +100,14 @@ export function toWireMessage(delivery: Deliver, id: Wire<"messageId">): Draft<W
   return wire;
 }
 
-function addedProperties({ message, retained, failures, retryDelayMs = 0 }: Deliver): AddedProperties {
+function addedProperties({ message, retained, retryDelayMs }: Deliver): AddedProperties {
   const { deadLetterCause, originalExpiration, scheduledJobId } = message.details;
   const added: [string, Value][] = [];
   if (deadLetterCause !== undefined) added.push(["dlqDeliveryFailureCause", deadLetterCause]);
   if (originalExpiration !== undefined) added.push(["originalExpiration", longValue(originalExpiration)]);
   if (scheduledJobId !== undefined) added.push(["scheduledJobId", scheduledJobId]);
   // Without this mark of the broker's retry, a client whose own limit is lower would poison the message unseen.
-  if (failures > 0) added.push(["redeliveryDelay", longValue(Math.round(retryDelayMs))]);
+  if (retryDelayMs !== undefined) added.push(["redeliveryDelay", longValue(Math.round(retryDelayMs))]);
   if (retained) added.push([RETAINED, true]);
   return added;
 }

@@ -173,3 +173,13 @@ test("options and outer spaces are no part of a destination's name", () => {
   const destination = { kind: "queue", name: " jobs?consumer.exclusive=true" };
   expect(stored(textMessage({ destination })).destination.key).toBe("queue://jobs");
 });
+
+test("only a retry under the broker's redelivery policy is marked as one, and the count has both kinds of return", () => {
+  const harness = consuming();
+  const delivery = { kind: "deliver", consumerId: 1, message: stored(textMessage()), failures: 1, returns: 2 };
+  harness.emit({ ...delivery, deliveryId: 1 });
+  harness.emit({ ...delivery, deliveryId: 2, retryDelayMs: 500 });
+  const [unmarked, marked] = harness.heard().map(({ message }) => message);
+  expect(unmarked).toMatchObject({ properties: null, redeliveryCounter: 3 });
+  expect(decodeMap(marked.properties).get("redeliveryDelay")).toEqual(long(500));
+});
