@@ -49,9 +49,9 @@ async function writeAfresh(): Promise<string> {
 }
 
 describe.each([
-  { name: "the journal of format 1", make: async () => path.join(FIXTURES, "format-1") },
-  { name: "a journal written now", make: writeAfresh },
-])("$name", ({ make }) => {
+  { name: "the journal of format 1", make: async () => path.join(FIXTURES, "format-1"), laterKinds: [] },
+  { name: "a journal written now", make: writeAfresh, laterKinds: ["leaving"] },
+])("$name", ({ make, laterKinds }) => {
   let original: string;
   beforeAll(async () => {
     original = await make();
@@ -77,7 +77,7 @@ describe.each([
     await journal.close();
 
     expect(kindsIn(records, /^(\w+)\//)).toEqual(RECORD_KINDS);
-    expect(kindsIn(records, /^network\/(\w+)\//)).toEqual(NETWORK_RECORD_KINDS);
+    expect(kindsIn(records, /^network\/(\w+)\//)).toEqual([...NETWORK_RECORD_KINDS, ...laterKinds].sort());
     expect(kindsIn(records, /^network\/fact\/.*?"kind":"([\w-]+)"/)).toEqual(FACT_KINDS);
     expect([...records.keys()]).toEqual(expect.arrayContaining(["broker/run", "broker/sequence", "broker/moves"]));
     expect([...backlogs.keys()]).toEqual(expect.arrayContaining([1, 2, 3, 4]));
