@@ -28,7 +28,6 @@ authorization:
     - topic: prices.>
       read: [anonymous]
       write: [publishers]
-      admin: [publishers]
   tempDestinations: {} # nobody may make one
 
 destinationPolicy:

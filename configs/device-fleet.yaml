@@ -29,7 +29,6 @@ authorization:
     - topic: devices.{user}.> # devices/sensor-7/# in MQTT
       read: [devices]
       write: [devices]
-      admin: [devices]
     - topic: devices.>
       read: [services]
       write: [services]

@@ -19,7 +19,7 @@ authentication:
       password: ${WAREHOUSE_PASSWORD}
       groups: [workers]
 
-# What no entry grants is refused. `admin` lets a group create a destination by using it first.
+# What no entry grants is refused. `admin` lets a group create a queue by using it first.
 authorization:
   entries:
     - queue: orders.>

@@ -62,6 +62,7 @@ const OPERATIONS: Record<string, [role: string, input: () => Promise<object>]> =
   listSubscriptions: ["viewer", () => offlineSubscription().then(nothing)],
   getSubscription: ["viewer", offlineSubscription],
   deleteSubscription: ["admin", offlineSubscription],
+  restoreOwner: ["admin", async () => ({ user: "anonymous" })],
   listConsumers: ["viewer", () => stomp.subscribe("/queue/served").then(() => ({ queue: "served" }))],
   setPaused: ["admin", async () => ({ ...(await filledQueue()), paused: true })],
   listConnections: ["viewer", nothing],

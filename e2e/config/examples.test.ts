@@ -66,9 +66,11 @@ const EXAMPLES: Record<string, (broker: BrokerProcess) => Promise<void>> = {
   async "browsers.yaml"({ ports }) {
     const open = (origin: string) => openStompWebSocket(`wss://127.0.0.1:${ports.wss}`, { ca: authority.cert, origin });
     const page = await connectStomp(await open("https://app.example.com"));
+    // Nobody has used this topic since the start, and a page may only read.
+    const gold = await page.subscribe("/topic/prices.gold");
     const prices = await page.subscribe("/topic/prices.>");
     await (await connectStomp(ports.stomp, as("feed"))).send("/topic/prices.gold", "7");
-    expect(await prices.texts(1)).toEqual(["7"]);
+    expect([await gold.texts(1), await prices.texts(1)]).toEqual([["7"], ["7"]]);
     await expect(page.send("/topic/prices.gold", "0")).rejects.toMatchObject(DENIED);
     await expect(open("https://other.example.com")).rejects.toThrow("403");
   },

@@ -1,12 +1,12 @@
 import { beforeAll, expect, test } from "vitest";
 import { expectSoon } from "../../test-support/waiting.ts";
-import type { BrokerProcess } from "../support/broker.ts";
+import { type BrokerProcess, startBroker } from "../support/broker.ts";
 import { connectStomp, INDIVIDUAL } from "../support/stomp.ts";
 import { addressOf, MARKUP, openConsole, startThreeBrokers } from "./console.ts";
 
 const PASSWORD = "only for the tests";
 const LONG_NAME = `${"a-very-long-name".repeat(20)}${MARKUP}`;
-const ACTIONS = /^(Send|New|Pause|Resume|Purge|Delete|Move|Replay|Clear|Disconnect|Forget|Promote|Support)/;
+const ACTIONS = /^(Send|New|Pause|Resume|Purge|Delete|Move|Replay|Restore|Clear|Disconnect|Forget|Promote|Support)/;
 
 /** Each page, and something that it shows once it has loaded. */
 const PAGES = {
@@ -156,4 +156,24 @@ test("the colours follow the system's, until a choice is made, which is remember
   await view.page.getByRole("button", { name: "Light" }).click();
   await view.page.reload();
   expect(await isDark()).toBe(false);
+});
+
+test("a removed user's subscription is marked, and an admin gives it back", async () => {
+  const withUsers = (...names: string[]) => ({
+    admin: { users: [{ username: "the-admin", password: PASSWORD, groups: ["admin"] }] },
+    authentication: { users: names.map((username) => ({ username, password: PASSWORD })) },
+  });
+  const broker = await startBroker({ config: withUsers("ann", "bob") });
+  const ann = await connectStomp(broker.ports.stomp, { login: "ann", passcode: PASSWORD, "client-id": "desk" });
+  await ann.subscribe("/topic/mail", { "activemq.subscriptionName": "letters" });
+  await broker.reload(withUsers("bob"));
+  await broker.reload(withUsers("ann", "bob"));
+  const view = await openConsole(broker, "subscriptions");
+  await view.logIn("the-admin", PASSWORD);
+  await view.sees("Orphaned", view.row("letters"));
+
+  await view.link("desk / letters").click();
+  await view.button("Restore owner").click();
+  await view.confirm("Restore");
+  await expectSoon(() => view.page.getByText("Orphaned").count()).toBe(0);
 });

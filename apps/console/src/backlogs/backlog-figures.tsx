@@ -52,6 +52,7 @@ export function BacklogBadges({ backlog }: { backlog: Backlog }): VNode {
       {backlog.paused && <Badge tone="warning">Paused</Badge>}
       {isQueue && backlog.temporary && <Badge>Temporary</Badge>}
       {isQueue && backlog.waiting > 0 && backlog.consumers === 0 && <Badge>No consumer</Badge>}
+      {!isQueue && backlog.orphaned && <Badge tone="warning">Orphaned</Badge>}
       {!isQueue && backlog.shared && <Badge tone="info">Shared</Badge>}
       {!isQueue && backlog.consumers === 0 && <Badge>Offline</Badge>}
     </>

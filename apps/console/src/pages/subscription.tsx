@@ -1,5 +1,5 @@
 import type { Subscription } from "@ferrymq/admin/api";
-import { Trash2 } from "lucide-preact";
+import { Trash2, UserCheck } from "lucide-preact";
 import type { VNode } from "preact";
 import { change } from "../api/changes.ts";
 import { useQuery } from "../api/use-query.ts";
@@ -49,6 +49,11 @@ export function SubscriptionPage(): VNode {
         back={BACK}
         badges={<BacklogBadges backlog={subscription} />}
       >
+        {subscription.orphaned && (
+          <AdminButton icon={UserCheck} onClick={() => openDialog(<RestoreDialog user={user} />)}>
+            Restore owner
+          </AdminButton>
+        )}
         <PauseButton target={target} backlog={subscription} />
         <PurgeButton target={target} backlog={subscription} />
         {lifetime !== "consumers" && (
@@ -73,6 +78,21 @@ export function SubscriptionPage(): VNode {
         }}
       />
     </>
+  );
+}
+
+function RestoreDialog({ user }: { user: string }): VNode {
+  const restore = async (): Promise<string> => {
+    await change("restoreOwner", { user });
+    return `Restored ${user} as the owner`;
+  };
+  return (
+    <ActionDialog title="Restore the owner" verb="Restore" run={restore}>
+      <p>
+        The user <strong>{user}</strong> was removed. Give all of that user's sessions, subscriptions and prepared
+        transactions, with their messages, to whoever has this name now?
+      </p>
+    </ActionDialog>
   );
 }
 

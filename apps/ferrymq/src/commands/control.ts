@@ -4,7 +4,7 @@ import type { AdminClient, HaStatus } from "@ferrymq/admin/api";
 import { Command } from "commander";
 import { CommandError, ExitCode } from "../command-error.ts";
 import { printJson, printLine, printRows, printTable } from "../terminal/output.ts";
-import { formatDuration, harmlessJson } from "../terminal/text.ts";
+import { formatCount, formatDuration, harmlessJson } from "../terminal/text.ts";
 import { isUnreachable, type RemoteOptions, remoteCommand, seconds } from "./remote.ts";
 
 const STOP_POLL_MS = 100;
@@ -31,6 +31,13 @@ export function controlCommands(): Command[] {
       "-o, --output <file>",
       "where to (default: ferrymq-diag-TIME.json; with --json, standard output)",
     ),
+    remoteCommand(
+      "restore-owner",
+      "give a removed user's sessions and subscriptions to the user of that name",
+      restoreOwner,
+    )
+      .argument("[name]", "the user's name")
+      .option("--all", "every removed user who is back, as after a damaged users file"),
     new Command("ha")
       .description("masters and standbys")
       .addCommand(remoteCommand("status", "show whether the broker is master or standby", showHa))
@@ -143,4 +150,14 @@ async function forget(client: AdminClient, { json }: RemoteOptions, id: string):
   await client.call("forgetBroker", { id });
   if (json) printJson({ id, forgotten: true });
   else printLine(`Broker ${id} is forgotten.`);
+}
+
+async function restoreOwner(
+  client: AdminClient,
+  { all, json }: RemoteOptions & { all?: true },
+  user?: string,
+): Promise<void> {
+  const { count } = await client.call("restoreOwner", { user, all });
+  if (json) printJson({ user, count });
+  else printLine(`Sessions, subscriptions and prepared transactions given back: ${formatCount(count)}`);
 }

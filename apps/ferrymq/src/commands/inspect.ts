@@ -10,6 +10,7 @@ interface ListOptions {
   readonly sort?: string;
   readonly desc?: boolean;
   readonly limit?: number;
+  readonly orphaned?: boolean;
 }
 
 /** The commands that show what a broker holds. */
@@ -37,8 +38,9 @@ export function inspectCommands(): Command[] {
       LIFETIME: (subscription) => subscription.lifetime,
       WAITING: (subscription) => subscription.waiting,
       CONSUMERS: (subscription) => subscription.consumers,
+      USER: ({ user, orphaned }) => (orphaned ? `${user} (orphaned)` : user),
       FILTERS: (subscription) => subscription.filters.map(({ destination }) => destination).join(" "),
-    }),
+    }).option("--orphaned", "only those whose user was removed"),
     listCommand("connections", "list client connections", "listConnections", {
       PROTOCOL: (connection) => connection.protocol,
       ADDRESS: (connection) => connection.address,
@@ -65,16 +67,20 @@ function listCommand<Name extends ListName>(
   type Item = Output<Name>["items"][number];
   const list = async (client: AdminClient, options: ListOptions & RemoteOptions, search?: string): Promise<void> => {
     const { sort, desc, limit = Infinity } = options;
+    const query = { search, sort, order: desc ? "desc" : "asc", orphaned: options.orphaned && "only" };
     const items: Item[] = [];
     let page: Page<Item>;
     do {
       const paging = { offset: items.length, limit: Math.min(MAX_PAGE_SIZE, limit - items.length) };
-      page = await client.call(operation, { ...paging, search, sort, order: desc ? "desc" : "asc" } as Input<Name>);
+      page = await client.call(operation, { ...paging, ...query } as Input<Name>);
       items.push(...page.items);
     } while (page.items.length > 0 && items.length < Math.min(limit, page.total));
 
     if (options.json) return printJson(items);
-    if (items.length === 0) return printNote(`There are no ${name}${search ? ` that match "${search}"` : ""}.`);
+    if (items.length === 0)
+      return printNote(
+        `There are no ${options.orphaned ? "orphaned " : ""}${name}${search ? ` that match "${search}"` : ""}.`,
+      );
     printTable(items, columns);
     if (page.total > items.length) printNote(`${formatCount(page.total - items.length)} more are not shown.`);
   };

@@ -115,6 +115,7 @@ export const subscription = backlog.extend({
   lifetime: z.enum(["consumers", "session", "durable"]),
   shared: flag,
   stored: flag,
+  orphaned: flag.describe("Its user was removed. Nobody can use it until an admin restores its owner."),
   offlineSince: number.optional(),
   filterCount: number,
   filters: z

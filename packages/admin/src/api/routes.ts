@@ -84,11 +84,22 @@ export const ROUTES = {
     paging.extend({
       sort: sortBy("label", "name", "clientId", "lifetime", "offlineSince", ...BACKLOG_FIGURES),
       lifetime: models.subscription.shape.lifetime.optional(),
+      orphaned: z.enum(["show", "only"]).default("show").describe("Those whose user was removed."),
     }),
     listOf(models.subscription),
   ),
   getSubscription: route("GET /subscription", "viewer", "One subscription", byNumber, models.subscription),
   deleteSubscription: route("DELETE /subscriptions", "admin", "Delete one, with its messages", byNumber, done),
+  restoreOwner: route(
+    "POST /owners/restore",
+    "admin",
+    "Give a removed user's sessions, subscriptions and prepared transactions to the user who has that name now",
+    z.strictObject({
+      user: name.optional(),
+      all: z.literal(true).optional().describe("Instead of a user: every user who is back."),
+    }),
+    z.object({ count: z.number().describe("How many were given back.") }),
+  ),
   listConsumers: route(
     "GET /consumers",
     "viewer",

@@ -1,5 +1,6 @@
 import { Destination } from "@ferrymq/commands";
 import type { SubscriptionView, TopicView } from "@ferrymq/core";
+import { badRequest } from "../errors.ts";
 import { parseNewDestination } from "../new-destination.ts";
 import { pageOf } from "../paging.ts";
 import { backlogOf, done, type Operations, operatorOf, queueNamed, subscriptionWithId } from "./call.ts";
@@ -46,11 +47,17 @@ export const destinationOperations = {
       read: () => operatorOf(call).subscriptions(),
       idOf: ({ id }) => id,
       textsOf: textsOfSubscription,
-      isListed: ({ lifetime }) => (input.lifetime ?? lifetime) === lifetime,
+      isListed: ({ lifetime, orphaned }) =>
+        (input.lifetime ?? lifetime) === lifetime && (orphaned || input.orphaned === "show"),
     }),
 
   getSubscription: ({ id }, call) => subscriptionWithId(call, id),
   deleteSubscription: ({ id }, call) => done(operatorOf(call).deleteSubscription(id)),
+
+  async restoreOwner({ user, all }, call) {
+    if ((user === undefined) === (all === undefined)) throw badRequest("Name either a user or all");
+    return { count: await operatorOf(call).restoreOwner(user) };
+  },
 
   listConsumers: (input, call) =>
     pageOf(call.slices, input, {

@@ -53,7 +53,7 @@ export const encryption = z.strictObject({
 const grants = {
   read: names.prefault([]).describe("The groups that may consume and browse; `*` is everyone who gets in."),
   write: names.prefault([]).describe("The groups that may send."),
-  admin: names.prefault([]).describe("The groups that may create and delete. First use creates a destination."),
+  admin: names.prefault([]).describe("The groups that may create and delete. The first use of a queue creates it."),
 };
 
 const authorizationEntry = z
