@@ -135,7 +135,9 @@ export class UserAuthenticator implements Authenticator {
       if (typeof (answer as Partial<Identity> | null)?.name !== "string") {
         throw new RefusalError("bad-credentials", WRONG);
       }
-      return this.#admit(answer as Identity, { kind: "hook" });
+      // A hook in plain JavaScript may pass on a database's NULL, or its numbers.
+      const { name, groups } = answer as Identity;
+      return this.#admit({ name, groups: groups?.map(String) }, { kind: "hook" });
     });
   }
 

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { ByteQueue, Destination, Fifo, IdTable, PatternTrie } from "../src/index.ts";
+import { ByteQueue, Destination, Fifo, IdTable, PatternTrie, ReplyTable } from "../src/index.ts";
 
 test("a Fifo behaves as an array does", () => {
   const step = fc.tuple(
@@ -77,4 +77,27 @@ test("an IdTable behaves as a Map does", () => {
     }),
     { numRuns: 30 },
   );
+});
+
+test("a Fifo removes from a range what filtering it would", () => {
+  fc.assert(
+    fc.property(fc.array(fc.nat(9), { maxLength: 60 }), fc.nat(60), fc.nat(60), (items, from, to) => {
+      const [start, end] = [from, to].map((index) => Math.min(index, items.length)).sort((a, b) => a - b);
+      const isOdd = (item) => item % 2 === 1;
+      const isRemoved = (item, index) => index >= start && index < end && isOdd(item);
+      const fifo = new Fifo();
+      for (const item of items) fifo.push(item);
+
+      expect(fifo.removeWhere(start, end, isOdd)).toEqual(items.filter(isRemoved));
+      expect(fifo.toArray()).toEqual(items.filter((item, index) => !isRemoved(item, index)));
+    }),
+  );
+});
+
+test("a ReplyTable gives each waiter back once, by its ref or with all the rest", () => {
+  const table = new ReplyTable();
+  const [first] = ["first", "second", "third"].map((waiter) => table.add(waiter));
+
+  expect([table.take(first), table.take(first)]).toEqual(["first", undefined]);
+  expect([table.takeAll(), table.size]).toEqual([["second", "third"], 0]);
 });

@@ -88,12 +88,16 @@ export class Core implements Gateway {
     return [...this.#wired.backlogs.all()].map(backlogStatisticsOf);
   }
 
-  /** Throws if any invariant is broken, of those that cost too much to check outside a simulation. */
-  checkInvariants(): void {
+  /**
+   * Throws if any invariant is broken, of those that cost too much to check outside a simulation.
+   * The last read that memory was reserved for may overrun the budget, by a page and a message.
+   */
+  checkInvariants(maxOverrunBytes: number): void {
     const { backlogs, memory, space } = this.#wired;
     const writingBytes = space.store.pendingBytes + space.spill.pendingBytes;
     assert(memory.holdCount >= backlogs.checkInvariants(), "every entry in memory is counted in the budget");
     assert(memory.usedBytes >= memory.messageBytes + writingBytes, "the budget is the sum of its uses");
+    assert(memory.overrunBytes - writingBytes <= maxOverrunBytes, "what is held and reserved stays within the budget");
     assert(memory.holdCount > 0 || memory.messageBytes === 0, "with nothing held, messages take no memory");
   }
 

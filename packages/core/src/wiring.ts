@@ -177,10 +177,10 @@ export function wire(options: CoreOptions, storeId: string, onFault: (error: unk
   const table = new SessionTable({ config, heap, records, store, wills });
   const sessions = new Sessions({ access, clock, config, jobs, subscriptions, table, wills });
   const logins = new Logins({ access, audit, turns });
-  const connections = new Connections({ access, clock, logins, sessions, warnings });
   const producers = new Producers(addressing, config);
   const sending = new Sending({ addressing, config, generation, pipeline, traffic, warnings });
   const flow = new FlowControl({ clock, config, jobs, pressure, sending, turns, warnings });
+  const connections = new Connections({ access, clock, flow, logins, sessions, warnings });
   const redelivery = new Redelivery(memory);
   const settlement = new Settlement(records, redelivery);
   const rules = new SubscriptionRules({ access, addressing, config, heap, subscriptions });
@@ -224,7 +224,6 @@ export function wire(options: CoreOptions, storeId: string, onFault: (error: unk
     save: (session) => table.save(session),
     onLoginLost: (session) => sessions.discardWill(session),
   });
-  connections.ending.listen((connection) => flow.abandon(connection));
   connections.closing.listen((connection, cause) => {
     consumers.closeAll(connection, cause);
     producers.closeAll(connection, "abrupt");
@@ -329,7 +328,7 @@ export function wire(options: CoreOptions, storeId: string, onFault: (error: unk
 
   const prepared = new PreparedStore({ backlogs, sequencer, sessions, store });
   const completion = new Completion({ pipeline, records, redelivery, sessions, settlement, work });
-  const transactions = new Transactions({ access, completion, config, flow, prepared, records, stages, store });
+  const transactions = new Transactions({ access, completion, config, flow, memory, prepared, records, stages, store });
   commands.register(transactions.handlers);
   owners.register(transactions);
   settlement.enlist = (connection, request, settled) => transactions.enlistSettlement(connection, request, settled);

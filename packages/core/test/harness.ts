@@ -18,6 +18,8 @@ export class TestDisk {
   /** Every batch that became durable. */
   batches = [];
   readCount = 0;
+  /** Of the messages that reads have had to bring into memory. */
+  bytesRead = 0;
   isFull = false;
   failure;
   #memory = new MemoryStore();
@@ -85,9 +87,19 @@ export class TestDisk {
 
   async read(request) {
     this.readCount++;
-    const page = await this.#memory.read(request);
+    const { entries, more } = await this.#memory.read(request);
+    const loaded = entries.map(({ message, state }) => ({
+      message: request.known?.(message.sequence) ?? this.#load(message),
+      state,
+    }));
     await this.delay();
-    return page;
+    return { entries: loaded, more };
+  }
+
+  /** Like a real disk, it makes the message anew. */
+  #load(message) {
+    this.bytesRead += message.size;
+    return message.with({});
   }
 
   async close() {}
@@ -198,7 +210,8 @@ export class TestBroker {
   logged = [];
 
   /** `policy` applies to every queue and topic. */
-  static async start({ policy, limits, lingerMs, heapBytes, authorizer, authenticator = TRUSTING, ...settings } = {}) {
+  static async start({ policy, limits, authenticator = TRUSTING, ...others } = {}) {
+    const { lingerMs, heapBytes, memoryHeadroomBytes, authorizer, ...settings } = others;
     const broker = new TestBroker();
     const policies = policy ? [queue(">"), topic(">")].map((pattern) => ({ pattern, policy })) : [];
     broker.configuration = {
@@ -207,6 +220,7 @@ export class TestBroker {
       authorizer,
       lingerMs,
       heapBytes,
+      memoryHeadroomBytes,
     };
     await broker.#boot();
     return broker;
@@ -231,8 +245,12 @@ export class TestBroker {
     });
   }
 
+  open() {
+    return new TestClient(this);
+  }
+
   async connect({ userName, ...request } = {}) {
-    const client = new TestClient(this);
+    const client = this.open();
     await client.ask({ kind: "login", credentials: { userName } });
     client.connected = await client.ask({ kind: "connect", ...request });
     return client;
@@ -259,6 +277,33 @@ export class TestBroker {
     this.disk = disk;
     this.clock = new FakeClock(this.clock.now());
     await this.#boot();
+  }
+
+  /** From now on, notes the most that `count()` grows without the event loop coming round. */
+  watchSlices(count) {
+    let most = 0;
+    const { clock } = this;
+    const defer = clock.defer.bind(clock);
+    let before = count();
+    clock.defer = (action) =>
+      defer(() => {
+        most = Math.max(most, count() - before);
+        before = count();
+        action();
+      });
+    return () => Math.max(most, count() - before);
+  }
+
+  /** From now on, notes the most memory that is in use at any read or commit. */
+  watchMemory() {
+    let mostBytes = 0;
+    const { delay } = this.disk;
+    this.disk.delay = () => {
+      mostBytes = Math.max(mostBytes, this.core.statistics().memoryBytes);
+      return delay();
+    };
+    this.spill.delay = this.disk.delay;
+    return () => mostBytes;
   }
 
   backlog(label) {

@@ -11,6 +11,9 @@ const NEWS = topic("news");
 const QUEUES = [queue("a"), queue("b")];
 const DEAD_LETTERS = queue("ActiveMQ.DLQ");
 const BACKLOGS = [0, 1, 2, 3];
+const MEMORY = { memoryLimit: 6000, memoryHeadroomBytes: 8000 };
+/** A page, which may end in one more message from each disk. */
+const MAX_OVERRUN_BYTES = 1500 + 2 * 300;
 const SELECTORS = { red: "colour = 'red'", blue: "colour = 'blue'" };
 
 const index = fc.nat(1000);
@@ -72,7 +75,7 @@ class Run {
   async start(seed, prioritizedMessages) {
     const policy = { memoryLimit: 1500, prioritizedMessages };
     this.prioritized = prioritizedMessages;
-    this.broker = await TestBroker.start({ policy, memoryLimit: 6000 });
+    this.broker = await TestBroker.start({ policy, ...MEMORY });
     const ticks = fc.sample(fc.nat(12), { seed, numRuns: 97 });
     let next = 0;
     this.broker.disk.delay = () => microtasks(ticks[next++ % ticks.length]);
@@ -234,6 +237,7 @@ class Run {
       expect(counts.enqueued).toBe(counts.waiting + counts.inFlight + counts.consumed + counts.deadLettered + dropped);
       expect(Math.min(counts.waiting, counts.inFlight)).toBeGreaterThanOrEqual(0);
     }
+    this.broker.core.checkInvariants(MAX_OVERRUN_BYTES);
   }
 
   async drainEverything() {

@@ -1,22 +1,11 @@
 import { expect, test } from "vitest";
 import { numbered } from "../../../test-support/samples.ts";
+import { nextTurn } from "../../../test-support/waiting.ts";
+import { connectDevice } from "./devices.ts";
 import { TestBroker, TRUSTING, textOf, topic } from "./harness.ts";
 
 const STATUS = topic("status");
-const OWN = { subscription: { name: "own", lifetime: "session" }, creditMode: "connection", presettle: "qos0" };
-
-async function device(broker, { keepForMs = Infinity, resume = true, will, ...request } = {}) {
-  const client = await broker.connect({
-    clientId: "device",
-    takeOver: true,
-    session: { resume, keepForMs, will },
-    ...request,
-  });
-  client.consumerId = await client.subscribe(undefined, OWN);
-  client.addFilter = (destination, more) =>
-    client.ask({ kind: "addFilter", consumerId: client.consumerId, filter: { destination, maxQos: 2, ...more } });
-  return client;
-}
+const device = (broker, options) => connectDevice(broker, "device", options);
 
 async function watcherOfWills(broker) {
   const watcher = await broker.connect({ clientId: "watcher" });
@@ -168,3 +157,98 @@ test.each(["reload", "restart"])(
     expect(broker.core.statistics().offlineSessions).toBe(2);
   },
 );
+
+test("a removed user's session passes to a new user of that name only when an operator says so", async () => {
+  const broker = await TestBroker.start();
+  const first = await device(broker, { userName: "ann" });
+  await first.addFilter(STATUS);
+  first.vanish();
+  await (await broker.connect()).send(STATUS, "for the first Ann");
+  const refresh = (principal) => (principal.name === "ann" ? undefined : principal);
+  broker.core.reconfigure({ ...broker.configuration, authenticator: { ...TRUSTING, refresh } });
+  await broker.restart();
+
+  await expect(device(broker, { userName: "ann" })).rejects.toMatchObject({ reason: "not-authorized" });
+  expect((await broker.core.operator.why(STATUS)).map(({ code }) => code)).toContain("owner-removed");
+
+  await broker.core.operator.restoreOwner("ann");
+  expect(await (await device(broker, { userName: "ann" })).texts()).toEqual(["for the first Ann"]);
+});
+
+test.each(["restart", "crash"])("the will of a clean session is sent once after a %s", async (step) => {
+  const broker = await TestBroker.start();
+  const watcher = await watcherOfWills(broker);
+  const will = { message: watcher.message(STATUS, "offline", { retain: true }), delayMs: 0 };
+  await device(broker, { resume: false, keepForMs: 0, will });
+
+  await broker[step]();
+  await nextTurn();
+  await broker[step]();
+
+  expect(await (await watcherOfWills(broker)).texts()).toEqual(["offline"]);
+  expect(broker.core.statistics()).toMatchObject({ retainedMessages: 1, offlineSessions: 0 });
+});
+
+test("a client that is back right after a crash finds its will sent before anything that it sends", async () => {
+  const broker = await TestBroker.start();
+  const watcher = await watcherOfWills(broker);
+  const clean = { resume: false, keepForMs: 0 };
+  await device(broker, { ...clean, will: { message: watcher.message(STATUS, "offline"), delayMs: 0 } });
+
+  await broker.crash();
+  await (await device(broker, clean)).send(STATUS, "online");
+
+  expect(await (await watcherOfWills(broker)).texts()).toEqual(["offline", "online"]);
+});
+
+test.each(["restart", "crash"])("many kept sessions go on with a long retained replay after a %s", async (step) => {
+  const broker = await TestBroker.start({ memoryLimit: 1024 * 1024 });
+  const texts = numbered(600).map((text) => text.padEnd(2000));
+  const publisher = await broker.connect();
+  for (const [index, text] of texts.entries()) await publisher.send(topic(`fleet.${index}`), text, { retain: true });
+  const clientIds = numbered(10);
+  for (const clientId of clientIds) {
+    const client = await connectDevice(broker, clientId);
+    client.tell({ kind: "setConnectionWindow", size: 1 });
+    await client.addFilter(topic("fleet.*"), { retained: "always" });
+    await client.settle((await client.take())[0]);
+  }
+  await publisher.send(topic("fleet.0"), "live");
+
+  await broker[step]();
+
+  for (const clientId of clientIds) {
+    expect(await (await connectDevice(broker, clientId)).drain()).toEqual([...texts.slice(1), "live"]);
+  }
+});
+
+test("a step of the wall clock neither ends a session nor sends its will early", async () => {
+  const broker = await TestBroker.start();
+  const watcher = await watcherOfWills(broker);
+  const will = { message: watcher.message(STATUS, "offline"), delayMs: 5000 };
+  (await device(broker, { keepForMs: 10_000, will })).vanish();
+
+  broker.clock.stepWallClock(3_600_000);
+  broker.core.reconfigure(broker.configuration);
+  await broker.advance(4000);
+
+  expect([await watcher.texts(), broker.core.statistics().offlineSessions]).toEqual([[], 1]);
+  await broker.advance(6000);
+  expect([await watcher.texts(), broker.core.statistics().offlineSessions]).toEqual([["offline"], 0]);
+});
+
+test.each(["reconnect", "restart"])("after a %s, a replayed message is resent in its old place", async (step) => {
+  const broker = await TestBroker.start();
+  const before = await device(broker);
+  await before.addFilter(STATUS);
+  await before.send(STATUS, "old");
+  await before.send(STATUS, "new", { retain: true });
+  await before.addFilter(STATUS, { retained: "always" });
+  await before.send(STATUS, "later");
+  const sent = await before.texts();
+
+  if (step === "restart") await broker.restart();
+
+  expect(sent).toEqual(["old", "new", "new", "later"]);
+  expect(await (await device(broker)).texts()).toEqual(sent);
+});

@@ -1,6 +1,7 @@
-import { READ_ONLY } from "@ferrymq/commands";
+import { encodeContent, Persistence, READ_ONLY } from "@ferrymq/commands";
 import { expect, test } from "vitest";
 import { nextTurn } from "../../../test-support/waiting.ts";
+import { connectDevice } from "./devices.ts";
 import { queue, TestBroker, topic } from "./harness.ts";
 
 const [INPUT, OUTPUT] = [queue("input"), queue("output")];
@@ -117,4 +118,83 @@ test("a repeated send is confirmed and kept once, across a crash too", async () 
   await send(1);
   await send(2);
   expect(await contentsOf(broker)).toEqual(["1", "2"]);
+});
+
+test("no subscriber sees a transaction's message, or its retained value, before the commit is durable", async () => {
+  const broker = await TestBroker.start();
+  const [client, early, late] = [await broker.connect(), await broker.connect(), await broker.connect()];
+  await early.subscribe(topic("news"), { presettle: "all" });
+  await client.ask({ kind: "begin", ...inTransaction });
+  await client.send(topic("news"), "shipped", { persistence: Persistence.none, retain: true }, inTransaction);
+  await client.send(OUTPUT, "order", {}, inTransaction);
+  const release = broker.disk.hold();
+
+  client.tell({ kind: "commit", ...inTransaction });
+  void late.subscribe({ destination: topic("news"), retained: "always" }, { presettle: "all" });
+
+  expect([await early.texts(), await late.texts()]).toEqual([[], []]);
+  release();
+  expect([await early.texts(), await late.texts()]).toEqual([["shipped"], ["shipped"]]);
+});
+
+test("a failure half way through a commit halts the broker, and none of the transaction is stored", async () => {
+  const { broker, worker } = await brokerWithWorkInTransaction();
+  const broken = worker.message(OUTPUT, "second reply");
+  await worker.ask({ kind: "send", message: broken, ...inTransaction });
+  broken.with = () => {
+    throw new Error("unexpected");
+  };
+
+  worker.tell({ kind: "commit", ...inTransaction });
+  await nextTurn();
+
+  expect(broker.faults).toMatchObject([{ message: expect.stringContaining("failed half way") }]);
+  await broker.restart();
+  expect(await contentsOf(broker)).toEqual(["other", "request"]);
+});
+
+test("a prepare waits for a send of its transaction that is held on another connection", async () => {
+  const broker = await TestBroker.start();
+  const [sender, manager] = [await broker.connect(), await broker.connect()];
+  await sender.ask({ kind: "begin", global: true, ...inTransaction });
+  broker.disk.isFull = true;
+  const sent = sender.send(OUTPUT, "held", {}, inTransaction);
+
+  const prepared = manager.ask({ kind: "prepare", ...inTransaction });
+  await nextTurn();
+  broker.disk.isFull = false;
+  await broker.advance(100);
+  await Promise.all([sent, prepared]);
+  await manager.ask({ kind: "commit", ...inTransaction });
+
+  expect(await contentsOf(broker)).toEqual(["held"]);
+});
+
+test.each([
+  ["commit", [["k", "v"]]],
+  ["rollback", []],
+])("the records of a transacted send stand or fall with its %s", async (kind, expected) => {
+  const broker = await TestBroker.start();
+  const device = await connectDevice(broker, "device");
+  await device.ask({ kind: "begin", ...inTransaction });
+  await device.send(OUTPUT, "text", {}, { records: [{ key: "k", value: "v" }], ...inTransaction });
+  await device.ask({ kind, ...inTransaction });
+
+  await broker.crash();
+
+  expect([...(await connectDevice(broker, "device")).connected.records]).toEqual(expected);
+});
+
+test("a request to the scheduler is served though it is sent in a transaction", async () => {
+  const broker = await TestBroker.start();
+  const client = await broker.connect();
+  await client.send(OUTPUT, "later", { details: { schedule: { delay: 60_000 } } });
+  const properties = new Map([["AMQ_SCHEDULER_ACTION", "REMOVEALL"]]);
+  const request = encodeContent({ properties }, { kind: "text", bytes: Buffer.alloc(0) });
+
+  await client.ask({ kind: "begin", ...inTransaction });
+  await client.send(topic("ActiveMQ.Scheduler.Management"), "", request, inTransaction);
+  await client.ask({ kind: "commit", ...inTransaction });
+
+  expect(broker.core.statistics().scheduledMessages).toBe(0);
 });

@@ -52,6 +52,8 @@ export interface Details {
   readonly scheduledJobId?: string;
   /** This copy was made for a new filter, from a retained message. Adapters read `Deliver.retained` instead. */
   readonly replayed?: boolean;
+  /** In the backlog that it was replayed into, it comes after the messages up to this sequence, and before later ones. */
+  readonly replayedAfter?: number;
   /** The stores that it has passed through, oldest first. */
   readonly hops?: readonly string[];
   /** The moves that its first broker knew of, which decide whether a moved subscription gets it there or here. */

@@ -50,10 +50,12 @@ export class Advisories {
   /** A late subscriber first hears of what exists already. */
   #catchUp(subscription: Subscription, filter: CompiledFilter): void {
     const { aboutClients, sequencer } = this.#parts;
+    const messages = this.#messages(subscription, filter, aboutClients.present(filter.destination));
     subscription.backlog.startReplay({
       key: filter.destination.key,
       follows: sequencer.last,
-      messages: this.#messages(subscription, filter, aboutClients.present(filter.destination)),
+      // It is news of one moment, so it ends if its consumer leaves.
+      messages: () => messages,
       maxQos: filter.maxQos,
       isMarked: false,
       copyOf: (message) => message,

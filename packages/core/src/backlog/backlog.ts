@@ -12,7 +12,7 @@ import { Counters, type DropReason } from "./counters.ts";
 import { type DispatchedBacklog, Dispatcher } from "./dispatcher.ts";
 import { Entry } from "./entry.ts";
 import type { EventsOf } from "./events.ts";
-import { Lane } from "./lane.ts";
+import { type Eviction, Lane } from "./lane.ts";
 import type { LaneBacklog } from "./overflow.ts";
 import type { BacklogOwner, BacklogRecord } from "./owner.ts";
 import type { Pager } from "./pager.ts";
@@ -282,17 +282,19 @@ export class Backlog implements DispatchedBacklog, LaneBacklog, ReplayBacklog {
 
   /** A receiver has left. If it was the last, what the store holds need not stay in memory until the next one comes. */
   rest(): void {
-    if (this.dispatcher.receiverCount > 0 || this.counters.inFlight > 0 || this.isDestroyed) return;
+    if (this.dispatcher.receiverCount > 0 || this.isDestroyed) return;
+    this.replays?.suspend();
+    if (this.counters.inFlight > 0) return;
     this.sentMark.lower();
-    if (this.parts.memory.isHalfFull) this.evict();
+    if (this.parts.memory.isHalfFull) this.evict("what-is-stored");
   }
 
-  /** Gives up the memory of waiting messages that can be read again. */
-  evict(): void {
+  /** Gives up the memory of waiting messages. */
+  evict(which: Eviction, lanes = this.lanes): void {
     if (this.#neverPages) return;
-    for (const lane of this.lanes) {
+    for (const lane of lanes) {
       // A read must not find again an entry that is in flight.
-      const first = lane.evictAfter(this.counters.inFlight === 0 ? 0 : lane.highestTaken);
+      const first = lane.evictAfter(this.counters.inFlight === 0 ? 0 : lane.highestTaken, which);
       if (first !== undefined) this.dispatcher.rewindTo(lane, first, "disk");
     }
   }

@@ -175,10 +175,9 @@ export class Dispatcher implements Task, AttachmentHost {
 
   /** The receiver has room again. The others have been offered all that waits, however many they are. */
   resume(attachment: Attachment): void {
-    const mayBeServed = attachment.isAttached && (this.ring.exclusive ?? attachment) === attachment;
     attachment.blockedInRound = -1;
     this.#takenCount = 0;
-    if (!this.#isScheduled && mayBeServed && this.#isDue) {
+    if (!this.#isScheduled && this.#mayServe(attachment)) {
       while (this.backlog.hasWaiting && this.#serve(attachment)) {}
     }
     this.backlog.afterDispatch(this.#takenCount > 0);
@@ -243,11 +242,11 @@ export class Dispatcher implements Task, AttachmentHost {
     return false;
   }
 
-  #lookIn(lane: Lane, attachment: Attachment): Look {
+  #lookIn(lane: Lane, attachment: Attachment, upTo?: number): Look {
     const { backlog } = this;
     const position = this.#isFiltered(attachment) ? this.#positionOf(attachment, lane) : undefined;
     const { paged } = lane;
-    const barrier = lane.number === REPLAY_LANE ? Infinity : (backlog.replays?.current?.follows ?? Infinity);
+    const barrier = lane.number === REPLAY_LANE ? Infinity : (upTo ?? backlog.replays?.current?.follows ?? Infinity);
     // Beyond this, a message that the receiver wants may be on disk ahead of those in the window.
     const seenUpTo = paged === undefined ? Infinity : Math.max(paged.frontier, position?.scanned ?? 0);
     const hasSeenAll = paged === undefined || seenUpTo >= Math.min(paged.last, barrier);
@@ -265,13 +264,23 @@ export class Dispatcher implements Task, AttachmentHost {
         position.passed = entry.message.sequence;
         index++;
       } else {
-        return this.#offer(lane, index, attachment);
+        const earlier = lane.number === REPLAY_LANE ? this.#lookBeforeReplayed(entry, attachment) : "nothing";
+        return earlier === "nothing" ? this.#offer(lane, index, attachment) : earlier;
       }
     }
     if (hasSeenAll) return "nothing";
     this.#readFor(attachment, lane, paged);
     attachment.blockedInRound = this.#round;
     return "must-wait";
+  }
+
+  /** What went before a replayed message, and has been put back with it, goes before it again. */
+  #lookBeforeReplayed({ message }: Entry, attachment: Attachment): Look {
+    for (const lane of this.backlog.lanes.slice(1)) {
+      const look = this.#lookIn(lane, attachment, message.details.replayedAfter ?? 0);
+      if (look !== "nothing") return look;
+    }
+    return "nothing";
   }
 
   #offer(lane: Lane, index: number, attachment: Attachment): Look {
@@ -326,9 +335,10 @@ export class Dispatcher implements Task, AttachmentHost {
       receiver.awaitTurnToRead(attachment);
       return;
     }
-    const endRead = receiver.beginRead();
+    const endRead = this.#beginRead(attachment);
     if (position === undefined) {
-      lane.load(this.backlog.parts.memory.isHalfFull ? Math.max(receiver.room, 1) : undefined, endRead);
+      const { isCritical, isHalfFull } = this.backlog.parts.memory;
+      lane.load(isHalfFull ? Math.max(isCritical ? 1 : receiver.room, 1) : undefined, endRead);
       return;
     }
     // A filtered receiver reads on from where it has got to, and brings into the window only what it wants.
@@ -342,6 +352,20 @@ export class Dispatcher implements Task, AttachmentHost {
         if (this.#wants(attachment, entry.message, entry.redeliveries)) lane.insert(paged.take(entry));
       }
     });
+  }
+
+  #beginRead(attachment: Attachment): () => void {
+    const { receiver } = attachment;
+    const endRead = receiver.beginRead();
+    const serveOne = (): void => void (this.#mayServe(attachment) && this.#serve(attachment));
+    return () => {
+      endRead();
+      this.backlog.parts.turns.run(() => receiver.takeOneDespiteMemory(serveOne));
+    };
+  }
+
+  #mayServe(attachment: Attachment): boolean {
+    return attachment.isAttached && (this.ring.exclusive ?? attachment) === attachment && this.#isDue;
   }
 
   /** A long run of deliveries or drops gives way to other clients, and goes on in a later slice. */

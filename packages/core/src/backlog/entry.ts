@@ -56,6 +56,8 @@ export class Entry implements Held {
   /** Consumers keep vanishing while they hold it, so it is delivered alone, to show whether it is the cause. */
   mayBePoison = false;
   unpinnerVisits = 0;
+  /** If it was read from the spill area, the run that it was in. */
+  spillRun: BacklogId = 0;
   /** Consumers are told that it is a retained message and not a new one. */
   replayed: boolean;
 

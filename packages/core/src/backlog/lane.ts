@@ -1,11 +1,14 @@
 import { Fifo } from "@ferrymq/commands";
 import type { BacklogId } from "@ferrymq/store/contract";
-import { laneId } from "../kernel/layout.ts";
+import { laneId, REPLAY_LANE } from "../kernel/layout.ts";
 import type { Entry } from "./entry.ts";
 import { type LaneBacklog, Overflow, PAGE_COUNT } from "./overflow.ts";
 
 /** How many entries of a window a job handles in one go. */
 const ENTRIES_AT_ONCE = 512;
+
+/** Evicting `all` writes to the spill area what the store does not have, and forgets counts of returns. */
+export type Eviction = "all" | "what-is-stored";
 
 /** The waiting messages of one priority, in order of sequence: a window in memory, and the overflow on disk. */
 export class Lane {
@@ -100,10 +103,12 @@ export class Lane {
     overflow.read(0, insertAll, { maxCount });
   }
 
-  /** Gives up the memory of entries after this sequence that the store can give back. Returns the first, if any. */
-  evictAfter(sequence: number): Entry | undefined {
-    if (this.#overflow?.isReading) return undefined;
-    const evicted = this.removeBetween(sequence, Infinity, ({ returns, stored }) => stored && returns === 0);
+  /** Gives up the memory of entries after this sequence. Returns the first, if any. */
+  evictAfter(sequence: number, which: Eviction): Entry | undefined {
+    if (this.window.length === 0 || this.#overflow?.isReading) return undefined;
+    const maySpill = which === "all" && this.number !== REPLAY_LANE && this.overflow.canStartSpillRun;
+    const isEvicted = ({ returns, stored }: Entry): boolean => (stored ? which === "all" || returns === 0 : maySpill);
+    const evicted = this.removeBetween(sequence, Infinity, isEvicted);
     if (evicted.length > 0) this.overflow.takeBack(evicted, this.between(evicted[0].message.sequence, Infinity));
     return evicted.at(0);
   }

@@ -9,6 +9,8 @@ import { ExpiryIndex } from "./expiry-index.ts";
 import type { Pager } from "./pager.ts";
 
 export const PAGE_COUNT = 4096;
+/** Each read merges them all. */
+const MAX_SPILL_RUNS = 8;
 
 /** Gets, in order, every entry that is on disk between where the read began and `reached`. */
 export type PageUser = (entries: readonly Entry[], reached: number) => void;
@@ -56,6 +58,11 @@ export class Overflow implements Held {
   /** After a restart only the average is known. */
   #largestMessageBytes = 0;
   // A fleet has an overflow for each sleeping device, so these are made when first needed.
+  /**
+   * How many messages each run in the spill area has. A run only grows at its end, so new arrivals go to the lane's
+   * own, and older messages that come back from memory start another.
+   */
+  #spillRuns: Map<BacklogId, number> | undefined;
   /** Sequences beyond the frontier that a read would find, although they are in memory or gone. */
   #notOnDisk: Set<number> | undefined;
   /** Those of them that no read will find once the batches above are durable. */
@@ -73,6 +80,10 @@ export class Overflow implements Held {
 
   get isReading(): boolean {
     return this.#readers !== undefined;
+  }
+
+  get canStartSpillRun(): boolean {
+    return (this.#spillRuns?.size ?? 0) < MAX_SPILL_RUNS && !this.#backlog.parts.pager.spill.medium.isFull;
   }
 
   get #id(): BacklogId {
@@ -102,26 +113,23 @@ export class Overflow implements Held {
       this.expiries ??= new ExpiryIndex();
       this.expiries.add(message);
     }
-    if (stored) {
-      this.storedCount++;
-    } else {
-      this.spilledCount++;
-      this.#backlog.spilledBytes += message.size;
-      this.#spillBatch = this.#backlog.parts.pager.spill.place(message, this.#id, state);
-    }
+    if (stored) this.storedCount++;
+    else this.#spill(message, state, this.#id);
   }
 
-  /** Takes back stored entries from the window. Of those that follow the first, `staying` remain in memory. */
+  /** Takes back entries from the window. Of those that follow the first, `staying` remain in memory. */
   takeBack(entries: readonly Entry[], staying: readonly Entry[]): void {
     const { memory, pager, store } = this.#backlog.parts;
     const oldest = entries[0].message.sequence - 1;
     this.frontier = this.count === 0 ? oldest : Math.min(this.frontier, oldest);
     this.last = Math.max(this.last, entries[entries.length - 1].message.sequence);
-    this.storedCount += entries.length;
     // What lies beyond the new frontier may include entries whose removal is still on its way to either disk.
     this.readyAt = store.lastWritten;
     this.#spillBatch = pager.spill.lastWritten;
-    for (const { message, original } of entries) {
+    const run = pager.newSpillRun();
+    for (const { message, original, state, stored } of entries) {
+      if (stored) this.storedCount++;
+      else this.#spill(original, state, run);
       this.#notOnDisk?.delete(message.sequence);
       this.#largestMessageBytes = Math.max(this.#largestMessageBytes, message.size);
       memory.release(original);
@@ -183,9 +191,8 @@ export class Overflow implements Held {
       this.storedCount--;
       return entry;
     }
-    this.spilledCount--;
-    this.#backlog.spilledBytes -= size;
-    const batch = pager.spill.write({ kind: "remove", backlog: this.#id, sequence });
+    this.#countSpilled(entry.spillRun, -1, size);
+    const batch = pager.spill.write({ kind: "remove", backlog: entry.spillRun, sequence });
     if (isAhead) {
       this.#noteRemoved(sequence);
       this.#spillBatch = batch;
@@ -195,9 +202,25 @@ export class Overflow implements Held {
 
   /** The backlog is being destroyed. */
   clear(): void {
-    if (this.spilledCount > 0) this.#backlog.parts.pager.spill.write({ kind: "drop", backlog: this.#id });
+    for (const run of this.#spillRuns?.keys() ?? [])
+      this.#backlog.parts.pager.spill.write({ kind: "drop", backlog: run });
+    this.#spillRuns = undefined;
     this.storedCount = 0;
     this.spilledCount = 0;
+  }
+
+  #spill(message: Message, state: EntryState, run: BacklogId): void {
+    this.#countSpilled(run, 1, message.size);
+    this.#spillBatch = this.#backlog.parts.pager.spill.place(message, run, state);
+  }
+
+  #countSpilled(run: BacklogId, change: 1 | -1, size: number): void {
+    this.#spillRuns ??= new Map();
+    const count = (this.#spillRuns.get(run) ?? 0) + change;
+    if (count > 0) this.#spillRuns.set(run, count);
+    else this.#spillRuns.delete(run);
+    this.spilledCount += change;
+    this.#backlog.spilledBytes += change * size;
   }
 
   #noteRemoved(sequence: number): void {
@@ -227,13 +250,14 @@ export class Overflow implements Held {
       largestMessageBytes: this.#largestMessageBytes,
       isShareable: this.#isShareable,
       inStore: this.storedCount > 0,
-      inSpill: this.spilledCount > 0,
+      spillRuns: [...(this.#spillRuns?.keys() ?? [])],
       storeBatch: this.readyAt,
       spillBatch: this.#spillBatch,
     };
     backlog.parts.pager.read(read, (stored, spilled) => {
-      const reached = Math.min(horizon, endOf(stored), endOf(spilled));
-      const entries = [...this.#entriesOf(stored, true, reached), ...this.#entriesOf(spilled, false, reached)];
+      const reached = Math.min(horizon, endOf(stored), ...spilled.map(endOf));
+      const fromSpill = spilled.flatMap((page, index) => this.#entriesOf(page, read.spillRuns[index], reached));
+      const entries = this.#entriesOf(stored, undefined, reached).concat(fromSpill);
       backlog.onPageRead();
       use(entries.sort(bySequence), reached);
       readers.shift();
@@ -242,7 +266,8 @@ export class Overflow implements Held {
     });
   }
 
-  #entriesOf(page: Page, stored: boolean, reached: number): Entry[] {
+  #entriesOf(page: Page, spillRun: BacklogId | undefined, reached: number): Entry[] {
+    const stored = spillRun === undefined;
     const backlog = this.#backlog;
     const entries: Entry[] = [];
     if (this.count === 0) return entries;
@@ -252,6 +277,7 @@ export class Overflow implements Held {
       if (sequence <= this.frontier || this.#notOnDisk?.has(sequence)) continue;
       const original = (this.#isShareable && backlog.parts.memory.findShared(sequence)) || message;
       const entry = new Entry(backlog, this.#lane, original, backlog.owner.localize(original), state, stored);
+      entry.spillRun = spillRun ?? 0;
       entry.redelivered ||= backlog.mayHaveBeenSent(sequence);
       entries.push(entry);
     }

@@ -6,6 +6,11 @@ import type { Turns } from "../kernel/turns.ts";
 import type { BatchNumber } from "../kernel/unit-of-work.ts";
 
 const NO_PAGE: Page = { entries: [], more: false };
+/** Above the id of every lane. */
+const FIRST_EXTRA_RUN = 2 ** 47;
+
+/** Gets a page of the store, and one of each run that was asked for. */
+type PagesUser = (stored: Page, spilled: readonly Page[]) => void;
 
 export interface PageRead {
   readonly lane: BacklogId;
@@ -15,9 +20,9 @@ export interface PageRead {
   readonly largestMessageBytes: number;
   /** Other backlogs may hold the very same messages under the same sequences. */
   readonly isShareable: boolean;
-  /** Which disks have some of the lane. */
+  /** Where on disk the lane has anything. */
   readonly inStore: boolean;
-  readonly inSpill: boolean;
+  readonly spillRuns: readonly BacklogId[];
   /** The batches that must be durable first. */
   readonly storeBatch: BatchNumber;
   readonly spillBatch: BatchNumber;
@@ -34,6 +39,7 @@ interface Parts {
 /** Reads pages from the store and the spill area, once they are written and the memory for them is reserved. */
 export class Pager {
   readonly #parts: Parts;
+  #nextRun = FIRST_EXTRA_RUN;
 
   constructor(parts: Parts) {
     this.#parts = parts;
@@ -43,8 +49,12 @@ export class Pager {
     return this.#parts.spill;
   }
 
+  newSpillRun(): BacklogId {
+    return this.#nextRun++;
+  }
+
   /** `use` must hold, in the memory budget, whatever it keeps of the pages. */
-  read(read: PageRead, use: (stored: Page, spilled: Page) => void): void {
+  read(read: PageRead, use: PagesUser): void {
     const { memory, spill, store } = this.#parts;
     const reserve = (): void =>
       memory.reserve({
@@ -57,23 +67,23 @@ export class Pager {
     });
   }
 
-  #fetch(read: PageRead, pageBytes: number, use: (stored: Page, spilled: Page) => void, release: () => void): void {
+  #fetch(read: PageRead, pageBytes: number, use: PagesUser, release: () => void): void {
     const { jobs, memory, spill, store, turns } = this.#parts;
     if (turns.isStopped) return;
-    const { inStore, inSpill } = read;
+    const { inStore, spillRuns } = read;
     const request = {
       backlog: read.lane,
       after: read.after,
       maxCount: read.maxCount,
-      maxBytes: inStore && inSpill ? Math.ceil(pageBytes / 2) : pageBytes,
+      maxBytes: Math.ceil(pageBytes / Math.max(Number(inStore) + spillRuns.length, 1)),
       known: read.isShareable ? memory.findShared : undefined,
     };
     const pages = Promise.all([
       inStore ? store.medium.read(request) : NO_PAGE,
-      inSpill ? spill.medium.read(request) : NO_PAGE,
+      ...spillRuns.map((backlog) => spill.medium.read({ ...request, backlog })),
     ]);
-    turns.resume(pages, ([stored, spilled]) => {
-      jobs.charge(16 + stored.entries.length + spilled.entries.length);
+    turns.resume(pages, ([stored, ...spilled]) => {
+      jobs.charge(spilled.reduce((steps, { entries }) => steps + entries.length, 16 + stored.entries.length));
       use(stored, spilled);
       release();
     });

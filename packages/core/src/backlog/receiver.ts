@@ -89,6 +89,12 @@ export abstract class Receiver implements Task {
   /** For a message that it `takesAtOnce`. */
   deliverAtOnce(_message: Message, _qos: Qos): void {}
 
+  /**
+   * A page that was read for it may itself have made memory too tight for it to take any. It then takes one all the
+   * same, within `serve`, or the page would be evicted and read again for ever.
+   */
+  takeOneDespiteMemory(_serve: () => void): void {}
+
   awaitRoom(source: Source): void {
     if (source.isInLine) return;
     source.isInLine = true;

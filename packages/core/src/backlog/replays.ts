@@ -16,8 +16,8 @@ export interface Replay {
   readonly key: string;
   /** Waiting messages up to this sequence go before it, and later ones wait for its end. */
   readonly follows: number;
-  /** Gives undefined for each step of searching. */
-  readonly messages: Generator<Message | undefined, void, void>;
+  /** Those that are left. Gives undefined for each step of searching. */
+  messages(): Generator<Message | undefined, void, void>;
   readonly maxQos: Qos;
   /** Whether consumers are told that these messages are not new. */
   readonly isMarked: boolean;
@@ -40,6 +40,7 @@ export class Replays {
   readonly #backlog: ReplayBacklog;
   readonly #byKey = new Map<string, Replay>();
   #started: Replay | undefined;
+  #search: ReturnType<Replay["messages"]> | undefined;
   #isWaiting = false;
 
   constructor(backlog: ReplayBacklog) {
@@ -60,9 +61,16 @@ export class Replays {
     const replay = this.#byKey.get(key);
     if (replay === undefined) return;
     this.#byKey.delete(key);
-    replay.messages.return();
     replay.savePosition?.(true);
-    if (replay === this.current) this.current = this.#byKey.values().next().value;
+    if (replay !== this.current) return;
+    this.suspend();
+    this.current = this.#byKey.values().next().value;
+  }
+
+  /** Gives up the memory of the search, which starts again from where the replay has got to. */
+  suspend(): void {
+    this.#search?.return();
+    this.#search = undefined;
   }
 
   cancelAll(): void {
@@ -84,8 +92,9 @@ export class Replays {
 
     const chunkCount = memory.isHalfFull || store.medium.isFull ? CHUNK_COUNT_WHEN_SHORT : CHUNK_COUNT;
     let [count, bytes] = [0, 0];
+    this.#search ??= replay.messages();
     for (let steps = 1; count < (isKept ? chunkCount : 1) && bytes < CHUNK_BYTES; steps++) {
-      const { done, value: message } = replay.messages.next();
+      const { done, value: message } = this.#search.next();
       if (done) {
         this.cancel(replay.key);
         jobs.charge(steps + 8);

@@ -3,6 +3,7 @@ import type { MemoryBudget } from "../kernel/memory-budget.ts";
 import type { Turns } from "../kernel/turns.ts";
 import type { Backlog } from "./backlog.ts";
 import type { Entry } from "./entry.ts";
+import type { Lane } from "./lane.ts";
 import type { Receiver } from "./receiver.ts";
 
 const UNPIN_PERIOD_MS = 100;
@@ -71,13 +72,20 @@ export class Residents {
     for (const backlog of [...this.#evictable]) {
       if (!memory.isHalfFull) break;
       const bytesBefore = backlog.windowBytes;
-      if (bytesBefore > 0 && backlog.dispatcher.isStalled) backlog.evict();
+      if (bytesBefore > 0) backlog.evict("all", stuckLanes(backlog));
       if (backlog.windowBytes === 0 && !backlog.isNoted) this.#evictable.delete(backlog);
       if (backlog.windowBytes < bytesBefore) jobs.charge(32);
       yield;
     }
     this.#isEvicting = false;
   }
+}
+
+/** Those from which nothing can be delivered now: no receiver has room, or a page of a higher lane must come first. */
+function stuckLanes({ dispatcher, lanes }: Backlog): readonly Lane[] {
+  if (dispatcher.isStalled) return lanes;
+  const waitingAt = lanes.findIndex(({ paged, window }) => window.length === 0 && paged?.isReading);
+  return waitingAt < 0 ? [] : lanes.slice(waitingAt + 1);
 }
 
 /** Returns whether it met any entry for the first time. */

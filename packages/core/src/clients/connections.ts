@@ -12,6 +12,7 @@ import { Tally } from "../kernel/tally.ts";
 import type { Warnings } from "../kernel/warnings.ts";
 import { type Access, isOwner, storedOwner } from "../routing/access.ts";
 import { type ClientConnection, DEFERRED, type EndCause, type Reply } from "./connection.ts";
+import type { FlowControl } from "./flow-control.ts";
 import { type Logins, REVOKED } from "./logins.ts";
 import type { Sessions } from "./sessions.ts";
 
@@ -28,6 +29,7 @@ export interface SessionFetcher {
 interface Parts {
   readonly access: Access;
   readonly clock: Clock;
+  readonly flow: FlowControl;
   readonly logins: Logins;
   readonly sessions: Sessions;
   readonly warnings: Warnings;
@@ -39,9 +41,9 @@ export class Connections {
   /** Of those that are connected. */
   readonly countsByProtocol = new Tally();
   readonly changed = new Hook<[connection: ClientConnection, removed: boolean]>();
-  /** A connection has ended. Its held sends and its transactions are dealt with first, while its consumers are open. */
+  /** A connection has ended, and all that it sent has had its turn. Its consumers are usually still open. */
   readonly ending = new Hook<[connection: ClientConnection]>();
-  /** Then whatever it has left open is closed, before its session goes offline. */
+  /** Whatever it has left open is closed, before its session goes offline. */
   readonly closing = new Hook<[connection: ClientConnection, cause: EndCause]>();
   /** Undefined while this broker is on its own. */
   fetcher: SessionFetcher | undefined;
@@ -71,14 +73,19 @@ export class Connections {
   }
 
   end(connection: ClientConnection, cause: EndCause): void {
+    const { flow, sessions } = this.#parts;
     const wasConnected = connection.state === "connected";
     connection.state = "closed";
     this.byId.delete(connection.id);
     if (!wasConnected) return;
     this.countsByProtocol.add(connection.client.protocol, -1);
-    this.ending.emit(connection);
+    flow.abandon(connection);
+    flow.afterLineOf(connection, () => this.ending.emit(connection));
     this.closing.emit(connection, cause);
-    this.#parts.sessions.detach(connection, cause);
+    sessions.detach(connection);
+    // A will comes after its client's last sends. After a stop, the countdown begins at the next start.
+    const { session } = connection;
+    if (session !== undefined && cause === "client") flow.afterLineOf(connection, () => sessions.noteAbsence(session));
     if (connection.clientId !== undefined) this.#byClientId.delete(connection.clientId);
     this.changed.emit(connection, true);
   }

@@ -89,6 +89,7 @@ export class Consumer extends Receiver implements Drainable {
   readonly #presettle: Presettle;
   readonly #asksToBeExclusive: boolean;
   #progressWhenStalled = -1;
+  #mayExceedShare = false;
   #isolation: Timer | undefined;
 
   constructor(
@@ -178,7 +179,7 @@ export class Consumer extends Receiver implements Drainable {
     if (connection.isCongested || credit <= 0 || this.#isolation !== undefined) return false;
     if (this.#presettles(qos)) return true;
     if (this.creditMode !== "count" && (isShared ? connection.inWindow : this.inWindow) >= credit) return false;
-    return this.#parts.shares.admits(this, this.unsettledBytes);
+    return this.#mayExceedShare || this.#parts.shares.admits(this, this.unsettledBytes);
   }
 
   override takesAtOnce(message: Message, qos: Qos): boolean {
@@ -187,6 +188,13 @@ export class Consumer extends Receiver implements Drainable {
 
   override deliverAtOnce(message: Message, qos: Qos): void {
     this.#send(message, qos, true, undefined, undefined);
+  }
+
+  override takeOneDespiteMemory(serve: () => void): void {
+    if (!this.isOpen || this.#parts.shares.admits(this, this.unsettledBytes)) return;
+    this.#mayExceedShare = true;
+    serve();
+    this.#mayExceedShare = false;
   }
 
   deliver(entry: Entry): void {

@@ -7,7 +7,7 @@ import type { Warnings } from "../kernel/warnings.ts";
 import type { Fullness, Pressure, Resistance } from "../routing/pressure.ts";
 import { NARROW_ROUTE_WIDTH } from "../routing/router.ts";
 import { type ClientConnection, DEFERRED, type Reply } from "./connection.ts";
-import { type HeldSend, HeldSends, type Stream } from "./held-sends.ts";
+import { type HeldSend, HeldSends, type Stream, type Waiter } from "./held-sends.ts";
 import type { Sending } from "./sending.ts";
 
 /** Catches space that nothing announces, such as a disk that someone cleared, and sends whose time is up. */
@@ -30,12 +30,6 @@ const LIMITS: Record<Fullness["usage"], { readonly name: string; readonly text: 
 /** A client that is `gone` sends no more, so it need not be slowed for a broker that is only busy. */
 type Stance = "waiting" | "gone" | "out-of-time";
 
-/** A command that must follow some held sends. */
-interface Waiter {
-  mustWait(): boolean;
-  action(): void;
-}
-
 interface Parts {
   readonly clock: Clock;
   readonly config: Configuration;
@@ -54,7 +48,8 @@ export class FlowControl {
   readonly #parts: Parts;
   /** In the order in which they are served. */
   readonly #holding = new Map<ClientConnection, HeldSends>();
-  #waiters: Waiter[] = [];
+  /** By client id: those that have left while some of their sends were still in line. */
+  readonly #departed = new Map<string, HeldSends>();
   #heldBytes = 0;
   #retry: "idle" | "due" | "running" | "running-and-due" = "idle";
   #isTimerSet = false;
@@ -73,10 +68,11 @@ export class FlowControl {
 
   send(connection: ClientConnection, send: Send): Reply {
     const { pressure, sending } = this.#parts;
+    let resistance: Resistance | undefined;
     try {
       const route = sending.routeFor(connection, send);
-      const isBehindOthers = this.#holding.size > 0 && this.#holding.get(connection)?.blocks(send) === true;
-      const resistance = isBehindOthers ? "busy" : pressure.on(send.message, route);
+      const isBehindOthers = this.#holding.size > 0 && this.#isBehindOthers(connection, send);
+      resistance = isBehindOthers ? "busy" : pressure.on(send.message, route);
       if (resistance === undefined) return sending.accept(connection, send, route);
       if (resistance !== "busy") this.#reportFull(resistance);
       if (this.#isOutOfPatience(resistance, 0)) throw noSpace(resistance);
@@ -84,22 +80,26 @@ export class FlowControl {
       this.refused.emit(connection, send, error);
       throw error;
     }
-    this.#hold(connection, send);
+    this.#hold(connection, send, resistance);
     return DEFERRED;
   }
 
   /** Runs the action once the connection has no held send. */
   afterSendsOf(connection: ClientConnection, action: () => void): void {
-    this.#after({ mustWait: () => this.#holding.has(connection), action });
+    after(this.#holding.get(connection), { mustWait: ({ isEmpty }) => !isEmpty, action });
+  }
+
+  /** Runs the action once none of the connection's sends waits only because the broker is busy. */
+  afterLineOf(connection: ClientConnection, action: () => void): void {
+    after(this.#holding.get(connection), { mustWait: ({ line }) => line.length > 0, action });
   }
 
   /** Runs the action once no send in this transaction is held: on one connection, or with none given, on any. */
   afterSendsIn(transactionId: string, connection: ClientConnection | undefined, action: () => void): void {
-    const mustWait = (): boolean => {
-      const candidates = connection === undefined ? [...this.#holding.values()] : [this.#holding.get(connection)];
-      return candidates.some((held) => held !== undefined && held.transacted.get(transactionId) > 0);
-    };
-    this.#after({ mustWait, action });
+    const mustWait = ({ transacted }: HeldSends): boolean => transacted.get(transactionId) > 0;
+    const held = connection === undefined ? [...this.#holding.values()].find(mustWait) : this.#holding.get(connection);
+    const lookAgain = (): void => this.afterSendsIn(transactionId, connection, action);
+    after(held, { mustWait, action: connection === undefined && held !== undefined ? lookAgain : action });
   }
 
   /** Space may have been freed. */
@@ -118,23 +118,36 @@ export class FlowControl {
     held.deadline?.cancel();
     this.#retryOne(connection, "gone");
     if (this.#parts.turns.isStopped || this.#areTooManyAbandoned()) this.#retryOne(connection, "out-of-time");
+    const { clientId } = connection;
+    if (clientId === undefined || held.line.length === 0) return;
+    this.#departed.set(clientId, held);
+    this.afterLineOf(connection, () => {
+      if (this.#departed.get(clientId) === held) this.#departed.delete(clientId);
+      this.retrySoon();
+    });
   }
 
-  #hold(connection: ClientConnection, send: Send): void {
+  #isBehindOthers(connection: ClientConnection, send: Send): boolean {
+    const held = this.#holding.get(connection);
+    if (held !== undefined) return held.line.length > 0 || held.blocks(send) || held.followsAnother;
+    return this.#predecessorOf(connection) !== undefined;
+  }
+
+  #predecessorOf({ clientId }: ClientConnection): HeldSends | undefined {
+    return clientId === undefined ? undefined : this.#departed.get(clientId);
+  }
+
+  #hold(connection: ClientConnection, send: Send, resistance: Resistance): void {
     const { clock, jobs } = this.#parts;
-    const held = this.#holding.get(connection) ?? new HeldSends();
+    const held = this.#holding.get(connection) ?? new HeldSends(this.#predecessorOf(connection));
     send.message.unpin();
     held.add({ send, decide: connection.defer(send.ref), heldAt: clock.monotonic() });
+    if (held.line.length === 1 && (resistance !== "busy" || held.blocks(send))) held.stepAside();
     this.#heldBytes += send.message.size;
     this.#holding.set(connection, held);
     this.#throttle(connection, held);
     this.#setTimer();
     if (jobs.isSliceOver) this.retrySoon();
-  }
-
-  #after(waiter: Waiter): void {
-    if (this.#holding.size > 0 && waiter.mustWait()) this.#waiters.push(waiter);
-    else waiter.action();
   }
 
   #areTooManyAbandoned(): boolean {
@@ -160,36 +173,52 @@ export class FlowControl {
     if (held === undefined) return;
     const bytesBefore = held.bytes;
     for (const stream of held.streams) {
-      while (stream.sends.length > 0 && this.#decideFirst(connection, held, stream, stance)) {}
+      while (stream.sends.length > 0 && this.#decideFirst(connection, held, stream, stance) === undefined) {}
     }
-    if (held.bytes === bytesBefore) return;
-
-    // Whoever got space goes to the back, so that producers are served in rotation.
-    this.#heldBytes -= bytesBefore - held.bytes;
-    this.#holding.delete(connection);
-    if (held.streams.size > 0) this.#holding.set(connection, held);
-    held.deadline?.cancel();
-    held.deadline = undefined;
-    this.#throttle(connection, held);
-    for (const waiter of this.#waiters.splice(0)) this.#after(waiter);
+    if (this.#parts.turns.isStopped || !held.followsAnother) this.#serveLine(connection, held, stance);
+    if (held.bytes !== bytesBefore) {
+      // Whoever got space goes to the back, so that producers are served in rotation.
+      this.#heldBytes -= bytesBefore - held.bytes;
+      this.#holding.delete(connection);
+      if (!held.isEmpty) this.#holding.set(connection, held);
+      held.deadline?.cancel();
+      held.deadline = undefined;
+      this.#throttle(connection, held);
+    }
+    for (const waiter of held.waiters.splice(0)) after(held, waiter);
   }
 
-  /** Returns false if the stream's first send must go on waiting. */
-  #decideFirst(connection: ClientConnection, held: HeldSends, stream: Stream, stance: Stance): boolean {
+  #serveLine(connection: ClientConnection, held: HeldSends, stance: Stance): void {
+    for (let first = held.line.at(0); first !== undefined; first = held.line.at(0)) {
+      const isBlocked = held.streams.size > 0 && held.blocks(first.send);
+      const resistance = isBlocked ? undefined : this.#decideFirst(connection, held, undefined, stance);
+      if (resistance === "busy") return;
+      if (resistance !== undefined) this.#reportFull(resistance);
+      if (isBlocked || resistance !== undefined) held.stepAside();
+    }
+  }
+
+  /** Takes or refuses the first send of the stream, or of the line. If that must go on waiting, returns why. */
+  #decideFirst(
+    connection: ClientConnection,
+    held: HeldSends,
+    stream: Stream | undefined,
+    stance: Stance,
+  ): Resistance | undefined {
     const { clock, jobs, pressure, sending } = this.#parts;
-    const { send, decide, heldAt } = stream.sends.at(0) as HeldSend;
+    const { send, decide, heldAt } = (stream?.sends ?? held.line).at(0) as HeldSend;
     try {
       const route = sending.routeFor(connection, send);
       const resistance = pressure.on(send.message, route);
       if (resistance === "busy" && this.#mustSlowDown(stance, route.width)) {
         if (jobs.isSliceOver) this.retrySoon();
-        return false;
+        return resistance;
       }
       if (resistance !== undefined && resistance !== "busy") {
         if (stance === "out-of-time" || this.#isOutOfPatience(resistance, clock.monotonic() - heldAt)) {
           throw noSpace(resistance);
         }
-        return false;
+        return resistance;
       }
       const result = sending.accept(connection, send, route);
       held.shift(stream);
@@ -202,7 +231,7 @@ export class FlowControl {
         throw error;
       });
     }
-    return true;
+    return undefined;
   }
 
   /** A burst to thousands of subscribers is spread out even if its sender has left, unless the broker is stopping. */
@@ -250,6 +279,11 @@ export class FlowControl {
     this.#parts.warnings.warn(`full-${fullness.usage}`, { destination: name.key }, noSpace(fullness).message);
     this.full.emit(name, LIMITS[fullness.usage].name);
   }
+}
+
+function after(held: HeldSends | undefined, waiter: Waiter): void {
+  if (held !== undefined && waiter.mustWait(held)) held.waiters.push(waiter);
+  else waiter.action();
 }
 
 function noSpace({ destination, usage }: Fullness): RefusalError {

@@ -15,15 +15,40 @@ export interface Stream {
   readonly sends: Fifo<HeldSend>;
 }
 
-/** One connection's held sends. Those to one destination keep their order; the others do not wait for them. */
+/** A command that must follow some held sends. */
+export interface Waiter {
+  mustWait(held: HeldSends): boolean;
+  action(): void;
+}
+
+/** One connection's held sends. They keep their order, except that a send need not wait for another destination's room. */
 export class HeldSends {
+  /** Those that wait for room. */
   readonly streams = new Set<Stream>();
+  /** Later ones, which wait only because the broker is busy, or behind one that does. */
+  readonly line = new Fifo<HeldSend>();
+  readonly waiters: Waiter[] = [];
   bytes = 0;
   isPaused = false;
   deadline: Timer | undefined;
   /** By transaction id. */
   readonly transacted = new Tally();
   readonly #byKey = new Map<string, Stream>();
+  /** Of the client's last connection, which this one's sends may not overtake. */
+  #predecessor: HeldSends | undefined;
+
+  constructor(predecessor: HeldSends | undefined) {
+    this.#predecessor = predecessor;
+  }
+
+  get followsAnother(): boolean {
+    if (this.#predecessor?.line.length === 0) this.#predecessor = undefined;
+    return this.#predecessor !== undefined;
+  }
+
+  get isEmpty(): boolean {
+    return this.line.length === 0 && this.streams.size === 0;
+  }
 
   blocks(send: Send): boolean {
     return keysOf(send).some((key) => this.#byKey.has(key));
@@ -34,6 +59,13 @@ export class HeldSends {
   }
 
   add(held: HeldSend): void {
+    this.line.push(held);
+    this.#count(held.send, 1);
+  }
+
+  /** The first in line must wait for room, so it lets the others pass. */
+  stepAside(): void {
+    const held = this.line.shift() as HeldSend;
     const keys = keysOf(held.send);
     const joined = [...new Set(keys.flatMap((key) => this.#byKey.get(key) ?? []))];
     const stream = joined.shift() ?? { keys: [], sends: new Fifo() };
@@ -49,12 +81,12 @@ export class HeldSends {
     }
     stream.sends.push(held);
     this.streams.add(stream);
-    this.#count(held.send, 1);
   }
 
-  shift(stream: Stream): void {
-    this.#count((stream.sends.shift() as HeldSend).send, -1);
-    if (stream.sends.length > 0) return;
+  /** Removes the first of the stream, or with none given, of the line. */
+  shift(stream: Stream | undefined): void {
+    this.#count(((stream?.sends ?? this.line).shift() as HeldSend).send, -1);
+    if (stream === undefined || stream.sends.length > 0) return;
     this.streams.delete(stream);
     for (const key of stream.keys) this.#byKey.delete(key);
   }

@@ -4,7 +4,7 @@ import { Hook } from "../kernel/hook.ts";
 import type { Job, Jobs } from "../kernel/jobs.ts";
 import type { Access } from "../routing/access.ts";
 import type { Subscriptions } from "../routing/subscriptions.ts";
-import type { ClientConnection, EndCause } from "./connection.ts";
+import type { ClientConnection } from "./connection.ts";
 import { Session } from "./session.ts";
 import type { SessionTable } from "./session-table.ts";
 import type { Wills } from "./wills.ts";
@@ -67,6 +67,7 @@ export class Sessions {
 
   attach(connection: ClientConnection, clientId: string, request: SessionRequest): Connected {
     const { table, wills } = this.#parts;
+    this.noteAbsence(this.find(clientId));
     const earlier = this.find(clientId);
     const resumed = request.resume ? earlier : undefined;
     if (earlier !== undefined && resumed === undefined) this.end(earlier);
@@ -107,12 +108,16 @@ export class Sessions {
     this.#parts.table.save(session);
   }
 
-  detach({ session }: ClientConnection, cause: EndCause): void {
+  detach({ session }: ClientConnection): void {
     if (session === undefined) return;
     session.connection = undefined;
     this.#connectedCount--;
-    // After a stop, the countdown begins at the next start.
-    if (cause === "client") this.startCountdown(session);
+  }
+
+  /** Starts the countdown of a session whose client has left, unless that has been done. */
+  noteAbsence(session: Session | undefined): void {
+    if (session === undefined || session.connection !== undefined || session.offlineAt !== undefined) return;
+    if (this.find(session.clientId) === session) this.startCountdown(session);
   }
 
   /** Sends the will and ends the session, each at once if it is due, and else when it will be. */

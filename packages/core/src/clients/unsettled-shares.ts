@@ -24,7 +24,8 @@ export class UnsettledShares {
   /** Whether a consumer that holds this much may take more. If not, it is woken when it may. */
   admits(consumer: Receiver, unsettledBytes: number): boolean {
     if (unsettledBytes === 0 || !this.#memory.isTight) return true;
-    if (unsettledBytes < Math.min(this.#memory.headroomBytes / 2 / this.holderCount, MAX_SHARE_BYTES)) return true;
+    const shareBytes = Math.min(this.#memory.headroomBytes / 2 / this.holderCount, MAX_SHARE_BYTES);
+    if (unsettledBytes < shareBytes && !this.#memory.isCritical) return true;
     if (this.#heldBack.size === 0) this.#memory.awaitEasing();
     this.#heldBack.add(consumer);
     return false;

@@ -44,8 +44,12 @@ export class LinkIntake {
   }
 
   hasRoomFor({ backlog, message, qos }: ForwardedMessage): boolean {
-    const { destinations, directory, foreign, space } = this.#parts;
+    const { destinations, directory, foreign, space, storeId } = this.#parts;
     const [kind, key] = splitBacklogKey(backlog);
+    const isNearlyFull = space.maxBacklogBytes !== Infinity;
+    const hasArrived = kind === "outbox" && key === storeId && message.details.handover === undefined;
+    const topic = isNearlyFull && hasArrived ? destinations.find(message.destination) : undefined;
+    if (topic !== undefined && qos > 0 && !foreign.hasRoomIn(topic, message)) return false;
     const queue = kind === "queue" ? destinations.queues.get(key) : undefined;
     if (queue !== undefined) return foreign.hasRoomIn(queue, message);
     return qos === 0 || (directory.find(backlog)?.storedBytes ?? 0) < space.maxBacklogBytes;

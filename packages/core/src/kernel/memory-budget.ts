@@ -10,8 +10,11 @@ const MIB = 1024 * KIB;
 
 /** Past the limit, this much is kept for small messages, so that stalled consumers do not stop all the others. */
 const HEADROOM_BYTES = 64 * MIB;
+const SMALL_MESSAGE_BYTES = 16 * KIB;
 /** A read that may bring more than this at once gets no headroom, unless the limit itself is tiny. */
 const LARGE_MESSAGE_BYTES = MIB;
+/** Messages that are neither small nor large get this much of the headroom. */
+const MEDIUM_SHARE = 0.75;
 /** What a second backlog's hold on a message costs. The first one's is part of `Message.size`. */
 const FURTHER_HOLD_BYTES = 240;
 /** Bodies are outside the JavaScript heap, but the objects around each are in it, and may fill a quarter of it. */
@@ -54,9 +57,13 @@ export class MemoryBudget {
   /** Messages that were read from disk and may be in other backlogs too, by sequence. */
   readonly #shared = new Map<number, Message>();
   readonly #smallReads = new Fifo<ReadRequest>();
+  readonly #mediumReads = new Fifo<ReadRequest>();
   readonly #largeReads = new Fifo<ReadRequest>();
   readonly #granting: Task = { run: () => this.#grantReads() };
+  #lastGranted: Fifo<ReadRequest> | undefined;
   #runningReads = 0;
+  #exemptBytes = 0;
+  #exemptHolds = 0;
   #isLargeReadRunning = false;
   #isGrantingDue = false;
   /** Whether anyone needs to hear that memory was freed. */
@@ -89,8 +96,18 @@ export class MemoryBudget {
     return this.#isOver(1);
   }
 
+  /** The rest of the headroom is for consumers that hold nothing, one message each. */
+  get isCritical(): boolean {
+    return !this.#isWithinHeadroom(0.25);
+  }
+
+  /** How far it is past the limit and all of the headroom. */
+  get overrunBytes(): number {
+    return this.usedBytes - this.#exemptBytes - this.limitBytes - this.headroomBytes;
+  }
+
   get waitingReads(): number {
-    return this.#smallReads.length + this.#largeReads.length;
+    return this.#smallReads.length + this.#mediumReads.length + this.#largeReads.length;
   }
 
   /** New arrivals get only half of the headroom, because they may have to wait behind a read that needs the rest. */
@@ -135,9 +152,21 @@ export class MemoryBudget {
     if (this.#isAwaited) this.review();
   }
 
-  /** Small reads are granted in order, and so are large ones, one at a time. */
+  /**
+   * For held messages that count against another limit for now, as a transaction's do. It frees none of them before it
+   * has been given more. Negative to end that.
+   */
+  exempt(bytes: number, holds: number): void {
+    this.#exemptBytes += bytes;
+    this.#exemptHolds += holds;
+    if (this.#isAwaited) this.review();
+  }
+
+  /** Reads of each size are granted in order, and large ones one at a time. */
   reserve(request: ReadRequest): void {
-    (request.largestMessageBytes > LARGE_MESSAGE_BYTES ? this.#largeReads : this.#smallReads).push(request);
+    if (request.largestMessageBytes > LARGE_MESSAGE_BYTES) this.#largeReads.push(request);
+    else if (request.largestMessageBytes > SMALL_MESSAGE_BYTES) this.#mediumReads.push(request);
+    else this.#smallReads.push(request);
     this.review();
     if (!this.#hasRoom(request.largestMessageBytes, 1)) this.wanted.emit();
   }
@@ -165,22 +194,34 @@ export class MemoryBudget {
   #hasRoom(messageBytes: number, shareOfHeadroom: number): boolean {
     if (this.isStarting) return true;
     if (messageBytes > LARGE_MESSAGE_BYTES) return !this.isSpent || this.usedBytes < this.headroomBytes / 2;
-    const maxBytes = this.limitBytes + this.headroomBytes * shareOfHeadroom;
-    return this.usedBytes < maxBytes && this.holdCount < this.#maxHolds * (1 + shareOfHeadroom / 4);
+    return this.#isWithinHeadroom(
+      messageBytes > SMALL_MESSAGE_BYTES ? shareOfHeadroom * MEDIUM_SHARE : shareOfHeadroom,
+    );
+  }
+
+  #isWithinHeadroom(share: number): boolean {
+    const hasBytes = this.usedBytes - this.#exemptBytes < this.limitBytes + this.headroomBytes * share;
+    return hasBytes && this.holdCount - this.#exemptHolds < this.#maxHolds * (1 + share / 4);
   }
 
   #isOver(share: number): boolean {
-    return this.usedBytes >= this.limitBytes * share || this.holdCount >= this.#maxHolds * share;
+    const hasBytes = this.usedBytes - this.#exemptBytes < this.limitBytes * share;
+    return !hasBytes || this.holdCount - this.#exemptHolds >= this.#maxHolds * share;
   }
 
+  /** Small and medium reads take turns. */
   #grantableReads(): Fifo<ReadRequest> | undefined {
     if (this.#runningReads >= MAX_READS_AT_ONCE) return undefined;
     if (this.#largeReads.length > 0 && !this.#isLargeReadRunning && this.#hasRoom(Infinity, 1)) return this.#largeReads;
-    return this.#smallReads.length > 0 && this.#hasRoom(0, 1) ? this.#smallReads : undefined;
+    const mayBeMedium = this.#mediumReads.length > 0 && this.#hasRoom(LARGE_MESSAGE_BYTES, 1);
+    const mayBeSmall = this.#smallReads.length > 0 && this.#hasRoom(0, 1);
+    if (mayBeMedium && !(mayBeSmall && this.#lastGranted === this.#mediumReads)) return this.#mediumReads;
+    return mayBeSmall ? this.#smallReads : undefined;
   }
 
   #grantReads(): void {
     for (let reads = this.#grantableReads(); reads !== undefined; reads = this.#grantableReads()) {
+      this.#lastGranted = reads;
       this.#grant(reads.shift() as ReadRequest, reads === this.#largeReads);
     }
     this.#isGrantingDue = false;

@@ -95,12 +95,14 @@ export class CatchUp {
     const replay: Replay = {
       key,
       follows: position.upTo,
-      messages: this.#messages(subscription, filter, position, recent),
+      messages: () => this.#messages(subscription, filter, position, recent),
       maxQos: filter.maxQos,
       isMarked: true,
       // A copy that may be stored must say itself that it is replayed.
       copyOf: (message) =>
-        this.#parts.sequencer.stamp(message.with(isKept ? { details: { ...message.details, replayed: true } } : {})),
+        this.#parts.sequencer.stamp(
+          message.with(isKept ? { details: { ...message.details, replayed: true, replayedAfter: position.upTo } } : {}),
+        ),
       savePosition: isKept ? savePosition : undefined,
     };
     backlog.startReplay(replay);

@@ -24,7 +24,8 @@ export interface Owner extends Principal {
 
 export const STORED_OWNER = z.object({
   name: z.string(),
-  groups: z.array(z.string()).readonly(),
+  // They are whatever an `authenticate` hook gave, and are looked up again at each start.
+  groups: z.array(z.coerce.string()).readonly().catch([]),
   anonymous: z.boolean(),
   removed: z.literal(true).optional(),
 });

@@ -33,9 +33,10 @@ type Step = (publication: Publication) => typeof TAKEN | undefined;
 export class Stage {
   readonly #steps: { readonly trait: number; readonly step: Step }[] = [];
 
-  /** Steps run in the order in which they were attached, each only for messages with its trait. */
+  /** Steps run in the order of their traits, each only for messages with its own. */
   attach(trait: number, step: Step): void {
     this.#steps.push({ trait, step });
+    this.#steps.sort((first, second) => first.trait - second.trait);
   }
 
   /** Returns whether a step has taken the message. */

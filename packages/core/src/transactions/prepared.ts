@@ -102,7 +102,7 @@ export class PreparedStore {
       const find = yield* takePromisedEntries(backlogs, settlements);
       for (const { lane, sequence, outcome, cause } of settlements) {
         const entry = find({ lane, sequence });
-        if (entry !== undefined) transaction.settlements.push({ entry, outcome, cause });
+        if (entry !== undefined) transaction.keep({ entry, outcome, cause });
       }
       transactions.push(transaction);
       yield;

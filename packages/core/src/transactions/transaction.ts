@@ -5,6 +5,7 @@ import type { Consumer, Delivery } from "../clients/consumer.ts";
 import type { Session } from "../clients/session.ts";
 import type { FinalOutcome, Settled } from "../clients/settlement.ts";
 import { PLACEMENT_BYTES } from "../kernel/group-commit.ts";
+import type { MemoryBudget } from "../kernel/memory-budget.ts";
 import type { Actor, Grants, Owner } from "../routing/access.ts";
 import type { Publication } from "../routing/stages.ts";
 
@@ -31,6 +32,7 @@ const LARGEST_TRANSACTIONS_AT_ONCE = 4;
 
 /** The memory that all transactions share. */
 export interface TransactionBudget {
+  readonly memory: MemoryBudget;
   readonly maxBytesEach: number;
   usedBytes: number;
 }
@@ -51,6 +53,7 @@ export class Transaction implements Actor {
   rollbackOnly: string | undefined;
   readonly #budget: TransactionBudget;
   #bytes = 0;
+  #settledBytes = 0;
   #sentIds: Set<string> | undefined;
 
   constructor(id: string, isGlobal: boolean, owner: Owner, budget: TransactionBudget) {
@@ -88,13 +91,20 @@ export class Transaction implements Actor {
     for (const delivery of deliveries) {
       consumer.release(delivery);
       delivery.entry?.unpin();
-      if (delivery.entry !== undefined) {
-        this.settlements.push({ entry: delivery.entry, outcome, cause, from: { consumer, delivery } });
-      }
+      if (delivery.entry !== undefined)
+        this.keep({ entry: delivery.entry, outcome, cause, from: { consumer, delivery } });
     }
   }
 
+  keep(settlement: PendingSettlement): void {
+    const { size } = settlement.entry.message;
+    this.settlements.push(settlement);
+    this.#settledBytes += size;
+    this.#budget.memory.exempt(size, 1);
+  }
+
   end(): void {
+    this.#budget.memory.exempt(-this.#settledBytes, -this.settlements.length);
     this.#budget.usedBytes -= this.#bytes;
   }
 

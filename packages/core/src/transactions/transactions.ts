@@ -18,6 +18,7 @@ import type { Settled } from "../clients/settlement.ts";
 import type { Configuration } from "../kernel/configuration.ts";
 import type { GroupCommit } from "../kernel/group-commit.ts";
 import type { Job } from "../kernel/jobs.ts";
+import type { MemoryBudget } from "../kernel/memory-budget.ts";
 import type { Recovered } from "../kernel/records.ts";
 import { type Access, isOwner } from "../routing/access.ts";
 import type { OwnedKind } from "../routing/owners.ts";
@@ -33,6 +34,7 @@ interface Parts {
   readonly completion: Completion;
   readonly config: Configuration;
   readonly flow: FlowControl;
+  readonly memory: MemoryBudget;
   readonly prepared: PreparedStore;
   readonly records: SessionRecords;
   readonly stages: Stages;
@@ -58,6 +60,7 @@ export class Transactions implements OwnedKind<Transaction> {
   constructor(parts: Parts) {
     this.#parts = parts;
     this.#budget = {
+      memory: parts.memory,
       usedBytes: 0,
       get maxBytesEach(): number {
         return parts.config.settings.limits.transactionBytes;

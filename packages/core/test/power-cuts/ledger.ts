@@ -15,6 +15,10 @@ export class Ledger {
     for (const fact of change.adds ?? []) this.facts.add(fact);
   }
 
+  confirmAdding(fact: string): void {
+    for (const change of this.inDoubt) if (change.adds?.includes(fact)) this.confirm(change);
+  }
+
   /** Decides each change in doubt by what a recovered broker holds. Returns every broken promise. */
   reconcile(found: readonly string[]): string[] {
     const held = new Set(found);

@@ -1,3 +1,4 @@
+import { Persistence } from "@ferrymq/commands";
 import type { SeededRandom } from "@ferrymq/store/testing";
 import { nextTurn } from "../../../../test-support/waiting.ts";
 import { queue, textOf, topic } from "../harness.ts";
@@ -7,6 +8,8 @@ import { type Change, Ledger } from "./ledger.ts";
 const [ORDERS, INVOICES, DEAD_LETTERS] = [queue("orders"), queue("invoices"), queue("ActiveMQ.DLQ")];
 const QUEUES = [ORDERS, INVOICES, DEAD_LETTERS];
 const NEWS = topic("news");
+/** Only a plain subscriber listens here. */
+const RECEIPTS = topic("receipts");
 const DEVICES = ["device-1", "device-2"];
 const RETAINED = [topic("state.a"), topic("state.b"), topic("state.c")];
 const OWN_SUBSCRIPTION = { subscription: { name: "own", lifetime: "session" } };
@@ -50,6 +53,7 @@ export class Traffic {
     this.#app = await broker.connect();
     this.#watch(this.#app);
     await Promise.all(QUEUES.map((place) => this.#app.subscribe(place, { credit: 4 })));
+    await this.#observe(await broker.connect());
     return problems;
   }
 
@@ -82,10 +86,21 @@ export class Traffic {
   /** A new message that a consumer has seen is as good as confirmed: no crash may take it back. */
   #watch(client): void {
     client.onEvent = (event) => {
-      if (event.kind !== "deliver" || event.redelivered) return;
-      const seen = this.#factOf(client, event);
-      for (const change of this.ledger.inDoubt) if (change.adds?.includes(seen)) this.ledger.confirm(change);
+      if (event.kind === "deliver" && !event.redelivered) this.ledger.confirmAdding(this.#factOf(client, event));
     };
+  }
+
+  /** A plain subscriber's copy is never stored, but it too is news of a change that no crash may take back. */
+  async #observe(observer): Promise<void> {
+    const filters = [NEWS, RECEIPTS, topic("state.*")].map((destination) => ({ destination }));
+    observer.onEvent = (event) => {
+      if (event.kind !== "deliver") return;
+      const { destination } = event.message;
+      // What is sent to the other two topics is sent together with a message that the devices keep.
+      this.ledger.confirmAdding(fact(event.message.retain ? destination : DEVICES[0], textOf(event)));
+      observer.deliveries.length = 0;
+    };
+    await observer.subscribe(undefined, { filters, presettle: "all", creditMode: "connection" });
   }
 
   #factOf(client, delivery): string {
@@ -149,8 +164,9 @@ export class Traffic {
     const place = this.#random.pick(RETAINED);
     if (!this.#claim(place)) return;
     const text = this.#random.oneIn(4) ? "" : this.#text();
+    const persistence = this.#random.pick([Persistence.requested, Persistence.none]);
     const change = { adds: text === "" ? [] : [fact(place, text)], removes: this.#factsAt(place) };
-    return this.#enter("retain", change, this.#app.send(place, text, { retain: true }));
+    return this.#enter("retain", change, this.#app.send(place, text, { retain: true, persistence }));
   }
 
   #accept(client = this.#app, kind = "accept") {
@@ -178,6 +194,8 @@ export class Traffic {
     const settled = delivery === undefined ? [] : [this.#factOf(app, delivery)];
 
     app.tell({ kind: "begin", transactionId, global: ending === "prepare" });
+    const receipt = app.message(RECEIPTS, text, { persistence: Persistence.none });
+    app.tell({ kind: "send", message: receipt, transactionId });
     for (const place of [ORDERS, INVOICES, NEWS]) {
       app.tell({ kind: "send", message: app.message(place, text), transactionId });
     }
