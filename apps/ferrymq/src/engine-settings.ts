@@ -1,5 +1,8 @@
 import v8 from "node:v8";
 
+const LARGE_HEAP_BYTES = 192 * 1024 * 1024;
+const HEAP_CHECK_MS = 500;
+
 /** Fits V8 to a broker's work. Only the command does this: the library leaves its host's settings alone. */
 export function tuneEngine(): void {
   // A message passes through many small functions on its way from socket to socket. With the usual budget for inlining,
@@ -10,4 +13,14 @@ export function tuneEngine(): void {
   // What waits for one sync looks long-lived. V8 would go on to allocate all its kind in the old generation, where they
   // keep their messages alive until a full collection.
   v8.setFlagsFromString("--no-allocation-site-pretenuring");
+  limitGarbageOnceLarge();
+}
+
+/** V8 lets the heap grow to four times what is live before it collects. That is quick, and fine only while it is small. */
+function limitGarbageOnceLarge(): void {
+  const timer = setInterval(() => {
+    if (v8.getHeapStatistics().used_heap_size < LARGE_HEAP_BYTES) return;
+    v8.setFlagsFromString("--heap-growing-percent=40");
+    clearInterval(timer);
+  }, HEAP_CHECK_MS).unref();
 }

@@ -6,6 +6,7 @@ export * from "./collections/byte-queue.ts";
 export * from "./collections/fifo.ts";
 export * from "./collections/id-table.ts";
 export * from "./collections/reply-table.ts";
+export * from "./collections/sharded-map.ts";
 export * from "./interfaces/clock.ts";
 export * from "./interfaces/federation.ts";
 export * from "./interfaces/gateway.ts";

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { ByteQueue, Destination, Fifo, IdTable, PatternTrie, ReplyTable } from "../src/index.ts";
+import { ByteQueue, Destination, Fifo, IdTable, PatternTrie, ReplyTable, ShardedMap } from "../src/index.ts";
 
 test("a Fifo behaves as an array does", () => {
   const step = fc.tuple(
@@ -100,4 +100,17 @@ test("a ReplyTable gives each waiter back once, by its ref or with all the rest"
 
   expect([table.take(first), table.take(first)]).toEqual(["first", undefined]);
   expect([table.takeAll(), table.size]).toEqual([["second", "third"], 0]);
+});
+
+test("a ShardedMap behaves as a Map does, past the size at which it spreads its keys", () => {
+  const [sharded, plain] = [new ShardedMap(), new Map()];
+  for (const map of [sharded, plain]) {
+    for (let number = 0; number < 100_000; number++) map.set(`key ${number}`, number);
+    for (let number = 0; number < 110_000; number += 3) map.delete(`key ${number}`);
+    for (let number = 0; number < 100_000; number += 2) map.set(`key ${number}`, number + 100_000);
+  }
+
+  expect(sharded.size).toBe(plain.size);
+  expect([...plain].filter(([key, value]) => sharded.get(key) !== value)).toEqual([]);
+  expect([...sharded.values()].sort().join()).toBe([...plain.values()].sort().join());
 });

@@ -14,6 +14,7 @@ import {
   type Timer,
   unreachable,
 } from "@ferrymq/commands";
+import { FilterBudget } from "./filter-budget.ts";
 import { handleConnect, refuseConnect } from "./handshake.ts";
 import { InboundPublishes } from "./inbound-publishes.ts";
 import { OutboundPublishes } from "./outbound-publishes.ts";
@@ -135,7 +136,7 @@ export class MqttConnection implements PipeHandler, Client {
         else this.#handleControl(packet);
       } else if (this.#job.next().done) {
         this.#job = undefined;
-      } else if (--filtersLeft === 0) {
+      } else if (!FilterBudget.of(this.#scope.context.clock).use() || --filtersLeft === 0) {
         this.#deferNextSlice();
         return;
       }
@@ -145,7 +146,7 @@ export class MqttConnection implements PipeHandler, Client {
   #deferNextSlice(): void {
     const { clock, log } = this.#scope.context;
     this.#isNextSliceDue = true;
-    clock.defer(() => {
+    FilterBudget.of(clock).wait(() => {
       this.#isNextSliceDue = false;
       try {
         this.#read(clock.now());

@@ -12,10 +12,13 @@ export interface Topic {
 
 const SLOT_COUNT = 16_384;
 const MAX_CACHED_TOPIC_BYTES = 256;
+/** Retained topics live long, and a table of a million would stop the event loop each time that it grew. */
+const MAX_ENCODED_NAMES = 131_072;
 
 /** A topic takes the slot that its hash names, from whichever topic was there. */
 const slots = new Array<Topic | undefined>(SLOT_COUNT).fill(undefined);
-const encodedNames = new WeakMap<Destination, Buffer>();
+let encodedNames = new WeakMap<Destination, Buffer>();
+let encodedCount = 0;
 let lastUsed: Topic | undefined;
 
 export function isSpelledAt(topic: Topic, bytes: Buffer, start: number, end: number): boolean {
@@ -40,6 +43,7 @@ export function encodeTopic(destination: Destination): Buffer {
   let bytes = encodedNames.get(destination);
   if (bytes === undefined) {
     bytes = unpooled(topicNameOf(destination));
+    if (++encodedCount % MAX_ENCODED_NAMES === 0) encodedNames = new WeakMap();
     encodedNames.set(destination, bytes);
   }
   lastUsed = { bytes, destination };

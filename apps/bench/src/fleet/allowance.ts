@@ -11,7 +11,7 @@ const BYTES_EACH = {
   furtherFilters: 1000,
   queues: 3000,
   nameCharacters: 2,
-  retained: 1000,
+  retained: 1500,
   connections: 8 * KIB,
   /** The rest is the journal's index. */
   storedMessages: 26,

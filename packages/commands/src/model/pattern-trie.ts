@@ -1,9 +1,10 @@
+import { ShardedMap } from "../collections/sharded-map.ts";
 import { ALL_LEVELS, type Level, ONE_LEVEL } from "./destination.ts";
 
 /** In a fleet nearly every node has one child or one item, and a Map or Set for each would cost several times as much. */
 class Node<Item extends object> {
   readonly level: Level;
-  #children: Node<Item> | Map<Level, Node<Item>> | undefined;
+  #children: Node<Item> | ShardedMap<Level, Node<Item>> | undefined;
   #items: Item | Set<Item> | undefined;
 
   constructor(level: Level) {
@@ -28,19 +29,20 @@ class Node<Item extends object> {
   }
 
   child(level: Level): Node<Item> | undefined {
-    if (this.#children instanceof Map) return this.#children.get(level);
+    if (this.#children instanceof ShardedMap) return this.#children.get(level);
     return this.#children?.level === level ? this.#children : undefined;
   }
 
   addChild(level: Level): Node<Item> {
     const child = new Node<Item>(level);
-    if (this.#children instanceof Node) this.#children = new Map([[this.#children.level, this.#children]]);
+    if (this.#children instanceof Node)
+      this.#children = new ShardedMap<Level, Node<Item>>().set(this.#children.level, this.#children);
     this.#children = this.#children?.set(level, child) ?? child;
     return child;
   }
 
   deleteChild(level: Level): void {
-    if (this.#children instanceof Map && this.#children.size > 1) this.#children.delete(level);
+    if (this.#children instanceof ShardedMap && this.#children.size > 1) this.#children.delete(level);
     else this.#children = undefined;
   }
 

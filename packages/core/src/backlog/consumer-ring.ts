@@ -8,31 +8,52 @@ export interface Tier {
   next: number;
 }
 
-const NOBODY: readonly Attachment[] = [];
+/** Up to this many, the array is copied to add one. That leaves no spare room, which would add up over a fleet. */
+const FEW_MEMBERS = 8;
+const NOBODY: Attachment[] = [];
 
 /** Who is offered a backlog's messages first: an exclusive consumer alone, else each priority before the next. */
 export class ConsumerRing {
-  members = NOBODY;
-  exclusive: Attachment | undefined;
+  size = 0;
+  /** In the order in which they came. Thousands may leave together, so those are weeded out only when it is read. */
+  #attachments = NOBODY;
+  #exclusive: Attachment | undefined;
+  /** Set while the exclusive consumer is still to be chosen, under this policy. */
+  #toChooseBy: DestinationPolicy | undefined;
   #tiers: Tier[] | undefined;
 
-  add(attachment: Attachment, policy: DestinationPolicy): void {
-    // Unlike `push`, this leaves no spare room, which would add up over a fleet's subscriptions.
-    this.members = this.members.concat(attachment);
-    this.#tiers = undefined;
-    this.#considerForExclusive(attachment, policy);
+  get members(): readonly Attachment[] {
+    if (this.#attachments.length > this.size) this.#weed();
+    return this.#attachments;
   }
 
-  remove(attachment: Attachment, policy: DestinationPolicy): void {
-    this.members = this.members.toSpliced(this.members.indexOf(attachment), 1);
+  get exclusive(): Attachment | undefined {
+    const policy = this.#toChooseBy;
+    this.#toChooseBy = undefined;
+    if (policy !== undefined) for (const member of this.members) this.#considerForExclusive(member, policy);
+    return this.#exclusive;
+  }
+
+  add(attachment: Attachment, policy: DestinationPolicy): void {
+    if (this.#attachments.length < FEW_MEMBERS) this.#attachments = this.#attachments.concat(attachment);
+    else this.#attachments.push(attachment);
+    this.size++;
     this.#tiers = undefined;
-    if (attachment === this.exclusive) this.reset(policy);
+    if (this.#toChooseBy === undefined) this.#considerForExclusive(attachment, policy);
+  }
+
+  /** It must no longer be attached. */
+  remove(attachment: Attachment, policy: DestinationPolicy): void {
+    this.size--;
+    this.#tiers = undefined;
+    if (this.#attachments.length > 2 * this.size) this.#weed();
+    if (attachment === this.#exclusive) this.reset(policy);
   }
 
   reset(policy: DestinationPolicy): void {
     this.#tiers = undefined;
-    this.exclusive = undefined;
-    for (const member of this.members) this.#considerForExclusive(member, policy);
+    this.#exclusive = undefined;
+    this.#toChooseBy = policy;
   }
 
   tiers(policy: DestinationPolicy): readonly Tier[] {
@@ -40,12 +61,17 @@ export class ConsumerRing {
     return this.#tiers;
   }
 
+  #weed(): void {
+    this.#attachments = this.size === 0 ? NOBODY : this.#attachments.filter(({ isAttached }) => isAttached);
+  }
+
   #considerForExclusive(attachment: Attachment, policy: DestinationPolicy): void {
     const { receiver } = attachment;
     if (!receiver.isExclusive(policy)) return;
     // As in ActiveMQ, the highest priority takes over even from an equal.
-    const currentPriority = this.exclusive?.receiver.priority ?? -Infinity;
-    if (receiver.priority === MAX_CONSUMER_PRIORITY || receiver.priority > currentPriority) this.exclusive = attachment;
+    const currentPriority = this.#exclusive?.receiver.priority ?? -Infinity;
+    if (receiver.priority === MAX_CONSUMER_PRIORITY || receiver.priority > currentPriority)
+      this.#exclusive = attachment;
   }
 
   #groupByPriority(policy: DestinationPolicy): (readonly Attachment[])[] {

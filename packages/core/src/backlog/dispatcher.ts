@@ -67,7 +67,7 @@ export class Dispatcher implements Task, AttachmentHost {
   }
 
   get receiverCount(): number {
-    return this.ring.members.length;
+    return this.ring.size;
   }
 
   get receivers(): Receiver[] {
@@ -80,7 +80,7 @@ export class Dispatcher implements Task, AttachmentHost {
 
   /** No receiver can take what waits. */
   get isStalled(): boolean {
-    return this.#pauses > 0 || (this.ring.exclusive?.isInLine ?? this.inLineCount === this.ring.members.length);
+    return this.#pauses > 0 || (this.ring.exclusive?.isInLine ?? this.inLineCount === this.ring.size);
   }
 
   attach(receiver: Receiver, onDetached?: (attachment: Attachment) => void): Attachment {
@@ -147,7 +147,7 @@ export class Dispatcher implements Task, AttachmentHost {
   }
 
   wake(): void {
-    if (this.#isScheduled || this.ring.members.length === 0) return;
+    if (this.#isScheduled || this.ring.size === 0) return;
     this.#isScheduled = true;
     this.#isBulk = false;
     this.backlog.parts.turns.schedule(this);
@@ -156,7 +156,7 @@ export class Dispatcher implements Task, AttachmentHost {
   /** A message that goes to thousands of backlogs is delivered over several slices. */
   wakeForArrival(isBulk: boolean): void {
     // Each receiver resumes its own attachment when it has room again.
-    if (this.ring.members.length > FEW_RECEIVERS && this.isStalled) return;
+    if (this.ring.size > FEW_RECEIVERS && this.isStalled) return;
     if (isBulk) this.#wakeInLaterSlice();
     else this.wake();
   }
@@ -403,7 +403,7 @@ export class Dispatcher implements Task, AttachmentHost {
   }
 
   #wakeInLaterSlice(): void {
-    if (this.#isScheduled || this.ring.members.length === 0) return;
+    if (this.#isScheduled || this.ring.size === 0) return;
     this.#isScheduled = true;
     this.#isBulk = true;
     this.backlog.parts.jobs.later(this);

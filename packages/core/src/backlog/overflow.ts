@@ -24,6 +24,7 @@ export interface PageLimits {
 export interface LaneBacklog extends EntryBacklog {
   readonly parts: { readonly store: GroupCommit; readonly pager: Pager; readonly memory: MemoryBudget };
   readonly windowLimit: number;
+  readonly windowBytes: number;
   spilledBytes: number;
   addToWindow(bytes: number): void;
   /** Whether the broker may have sent this stored message before it crashed. */
@@ -243,6 +244,7 @@ export class Overflow implements Held {
     this.#removed = undefined;
     const horizon = this.last;
     const read = {
+      reader: backlog,
       lane: this.#id,
       after: Math.max(after, this.frontier),
       maxCount: Math.min(maxCount, PAGE_COUNT),

@@ -1,7 +1,7 @@
 import type { BacklogId, Page } from "@ferrymq/store/contract";
 import type { GroupCommit } from "../kernel/group-commit.ts";
 import type { Jobs } from "../kernel/jobs.ts";
-import type { MemoryBudget } from "../kernel/memory-budget.ts";
+import type { MemoryBudget, ReadRequest } from "../kernel/memory-budget.ts";
 import type { Turns } from "../kernel/turns.ts";
 import type { BatchNumber } from "../kernel/unit-of-work.ts";
 
@@ -13,6 +13,7 @@ const FIRST_EXTRA_RUN = 2 ** 47;
 type PagesUser = (stored: Page, spilled: readonly Page[]) => void;
 
 export interface PageRead {
+  readonly reader: ReadRequest["reader"];
   readonly lane: BacklogId;
   readonly after: number;
   readonly maxCount: number;
@@ -58,6 +59,7 @@ export class Pager {
     const { memory, spill, store } = this.#parts;
     const reserve = (): void =>
       memory.reserve({
+        reader: read.reader,
         maxBytes: read.maxBytes,
         largestMessageBytes: read.largestMessageBytes,
         onGranted: (pageBytes, release) => this.#fetch(read, pageBytes, use, release),

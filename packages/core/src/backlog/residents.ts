@@ -78,6 +78,7 @@ export class Residents {
       yield;
     }
     this.#isEvicting = false;
+    memory.breakDeadlock();
   }
 }
 

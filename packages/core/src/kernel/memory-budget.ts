@@ -30,6 +30,8 @@ export interface ReadRequest {
   readonly maxBytes: number;
   /** A page holds a whole message, and may overrun by this much. */
   readonly largestMessageBytes: number;
+  /** Whose it is. What that has in memory may be unable to leave until this read is done. */
+  readonly reader?: { readonly windowBytes: number };
   /** The reader must call `release` once it has counted what it keeps of the page. */
   onGranted(pageBytes: number, release: () => void): void;
 }
@@ -171,6 +173,19 @@ export class MemoryBudget {
     if (!this.#hasRoom(request.largestMessageBytes, 1)) this.wanted.emit();
   }
 
+  /** Once all that can be evicted has been, grants a read beyond the budget if memory itself is waiting for it. */
+  breakDeadlock(): void {
+    if (this.#runningReads > 0 || this.#grantableReads() !== undefined) return;
+    for (const reads of [this.#smallReads, this.#mediumReads]) {
+      const index = reads.toArray().findIndex(({ reader }) => (reader?.windowBytes ?? 0) > 0);
+      if (index < 0) continue;
+      const request = reads.at(index) as ReadRequest;
+      reads.removeAt(index);
+      this.#grant(request, false);
+      return;
+    }
+  }
+
   /** Asks for one `eased`. */
   awaitEasing(): void {
     this.#isEasingAwaited = true;
@@ -240,6 +255,7 @@ export class MemoryBudget {
       this.#runningReads--;
       if (isLarge) this.#isLargeReadRunning = false;
       this.give(reservedBytes);
+      if (this.waitingReads > 0 && this.#runningReads === 0 && !this.#isGrantingDue) this.wanted.emit();
     });
   }
 }

@@ -1,6 +1,8 @@
+import { ShardedMap } from "@ferrymq/commands";
+
 /** Counts by key, and keeps no key whose count is 0. */
 export class Tally {
-  readonly #counts = new Map<string, number>();
+  readonly #counts = new ShardedMap<string, number>();
 
   get(key: string): number {
     return this.#counts.get(key) ?? 0;
@@ -13,6 +15,6 @@ export class Tally {
   }
 
   toObject(): Record<string, number> {
-    return Object.fromEntries(this.#counts);
+    return Object.fromEntries(this.#counts.entries());
   }
 }

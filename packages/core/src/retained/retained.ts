@@ -7,6 +7,7 @@ import {
   NO_BYTES,
   PatternTrie,
   RefusalError,
+  ShardedMap,
 } from "@ferrymq/commands";
 import type { Configuration } from "../kernel/configuration.ts";
 import type { GroupCommit } from "../kernel/group-commit.ts";
@@ -19,6 +20,7 @@ import type { Sequencer } from "../kernel/sequencer.ts";
 import type { BatchNumber } from "../kernel/unit-of-work.ts";
 import { isSystemTopic } from "../routing/reserved-names.ts";
 import { type Stages, Trait } from "../routing/stages.ts";
+import { type Change, ChangeList } from "./change-list.ts";
 import { compareVersions, hopCount, versionOf } from "./versions.ts";
 
 const SWEEP_PERIOD_MS = 60_000;
@@ -33,6 +35,10 @@ export interface Slot {
    * A value from another broker comes to no subscriber by itself, so it keeps the place of the one that it replaces.
    */
   rank: number;
+}
+
+interface KeptSlot extends Slot {
+  change: Change<Slot> | undefined;
 }
 
 interface Parts {
@@ -53,8 +59,9 @@ export class Retained {
   /** Once this batch is durable, so is every value. */
   lastBatch: BatchNumber = 0;
   readonly #parts: Parts;
-  /** By destination key, in order of sequence. */
-  readonly #slots = new Map<string, Slot>();
+  /** By destination key. */
+  readonly #slots = new ShardedMap<string, KeptSlot>();
+  readonly #bySequence = new ChangeList<Slot>();
   readonly #names = new PatternTrie<Slot>();
   #bytes = 0;
   #isSweepSet = false;
@@ -83,7 +90,7 @@ export class Retained {
 
   /** The last change to each topic, in order of sequence. */
   *changes(): Generator<Message> {
-    for (const { message } of this.#slots.values()) if (!isSystemTopic(message.destination)) yield message;
+    for (const { message } of this.#bySequence.items()) if (!isSystemTopic(message.destination)) yield message;
   }
 
   /**
@@ -112,15 +119,15 @@ export class Retained {
     const { destination } = message;
     let slot = this.#slots.get(destination.key);
     if (slot === undefined) {
-      slot = { message, isCleared, rank };
+      slot = { message, isCleared, rank, change: undefined };
+      this.#slots.set(destination.key, slot);
       this.#names.add(destination.levels, slot);
       this.#parts.heap.add(heapBytesOf(destination));
     } else {
-      this.#slots.delete(destination.key);
       this.#discard(slot);
       Object.assign(slot, { message, isCleared, rank });
     }
-    this.#slots.set(destination.key, slot);
+    slot.change = this.#bySequence.append(slot);
     this.#bytes += message.size;
     if (!isCleared) this.count++;
     if (isCleared || message.expiration !== 0) this.#setSweep();
@@ -131,7 +138,7 @@ export class Retained {
   }
 
   #check(message: Message): undefined {
-    const isNew = !this.#slots.has(message.destination.key) && message.body.length > 0;
+    const isNew = this.#slots.get(message.destination.key) === undefined && message.body.length > 0;
     if (isNew) this.#parts.heap.checkRoomFor("retained message");
     if (this.#hasRoomFor(message)) return;
     throw new RefusalError("limit-exceeded", `Retained messages have reached their limit of ${this.#limitBytes} bytes`);
@@ -175,7 +182,8 @@ export class Retained {
     slot.isCleared = true;
   }
 
-  #discard({ message: { destination, sequence, size }, isCleared }: Slot): void {
+  #discard({ message: { destination, sequence, size }, isCleared, change }: KeptSlot): void {
+    if (change !== undefined) this.#bySequence.remove(change);
     this.#bytes -= size;
     if (!isCleared) this.count--;
     if (isSystemTopic(destination)) return;
@@ -192,7 +200,7 @@ export class Retained {
     const { clock, sequencer } = this.#parts;
     const [now, lastSequence] = [clock.now(), sequencer.last];
     this.#isSweepSet = false;
-    for (const { message, isCleared } of this.#slots.values()) {
+    for (const { message, isCleared } of this.#bySequence.items()) {
       if (message.sequence > lastSequence) return;
       if (isCleared && now - message.timestamp > CLEARING_KEPT_MS) this.#forget(message.destination);
       else if (message.hasExpired(now)) this.#store(sequencer.stamp(emptied(message)));
