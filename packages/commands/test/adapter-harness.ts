@@ -10,7 +10,7 @@ export function wantsOutcome(command): boolean {
 /** One adapter between a fake pipe and a core that takes notes. Each protocol's harness adds its wire format. */
 export class AdapterHarness {
   readonly pipe = new FakePipe();
-  readonly clock = new FakeClock();
+  readonly clock: FakeClock;
   readonly id = `ID:test:${++connectionCount}`;
   readonly errorsLogged = [];
   readonly handler;
@@ -19,7 +19,8 @@ export class AdapterHarness {
   #client!: Client;
   #lastDeliveryId = 0;
 
-  constructor(protocol, { uriOptions = {}, ...listener }) {
+  constructor(protocol, { uriOptions = {}, clock = new FakeClock(), ...listener }) {
+    this.clock = clock;
     const open = (client: Client) => {
       this.#client = client;
       const close = () => {

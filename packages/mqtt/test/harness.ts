@@ -23,14 +23,14 @@ export class Harness extends AdapterHarness {
   readonly version: number;
   #undecided: Command[] = [];
 
-  constructor(version = 5, uriOptions = {}) {
-    super(mqttProtocol, { maxFrameBytes: 2 ** 20, allowLinkStealing: true, uriOptions });
+  constructor(version = 5, uriOptions = {}, clock = undefined) {
+    super(mqttProtocol, { maxFrameBytes: 2 ** 20, allowLinkStealing: true, uriOptions, clock });
     this.version = version;
   }
 
   /** With `records`, a kept session that resumes with those. */
-  static connected({ version = 5, records = undefined, uriOptions = {}, ...connect } = {}): Harness {
-    const harness = new Harness(version, uriOptions);
+  static connected({ version = 5, records = undefined, uriOptions = {}, clock = undefined, ...connect } = {}): Harness {
+    const harness = new Harness(version, uriOptions, clock);
     const properties = { sessionExpiryInterval: records ? 60 : 0, ...connect.properties };
     const protocol = { protocolVersion: version, protocolId: version === 3 ? "MQIsdp" : "MQTT" };
     harness.send({ cmd: "connect", clientId: "c", clean: !records, ...protocol, ...connect, properties });

@@ -1,4 +1,5 @@
 import { Destination } from "@ferrymq/commands";
+import { FakeClock } from "@ferrymq/commands/testing";
 import { expect, test } from "vitest";
 import { nextTurn } from "../../../test-support/waiting.ts";
 import { Harness, message } from "./harness.ts";
@@ -83,6 +84,19 @@ test("a connection that ends in the middle of a list of filters adds no more of 
   await nextTurn();
 
   expect(harness.commands).toHaveLength(count);
+});
+
+test("the filters of clients that subscribe together are worked through in slices that they share", async () => {
+  const clock = new FakeClock();
+  const harnesses = Array.from({ length: 50 }, () => Harness.connected({ clock }));
+  const subscriptions = Array.from({ length: 100 }, (_, index) => ({ topic: `t/${index}`, qos: 0 }));
+  const addedCount = () => harnesses.flatMap((harness) => harness.submitted("addFilter")).length;
+
+  for (const harness of harnesses) harness.send({ cmd: "subscribe", messageId: 1, subscriptions });
+
+  expect(addedCount()).toBeLessThan(1024 + harnesses.length);
+  await nextTurn();
+  expect(addedCount()).toBe(5000);
 });
 
 test.each([

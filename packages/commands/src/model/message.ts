@@ -48,6 +48,8 @@ export class Message implements EncodedContent {
   declare readonly bodyKind: BodyKind;
   declare head: Buffer;
   declare body: Buffer;
+  /** What it counts for against a memory limit. */
+  declare readonly size: number;
 
   /** Its place in this broker's order. Unique within a backlog, and the same after a restart. */
   declare sequence: number;
@@ -72,6 +74,7 @@ export class Message implements EncodedContent {
     this.bodyKind = fields.bodyKind ?? "bytes";
     this.head = fields.head ?? NO_BYTES;
     this.body = fields.body;
+    this.size = OVERHEAD_BYTES + this.head.length + this.body.length;
     this.sequence = 0;
     this.origin = "";
     this.originSequence = 0;
@@ -88,11 +91,6 @@ export class Message implements EncodedContent {
     const { producerId, producerSequence } = this.details;
     if (producerId !== undefined) return `${producerId}:${producerSequence}`;
     return `ID:${this.origin}:1:1:1:${this.originSequence}`;
-  }
-
-  /** What it counts for against a memory limit. */
-  get size(): number {
-    return OVERHEAD_BYTES + this.head.length + this.body.length;
   }
 
   /** Decoded on first use. May throw, like `readBody`, if the sender's bytes are malformed. */

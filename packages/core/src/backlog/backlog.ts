@@ -144,19 +144,24 @@ export class Backlog implements DispatchedBacklog, LaneBacklog, ReplayBacklog {
   add(message: Message, qos: Qos, history: EntryState = 0): void {
     // Two routes, such as a list and a virtual topic, may lead to one backlog.
     if (message.sequence === this.#lastSequence) return;
-    this.#lastSequence = message.sequence;
     const hasExpired = message.expiration !== 0 && message.hasExpired(this.parts.clock.now());
-    const mayGoAtOnce = this.parts.work.isTransient && history === 0 && !hasExpired && !this.hasWaiting;
-    const receiver = mayGoAtOnce ? this.dispatcher.directReceiverOf(message, qos) : undefined;
-    if (receiver !== undefined) {
-      this.counters.countPassedOn();
-      if (this.parts.events.consumed.isWatched) this.parts.events.consumed.emit(message, this);
-      receiver.deliverAtOnce(this.owner.localize(message), qos);
-    } else if (hasExpired) {
-      this.#expireOnArrival(message, qos);
-    } else {
-      this.#enqueue(message, qos, history);
-    }
+    if (this.parts.work.isTransient && history === 0 && !hasExpired && this.passOn(message, qos)) return;
+    this.#lastSequence = message.sequence;
+    if (hasExpired) this.#expireOnArrival(message, qos);
+    else this.#enqueue(message, qos, history);
+  }
+
+  /** Delivers a transient message on the spot, if it needs no entry. Returns false if it must be added instead. */
+  passOn(message: Message, qos: Qos): boolean {
+    if (message.sequence === this.#lastSequence || this.hasWaiting) return false;
+    const receiver = this.dispatcher.directReceiverOf(message, qos);
+    if (receiver === undefined) return false;
+    const { consumed } = this.parts.events;
+    this.#lastSequence = message.sequence;
+    this.counters.countPassedOn();
+    if (consumed.isWatched) consumed.emit(message, this);
+    receiver.deliverAtOnce(this.owner.localize(message), qos);
+    return true;
   }
 
   startReplay(replay: Replay): void {

@@ -1,6 +1,7 @@
 import { MAX_CONSUMER_PRIORITY } from "@ferrymq/commands";
 import type { DestinationPolicy } from "../settings.ts";
 import type { Attachment } from "./attachment.ts";
+import type { Receiver } from "./receiver.ts";
 
 /** Receivers of equal priority, who are served round-robin. */
 export interface Tier {
@@ -15,6 +16,8 @@ const NOBODY: Attachment[] = [];
 /** Who is offered a backlog's messages first: an exclusive consumer alone, else each priority before the next. */
 export class ConsumerRing {
   size = 0;
+  /** Its one receiver, if it has just one. A topic's hot path needs nothing else from here. */
+  lone: Receiver | undefined;
   /** In the order in which they came. Thousands may leave together, so those are weeded out only when it is read. */
   #attachments = NOBODY;
   #exclusive: Attachment | undefined;
@@ -29,15 +32,14 @@ export class ConsumerRing {
 
   get exclusive(): Attachment | undefined {
     const policy = this.#toChooseBy;
-    this.#toChooseBy = undefined;
-    if (policy !== undefined) for (const member of this.members) this.#considerForExclusive(member, policy);
+    if (policy !== undefined) this.#chooseExclusive(policy);
     return this.#exclusive;
   }
 
   add(attachment: Attachment, policy: DestinationPolicy): void {
     if (this.#attachments.length < FEW_MEMBERS) this.#attachments = this.#attachments.concat(attachment);
     else this.#attachments.push(attachment);
-    this.size++;
+    this.lone = ++this.size === 1 ? attachment.receiver : undefined;
     this.#tiers = undefined;
     if (this.#toChooseBy === undefined) this.#considerForExclusive(attachment, policy);
   }
@@ -47,6 +49,7 @@ export class ConsumerRing {
     this.size--;
     this.#tiers = undefined;
     if (this.#attachments.length > 2 * this.size) this.#weed();
+    this.lone = this.size === 1 ? this.members[0].receiver : undefined;
     if (attachment === this.#exclusive) this.reset(policy);
   }
 
@@ -59,6 +62,11 @@ export class ConsumerRing {
   tiers(policy: DestinationPolicy): readonly Tier[] {
     this.#tiers ??= this.#groupByPriority(policy).map((members) => ({ members, next: 0 }));
     return this.#tiers;
+  }
+
+  #chooseExclusive(policy: DestinationPolicy): void {
+    this.#toChooseBy = undefined;
+    for (const member of this.members) this.#considerForExclusive(member, policy);
   }
 
   #weed(): void {

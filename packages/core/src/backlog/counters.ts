@@ -45,10 +45,15 @@ export class Counters {
     return this.enqueued === this.waiting + this.inFlight + this.consumed + this.deadLettered + this.droppedCount;
   }
 
+  // Those on every message's path write to the totals themselves, because V8 does not inline a method into itself.
+
   countArrivals(count: number): void {
+    const totals = this.#totals;
     this.enqueued += count;
     this.waiting += count;
-    this.#totals?.countArrivals(count);
+    if (totals === undefined) return;
+    totals.enqueued += count;
+    totals.waiting += count;
   }
 
   /** It was consumed as it arrived. */
@@ -62,15 +67,21 @@ export class Counters {
 
   /** Negative for those that are put back. */
   countTaken(count: number): void {
+    const totals = this.#totals;
     this.waiting -= count;
     this.inFlight += count;
-    this.#totals?.countTaken(count);
+    if (totals === undefined) return;
+    totals.waiting -= count;
+    totals.inFlight += count;
   }
 
   countConsumed(): void {
+    const totals = this.#totals;
     this.inFlight--;
     this.consumed++;
-    this.#totals?.countConsumed();
+    if (totals === undefined) return;
+    totals.inFlight--;
+    totals.consumed++;
   }
 
   countDeadLettered(): void {

@@ -109,9 +109,8 @@ export class Dispatcher implements Task, AttachmentHost {
 
   /** The lone receiver, if it keeps up and settles nothing, so that the message needs no entry. A topic's hot path. */
   directReceiverOf(message: Message, qos: Qos): Receiver | undefined {
-    const { members } = this.ring;
-    if (members.length !== 1 || this.#pauses > 0 || message.details.groupId !== undefined) return undefined;
-    const { receiver } = members[0];
+    const receiver = this.ring.lone;
+    if (receiver === undefined || this.#pauses > 0 || message.details.groupId !== undefined) return undefined;
     return receiver.takesAtOnce(message, qos) ? receiver : undefined;
   }
 

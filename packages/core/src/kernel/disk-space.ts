@@ -29,17 +29,18 @@ export class DiskSpace {
   /** How much of its room the store has used, from 0 to about 1. */
   get storeShare(): number {
     const { usedBytes } = this.store;
-    return usedBytes === 0 ? 0 : usedBytes / (usedBytes + Math.max(this.#freeBytes, 0));
+    return usedBytes === 0 ? 0 : usedBytes / (usedBytes + Math.max(this.#freeBeside(usedBytes), 0));
   }
 
   /** The most that a backlog may hold in the store and still be sent more. In the last tenth, that is what is free. */
   get maxBacklogBytes(): number {
-    if (this.isStoreFull) return 0;
-    return this.storeShare < LAST_TENTH ? Infinity : this.#freeBytes;
+    const { medium, usedBytes } = this.store;
+    const freeBytes = this.#freeBeside(usedBytes);
+    if (usedBytes >= this.#config.settings.storeLimit || medium.isFull) return 0;
+    return usedBytes === 0 || usedBytes < LAST_TENTH * (usedBytes + freeBytes) ? Infinity : Math.max(freeBytes, 0);
   }
 
-  get #freeBytes(): number {
-    const { medium, usedBytes } = this.store;
-    return Math.min(this.#config.settings.storeLimit - usedBytes, medium.freeBytes ?? Infinity);
+  #freeBeside(usedBytes: number): number {
+    return Math.min(this.#config.settings.storeLimit - usedBytes, this.store.medium.freeBytes ?? Infinity);
   }
 }

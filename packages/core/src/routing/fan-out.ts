@@ -132,6 +132,7 @@ export class FanOut {
 
   /** A subscription gets one copy, through the first of its filters that wants the message. */
   #offer(message: Message, filters: readonly SubscriptionFilter[], sender: Actor | undefined): boolean {
+    const isTransient = this.#parts.work.isTransient && message.expiration === 0;
     let isTaken = false;
     let served: Subscription | undefined;
     for (const { subscription, maxQos, request, selector } of filters) {
@@ -141,18 +142,24 @@ export class FanOut {
       served = subscription;
       const { backlog } = subscription;
       const qos = Math.min(message.qos, maxQos) as Qos;
-      const gate = subscription.migration === undefined ? undefined : this.gate;
-      if (gate !== undefined && !gate.takes(subscription)) continue;
-      const isOffline = backlog.dispatcher.receiverCount === 0;
-      // A filter that asks for at most once is for a client that is here.
-      if (maxQos === 0 && isOffline) continue;
-      if (backlog.counters.waiting > 0 && !this.#hasSpace(subscription, message, qos)) continue;
-      if (gate === undefined) backlog.add(message, qos);
-      else gate.add(subscription, message, qos);
-      if (isOffline && hasOfflineLimit(subscription)) this.grewOffline.emit(subscription);
-      isTaken = true;
+      const isPassedOn = isTransient && subscription.migration === undefined && backlog.passOn(message, qos);
+      if (isPassedOn || this.#add(subscription, message, qos, maxQos)) isTaken = true;
     }
     return isTaken;
+  }
+
+  #add(subscription: Subscription, message: Message, qos: Qos, maxQos: Qos): boolean {
+    const { backlog } = subscription;
+    const gate = subscription.migration === undefined ? undefined : this.gate;
+    if (gate !== undefined && !gate.takes(subscription)) return false;
+    const isOffline = backlog.dispatcher.receiverCount === 0;
+    // A filter that asks for at most once is for a client that is here.
+    if (maxQos === 0 && isOffline) return false;
+    if (backlog.counters.waiting > 0 && !this.#hasSpace(subscription, message, qos)) return false;
+    if (gate === undefined) backlog.add(message, qos);
+    else gate.add(subscription, message, qos);
+    if (isOffline && hasOfflineLimit(subscription)) this.grewOffline.emit(subscription);
+    return true;
   }
 
   /** Whether a subscription that is already behind may have one more message. If not, that is counted. */
