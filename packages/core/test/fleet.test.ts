@@ -14,6 +14,12 @@ const NEWS = topic("news");
 const SMALL_MEMORY = { memoryLimit: MIB, memoryHeadroomBytes: 512 * KIB };
 const THREE_KILOBYTES = { body: Buffer.alloc(3000) };
 
+/** It is asked about each destination that a pattern reaches, which shows how far a search has got. */
+function countingAuthorizer() {
+  const authorizer = { count: 0, allows: () => ++authorizer.count > 0 };
+  return authorizer;
+}
+
 async function fleetWithExpiringMessages() {
   const broker = await TestBroker.start(SMALL_MEMORY);
   await sleepingDevices(broker, 100, NEWS);
@@ -110,11 +116,12 @@ test("long names count against the heap by their length, and the filled broker s
 });
 
 test("a subscription to very many retained topics is served in slices", async () => {
-  const broker = await TestBroker.start();
+  const authorizer = countingAuthorizer();
+  const broker = await TestBroker.start({ authorizer });
   const client = await broker.connect();
   const names = numbered(30_000);
   await Promise.all(names.map((name) => client.send(topic(`fleet.${name}`), name, { retain: true })));
-  const mostInOneSlice = broker.watchSlices(() => client.deliveries.length);
+  const mostInOneSlice = broker.watchSlices(() => authorizer.count);
 
   await client.subscribe({ destination: topic("fleet.>"), retained: "always" }, { presettle: "all", credit: 1e6 });
 
@@ -123,12 +130,13 @@ test("a subscription to very many retained topics is served in slices", async ()
 });
 
 test("a wildcard consumer attaches to very many queues in slices", async () => {
-  const broker = await TestBroker.start();
+  const authorizer = countingAuthorizer();
+  const broker = await TestBroker.start({ authorizer });
   const client = await broker.connect();
   const names = numbered(20_000);
   const transient = { persistence: Persistence.none };
   await Promise.all(names.map((name) => client.send(queue(`jobs.${name}`), name, transient)));
-  const mostInOneSlice = broker.watchSlices(() => client.deliveries.length);
+  const mostInOneSlice = broker.watchSlices(() => authorizer.count);
 
   await client.subscribe(queue("jobs.>"), { credit: 1e6 });
 

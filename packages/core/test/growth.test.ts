@@ -87,3 +87,12 @@ test("idle topics that hold nothing give way at limits.destinations, and those i
   expect(broker.core.operator.topic(topic("declared"))).toBeDefined();
   expect(broker.core.statistics().topics).toBeLessThanOrEqual(10);
 });
+
+test("a store that takes no more, though it is within its limit, is not said to have reached that", async () => {
+  const broker = await TestBroker.start({ sendFailIfNoSpace: true });
+  broker.disk.isFull = true;
+  await expect((await broker.connect()).send(queue("orders"), "text")).rejects.toMatchObject({
+    reason: "no-space",
+    message: expect.stringContaining("disk is full, or too few of its replicas"),
+  });
+});

@@ -15,7 +15,7 @@ test.each([
   await expect(broker.restart()).rejects.toThrow(message);
 });
 
-test.for([null, [7]])("a session opens whose owner was stored with the groups %j", async (groups) => {
+test.for([{ groups: null }, { groups: [7] }])("a session opens whose owner was stored with %j", async ({ groups }) => {
   const authenticator = { ...TRUSTING, authenticate: () => ({ name: "ann", groups, anonymous: false }) };
   const broker = await TestBroker.start({ authenticator });
   await connectDevice(broker, "device");

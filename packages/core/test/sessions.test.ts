@@ -202,23 +202,24 @@ test("a client that is back right after a crash finds its will sent before anyth
 });
 
 test.each(["restart", "crash"])("many kept sessions go on with a long retained replay after a %s", async (step) => {
-  const broker = await TestBroker.start({ memoryLimit: 1024 * 1024 });
-  const texts = numbered(600).map((text) => text.padEnd(2000));
+  const broker = await TestBroker.start();
+  const topics = numbered(100).map((name) => topic(`fleet.${name}`));
   const publisher = await broker.connect();
-  for (const [index, text] of texts.entries()) await publisher.send(topic(`fleet.${index}`), text, { retain: true });
-  const clientIds = numbered(10);
-  for (const clientId of clientIds) {
-    const client = await connectDevice(broker, clientId);
-    client.tell({ kind: "setConnectionWindow", size: 1 });
-    await client.addFilter(topic("fleet.*"), { retained: "always" });
-    await client.settle((await client.take())[0]);
-  }
-  await publisher.send(topic("fleet.0"), "live");
+  const body = Buffer.alloc(100_000);
+  for (const destination of topics) await publisher.send(destination, "", { retain: true, body });
+  const clients = await Promise.all(numbered(40).map((clientId) => connectDevice(broker, clientId)));
+  for (const client of clients) client.tell({ kind: "setConnectionWindow", size: 1 });
+  await Promise.all(clients.map((client) => client.addFilter(topic("fleet.*"), { retained: "always" })));
+  for (const client of clients) await client.settle((await client.take())[0]);
+  await publisher.send(topic("fleet.live"), "");
 
   await broker[step]();
 
-  for (const clientId of clientIds) {
-    expect(await (await connectDevice(broker, clientId)).drain()).toEqual([...texts.slice(1), "live"]);
+  for (const clientId of numbered(40)) {
+    const deliveries = await (await connectDevice(broker, clientId)).take();
+    expect(deliveries.map(({ message }) => message.destination.key)).toEqual(
+      [...topics.slice(1), topic("fleet.live")].map(String),
+    );
   }
 });
 

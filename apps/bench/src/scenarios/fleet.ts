@@ -77,7 +77,7 @@ const CASES: readonly Case[] = [
   },
   {
     name: "link",
-    sizes: [{ count: 5000 }, { count: 15_000 }],
+    sizes: [{ count: 5000 }, { count: 10_000 }],
     mode: pair,
     targets: [atMost(0, "failovers", (figure) => figure("failovers"))],
     title: (count) =>

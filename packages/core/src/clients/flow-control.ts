@@ -20,6 +20,7 @@ const MAX_HELD_BYTES = 64 * 1024 * 1024;
 const LIMITS: Record<Fullness["usage"], { readonly name: string; readonly text: string }> = {
   memory: { name: "memory", text: "the memory limit is reached" },
   store: { name: "store", text: "the store limit is reached" },
+  "store-medium": { name: "store", text: "the store's disk is full, or too few of its replicas are in step" },
   "store-share": {
     name: "store",
     text: "the store limit is nearly reached, and the rest is kept for smaller backlogs",

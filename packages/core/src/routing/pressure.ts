@@ -13,8 +13,8 @@ const WIDE_ROUTE_PENDING_BYTES = MAX_PENDING_BYTES / 4;
 
 export interface Fullness {
   readonly destination: QueueOrTopic;
-  /** `store-share` is the last tenth of the store, which a large backlog may not take. */
-  readonly usage: "memory" | "store" | "store-share" | "temp";
+  /** `store-share` is the store's last tenth, which a large backlog may not take. `store-medium` is no limit of ours. */
+  readonly usage: "memory" | "store" | "store-share" | "store-medium" | "temp";
 }
 
 /** Why a message cannot go on now: something is full, or the broker is only `busy`, which passes by itself. */
@@ -38,7 +38,8 @@ export class Pressure {
     if (message.retain || message.details.schedule !== undefined) {
       // Clearing a retained message frees space.
       const needsStore = message.body.length > 0 || !message.retain;
-      if (needsStore && !isInStore && space.isStoreFull) return { destination: route.named[0], usage: "store" };
+      if (needsStore && !isInStore && space.isStoreFull)
+        return { destination: route.named[0], usage: this.#storeUsage };
       if (space.store.isBusy) return "busy";
       if (!message.retain) return undefined;
     }
@@ -92,7 +93,8 @@ export class Pressure {
     return isOutletFull ? this.#storeUsage : undefined;
   }
 
-  get #storeUsage(): "store" | "store-share" {
+  get #storeUsage(): Fullness["usage"] {
+    if (this.#space.store.medium.isFull) return "store-medium";
     return this.#space.isStoreFull ? "store" : "store-share";
   }
 }
