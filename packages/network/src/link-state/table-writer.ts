@@ -65,7 +65,7 @@ export class TableWriter {
   *#restore(): Job {
     const entries = yield* this.#store.load();
     this.#listener.onChanged(new Set(["topic", "queue"]));
-    yield* this.#apply(yield* this.#store.loadPending());
+    yield* this.#apply(yield* this.#store.loadPending(), true);
     yield* this.#store.clearPending();
     yield* this.#react(entries);
   }
@@ -83,7 +83,8 @@ export class TableWriter {
     }
   }
 
-  *#apply(updates: readonly Update[]): Job {
+  /** Part of an update that `isResumed` was stored before a crash, so what it changes now is not all that a peer lacks. */
+  *#apply(updates: readonly Update[], isResumed = false): Job {
     if (updates.length === 0) return;
     const changes: Update[] = [];
     for (const update of updates) changes.push(yield* this.#compare(update));
@@ -96,7 +97,7 @@ export class TableWriter {
     const advertisements = updates.map(({ brokerId }) => this.#table.advertisementOf(brokerId));
     // A peer may have any version in between, and to that the difference that a whole advertisement made does not apply.
     for (const [index, each] of advertisements.entries()) {
-      each.lastUpdate = updates[index].from === 0 ? undefined : changes[index];
+      each.lastUpdate = isResumed || updates[index].from === 0 ? undefined : changes[index];
     }
     yield* this.#listener.flood();
     if (isLarge) for (const each of advertisements) each.lastUpdate = undefined;
