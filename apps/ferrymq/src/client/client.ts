@@ -27,7 +27,8 @@ export interface Transaction {
 
 /**
  * A connection to a broker in this process. A destination is `queue://orders`, `topic://prices.*`, a bare name for a
- * queue, or a list of them with commas. What the broker refuses rejects with a `RefusalError`.
+ * queue, a list of them with commas, or MQTT's spelling of a topic: `mqtt://prices/+`. What the broker refuses rejects
+ * with a `RefusalError`.
  */
 export class Client {
   readonly #core: CoreClient;

@@ -2,13 +2,13 @@ import {
   type ConsumerId,
   type Deliver,
   type DeliveryId,
-  destinationsIn,
   Fifo,
   RefusalError,
   type SubscriptionRequest,
 } from "@ferrymq/commands";
 import { checkTexts, checkWholeNumber } from "./checks.ts";
 import type { CoreClient } from "./core-client.ts";
+import { patternsOf } from "./destinations.ts";
 import { NEXT, STOP_TAKING } from "./internal.ts";
 import { ReceivedMessage } from "./received-message.ts";
 
@@ -66,7 +66,7 @@ export class Consumer implements AsyncIterable<ReceivedMessage> {
     checkTexts({ selector, durable, shared: shared === true ? undefined : shared });
     checkWholeNumber("prefetch", options.prefetch, 2 ** 31 - 1, 1);
     checkWholeNumber("priority", options.priority, 127);
-    const filters = destinationsIn(destinations).map((destination) => ({
+    const filters = patternsOf(destinations).map((destination) => ({
       destination,
       selector,
       convertStrings: true,

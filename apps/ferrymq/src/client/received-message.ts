@@ -1,6 +1,7 @@
 import { type Body, bodyToBytes, type Deliver, type Outcome, RefusalError } from "@ferrymq/commands";
 import { checkTexts } from "./checks.ts";
 import type { CoreClient } from "./core-client.ts";
+import { mqttTopicOf } from "./destinations.ts";
 import { SETTLE } from "./internal.ts";
 import { type SendOptions, send } from "./send.ts";
 import { fromBody, fromValueMap, type MessageBody, type PlainObject, type PlainValue } from "./values.ts";
@@ -10,6 +11,8 @@ export class ReceivedMessage {
   readonly id: string;
   /** The real queue or topic, such as `topic://prices.eu`; never the consumer's pattern. */
   readonly destination: string;
+  /** A topic as MQTT spells it, such as `prices/eu`. */
+  readonly mqttTopic: string | undefined;
   /** A string for text, a `Buffer` for bytes, an object for a map, an array for a list, or null. */
   readonly body: PlainValue;
   readonly properties: PlainObject;
@@ -47,6 +50,7 @@ export class ReceivedMessage {
     this.#settled = delivery.presettled;
     this.id = message.id;
     this.destination = message.destination.key;
+    this.mqttTopic = mqttTopicOf(message.destination);
     this.body = fromBody(this.#content);
     this.properties = fromValueMap(headers.properties);
     this.persistent = message.persistent;

@@ -1,6 +1,7 @@
-import { destinationsIn, encodeContent, MAX_PRIORITY, Message, Persistence, RefusalError } from "@ferrymq/commands";
+import { encodeContent, MAX_PRIORITY, Message, Persistence, RefusalError } from "@ferrymq/commands";
 import { checkTexts, checkWholeNumber } from "./checks.ts";
 import type { CoreClient } from "./core-client.ts";
+import { destinationsOf } from "./destinations.ts";
 import { type MessageBody, toBody, toValueMap } from "./values.ts";
 
 const MAX_MESSAGE_BYTES = 100 * 1024 * 1024;
@@ -44,7 +45,7 @@ export async function send(
   options: SendOptions,
   { transactionId, producerId, producerSequence }: SendContext = {},
 ): Promise<void> {
-  const [destination, ...alsoTo] = destinationsIn(destinations);
+  const [destination, ...alsoTo] = destinationsOf(destinations);
   const { correlationId, replyTo, type, contentType, groupId, schedule, timeToLiveMs } = options;
   checkTexts({ replyTo, type, contentType, groupId, cron: schedule?.cron });
   if (!(correlationId instanceof Uint8Array)) checkTexts({ correlationId });
@@ -56,7 +57,7 @@ export async function send(
 
   const headers = {
     correlationId: typeof correlationId === "object" ? Buffer.from(correlationId) : correlationId,
-    replyTo: replyTo === undefined ? undefined : destinationsIn(replyTo)[0],
+    replyTo: replyTo === undefined ? undefined : destinationsOf(replyTo)[0],
     type,
     contentType,
     properties: toValueMap(options.properties ?? {}),
