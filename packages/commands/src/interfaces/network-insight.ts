@@ -21,7 +21,8 @@ export interface LinkOnMap {
   readonly name: string;
   readonly url: string;
   readonly duplex: boolean;
-  readonly state: "up" | "down";
+  /** `unknown` if it was up when last heard of, and neither of its ends can be reached now. */
+  readonly state: "up" | "down" | "unknown";
   readonly since: number;
   readonly lastError: string | undefined;
 }
