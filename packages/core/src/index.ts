@@ -1,4 +1,4 @@
-export type { DropReason } from "./backlog/counters.ts";
+export type { DropReason } from "@ferrymq/commands";
 export { Core } from "./core.ts";
 export type { Finding, FindingCode } from "./operator/findings.ts";
 export type { ActionOptions, DeadLetterGroup, MessageAction } from "./operator/message-operations.ts";

@@ -1,6 +1,6 @@
+import type { DropReason } from "@ferrymq/commands";
 // What the core reports of itself, as plain data.
 
-import type { DropReason } from "./backlog/counters.ts";
 import type { BacklogOwner } from "./backlog/owner.ts";
 
 export interface Drop {

@@ -192,6 +192,7 @@ export class Network {
       reachesGroup: (key, topic) => routes.reachesGroup(key, topic),
       isQueueLinkedFrom: (brokerId, queue) => routes.isQueueLinkedFrom(brokerId, queue),
       marksRules: (brokerId) => routes.marksRules(brokerId),
+      nameOf: (brokerId) => this.#state.table.nameOf(brokerId),
       claim: (request, done) => this.#sessions.fetch(request, done),
       flush: (done) => this.#flushes.flush(done),
     };

@@ -46,6 +46,7 @@ export function advisoryStructure(advisory: Advisory): Draft<Structure> | null {
       return { kind: "producerInfo", producerId, destination: destinationKeyed(advisory.destination) };
     }
     case "slow-consumer":
+    case "fast-producer":
     case "full":
     case "master":
       return null;

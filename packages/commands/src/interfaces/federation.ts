@@ -154,6 +154,7 @@ export interface NetworkView {
   isQueueLinkedFrom(brokerId: string, queue: Destination): boolean;
   /** Whether that broker fills in `Details.rules`. If not, it is taken to have the same rules as this one. */
   marksRules(brokerId: string): boolean;
+  nameOf(brokerId: string): string;
   /** Returns false if no other broker within reach owns the client id. Else calls `done`, later. */
   claim(claim: SessionClaim, done: (refusal: Refusal | undefined) => void): boolean;
   /** Calls `done`, later, once the brokers within reach know `moves`, and what they sent here before has arrived. */

@@ -69,6 +69,6 @@ export abstract class GatewayClient {
   }
 }
 
-export function toRefusalError({ reason, message }: Refusal): RefusalError {
-  return new RefusalError(reason, message);
+export function toRefusalError({ reason, message, loginSource }: Refusal): RefusalError {
+  return new RefusalError(reason, message, loginSource);
 }

@@ -1,5 +1,6 @@
 import type { Command } from "../model/command.ts";
 import type { Event } from "../model/event.ts";
+import type { RefusalReason } from "../model/refusal.ts";
 import type { Peer } from "../model/security.ts";
 
 /** The adapter's end of a connection. */
@@ -14,6 +15,12 @@ export interface Client {
   onEvent(event: Event): void;
 }
 
+/** Why a connection ended. A reason for a refusal means that the broker closed it. */
+export interface Ending {
+  readonly reason: "goodbye" | "lost" | "timed-out" | "protocol-error" | "kicked" | RefusalReason;
+  readonly message: string;
+}
+
 /** The core's end of a connection. */
 export interface Connection {
   /** Unique among all brokers and over restarts, such as `ID:3f9c…-4:17`. */
@@ -21,7 +28,7 @@ export interface Connection {
   /** Never throws: a bad command is refused. Ignored after `close`. */
   submit(command: Command): void;
   /** The client is gone, with or without a `disconnect`. No event follows. May be called twice. */
-  close(): void;
+  close(ending?: Ending): void;
 }
 
 /** All that an adapter sees of the core. */

@@ -1,11 +1,13 @@
 import type { EncodedContent } from "./codec.ts";
 import { Encoding, type MessageCodec, readPlainBody } from "./codec.ts";
-import type { Headers } from "./content.ts";
+import { type Headers, NO_BYTES } from "./content.ts";
 import type { Destination } from "./destination.ts";
+import { enclose, takeOut } from "./enclosure.ts";
 import type { Message } from "./message.ts";
 import type { Value } from "./value.ts";
 
-export type MessageAdvisoryKind = "expired" | "dead-lettered" | "delivered" | "consumed" | "discarded" | "no-consumer";
+export type MessageAdvisoryKind =
+  "expired" | "dead-lettered" | "delivered" | "dispatched" | "consumed" | "discarded" | "no-consumer";
 
 /** Something that happened in the broker. A `destination` is a `Destination.key`. */
 export type AdvisoryEvent =
@@ -51,9 +53,18 @@ export type AdvisoryEvent =
       readonly cause?: string;
       readonly consumerId?: string;
       readonly discardedCount?: number;
+      /** Without it, `originalOf` gives a message whose body has been left out. */
+      readonly includesBody?: true;
+    }
+  | {
+      readonly kind: "fast-producer";
+      readonly destination: string;
+      readonly connectionId: string;
+      /** 0 if the client has announced no producer for the destination. */
+      readonly producerId: number;
     }
   | { readonly kind: "slow-consumer"; readonly destination: string; readonly consumerId: string }
-  | { readonly kind: "full"; readonly destination: string; readonly usageName: string }
+  | { readonly kind: "full"; readonly destination: string; readonly usageName: string; readonly usageCount: number }
   | { readonly kind: "master" };
 
 export type Advisory = AdvisoryEvent & {
@@ -66,9 +77,15 @@ export function isAdvisoryTopic(destination: Destination): boolean {
   return destination.kind === "topic" && destination.levels[0] === "ActiveMQ" && destination.levels[1] === "Advisory";
 }
 
-/** An advisory travels as a text message whose body is its JSON. */
-export function encodeAdvisory(advisory: Advisory): Omit<EncodedContent, "head"> {
-  return { encoding: Encoding.advisory, bodyKind: "text", body: Buffer.from(JSON.stringify(advisory)) };
+/** An advisory travels as a text message whose body is its JSON. The message that it is about, if any, is its head. */
+export function encodeAdvisory(advisory: Advisory, original?: Message): EncodedContent {
+  const head = original === undefined ? NO_BYTES : enclose(original, "includesBody" in advisory);
+  return { encoding: Encoding.advisory, head, bodyKind: "text", body: Buffer.from(JSON.stringify(advisory)) };
+}
+
+/** The message that an advisory is about. */
+export function originalOf({ encoding, head }: Message): Message | undefined {
+  return encoding === Encoding.advisory && head.length > 0 ? takeOut(head) : undefined;
 }
 
 /** For an adapter whose protocol has structures of its own for advisories. */
@@ -89,7 +106,13 @@ export const advisoryCodec: MessageCodec = {
     ]);
     if ("consumerCount" in advisory) properties.set("consumerCount", { type: "int", value: advisory.consumerCount });
     if ("producerCount" in advisory) properties.set("producerCount", { type: "int", value: advisory.producerCount });
-    if ("usageName" in advisory) properties.set("usageName", advisory.usageName);
+    if (advisory.kind === "full") {
+      properties.set("usageName", advisory.usageName);
+      properties.set("usageCount", { type: "long", value: BigInt(advisory.usageCount) });
+    }
+    if (advisory.kind === "fast-producer") {
+      properties.set("producerId", `${advisory.connectionId}:1:${advisory.producerId}`);
+    }
     if ("consumerId" in advisory && typeof advisory.consumerId === "string") {
       properties.set("consumerId", advisory.consumerId);
     }

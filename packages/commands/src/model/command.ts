@@ -22,11 +22,13 @@ export interface RecordChange {
   readonly value?: string;
 }
 
-/** First on every connection. Submit nothing else until it is confirmed. It may be tried again after a refusal. */
+/** First on every connection. Submit nothing else until it is confirmed, with a `LoggedIn`. After a refusal, try again. */
 export interface Login {
   readonly kind: "login";
   readonly ref: Ref;
   readonly credentials: Credentials;
+  /** If the protocol has named it by now. */
+  readonly clientId?: string;
 }
 
 /** State that the broker keeps under a client id: records, a will, and subscriptions whose lifetime is `session`. */
@@ -116,6 +118,8 @@ export interface Filter {
   readonly retained?: "always" | "if-new";
   /** Start with what the topics' `subscriptionRecoveryPolicy` kept, and with their retained messages. */
   readonly retroactive?: boolean;
+  /** It only watches, as an operator's tail does: it makes no topic, and does not count as somebody who reads it. */
+  readonly passive?: boolean;
 }
 
 /** Names a topic subscription, so that it can be shared or outlive its consumer. */
@@ -123,6 +127,16 @@ export interface SubscriptionName {
   readonly name: string;
   /** The name is the whole broker's, not this client id's. */
   readonly global?: boolean;
+}
+
+/** Unique among named subscriptions, and the same on every broker. It is stored. */
+export function subscriptionKey({ name, global }: SubscriptionName, clientId: string | undefined): string {
+  return JSON.stringify([global ? null : (clientId ?? false), name]);
+}
+
+export function splitSubscriptionKey(key: string): { readonly name: string; readonly clientId: string | undefined } {
+  const [clientId, name] = JSON.parse(key);
+  return { name, clientId: typeof clientId === "string" ? clientId : undefined };
 }
 
 export interface SubscriptionRequest extends SubscriptionName {
@@ -148,7 +162,7 @@ export type Presettle = "none" | "all" | "qos0";
 export const MAX_CONSUMER_PRIORITY = 127;
 
 /**
- * Opens a consumer on queues, or on topics; one list cannot mix the two. Its confirmation carries a `Subscribed`.
+ * Opens a consumer on queues, topics or both. A named subscription has only topics. The confirmation carries a `Subscribed`.
  * Deliveries start as soon as it has credit, which may be before the confirmation.
  */
 export interface Subscribe {
@@ -311,6 +325,37 @@ export interface ChangeDestination {
   readonly destination: Destination;
 }
 
+/** Who gets a placed message. */
+export interface Holder {
+  /** A named subscription, which must exist. Without one: the queue that the message names, made if need be. */
+  readonly subscription?: { readonly name: string; readonly clientId: string };
+  /** By default the message's. */
+  readonly qos?: Qos;
+  /** This connection's open two-phase transaction, which has consumed it there. */
+  readonly acceptedIn?: string;
+}
+
+/** For an import: keeps a message that another broker has already routed. Nothing is forwarded, selected or retained. */
+export interface Place {
+  readonly kind: "place";
+  readonly ref: Ref;
+  readonly message: Message;
+  readonly holders: readonly Holder[];
+  /** Above 0 it is flagged as redelivered, with that many failures. */
+  readonly redeliveries?: number;
+}
+
+/** For an import: a message with a `Details.schedule` that is part of the way through its timetable. */
+export interface PlaceJob {
+  readonly kind: "placeJob";
+  readonly ref: Ref;
+  readonly message: Message;
+  readonly alsoTo?: readonly Destination[];
+  readonly jobId: string;
+  readonly dueAt: number;
+  readonly repeatsLeft: number;
+}
+
 export type Command =
   | Login
   | Connect
@@ -332,4 +377,6 @@ export type Command =
   | FinishTransaction
   | Rollback
   | Recover
-  | ChangeDestination;
+  | ChangeDestination
+  | Place
+  | PlaceJob;

@@ -41,14 +41,24 @@ export interface Details {
   // The core sets the rest.
   /** Who sent it, if `populateJMSXUserID` is on. */
   readonly user?: string;
+  /** Who sent it, if `CoreConfiguration.stampsSender` is on. No adapter shows it. */
+  readonly sender?: { readonly user?: string; readonly clientId?: string };
+  /** When the scheduler released it. For any other message, the timestamp stands for the time of arrival. */
+  readonly arrivedAt?: number;
+  /** On a copy that a browse of the scheduler has made: the original's schedule, which is only to be shown. */
+  readonly browsedSchedule?: Schedule;
   /** Where it was sent, if a list, a virtual destination or dead-lettering put it elsewhere. */
   readonly originalDestinations?: readonly Destination[];
   readonly originalExpiration?: number;
   readonly deadLetterCause?: string;
   /** How many deliveries had failed when it was dead-lettered. */
   readonly deadLetterFailures?: number;
-  /** The named subscription that it failed in, so that it can be replayed to that one alone. */
+  /** The named subscription that it failed in, as a `subscriptionKey`, so that it can be replayed to that one alone. */
   readonly deadLetterSubscription?: string;
+  /** It was not persistent until it became a dead letter. */
+  readonly wasTransient?: true;
+  /** An operator has moved this dead letter to an ordinary destination, where it can fail and be dead-lettered again. */
+  readonly isParked?: true;
   readonly scheduledJobId?: string;
   /** This copy was made for a new filter, from a retained message. Adapters read `Deliver.retained` instead. */
   readonly replayed?: boolean;

@@ -22,11 +22,20 @@ export interface Deliver {
   readonly retryDelayMs?: number;
   /** Replayed to a new filter, rather than sent while the filter was there. */
   readonly retained: boolean;
+  /** With this message, its group becomes this consumer's. */
+  readonly firstOfGroup?: true;
 }
 
 /** For a protocol whose only sign of a redelivery is a count above zero. */
 export function redeliveryCountOf({ failures, returns, redelivered }: Deliver): number {
   return Math.max(failures + returns, redelivered ? 1 : 0);
+}
+
+/** Who the client turned out to be, which need not be the name that it gave. */
+export interface LoggedIn {
+  readonly kind: "logged-in";
+  readonly name: string;
+  readonly source?: string;
 }
 
 export interface Connected {
@@ -52,7 +61,7 @@ export interface PreparedTransactions {
 export const NOBODY = { kind: "nobody" } as const;
 export const READ_ONLY = { kind: "read-only" } as const;
 
-export type Result = Connected | Subscribed | PreparedTransactions | typeof NOBODY | typeof READ_ONLY;
+export type Result = LoggedIn | Connected | Subscribed | PreparedTransactions | typeof NOBODY | typeof READ_ONLY;
 
 export interface Confirmed {
   readonly kind: "confirmed";

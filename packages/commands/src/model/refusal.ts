@@ -33,15 +33,19 @@ export interface Refusal {
   readonly reason: RefusalReason;
   /** One sentence for the person who runs the client. */
   readonly message: string;
+  /** With `unavailable`: the source of logins that could not be asked. */
+  readonly loginSource?: string;
 }
 
 export class RefusalError extends Error implements Refusal {
   override readonly name = "RefusalError";
   readonly reason: RefusalReason;
+  readonly loginSource: string | undefined;
 
-  constructor(reason: RefusalReason, message: string) {
+  constructor(reason: RefusalReason, message: string, loginSource?: string) {
     super(message);
     this.reason = reason;
+    this.loginSource = loginSource;
   }
 }
 

@@ -47,9 +47,11 @@ export class MessageNotices implements NoticeSource {
           publish(noticeAbout("SlowConsumer", destination, event));
         }
       }),
-      flow.full.listen((destination, usageName) => {
+      flow.full.listen(({ destination, usageName, usageCount }) => {
         if (!config.policyFor(destination).advisoryWhenFull) return;
-        publish(noticeAbout("FULL", destination, { kind: "full", destination: destination.key, usageName }));
+        publish(
+          noticeAbout("FULL", destination, { kind: "full", destination: destination.key, usageName, usageCount }),
+        );
       }),
     ];
   }

@@ -29,6 +29,7 @@ const MESSAGE_TOPICS: Record<MessageAdvisoryKind, string> = {
   expired: "Expired",
   "dead-lettered": "MessageDLQd",
   delivered: "MessageDelivered",
+  dispatched: "MessageDispatched",
   consumed: "MessageConsumed",
   discarded: "MessageDiscarded",
   "no-consumer": "NoConsumer",

@@ -1,4 +1,4 @@
-import { type Clock, DEFAULT_PRIORITY, type Message, type Qos } from "@ferrymq/commands";
+import { type Clock, DEFAULT_PRIORITY, type DropReason, type Message, type Qos } from "@ferrymq/commands";
 import type { EntryState } from "@ferrymq/store/contract";
 import { assert } from "../kernel/assert.ts";
 import type { GroupCommit } from "../kernel/group-commit.ts";
@@ -8,7 +8,7 @@ import type { MemoryBudget } from "../kernel/memory-budget.ts";
 import type { Recovered } from "../kernel/records.ts";
 import type { Turns } from "../kernel/turns.ts";
 import type { UnitOfWork } from "../kernel/unit-of-work.ts";
-import { Counters, type DropReason } from "./counters.ts";
+import { Counters } from "./counters.ts";
 import { type DispatchedBacklog, Dispatcher } from "./dispatcher.ts";
 import { Entry } from "./entry.ts";
 import type { EventsOf } from "./events.ts";

@@ -1,8 +1,7 @@
-import type { Message, Qos } from "@ferrymq/commands";
+import type { DropReason, Message, Qos } from "@ferrymq/commands";
 import type { BacklogId, EntryState } from "@ferrymq/store/contract";
 import { laneId } from "../kernel/layout.ts";
 import type { BatchNumber, Held } from "../kernel/unit-of-work.ts";
-import type { DropReason } from "./counters.ts";
 import type { BacklogOwner } from "./owner.ts";
 
 // The stored state: two bits of QoS, one for "redelivered", and five that count failures.

@@ -1,7 +1,6 @@
-import type { Message } from "@ferrymq/commands";
+import type { DropReason, Message } from "@ferrymq/commands";
 import { Hook } from "../kernel/hook.ts";
 import type { BatchNumber } from "../kernel/unit-of-work.ts";
-import type { DropReason } from "./counters.ts";
 import type { Entry } from "./entry.ts";
 
 /** Keeps messages that would otherwise be dropped. Each method returns whether it has taken this one. */

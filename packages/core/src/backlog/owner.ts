@@ -1,7 +1,6 @@
-import type { Message } from "@ferrymq/commands";
+import type { DropReason, Message } from "@ferrymq/commands";
 import { z } from "zod";
 import type { DestinationPolicy } from "../settings.ts";
-import type { DropReason } from "./counters.ts";
 
 /** The queue, subscription or outbox that a backlog serves. */
 export interface BacklogOwner {

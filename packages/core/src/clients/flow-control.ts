@@ -17,7 +17,7 @@ const MAX_ABANDONED_BYTES = 64 * 1024 * 1024;
 /** Once all connections together hold this much, each one's socket is paused at its first held send. */
 const MAX_HELD_BYTES = 64 * 1024 * 1024;
 
-const LIMITS: Record<Fullness["usage"], { readonly name: string; readonly text: string }> = {
+const LIMITS: Record<Fullness["usage"], { readonly name: FullReport["usageName"]; readonly text: string }> = {
   memory: { name: "memory", text: "the memory limit is reached" },
   store: { name: "store", text: "the store limit is reached" },
   "store-medium": { name: "store", text: "the store's disk is full, or too few of its replicas are in step" },
@@ -30,6 +30,15 @@ const LIMITS: Record<Fullness["usage"], { readonly name: string; readonly text: 
 
 /** A client that is `gone` sends no more, so it need not be slowed for a broker that is only busy. */
 type Stance = "waiting" | "gone" | "out-of-time";
+
+/** A send has found no room. */
+export interface FullReport {
+  readonly connection: ClientConnection;
+  readonly destination: Destination;
+  readonly usageName: "memory" | "store" | "temp";
+  /** How many bytes of it are in use. */
+  readonly usageCount: number;
+}
 
 interface Parts {
   readonly clock: Clock;
@@ -45,7 +54,7 @@ interface Parts {
 export class FlowControl {
   /** A send has been refused, at once or after waiting. */
   readonly refused = new Hook<[connection: ClientConnection, send: Send, error: unknown]>();
-  readonly full = new Hook<[destination: Destination, usageName: string]>();
+  readonly full = new Hook<[report: FullReport]>();
   readonly #parts: Parts;
   /** In the order in which they are served. */
   readonly #holding = new Map<ClientConnection, HeldSends>();
@@ -75,7 +84,7 @@ export class FlowControl {
       const isBehindOthers = this.#holding.size > 0 && this.#isBehindOthers(connection, send);
       resistance = isBehindOthers ? "busy" : pressure.on(send.message, route);
       if (resistance === undefined) return sending.accept(connection, send, route);
-      if (resistance !== "busy") this.#reportFull(resistance);
+      if (resistance !== "busy") this.#reportFull(connection, resistance);
       if (this.#isOutOfPatience(resistance, 0)) throw noSpace(resistance);
     } catch (error) {
       this.refused.emit(connection, send, error);
@@ -194,7 +203,7 @@ export class FlowControl {
       const isBlocked = held.streams.size > 0 && held.blocks(first.send);
       const resistance = isBlocked ? undefined : this.#decideFirst(connection, held, undefined, stance);
       if (resistance === "busy") return;
-      if (resistance !== undefined) this.#reportFull(resistance);
+      if (resistance !== undefined) this.#reportFull(connection, resistance);
       if (isBlocked || resistance !== undefined) held.stepAside();
     }
   }
@@ -275,10 +284,11 @@ export class FlowControl {
     });
   }
 
-  #reportFull(fullness: Fullness): void {
+  #reportFull(connection: ClientConnection, fullness: Fullness): void {
     const { name } = fullness.destination;
     this.#parts.warnings.warn(`full-${fullness.usage}`, { destination: name.key }, noSpace(fullness).message);
-    this.full.emit(name, LIMITS[fullness.usage].name);
+    const usageName = LIMITS[fullness.usage].name;
+    this.full.emit({ connection, destination: name, usageName, usageCount: this.#parts.pressure.usedBytes(usageName) });
   }
 }
 

@@ -5,6 +5,7 @@ import {
   RefusalError,
   type Subscribe,
   type SubscriptionName,
+  subscriptionKey,
 } from "@ferrymq/commands";
 import { Hook } from "../kernel/hook.ts";
 import type { Job } from "../kernel/jobs.ts";
@@ -13,7 +14,7 @@ import type { Destinations } from "../routing/destinations.ts";
 import type { CompiledFilter } from "../routing/filter.ts";
 import type { FilterIndex } from "../routing/filter-index.ts";
 import type { RouteGeneration } from "../routing/route-generation.ts";
-import { nameKey, OWNER_HOLDER, type Subscription } from "../routing/subscription.ts";
+import { OWNER_HOLDER, type Subscription } from "../routing/subscription.ts";
 import type { Subscriptions } from "../routing/subscriptions.ts";
 import type { ClientConnection } from "./connection.ts";
 import type { Session } from "./session.ts";
@@ -52,7 +53,7 @@ export class Subscribing {
   open(connection: ClientConnection, request: Subscribe): Subscription {
     const { generation, rules, subscriptions } = this.#parts;
     const { subscription: identity } = request;
-    const existing = identity && subscriptions.find(nameKey(identity, connection.clientId));
+    const existing = identity && subscriptions.find(subscriptionKey(identity, connection.clientId));
     const filters = request.filters?.map((filter) => rules.checkFilter(connection, filter));
     if (identity !== undefined) rules.checkIdentity(connection, identity, request.filters);
     if (existing !== undefined) rules.checkResumable(connection, existing, request);
@@ -94,7 +95,7 @@ export class Subscribing {
   delete(connection: ClientConnection, name: SubscriptionName): undefined {
     const { rules, subscriptions } = this.#parts;
     const { session } = connection;
-    const subscription = subscriptions.find(nameKey(name, connection.clientId));
+    const subscription = subscriptions.find(subscriptionKey(name, connection.clientId));
     const bySession = subscription?.identity?.lifetime === "session";
     if (subscription === undefined || (bySession && !session?.subscriptions.includes(subscription))) {
       throw new RefusalError("not-found", `There is no subscription named ${name.name}`);

@@ -1,8 +1,7 @@
-import type { ForwardedMessage, Handover, SubscriptionPlan } from "@ferrymq/commands";
+import { type ForwardedMessage, type Handover, type SubscriptionPlan, subscriptionKey } from "@ferrymq/commands";
 import { historyOf } from "../backlog/entry.ts";
 import type { Session } from "../clients/session.ts";
 import type { Pipeline } from "../routing/pipeline.ts";
-import { nameKey } from "../routing/subscription.ts";
 import type { Subscriptions } from "../routing/subscriptions.ts";
 import type { Arrivals } from "./arrivals.ts";
 import type { Departures } from "./departures.ts";
@@ -67,7 +66,7 @@ export class IncomingHandovers {
   ): void {
     const { arrivals, holds, plans, stubs, subscriptions } = this.#parts;
     const isSessions = plan.identity.lifetime === "session";
-    const key = nameKey(plan.identity, plan.clientId);
+    const key = subscriptionKey(plan.identity, plan.clientId);
     // The client has meanwhile connected here and asked for a clean start.
     if (isSessions && !session?.isStored) {
       stubs.end(key, lineages?.[key]);

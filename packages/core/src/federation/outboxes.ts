@@ -1,9 +1,8 @@
-import type { Clock, Export, Message, Moves, Qos } from "@ferrymq/commands";
+import type { Clock, DropReason, Export, Message, Moves, Qos } from "@ferrymq/commands";
 import type { EntryState } from "@ferrymq/store/contract";
 import { z } from "zod";
 import type { Backlog } from "../backlog/backlog.ts";
 import type { Backlogs } from "../backlog/backlogs.ts";
-import type { DropReason } from "../backlog/counters.ts";
 import { BACKLOG_FIELDS, type BacklogOwner } from "../backlog/owner.ts";
 import { walk } from "../backlog/walk.ts";
 import type { DiskSpace } from "../kernel/disk-space.ts";

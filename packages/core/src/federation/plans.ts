@@ -1,8 +1,8 @@
-import { Destination, type SubscriptionPlan, type SubscriptionRequest } from "@ferrymq/commands";
+import { Destination, type SubscriptionPlan, type SubscriptionRequest, subscriptionKey } from "@ferrymq/commands";
 import { storedOwner } from "../routing/access.ts";
 import { compileFilter, interestOf } from "../routing/filter.ts";
 import type { FilterIndex } from "../routing/filter-index.ts";
-import { nameKey, OWNER_HOLDER, type Subscription } from "../routing/subscription.ts";
+import { OWNER_HOLDER, type Subscription } from "../routing/subscription.ts";
 import type { Subscriptions } from "../routing/subscriptions.ts";
 
 /** Describes a named subscription, so that another broker can make the same. */
@@ -31,7 +31,7 @@ export class Plans {
   adopt(plan: SubscriptionPlan): { subscription: Subscription; isNew: boolean } {
     const { identity, clientId, owner, filtersChangedAt } = plan;
     const subscriptions = this.#subscriptions;
-    const existing = subscriptions.find(nameKey(identity, clientId));
+    const existing = subscriptions.find(subscriptionKey(identity, clientId));
     const subscription = existing ?? subscriptions.create({ principal: owner, clientId, grants: undefined }, identity);
     if (plan.durable) subscriptions.makeDurable(subscription);
     if (identity.lifetime === "durable" && !identity.shared) subscriptions.setHolder(subscription, OWNER_HOLDER, true);

@@ -1,7 +1,6 @@
-import type { Destination, Message } from "@ferrymq/commands";
+import type { Destination, DropReason, Message } from "@ferrymq/commands";
 import type { Selector } from "@ferrymq/selector";
 import type { Backlog } from "../backlog/backlog.ts";
-import type { DropReason } from "../backlog/counters.ts";
 import { BACKLOG_FIELDS, type BacklogOwner } from "../backlog/owner.ts";
 import { recordKey, recordType, storedDestination } from "../kernel/records.ts";
 import type { DestinationPolicy } from "../settings.ts";

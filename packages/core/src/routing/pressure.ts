@@ -52,6 +52,11 @@ export class Pressure {
     return this.#isBusyFor(message, route) ? "busy" : undefined;
   }
 
+  usedBytes(usage: "memory" | "store" | "temp"): number {
+    if (usage === "memory") return this.#memory.usedBytes;
+    return (usage === "store" ? this.#space.store : this.#space.spill).usedBytes;
+  }
+
   /** Calls back once what is being written is durable, in a later slice. */
   whenLessBusy(action: () => void): void {
     const { spill, store } = this.#space;

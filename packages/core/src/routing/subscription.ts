@@ -1,15 +1,15 @@
 import {
   type Clock,
+  type DropReason,
   type Filter,
   type Message,
   mayReach,
-  type SubscriptionName,
   type SubscriptionRequest,
+  subscriptionKey,
 } from "@ferrymq/commands";
 import { z } from "zod";
 import type { Backlog } from "../backlog/backlog.ts";
 import type { Backlogs } from "../backlog/backlogs.ts";
-import type { DropReason } from "../backlog/counters.ts";
 import { BACKLOG_FIELDS, type BacklogOwner } from "../backlog/owner.ts";
 import type { Configuration } from "../kernel/configuration.ts";
 import type { GroupCommit } from "../kernel/group-commit.ts";
@@ -48,10 +48,6 @@ export const SUBSCRIPTION_RECORD = recordType(
 );
 
 export type SubscriptionRecord = z.infer<typeof SUBSCRIPTION_RECORD.schema>;
-
-export function nameKey({ name, global }: SubscriptionName, clientId: string | undefined): string {
-  return JSON.stringify([global ? null : (clientId ?? false), name]);
-}
 
 export interface SubscriptionFilter extends CompiledFilter {
   readonly subscription: Subscription;
@@ -112,7 +108,7 @@ export class Subscription implements BacklogOwner, Actor {
 
   /** Unique among named subscriptions, and the same on every broker. */
   get key(): string | undefined {
-    return this.identity && nameKey(this.identity, this.clientId);
+    return this.identity && subscriptionKey(this.identity, this.clientId);
   }
 
   get label(): string {
