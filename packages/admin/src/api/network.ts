@@ -14,7 +14,7 @@ const link = z.object({
   name: z.string(),
   url: z.string(),
   duplex: z.boolean(),
-  state: z.enum(["up", "down"]),
+  state: z.enum(["up", "down", "unknown"]).describe("`unknown` if it was up, and neither end can be reached now."),
   since: z.number(),
   lastError: z.string().optional(),
 });
