@@ -1,4 +1,5 @@
 import { unreachable } from "@ferrymq/commands";
+import type { Functions } from "./functions.ts";
 import type { Evaluator, Identifiers } from "./identifiers.ts";
 import { compileLike } from "./like.ts";
 import {
@@ -21,6 +22,7 @@ interface Settings {
   readonly likeCount: number;
   readonly comparisonCount: number;
   readonly identifiers: Identifiers;
+  readonly functions: Functions;
 }
 
 /** Anything but a boolean is unknown where a condition is needed. */
@@ -49,6 +51,11 @@ function compile(expression: Expression, settings: Settings): Evaluator {
       return () => expression.value;
     case "identifier":
       return settings.identifiers.compile(expression.name);
+    case "call":
+      return settings.functions.compile(expression, {
+        compile: (operand) => compile(operand, settings),
+        compare: comparerFor(settings),
+      });
     case "arithmetic":
       return compileArithmetic(expression, settings);
     case "and":

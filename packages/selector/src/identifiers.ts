@@ -104,6 +104,14 @@ function compileIdentifier(name: string): Evaluator {
   return (message, earlierDeliveries) => added(message, earlierDeliveries) ?? property(message, earlierDeliveries);
 }
 
+/** Null if the message has no list of that name. `onLength` may throw, to spare the work of reading a long one. */
+export function listProperty(message: Message, name: string, onLength: (length: number) => void): Operand[] | null {
+  const value = message.headers.properties.get(name);
+  if (typeof value !== "object" || value?.type !== "list") return null;
+  onLength(value.value.length);
+  return value.value.map(operandOf);
+}
+
 function exact(value: number | undefined): Operand {
   return value === undefined ? null : BigInt(Math.trunc(value));
 }

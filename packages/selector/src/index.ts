@@ -1,5 +1,6 @@
 import type { Message } from "@ferrymq/commands";
 import { compileCondition } from "./compile.ts";
+import { Functions } from "./functions.ts";
 import { Identifiers } from "./identifiers.ts";
 import { parse } from "./parser.ts";
 import { MAX_SELECTOR_LENGTH, selectorError } from "./syntax.ts";
@@ -32,7 +33,9 @@ export function compileSelector(text: string, options: SelectorOptions = {}): Se
   const likeCount = symbols.filter((symbol) => symbol === "LIKE").length;
   const comparisonCount = symbols.filter((symbol) => COMPARISON.test(symbol)).length;
   const identifiers = new Identifiers();
-  const condition = compileCondition(parse(tokens), { convertStrings, likeCount, comparisonCount, identifiers });
+  const functions = new Functions();
+  const settings = { convertStrings, likeCount, comparisonCount, identifiers, functions };
+  const condition = compileCondition(parse(tokens), settings);
   return (message, earlierDeliveries) => {
     try {
       return condition(message, earlierDeliveries) === true;
@@ -41,6 +44,7 @@ export function compileSelector(text: string, options: SelectorOptions = {}): Se
       return false;
     } finally {
       identifiers.forget();
+      functions.renewBudget();
     }
   };
 }

@@ -12,9 +12,9 @@ type Numeric = bigint | number;
 /** What one selector's comparisons may read of a message, in equal shares, and likewise its `LIKE`s. */
 export const MAX_COMPARED_CHARACTERS = 2 ** 28;
 
-/** No number that a sender prints is longer, and `+` joins strings only up to the other limit. */
+/** No number that a sender prints is longer, and `+` and `REPLACE` make strings only up to the other limit. */
 const MAX_NUMBER_TEXT_LENGTH = 400;
-const MAX_JOINED_LENGTH = 65_536;
+export const MAX_JOINED_LENGTH = 65_536;
 
 const INTEGER_TEXT = /^[+-]?\d+$/;
 const DECIMAL_TEXT = /^[+-]?(?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?$/i;

@@ -1,3 +1,4 @@
+import { isFunctionName, requireType, SIGNATURES, type StaticType } from "./static-types.ts";
 import {
   type ArithmeticOperator,
   type ArithmeticStep,
@@ -10,10 +11,8 @@ import {
 } from "./syntax.ts";
 import { numberValue, type Token } from "./tokens.ts";
 
-const COMPARISONS: readonly ComparisonOperator[] = ["=", "<>", "<", "<=", ">", ">="];
-
-/** An identifier's type is known only once there is a message. */
-type StaticType = "condition" | "number" | "string" | "any";
+const EQUALITIES: readonly ComparisonOperator[] = ["=", "<>"];
+const COMPARISONS: readonly ComparisonOperator[] = [...EQUALITIES, "<", "<=", ">", ">="];
 
 export function parse(tokens: readonly Token[]): Expression {
   return new Parser(tokens).selector();
@@ -51,8 +50,14 @@ class Parser {
   }
 
   #not(): Expression {
-    if (!this.#accept("NOT")) return this.#predicate();
+    if (!this.#accept("NOT")) return this.#truthTest(this.#predicate());
     return { kind: "not", operand: this.#nested(() => this.#typed(() => this.#not(), "condition")) };
+  }
+
+  /** As in ActiveMQ, a predicate may be compared without parentheses: `a LIKE 'x%' = TRUE`. */
+  #truthTest(left: Expression): Expression {
+    const operator = EQUALITIES.find((candidate) => this.#accept(candidate));
+    return operator === undefined ? left : { kind: "comparison", operator, left, right: this.#predicate() };
   }
 
   #predicate(): Expression {
@@ -164,11 +169,23 @@ class Parser {
 
   #identifier(): Expression {
     const { text: name, offset } = this.#take();
-    if (this.#at("(")) throw selectorError(offset, "functions are not supported");
+    if (this.#accept("(")) return this.#nested(() => this.#call(name.toUpperCase(), offset));
     if (this.#next.kind === "string" && /^(?:XPATH|XQUERY)$/i.test(name)) {
       throw selectorError(offset, "XPATH and XQUERY are not supported");
     }
     return { kind: "identifier", name };
+  }
+
+  #call(name: string, offset: number): Expression {
+    if (!isFunctionName(name)) throw selectorError(offset, `the functions are ${Object.keys(SIGNATURES).join(", ")}`);
+    const { usage, operands: types, least, most } = SIGNATURES[name];
+    const operands: Expression[] = [];
+    do {
+      operands.push(this.#typed(() => this.#or(), types[Math.min(operands.length, types.length - 1)]));
+    } while (this.#accept(","));
+    this.#require(")");
+    if (operands.length < least || operands.length > most) throw selectorError(offset, `write ${name}(${usage})`);
+    return { kind: "call", name, operands, offset };
   }
 
   #nested(inner: () => Expression): Expression {
@@ -221,24 +238,4 @@ class Parser {
 
 function negateIf(negated: boolean, operand: Expression): Expression {
   return negated ? { kind: "not", operand } : operand;
-}
-
-function requireType(expression: Expression, start: Token, ...allowed: StaticType[]): Expression {
-  const type = staticType(expression);
-  if (type === "any" || allowed.includes(type)) return expression;
-  throw selectorError(start.offset, `expected a ${allowed.join(" or a ")}, but found a ${type}`);
-}
-
-function staticType(expression: Expression): StaticType {
-  switch (expression.kind) {
-    case "identifier":
-      return "any";
-    case "arithmetic":
-      return "number";
-    case "literal":
-      if (typeof expression.value === "boolean") return "condition";
-      return typeof expression.value === "string" ? "string" : "number";
-    default:
-      return "condition";
-  }
 }

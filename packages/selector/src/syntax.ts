@@ -15,8 +15,19 @@ export interface ArithmeticStep {
   readonly operand: Expression;
 }
 
+export type FunctionName = "REGEX" | "REPLACE" | "SPLIT" | "MAKELIST" | "INLIST";
+
+export interface Call {
+  readonly kind: "call";
+  readonly name: FunctionName;
+  readonly operands: readonly Expression[];
+  /** Where it stands in the selector. */
+  readonly offset: number;
+}
+
 /** Chains are flat lists, so that only parentheses and prefixes make the tree deep. */
 export type Expression =
+  | Call
   | { readonly kind: "literal"; readonly value: Literal }
   | { readonly kind: "identifier"; readonly name: string }
   | { readonly kind: "arithmetic"; readonly first: Expression; readonly steps: readonly ArithmeticStep[] }

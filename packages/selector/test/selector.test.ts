@@ -77,6 +77,7 @@ describe("on typed properties", () => {
     ["missing LIKE '%'", null],
     ["n LIKE '7'", false],
     ["\"a-b\" = 'hyphen' AND größe = 'L'", true],
+    ["s LIKE 'it%' = TRUE AND n > 8 <> yes", true],
     ["n /* seven */ = -- really\n 7", true],
   ])("%s is %s", (text, truth) => {
     expect(truthOf(text, message)).toBe(truth);
@@ -108,6 +109,44 @@ describe("converting strings", () => {
     ["word * 2 = 18", null],
   ])("%s is %s", (text, truth) => {
     expect(truthOf(text, message, true)).toBe(truth);
+  });
+});
+
+describe("functions", () => {
+  const message = messageWith({
+    site: "eu-west-12",
+    tags: "red, green,,blue,,",
+    n: long(42n),
+    whole: { type: "double", value: 2 },
+    sizes: { type: "list", value: ["S", long(7n)] },
+    pattern: "^eu-",
+    broken: "(",
+  });
+
+  test.each([
+    ["REGEX('west', site) AND regex('^EU-\\w+-\\d{1,3}$', REPLACE(site, 'eu', 'EU'))", true],
+    ["REGEX('^west', site)", false],
+    ["REGEX('(?i)^\\u0045U', site) AND REGEX('(?<=eu-)west', site) AND REGEX('\\Q-\\E', site)", true],
+    ["REGEX('^4', n) AND REGEX('^2\\.0$', whole) AND REGEX(pattern, site)", true],
+    ["REGEX('', missing) OR REGEX(missing, site)", false],
+    ["REGEX(broken, site)", null],
+    ["REPLACE(site, '(\\w+)-(\\w+)-', '$2.$1\\$') = 'west.eu$12'", true],
+    ["REPLACE(site, 'x*', '.') LIKE '.e.u.-%2.'", true],
+    ["REPLACE(site, 'eu', '$3') = ''", null],
+    ["REPLACE(missing, 'a', 'b') IS NULL AND REPLACE(n, '4', '5') IS NULL", true],
+    ["INLIST(SPLIT(tags, ', ?'), 'green') AND INLIST(SPLIT(tags, ','), '')", true],
+    ["INLIST(SPLIT(tags, ','), 'green')", false],
+    ["INLIST(SPLIT(site, '-', 2), 'west-12') AND SPLIT(site, '-') IS NOT NULL", true],
+    ["INLIST(SPLIT(missing, ','), 'a')", null],
+    ["INLIST(MAKELIST(1, n, 'x'), 42) AND INLIST(sizes, 7) AND INLIST(sizes, 'S')", true],
+    ["INLIST(MAKELIST('42'), n) OR INLIST(sizes, missing)", false],
+    ["INLIST(site, 'eu')", null],
+  ])("%s is %s", (text, truth) => {
+    expect(truthOf(text, message)).toBe(truth);
+  });
+
+  test("INLIST converts strings where = does", () => {
+    expect(truthOf("INLIST(SPLIT(site, '-'), 12)", message, true)).toBe(true);
   });
 });
 
@@ -192,7 +231,14 @@ test.each([
   ["a = 1.5L", "position 5: this number is malformed"],
   ["a /* b", "position 3: this comment is never closed"],
   ["XPATH '//a'", "position 1: XPATH and XQUERY are not supported"],
-  ["REGEX('a', b)", "position 1: functions are not supported"],
+  ["UPPER(a) = 'A'", "position 1: the functions are REGEX, REPLACE"],
+  ["a AND REGEX('a')", "position 7: write REGEX(pattern, value)"],
+  ["SPLIT(a, ',')", "position 1: expected a condition, but found a list"],
+  ["INLIST('a', b)", "position 8: expected a list"],
+  ["REGEX('(', a)", "position 1: error parsing regexp: missing closing )"],
+  ["REGEX('^(?!test)', a)", "no look-ahead or back references"],
+  ["REGEX('(a)\\1', a)", "no look-ahead or back references"],
+  ["REGEX('[a-z&&[^b]]', a)", "&& in a character class"],
 ])("%s is refused, with the position", (text, problem) => {
   expect(() => compileSelector(text)).toThrow(problem);
 });
@@ -219,6 +265,36 @@ describe("limits", () => {
   test("a LIKE that would make a backtracking matcher run for ever is answered", () => {
     expect(truthOf(`text LIKE '${"%a_".repeat(1000)}%b'`, message)).toBe(false);
     expect(truthOf(`text LIKE '%${"_".repeat(4000)}b%'`, message)).toBe(null);
+  });
+
+  test("a REGEX that would make a backtracking matcher run for ever is answered", () => {
+    expect(truthOf("REGEX('^(a+)+[bc]', text)", message)).toBe(false);
+  });
+
+  test("the functions of one selector share the steps that it may take on each message", () => {
+    const search = "REGEX('^[ab]{12}', text)";
+    const once = compileSelector(search);
+    expect([once(message, 0), once(message, 0)]).toEqual([true, true]);
+    expect(truthOf(`${search} AND ${search}`, message)).toBe(null);
+    expect(truthOf(`${search} AND ${search} OR n = 4999`, message)).toBe(true);
+  });
+
+  test("a long list is split, but searches that each read the whole text are cut short", () => {
+    const listed = messageWith({ list: numbers.join(","), text: "a".repeat(10_000) });
+    expect(truthOf("INLIST(SPLIT(list, ','), '4999')", listed)).toBe(true);
+    expect(truthOf("INLIST(SPLIT(text, 'a*b|a'), '')", listed)).toBe(null);
+    expect(truthOf("REPLACE(text, 'a', text) IS NULL", listed)).toBe(true);
+  });
+
+  test("patterns are bounded, with their repeats written out", () => {
+    const many = Array(5)
+      .fill(`REGEX('${"a".repeat(1000)}', s)`)
+      .join(" OR ");
+    for (const text of [many, `REGEX('${"a{1000}".repeat(21)}', s)`, `REGEX('(${"a".repeat(20)}){1000}', s)`]) {
+      expect(() => compileSelector(text)).toThrow("regular expressions may have 4096 characters");
+    }
+    const patterns = messageWith({ fits: "a".repeat(256), over: "a".repeat(257) });
+    expect([truthOf("REGEX(fits, over)", patterns), truthOf("REGEX(over, over)", patterns)]).toEqual([true, null]);
   });
 
   test("the LIKEs of one selector share the comparisons that it may make", () => {
@@ -289,7 +365,8 @@ describe("for any input", () => {
   });
 
   test("text either compiles or is refused as a selector", () => {
-    const words = "a 'x' ' \" 1 0x 1e 2.5f ( ) , = <> < + - * / % NOT AND OR IN IS NULL LIKE ESCAPE BETWEEN TRUE";
+    const words =
+      "a 'x' ' \" 1 0x 1e 2.5f ( ) , = <> < + - * / % NOT AND OR IN IS NULL LIKE ESCAPE BETWEEN TRUE REGEX( INLIST( SPLIT(";
     const soup = fc.array(fc.constantFrom(...words.split(" ")), { maxLength: 7 }).map((parts) => parts.join(" "));
     fc.assert(
       fc.property(fc.oneof(soup, fc.string({ unit: "binary" })), (text) => {
