@@ -79,7 +79,10 @@ describe.each(DATABASES)("A broker on $name", ({ start }) => {
     expect(stdout).not.toContain(DATABASE_PASSWORD);
     const cwd = temporaryDirectory();
     const { code, stderr } = await runFerrymq(["start", "--config", configFile], { cwd });
-    expect([code, stderr]).toEqual([1, expect.stringMatching(/^ferrymq: .* in ACTIVEMQ_MSGS, .* Drain them.*\n$/)]);
+    expect([code, stderr]).toEqual([
+      1,
+      expect.stringMatching(/^ferrymq: .* in ACTIVEMQ_MSGS, .*store import --from-activemq/),
+    ]);
     expect([await tablesIn(server, database), fs.readdirSync(cwd)]).toEqual([["activemq_msgs"], []]);
 
     await server.query("DELETE FROM ACTIVEMQ_MSGS", database);

@@ -42,6 +42,7 @@ export function createDatabaseStores(config: Config, database: DatabaseConfig, l
         return store;
       },
     }),
+    location: { kind: "database", address: options.address, tablePrefix: options.tablePrefix },
     // Brokers of other stores may have the same data directory.
     newSpill: () => spillOfOwn(join(config.dataDirectory, "spill", store.id), log),
     cleanUp: async () => {},
@@ -65,6 +66,7 @@ export function createLeasedJournalStores(
         return new LeasedStore(journal, { ...options, ...events });
       },
     }),
+    location: { kind: "journal", directory },
     newSpill: () => spillOfOwn(join(directory, "spill"), log),
     cleanUp: async () => {},
   };

@@ -31,9 +31,10 @@ export async function createStores(setup: () => Setup, log: Log): Promise<Stores
   const spillDirectory = join(directory, "spill");
   const newSpill = (): Store => new Spill({ directory: spillDirectory, log });
   const cleanUp = async (): Promise<void> => {};
+  const location = { kind: "journal", directory } as const;
   if (config.replication !== undefined) {
     const replication = createReplication(config.replication, { directory, log, segmentBytes }, setup);
-    return { candidate: replication.candidate, replication, newSpill, cleanUp: replication.close };
+    return { candidate: replication.candidate, replication, location, newSpill, cleanUp: replication.close };
   }
 
   const copyState = join(directory, COPY_STATE_NAME);
@@ -46,7 +47,7 @@ export async function createStores(setup: () => Setup, log: Log): Promise<Stores
     mode: waitForLock ? "shared-directory" : "single",
     newStore: (events) => new Journal({ directory, log, segmentBytes, waitForLock, ...events }),
   });
-  return { candidate, newSpill: waitForLock ? () => spillOfOwn(spillDirectory, log) : newSpill, cleanUp };
+  return { candidate, location, newSpill: waitForLock ? () => spillOfOwn(spillDirectory, log) : newSpill, cleanUp };
 }
 
 /** The store alone, for export and import. It is not yet open, and its `open` rejects if a broker is using it. */

@@ -1,10 +1,13 @@
-import type { Operation, Page, PageRequest, Store, StoreContents } from "@ferrymq/store";
+import type { HeldFiles, Journal, Operation, Page, PageRequest, Store, StoreContents } from "@ferrymq/store";
+
+/** Only a store that is kept in a journal has files to hold. */
+type OpenStore = Omit<Store, "open"> & Partial<Pick<Journal, "holdFiles">>;
 
 /** One period as master, in the form of the store that the core uses. Closing it ends the term. */
 export class Term implements Store {
   /** Resolves once every commit rejects: to a `FencedError` if the right to be master is lost, or else to a fault. */
   readonly lost: Promise<Error>;
-  readonly #store: Omit<Store, "open">;
+  readonly #store: OpenStore;
   #contents: StoreContents | undefined;
   #loss: Error | undefined;
   #announceLoss: (loss: Error) => void = () => {};
@@ -12,7 +15,7 @@ export class Term implements Store {
   #closing: Promise<void> | undefined;
 
   /** The store is already open. */
-  constructor(store: Omit<Store, "open">) {
+  constructor(store: OpenStore) {
     this.#store = store;
     this.lost = new Promise((resolve) => {
       this.#announceLoss = resolve;
@@ -63,6 +66,10 @@ export class Term implements Store {
 
   read(request: PageRequest): Promise<Page> {
     return this.#store.read(request);
+  }
+
+  holdFiles(): Promise<HeldFiles> {
+    return this.#store.holdFiles?.() ?? Promise.reject(new Error("This store has no files"));
   }
 
   /** A commit that is running is rejected too, so the store may be closed before that commit has ended. */

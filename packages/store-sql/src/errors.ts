@@ -3,6 +3,9 @@ export class UnusableDatabaseError extends Error {
   override readonly name = "UnusableDatabaseError";
 }
 
+/** The database holds messages of ActiveMQ's that have not been imported. */
+export class ActiveMqMessagesError extends UnusableDatabaseError {}
+
 /** The connection broke, or the database cannot serve just now. What was sent may or may not have been done. */
 export class InterruptedError extends Error {
   override readonly name = "InterruptedError";

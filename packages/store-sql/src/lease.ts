@@ -1,6 +1,7 @@
 import { randomInt } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { FencedError } from "@ferrymq/store";
+import { activeMqFingerprint, activeMqMessagesError } from "./activemq-messages.ts";
 import type { Fence, Session } from "./drivers/session.ts";
 import { type InterruptedError, UnusableDatabaseError } from "./errors.ts";
 import { LeaseObserver, RELEASED } from "./lease-observer.ts";
@@ -10,7 +11,6 @@ import {
   createSchema,
   hasSchema,
   readStoreRow,
-  refuseActiveMqMessages,
   refuseStoreOutsideOptions,
   type StoreRow,
   type Tables,
@@ -74,8 +74,10 @@ export class Lease {
     const run = <Result>(task: (session: Session) => Promise<Result>): Promise<Result> =>
       this.#session.run(task, () => STANDBY_TIMEOUT_MS);
     await run(async (session) => {
-      await refuseActiveMqMessages(session, this.tables, this.database);
       if (await hasSchema(session, this.tables)) return;
+      if (!this.#options.importsActiveMq && (await activeMqFingerprint(session, this.tables)) !== undefined) {
+        throw activeMqMessagesError(this.database, this.tables);
+      }
       await refuseStoreOutsideOptions(session, this.tables, this.database);
       if (this.#options.mustExist) {
         throw new UnusableDatabaseError(`There is no ${this.tables.store} in ${this.database}`);

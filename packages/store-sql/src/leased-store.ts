@@ -1,13 +1,13 @@
-import type { Operation, Page, PageRequest, Store, StoreContents } from "@ferrymq/store";
+import type { HeldFiles, Journal, Operation, Page, PageRequest, Store, StoreContents } from "@ferrymq/store";
 import { Lease } from "./lease.ts";
 import type { SqlStoreOptions } from "./options.ts";
 
-/** Another store, such as a journal on a shared disk, that is used only while this broker holds a database's lease. */
+/** A journal on a shared disk that is used only while this broker holds a database's lease. */
 export class LeasedStore implements Store {
-  readonly #store: Store;
+  readonly #store: Journal;
   readonly #lease: Lease;
 
-  constructor(store: Store, options: SqlStoreOptions) {
+  constructor(store: Journal, options: SqlStoreOptions) {
     this.#store = store;
     this.#lease = new Lease(options);
   }
@@ -24,8 +24,12 @@ export class LeasedStore implements Store {
     return this.#store.isFull;
   }
 
+  get freeBytes(): number {
+    return this.#store.freeBytes;
+  }
+
   get isDeposed(): boolean {
-    return this.#lease.hasEnded() || this.#store.isDeposed === true;
+    return this.#lease.hasEnded();
   }
 
   async open(): Promise<StoreContents> {
@@ -50,6 +54,10 @@ export class LeasedStore implements Store {
 
   read(request: PageRequest): Promise<Page> {
     return this.#store.read(request);
+  }
+
+  holdFiles(): Promise<HeldFiles> {
+    return this.#store.holdFiles();
   }
 
   async close(): Promise<void> {

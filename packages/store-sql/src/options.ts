@@ -44,6 +44,8 @@ export interface SqlStoreOptions {
   readonly waitForDatabase?: boolean;
   /** `open` rejects if the database holds no store, where it would have made one. */
   readonly mustExist?: boolean;
+  /** ActiveMQ's tables in this database are about to be imported, so `open` does not refuse their messages. */
+  readonly importsActiveMq?: boolean;
   /** Carry on, with a warning, if the database reports commits that a power cut would undo. */
   readonly allowUnsyncedCommits?: boolean;
   onWaiting?(reason: string): void;

@@ -9,12 +9,10 @@ import type { TableIndex } from "./table-index.ts";
 /** A page is parsed and indexed in one turn of the event loop. */
 const ROWS_PER_PAGE = 2048;
 
+type Reader = Pick<ReconnectingSession, "run">;
+
 /** Fills the index, and returns the records. */
-export async function restore(
-  reader: ReconnectingSession,
-  tables: Tables,
-  index: TableIndex,
-): Promise<Map<string, string>> {
+export async function restore(reader: Reader, tables: Tables, index: TableIndex): Promise<Map<string, string>> {
   for await (const rows of pagesOf(reader, tables.placements, "message_id", "backlog")) {
     for (const row of rows) {
       index.restorePlacement({
@@ -59,12 +57,7 @@ export async function readMessages(session: Session, tables: Tables, ids: number
 }
 
 /** A whole table, in the order of its key of two columns. */
-async function* pagesOf(
-  reader: ReconnectingSession,
-  table: string,
-  major: string,
-  minor: string,
-): AsyncIterable<Row[]> {
+async function* pagesOf(reader: Reader, table: string, major: string, minor: string): AsyncIterable<Row[]> {
   const select = (condition: string): Promise<Row[]> => {
     const sql = `SELECT * FROM ${table} WHERE ${condition} ORDER BY ${major}, ${minor} LIMIT ${ROWS_PER_PAGE}`;
     return reader.run((session) => session.query(sql));

@@ -37,17 +37,6 @@ export function tablesOf(prefix = ""): Tables {
   };
 }
 
-export async function refuseActiveMqMessages(session: Session, tables: Tables, database: string): Promise<void> {
-  const table = tables.activeMqMessages;
-  if (!(await session.hasTable(table))) return;
-  if ((await session.query(`SELECT 1 FROM ${table} LIMIT 1`)).length === 0) return;
-  throw new UnusableDatabaseError(
-    `${database} has ActiveMQ's messages in ${table}, which FerryMQ cannot read and has not touched. ` +
-      "Drain them: run ActiveMQ until its consumers have taken every message and the table is empty, then stop it. " +
-      "Or leave them, and name another database",
-  );
-}
-
 /** Version 0.1.0 ignored a URL's `options`, so its store lies on the default search path, and must not be left behind. */
 export async function refuseStoreOutsideOptions(session: Session, { store }: Tables, database: string): Promise<void> {
   if (!(await session.hasTableOutsideOptions(store))) return;

@@ -7,6 +7,7 @@ import {
   type StoredEntry,
   StoredMessageCodec,
 } from "@ferrymq/store";
+import { activeMqFingerprint, activeMqMessagesError, IMPORTED_TABLE } from "./activemq-messages.ts";
 import type { Session } from "./drivers/session.ts";
 import { UnusableDatabaseError } from "./errors.ts";
 import { Lease } from "./lease.ts";
@@ -29,6 +30,7 @@ export class SqlStore implements Store {
   readonly isFull = false;
   /** Known once it is open. */
   id = "";
+  readonly #options: SqlStoreOptions;
   readonly #lease: Lease;
   readonly #writer: ReconnectingSession;
   readonly #reader: ReconnectingSession;
@@ -41,6 +43,7 @@ export class SqlStore implements Store {
   #isOpen = false;
 
   constructor(options: SqlStoreOptions) {
+    this.#options = options;
     this.#lease = new Lease(options);
     this.#writer = this.#lease.newSession((session) => this.#takeOverWriting(session));
     this.#reader = this.#lease.newSession(async (session) => void (await this.#lease.verify(session)));
@@ -70,6 +73,7 @@ export class SqlStore implements Store {
       this.#codec = new StoredMessageCodec(storeId);
       await this.#writer.run(async () => {});
       const records = await restore(this.#reader, this.#lease.tables, this.#index);
+      if (!this.#options.importsActiveMq) await this.#refuseActiveMqMessages(records.get(IMPORTED_TABLE));
       const backlogs = await runInSlices(this.#index.summarize());
       await this.#lease.allowForRestoring(records.size);
       this.#lease.throwIfEnded();
@@ -110,11 +114,26 @@ export class SqlStore implements Store {
     });
   }
 
+  /** From now on `open` accepts ActiveMQ's messages in this database, for as long as they stay as they are. */
+  async noteActiveMqImported(): Promise<void> {
+    await this.commit([{ kind: "record", key: IMPORTED_TABLE, value: await this.#activeMqFingerprint() }]);
+  }
+
   async close(): Promise<void> {
     const giveUp = setTimeout(() => void this.#lease.close(), CLOSE_DEADLINE_MS);
     if (this.#isOpen) await this.#reader.drained();
     clearTimeout(giveUp);
     await this.#lease.close();
+  }
+
+  #activeMqFingerprint(): Promise<string | undefined> {
+    return this.#reader.run((session) => activeMqFingerprint(session, this.#lease.tables));
+  }
+
+  async #refuseActiveMqMessages(imported: string | undefined): Promise<void> {
+    const found = await this.#activeMqFingerprint();
+    if (found === undefined || found === imported) return;
+    throw activeMqMessagesError(this.#lease.database, this.#lease.tables, imported !== undefined);
   }
 
   /** Fetches the messages that the caller does not have, and leaves out those that were removed meanwhile. */

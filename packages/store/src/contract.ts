@@ -88,3 +88,9 @@ export interface Store {
   /** Called last, with no commit running. Waits for reads. */
   close(): Promise<void>;
 }
+
+/** A store as it was at one moment, between two commits. Later commits do not show in it. */
+export interface Snapshot extends Pick<Store, "read"> {
+  readonly contents: StoreContents;
+  close(): Promise<void>;
+}

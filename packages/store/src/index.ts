@@ -2,6 +2,7 @@ export { Catalog, MESSAGE_OVERHEAD_BYTES } from "./catalog/catalog.ts";
 export type * from "./contract.ts";
 export { Directory, durableSync } from "./disk/directory.ts";
 export type * from "./disk/disk.ts";
+export { isLockedByAnother } from "./disk/file-lock.ts";
 export { nodeDisk } from "./disk/node-disk.ts";
 export {
   type Damage,
@@ -15,7 +16,7 @@ export {
 export { ByteReader, ByteWriter } from "./format/bytes.ts";
 export { StoredMessageCodec } from "./format/message-codec.ts";
 export { type BatchMark, type PortableBatch, readPortableBatch } from "./format/portable-batch.ts";
-export { type HeldFiles, isJournalFile } from "./journal/held-files.ts";
+export { type FileExtent, type HeldFiles, isJournalFile } from "./journal/held-files.ts";
 export type { JournalReport, LostMessage } from "./journal/inspection.ts";
 export { Journal, type JournalOptions } from "./journal/journal.ts";
 export {
@@ -25,6 +26,7 @@ export {
   type VerifyOptions,
   verifyJournal,
 } from "./journal/repair.ts";
+export { openJournalSnapshot } from "./journal/snapshot.ts";
 export { MemoryStore } from "./memory-store.ts";
 export type { FileStoreOptions } from "./options.ts";
 export { Spill } from "./spill.ts";

@@ -1,13 +1,12 @@
-import { createReadStream, createWriteStream } from "node:fs";
-import fs from "node:fs/promises";
-import { dirname } from "node:path";
-import { pipeline } from "node:stream/promises";
+import { once } from "node:events";
+import { createReadStream } from "node:fs";
+import { promisify } from "node:util";
 import { createGunzip, createGzip } from "node:zlib";
 import { ByteReader, ByteWriter, type Placement } from "@ferrymq/store";
 import { CommandError } from "../command-error.ts";
 
 // An archive is gzip, which notices damage and a missing end, around the magic line and then frames.
-// A frame is a 32-bit length, a tag, and the fields of one `Item`. docs/operating.md describes them.
+// A frame is a 32-bit length, a tag, and the fields of one `Item`. docs/backups.md describes them.
 
 const MAGIC = "FerryMQ archive ";
 const FORMAT = "1\n";
@@ -24,18 +23,24 @@ export type Item =
   /** In order of sequence. The bytes are `StoredMessageCodec`'s, with the store's id as home. */
   | { readonly kind: "message"; readonly placements: readonly Placement[]; readonly bytes: Buffer };
 
-/** The file appears only once it is whole and synced. */
-export async function writeArchive(file: string, items: AsyncIterable<Item>): Promise<void> {
-  const unfinished = `${file}.${process.pid}.partial`;
+/**
+ * The archive's bytes, in one piece for each mebibyte of items. A piece may be empty. Nothing is done between two
+ * pieces, so whoever asks for them sets the pace.
+ */
+export async function* encodeArchive(items: AsyncIterable<Item>): AsyncGenerator<Buffer> {
+  const compressed: Buffer[] = [];
+  const gzip = createGzip({ level: 1, chunkSize: CHUNK_BYTES }).on("data", (bytes) => compressed.push(bytes));
+  const write = promisify<Buffer, void>(gzip.write.bind(gzip));
   try {
-    const output = createWriteStream(unfinished, { flags: "wx", mode: 0o600, flush: true });
-    await pipeline(chunksOf(items), createGzip({ level: 1, chunkSize: CHUNK_BYTES }), output);
-    await fs.rename(unfinished, file);
+    for await (const chunk of chunksOf(items)) {
+      await write(chunk);
+      yield Buffer.concat(compressed.splice(0));
+    }
+    await once(gzip.end(), "end");
+    yield Buffer.concat(compressed);
   } finally {
-    await fs.rm(unfinished, { force: true });
+    gzip.destroy();
   }
-  const directory = await fs.open(dirname(file));
-  await directory.sync().finally(() => directory.close());
 }
 
 async function* chunksOf(items: AsyncIterable<Item>): AsyncGenerator<Buffer> {

@@ -2,7 +2,8 @@ import { randomUUID } from "node:crypto";
 import { type BacklogId, type Placement, type Store, type StoreContents, StoredMessageCodec } from "@ferrymq/store";
 import TinyQueue from "tinyqueue";
 import type { ShowProgress } from "../terminal/output.ts";
-import { type Item, writeArchive } from "./archive.ts";
+import { encodeArchive, type Item } from "./archive.ts";
+import { publishFile } from "./publish-file.ts";
 
 /** For the messages that have been read ahead, of all backlogs together. */
 const READ_AHEAD_BYTES = 64 * 1024 * 1024;
@@ -15,32 +16,39 @@ export interface Totals {
   readonly records: number;
 }
 
-/** Writes all that a store holds. It goes through the `Store` contract alone, so any kind of store will do. */
+type Readable = Pick<Store, "read">;
+
 export async function exportStore(
-  store: Store,
+  store: Readable,
   contents: StoreContents,
   file: string,
   show: ShowProgress,
 ): Promise<Totals> {
-  const entries = [...contents.backlogs.values()].reduce((sum, { count }) => sum + count, 0);
-  async function* items(): AsyncGenerator<Item> {
-    yield { kind: "header", archiveId: randomUUID(), storeId: contents.id, entries };
-    for (const [key, value] of contents.records) yield { kind: "record", key, value };
-    let done = 0;
-    for await (const message of messagesInOrder(store, contents)) {
-      done += message.placements.length;
-      show(done, entries);
-      yield { kind: "message", ...message };
-    }
-    if (done !== entries) throw new Error(`The store said that it held ${entries} messages, and gave ${done}`);
+  await publishFile(file, encodeArchive(itemsOf(store, contents, show)));
+  return totalsOf(contents);
+}
+
+export function totalsOf({ backlogs, records }: StoreContents): Totals {
+  return { messages: [...backlogs.values()].reduce((sum, { count }) => sum + count, 0), records: records.size };
+}
+
+/** All that a store holds. It goes through the `Store` contract alone, so any kind of store will do. */
+export async function* itemsOf(store: Readable, contents: StoreContents, show?: ShowProgress): AsyncGenerator<Item> {
+  const entries = totalsOf(contents).messages;
+  yield { kind: "header", archiveId: randomUUID(), storeId: contents.id, entries };
+  for (const [key, value] of contents.records) yield { kind: "record", key, value };
+  let done = 0;
+  for await (const message of messagesInOrder(store, contents)) {
+    done += message.placements.length;
+    show?.(done, entries);
+    yield { kind: "message", ...message };
   }
-  await writeArchive(file, items());
-  return { messages: entries, records: contents.records.size };
+  if (done !== entries) throw new Error(`The store said that it held ${entries} messages, and gave ${done}`);
 }
 
 /** Merges the backlogs, so that a message that many of them hold is written, and later stored, only once. */
 async function* messagesInOrder(
-  store: Store,
+  store: Readable,
   { id, backlogs }: StoreContents,
 ): AsyncGenerator<{ placements: Placement[]; bytes: Buffer }> {
   const codec = new StoredMessageCodec(id);
@@ -69,7 +77,7 @@ async function* messagesInOrder(
 /** Reads one backlog, a page at a time. */
 class Cursor {
   sequence = 0;
-  readonly #store: Store;
+  readonly #store: Readable;
   readonly #codec: StoredMessageCodec;
   readonly #backlog: BacklogId;
   readonly #pageBytes: number;
@@ -77,7 +85,7 @@ class Cursor {
   #page: { sequence: number; state: number; bytes: Buffer | undefined }[] = [];
   #hasMore = true;
 
-  constructor(store: Store, codec: StoredMessageCodec, backlog: BacklogId, pageBytes: number) {
+  constructor(store: Readable, codec: StoredMessageCodec, backlog: BacklogId, pageBytes: number) {
     this.#store = store;
     this.#codec = codec;
     this.#backlog = backlog;

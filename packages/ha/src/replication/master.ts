@@ -66,6 +66,7 @@ export class Master {
     const store = {
       commit: (operations: readonly Operation[]) => this.#commit(operations),
       read: journal.read.bind(journal),
+      holdFiles: () => journal.holdFiles(),
       close: () => this.#close(),
       get usedBytes() {
         return journal.usedBytes;

@@ -66,6 +66,10 @@ export class MysqlSession extends Session {
     await this.#send(packet);
   }
 
+  async beginSnapshot(): Promise<void> {
+    await this.#send("START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY");
+  }
+
   async isReadOnly(): Promise<boolean> {
     const settings = await this.query(`SHOW VARIABLES WHERE Variable_name IN (${READ_ONLY_SETTINGS})`);
     return settings.some(({ Value }) => Value !== "OFF");

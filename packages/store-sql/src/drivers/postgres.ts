@@ -50,6 +50,7 @@ export class PostgresSession extends Session {
   readonly #settings = settingCalls(this.address.schema);
   #client: pg.Client | undefined;
   #takeWriterLock = "";
+  #isInSnapshot = false;
 
   async query(sql: string): Promise<Row[]> {
     return (await this.#run(sql)).rows;
@@ -100,6 +101,12 @@ export class PostgresSession extends Session {
     await Promise.all(answers);
   }
 
+  async beginSnapshot(): Promise<void> {
+    const mayIdle = "set_config('idle_in_transaction_session_timeout', '0', true)";
+    await this.#send(`BEGIN READ ONLY, ISOLATION LEVEL REPEATABLE READ;SELECT ${this.#settings}, ${mayIdle}`);
+    this.#isInSnapshot = true;
+  }
+
   async isReadOnly(): Promise<boolean> {
     const [row] = await this.query(
       "SELECT pg_is_in_recovery() OR current_setting('transaction_read_only')::boolean AS yes",
@@ -145,6 +152,7 @@ export class PostgresSession extends Session {
 
   /** Statements that are sent together are one transaction. Returns the result of the last. */
   async #run(sql: string): Promise<pg.QueryResult> {
+    if (this.#isInSnapshot) return this.#send(sql);
     const results = [await this.#send(`SET TRANSACTION ${ISOLATION};SELECT ${this.#settings};${sql}`)].flat();
     return results[results.length - 1];
   }

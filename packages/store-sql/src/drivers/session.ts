@@ -63,6 +63,9 @@ export abstract class Session {
   /** One transaction. `fence.advance` is its last statement, and reaches the server in one piece with the COMMIT. */
   abstract transact(steps: Iterable<Step>, fence: Fence): Promise<void>;
 
+  /** From now on each `query` sees the database as it is at this moment, and nothing can be written. */
+  abstract beginSnapshot(): Promise<void>;
+
   /** Whether the server takes no writes, as a replica does not. */
   abstract isReadOnly(): Promise<boolean>;
 

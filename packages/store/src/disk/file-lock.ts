@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
-import { open } from "node:fs/promises";
+import { type FileHandle, open } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
-import { hasErrorCode } from "../errors.ts";
+import { hasErrorCode, ignoreMissing } from "../errors.ts";
 import type { DiskLock } from "./disk.ts";
 
 interface LockAddon {
@@ -21,9 +21,26 @@ function loadAddon(): LockAddon {
 
 export async function tryLockFile(path: string): Promise<DiskLock | undefined> {
   const addon = loadAddon();
-  const handle = await open(path, "a", 0o600);
+  return tryLock(addon, await open(path, "a", 0o600), "exclusive");
+}
+
+/** Whether any program, Java's included, holds the file's lock. It needs only to read the file, and never makes it. */
+export async function isLockedByAnother(path: string): Promise<boolean> {
+  const addon = loadAddon();
+  const handle = await open(path, "r").catch(ignoreMissing);
+  if (handle === undefined) return false;
+  const lock = await tryLock(addon, handle, "shared");
+  await lock?.release();
+  return lock === undefined;
+}
+
+async function tryLock(
+  addon: LockAddon,
+  handle: FileHandle,
+  kind: "exclusive" | "shared",
+): Promise<DiskLock | undefined> {
   try {
-    addon.tryLock(handle.fd, 0, 0, true);
+    addon.tryLock(handle.fd, 0, 0, kind === "exclusive");
     return { release: () => handle.close() };
   } catch (error) {
     await handle.close();
