@@ -1,6 +1,8 @@
 import { isIPv4 } from "node:net";
-import type { Protocol } from "@ferrymq/commands";
+import type { Peer, Protocol } from "@ferrymq/commands";
 import type { WebSocketSettings } from "./settings.ts";
+
+type RequestHeaders = NonNullable<Peer["headers"]>;
 
 export interface Choice {
   readonly protocol: Protocol;
@@ -31,8 +33,24 @@ export function allowsOrigin(
   if (origin === undefined) return true;
   const { allowedOrigins = [], requiresLogin } = settings;
   if (allowedOrigins.length === 0 && !hasCertificate && requiresLogin?.()) return true;
+  return allowedOrigins.includes("*") || isTrusted(settings, origin);
+}
+
+/**
+ * The headers that a login may rest on. A browser sends its user's cookies and Basic credentials whichever page asks,
+ * so they count only for a page of this very site, or of one that is trusted by name.
+ */
+export function headersForLogin(settings: WebSocketSettings, headers: RequestHeaders): RequestHeaders {
+  const origin = headers.origin?.toString();
+  if (origin === undefined || isTrusted(settings, origin)) return headers;
+  if (URL.canParse(origin) && new URL(origin).host === headers.host) return headers;
+  const { cookie, authorization, ...others } = headers;
+  return others;
+}
+
+function isTrusted({ allowedOrigins = [] }: WebSocketSettings, origin: string): boolean {
   const site = normalize(origin);
-  return isLoopback(origin) || allowedOrigins.some((allowed) => allowed === "*" || normalize(allowed) === site);
+  return isLoopback(origin) || allowedOrigins.some((allowed) => normalize(allowed) === site);
 }
 
 export function describeRefusedOrigin(origin: string | undefined): string {

@@ -3,6 +3,11 @@ import type { WebSocketSettings } from "./settings.ts";
 import { listenWithUws } from "./uws-listener.ts";
 import { listenWithWs } from "./ws-listener.ts";
 
+export { allowsOrigin, describeRefusedOrigin, headersForLogin } from "./handshake.ts";
+export type { WebSocketSettings } from "./settings.ts";
+export { routeUpgrades } from "./upgrade-routes.ts";
+export { refuseUpgrade, upgraderFor } from "./ws-upgrade.ts";
+
 /** Opens a `ws://` or `wss://` listener. Rejects with a `ListenError`. */
 export function listenWebSocket(settings: WebSocketSettings): Promise<Listener> {
   return settings.engine === "uws" ? listenWithUws(settings) : listenWithWs(settings);

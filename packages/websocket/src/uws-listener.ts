@@ -14,7 +14,7 @@ import {
   toListenError,
   withoutIpv6Mapping,
 } from "@ferrymq/transport";
-import { allowsOrigin, chooseProtocol, describeRefusedOrigin } from "./handshake.ts";
+import { allowsOrigin, chooseProtocol, describeRefusedOrigin, headersForLogin } from "./handshake.ts";
 import { largestMessageBytes, NOT_A_WEBSOCKET } from "./limits.ts";
 import type { WebSocketSettings } from "./settings.ts";
 import { loadUws, type UwsApp, type UwsModule, type UwsRequest, type UwsResponse } from "./uws-module.ts";
@@ -140,7 +140,8 @@ class UwsListener implements Listener {
   #upgrade(response: UwsResponse, request: UwsRequest, context: unknown): void {
     const { protocols, maximumConnections = Infinity } = this.#settings;
     const address = withoutIpv6Mapping(formatAddress(Buffer.from(response.getRemoteAddress())));
-    const peer = { address, port: response.getRemotePort?.() ?? 0 };
+    const headers = headersForLogin(this.#settings, headersOf(request));
+    const peer = { address, port: response.getRemotePort?.() ?? 0, headers };
     const origin = request.getHeader("origin") || undefined;
     const refuse = (status: number, reason: string): void => {
       this.#pipeSettings.refusals.add(peer, reason);
@@ -165,6 +166,14 @@ class UwsListener implements Listener {
     pipe.onClose();
     if (this.#pipes.size === 0) this.#onLastClose?.();
   }
+}
+
+function headersOf(request: UwsRequest): Record<string, string> {
+  const headers = new Map<string, string>();
+  request.forEach((name, value) => {
+    headers.set(name, value);
+  });
+  return Object.fromEntries(headers);
 }
 
 function respond(response: UwsResponse, status: number, text: string): void {

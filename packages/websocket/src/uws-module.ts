@@ -16,6 +16,7 @@ export interface UwsSocket<Data = unknown> {
 export interface UwsRequest {
   /** Empty if there is none. */
   getHeader(lowerCaseName: string): string;
+  forEach(visit: (lowerCaseName: string, value: string) => void): void;
 }
 
 export interface UwsResponse {

@@ -1,4 +1,5 @@
 import type { Socket } from "node:net";
+import type { Peer } from "@ferrymq/commands";
 import type { Arrival, PipeSettings } from "@ferrymq/transport";
 import { WebSocket } from "ws";
 import { makeHeader, PONG } from "./framing.ts";
@@ -29,8 +30,14 @@ export class WsPipe extends MessagePipe {
   /** Nothing may be sent after a close frame. */
   #outputWasCut = false;
 
-  constructor(webSocket: DeferringWebSocket, arrival: Arrival, prefersText: boolean, settings: PipeSettings) {
-    super(arrival.peer, prefersText, settings);
+  constructor(
+    webSocket: DeferringWebSocket,
+    arrival: Arrival,
+    peer: Peer,
+    prefersText: boolean,
+    settings: PipeSettings,
+  ) {
+    super(peer, prefersText, settings);
     this.#webSocket = webSocket;
     this.#arrival = arrival;
     this.socket = arrival.socket;

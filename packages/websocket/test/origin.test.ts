@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { allowsOrigin } from "../src/handshake.ts";
+import { allowsOrigin, headersForLogin } from "../src/handshake.ts";
 
 const OPEN = {};
 const LOGINS = { requiresLogin: () => true };
@@ -28,4 +28,20 @@ test.each([
   [true, "https://example.com", { allowedOrigins: ["*"] }],
 ])("it is %s that origin %j may connect under %j", (allowed, origin, settings) => {
   expect(allowsOrigin(settings, origin, false)).toBe(allowed);
+});
+
+test.each([
+  [true, undefined, LOGINS],
+  [true, "http://localhost:3000", LOGINS],
+  [true, "https://mq.example.com", LOGINS],
+  [true, "https://app.example.com", LISTED],
+  [false, "https://mq.example.com:8443", LOGINS],
+  [false, "https://example.com", LOGINS],
+  [false, "null", LOGINS],
+  [false, "https://example.com", { allowedOrigins: ["*"] }],
+])("it is %s that a login from origin %j sees the browser's credentials under %j", (isSeen, origin, settings) => {
+  const others = { origin, host: "mq.example.com" };
+  const all = { ...others, cookie: "session=1", authorization: "Basic YTpi" };
+
+  expect(headersForLogin(settings, all)).toEqual(isSeen ? all : others);
 });

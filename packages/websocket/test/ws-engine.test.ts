@@ -48,7 +48,7 @@ test("a PROXY header in front of the handshake names the client", async () => {
     `Sec-WebSocket-Key: ${Buffer.alloc(16).toString("base64")}`,
   ];
   client.socket.write(`${lines.join("\r\n")}\r\n\r\n`);
-  expect((await session()).pipe.peer).toEqual({ address: "192.0.2.7", port: 40000 });
+  expect((await session()).pipe.peer).toEqual({ address: "192.0.2.7", port: 40000, headers: expect.any(Object) });
 });
 
 test("a client certificate reaches the adapter, but does not open the door to every page", async () => {
