@@ -15,7 +15,7 @@ const keepTypeDirectivesWorking = {
 
 // Everything is bundled: the installed package has no dependencies.
 export default {
-  entry: ["src/index.ts", "src/cli.ts", "src/config-thread.ts"],
+  entry: ["src/index.ts", "src/cli.ts", "src/config-thread.ts", "src/backup-thread.ts"],
   platform: "node",
   target: "node20.19",
   fixedExtension: false,

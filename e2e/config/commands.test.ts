@@ -60,7 +60,7 @@ test("KahaDB files stop the start, nothing is written, and --data names another 
 
   const { code, stderr } = await runFerrymq(["start", "--config", configFile], { cwd });
   expect(code).toBe(1);
-  expect(stderr).toMatch(/data\/kahadb holds ActiveMQ's KahaDB files.*Drain them.*--data DIR/);
+  expect(stderr).toMatch(/data\/kahadb holds ActiveMQ's KahaDB files.*store import --from-activemq.*--data DIR/);
   expect(fs.readdirSync(cwd, { recursive: true })).toEqual(before);
 
   const broker = await startBroker({ configFile });

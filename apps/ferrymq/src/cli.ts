@@ -1,6 +1,7 @@
 import { Command } from "commander";
 import { CommandError, ExitCode } from "./command-error.ts";
 import { backlogCommands } from "./commands/backlog.ts";
+import { backupCommand } from "./commands/backup.ts";
 import { controlCommands } from "./commands/control.ts";
 import { inspectCommands } from "./commands/inspect.ts";
 import { trafficCommands } from "./commands/traffic.ts";
@@ -10,7 +11,7 @@ import { VERSION } from "./version.ts";
 const EXIT_DEADLINE_MS = 2000;
 
 const REMOTE_COMMANDS = {
-  "Control a running broker:": controlCommands(),
+  "Control a running broker:": [...controlCommands(), backupCommand()],
   "Look into it:": inspectCommands(),
   "Work with messages:": [...trafficCommands(), ...backlogCommands()],
 };

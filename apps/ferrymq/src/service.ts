@@ -3,6 +3,7 @@ import type { Config } from "@ferrymq/config";
 import { Core } from "@ferrymq/core";
 import type { Term } from "@ferrymq/ha";
 import { systemClock } from "@ferrymq/transport";
+import { Backups } from "./backup/backups.ts";
 import { UNFINISHED_IMPORT } from "./backup/import.ts";
 import type { Stores } from "./broker-stores.ts";
 import { coreSettings } from "./core-settings.ts";
@@ -24,6 +25,7 @@ export class Service {
   readonly #term: Term;
   readonly #stores: Stores;
   readonly #logs: Logs;
+  readonly #backups: Backups;
   #setup: Setup;
   #core: Core | undefined;
   #networking: Networking | undefined;
@@ -34,6 +36,7 @@ export class Service {
     this.#stores = stores;
     this.#setup = setup;
     this.#logs = logs;
+    this.#backups = new Backups(term, stores.location);
     this.ended = new Promise((resolve) => {
       this.#end = resolve;
     });
@@ -41,8 +44,10 @@ export class Service {
   }
 
   /** Undefined until it has started. */
-  get serving(): { core: Core; network: NetworkInsight } | undefined {
-    return this.#core && this.#networking && { core: this.#core, network: this.#networking.insight };
+  get serving(): { core: Core; network: NetworkInsight; backups: Backups } | undefined {
+    return (
+      this.#core && this.#networking && { core: this.#core, network: this.#networking.insight, backups: this.#backups }
+    );
   }
 
   /** Call `stop` afterwards, even if this rejects. */
@@ -101,6 +106,7 @@ export class Service {
   async stop(onFailure: (error: Error) => void): Promise<void> {
     for (const { listener } of this.listeners) listener.stopAccepting();
     const leaving = this.#networking?.stop().catch(onFailure);
+    await this.#backups.stop();
     // The core goes first, so that each client is told why while its socket is still open.
     await this.#core?.stop().catch(onFailure);
     // A core closes its term, but the start may have failed before there was one.

@@ -2,8 +2,9 @@ import { RefusalError } from "@ferrymq/commands";
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import type { Context, Hono } from "hono";
 import { MAX_BODY_BYTES } from "./api/inputs.ts";
-import { API_PREFIX, ROUTES, type Route, type RouteName, STREAMS, type StreamName } from "./api/routes.ts";
+import { API_PREFIX, DOWNLOADS, ROUTES, type Route, type RouteName, STREAMS, type StreamName } from "./api/routes.ts";
 import { audited } from "./audit.ts";
+import { serveBackup } from "./backup-route.ts";
 import type { Env } from "./env.ts";
 import { badRequest } from "./errors.ts";
 import { EventStream } from "./event-stream.ts";
@@ -63,6 +64,12 @@ export function addApiRoutes(app: Hono<Env>, services: Services, streams: Set<Ev
       return RESPONSE_ALREADY_SENT;
     });
   }
+
+  app.post(API_PREFIX + DOWNLOADS.backup.path, async (context) => {
+    const call = await admit(context, services, "backup", DOWNLOADS.backup);
+    await serveBackup(await readInput(context, DOWNLOADS.backup), call);
+    return RESPONSE_ALREADY_SENT;
+  });
 }
 
 async function admit(context: Context<Env>, services: Services, name: string, { role }: Route): Promise<Call> {

@@ -1,6 +1,7 @@
 import type { Clock, Credentials, Gateway, Log, NetworkInsight, Peer, Principal } from "@ferrymq/commands";
 import type { Core } from "@ferrymq/core";
 import type { HaStatus, Role, Status } from "./api/models.ts";
+import type { Backup } from "./backup-download.ts";
 
 export type ManagedCore = Pick<Core, "brokerId" | "brokerName" | "operator" | "statistics">;
 
@@ -18,6 +19,7 @@ export interface Operators {
 export interface Serving {
   readonly core: ManagedCore;
   readonly network: NetworkInsight;
+  readonly backups: { begin(): Promise<Backup> };
 }
 
 /** What the application gives the management server. */

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { failure } from "./api/models.ts";
-import { API_PREFIX, ROUTES, type Route, STREAMS } from "./api/routes.ts";
+import { API_PREFIX, DOWNLOADS, ROUTES, type Route, STREAMS } from "./api/routes.ts";
 
 export function openApiDocument(version: string): object {
   const paths: Record<string, Record<string, object>> = {};
@@ -11,6 +11,7 @@ export function openApiDocument(version: string): object {
   };
   add(ROUTES, "application/json");
   add(STREAMS, "text/event-stream");
+  add(DOWNLOADS, "application/gzip");
   return {
     openapi: "3.1.0",
     info: { title: "FerryMQ management API", version },

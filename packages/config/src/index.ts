@@ -1,6 +1,6 @@
 export { completeConfig } from "./complete.ts";
 export { convertToYaml } from "./convert.ts";
-export { foreignStoreProblem } from "./foreign-store.ts";
+export { foreignStoreProblem, foreignStores, importMark } from "./foreign-store.ts";
 export { configJsonSchema } from "./json-schema.ts";
 export { addressUrl, type ListenerProtocol, takesLinks } from "./listener-uri.ts";
 export { configFromObject, type LoadedConfig, loadConfig, readConfigFile } from "./load.ts";
@@ -17,3 +17,4 @@ export type { AuthorizationConfig, UserConfig } from "./schema/security.ts";
 export { type Digests, digestOfChange, type Environment, Sources } from "./sources.ts";
 export { packConfig, unpackConfig } from "./transfer.ts";
 export { withoutSecrets } from "./without-secrets.ts";
+export { type ActiveMqStores, type KahaDbFolder, readActiveMqStores } from "./xml/activemq-stores.ts";

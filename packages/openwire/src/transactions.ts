@@ -203,7 +203,7 @@ function isXa(info: Wire<"transactionInfo">): boolean {
   return info.transactionId?.kind === "xaTransactionId";
 }
 
-function transactionIdOf(id: WireTransactionId): string {
+export function transactionIdOf(id: WireTransactionId): string {
   if (id.kind === "localTransactionId") return `local:${id.value}`;
   const parts = [id.globalId, id.branchQualifier];
   if (parts.some((part) => part !== null && part.length > MAX_XID_PART_BYTES)) {

@@ -1,6 +1,7 @@
 import { configFromObject } from "@ferrymq/config";
 import { Command, InvalidArgumentError } from "commander";
 import { tuneEngine } from "../engine-settings.ts";
+import { withImportCommand } from "../import-advice.ts";
 import { Logs } from "../logs.ts";
 import { type Overrides, withOverrides } from "../overrides.ts";
 import { Reloader } from "../reloader.ts";
@@ -72,5 +73,5 @@ async function start(options: StartOptions): Promise<void> {
   if (failure === undefined) logs.log.info({}, "FerryMQ has stopped");
   else if (await broker.firstReady) logs.log.error({ err: failure }, "FerryMQ has stopped on a fault");
   await logs.close();
-  if (failure !== undefined) throw failure;
+  if (failure !== undefined) throw withImportCommand(failure, options);
 }

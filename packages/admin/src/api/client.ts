@@ -1,6 +1,7 @@
 import type { Failure } from "./models.ts";
 import {
   API_PREFIX,
+  DOWNLOADS,
   type Input,
   type Output,
   ROUTES,
@@ -41,6 +42,10 @@ export class AdminClient {
     return (await response.json()) as Output<Name>;
   }
 
+  download(name: keyof typeof DOWNLOADS, input: object, signal?: AbortSignal): Promise<Response> {
+    return this.#request(DOWNLOADS[name], input, signal);
+  }
+
   /** Leaving the loop closes the stream. */
   async *stream<Name extends StreamName>(
     name: Name,
@@ -75,7 +80,7 @@ export class AdminClient {
     const body = method === "POST" ? JSON.stringify(input) : undefined;
     const response = await fetch(url, { method, headers, body, signal, redirect: "error" });
     const type = response.headers.get("content-type") ?? "";
-    if (response.ok && /^(application\/json|text\/event-stream)/.test(type)) return response;
+    if (response.ok && /^(application\/(json|gzip)|text\/event-stream)/.test(type)) return response;
     const text = await response.text();
     const failure: Partial<Failure> = type.startsWith("application/json") ? JSON.parse(text) : {};
     const message = type.startsWith("text/plain") ? text.trim() : `${this.url} does not answer as FerryMQ's admin port`;

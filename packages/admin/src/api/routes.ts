@@ -258,6 +258,11 @@ export const STREAMS = {
   trace: route("GET /trace", "viewer", "Each step of a destination's new messages", byDestination, models.traceEvent),
 } as const;
 
+/** These answer with a gzip file. */
+export const DOWNLOADS = {
+  backup: route("POST /backup", "admin", "One moment of the store, as an archive", nothing, z.file()),
+} as const;
+
 type All = typeof ROUTES & typeof STREAMS;
 
 export type RouteName = keyof typeof ROUTES;

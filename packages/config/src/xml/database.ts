@@ -24,7 +24,7 @@ const NO_DERBY =
 /** `jdbcPersistenceAdapter`, and the two elements that put a journal in front of it. */
 export function readJdbcAdapter(adapter: Element): Draft | undefined {
   const connection = readDataSourceOf(adapter, NO_DERBY);
-  adapter.note("differs", "FerryMQ makes tables of its own, and cannot read ActiveMQ's");
+  adapter.note("differs", "FerryMQ makes tables of its own, and reads ActiveMQ's only to import them");
   adapter.skip(...ADAPTER_TUNING);
   for (const name of ["useLock", "useDatabaseLock"]) {
     adapter.remark(name, "differs", "the lease is always taken", "true");

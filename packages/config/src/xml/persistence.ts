@@ -55,7 +55,10 @@ export function readPersistence(broker: Element): Draft {
 
 function readJournal(adapter: Element, fileLengthAttribute: string, defaultDirectory: string): Draft {
   const directory = resolve(adapter.text("directory") ?? defaultDirectory);
-  adapter.note("differs", `FerryMQ keeps its own journal in ${directory}, and cannot read ActiveMQ's files`);
+  adapter.note(
+    "differs",
+    `FerryMQ keeps its own journal in ${directory}, and reads ActiveMQ's files only to import them`,
+  );
   adapter.skip(...TUNING);
   for (const name of ["enableJournalDiskSyncs", "syncOnWrite", "syncOnTransaction", "sync"]) {
     adapter.remark(name, "differs", ALWAYS_SYNCS, "true");

@@ -62,8 +62,13 @@ export function decodePlainFrame(bytes: Buffer): Structure {
 }
 
 /** Reads the fields of one known layout, in the plain format. */
-export function decodeFields<Described extends Layout>(layout: Described, bytes: Buffer): Of<Described> {
-  return new StructureReader(new ByteReader(bytes), PLAIN_FORMAT, NO_CACHE).fields(layout);
+export function decodeFields<Described extends Layout>(
+  layout: Described,
+  bytes: Buffer,
+  version?: number,
+): Of<Described> {
+  const format = version === undefined ? PLAIN_FORMAT : { ...PLAIN_FORMAT, version };
+  return new StructureReader(new ByteReader(bytes), format, NO_CACHE).fields(layout);
 }
 
 /** Reads one frame. The tight and loose encodings differ in where their flags are, and in longs and strings. */
