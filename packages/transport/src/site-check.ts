@@ -1,5 +1,6 @@
 import type { IncomingMessage } from "node:http";
 import { isIP } from "node:net";
+import { isMadeUpByScript, parseUrl } from "./script-origin.ts";
 
 export interface SiteRules {
   /** In lower case, beside `localhost` and IP addresses. */
@@ -19,9 +20,6 @@ export type SiteVerdict =
   | { readonly kind: "refused"; readonly reason: string };
 
 const OWN: SiteVerdict = { kind: "own" };
-/** Scripts for ActiveMQ's Jolokia send one of these, because it refuses a request with no `Origin`. */
-const SCRIPT_ORIGINS = ["http://localhost", "http://127.0.0.1"];
-const LOOPBACK_NAMES = ["localhost", "127.0.0.1", "[::1]"];
 
 /** Keeps a web page that an operator happens to visit from reaching the broker through the operator's browser. */
 export function judgeSite(
@@ -51,17 +49,12 @@ export function judgeSite(
   if (source !== undefined && source.host === parseUrl(`${source.protocol}//${headers.host}`)?.host) return OWN;
   // A reverse proxy may have replaced the `Host` that the browser sent.
   if (site === "same-origin" && rules.allowedHosts.includes(source?.hostname ?? "")) return OWN;
-  // A browser always sends `Sec-Fetch-Site` to loopback, so this is no page.
-  if (site === undefined && LOOPBACK_NAMES.includes(hostName) && SCRIPT_ORIGINS.includes(origin)) return OWN;
+  if (isMadeUpByScript(origin, headers, rules.acceptsAnyHost(path))) return OWN;
   return refused(`it comes from ${JSON.stringify(source?.origin ?? origin)}, which is another site`);
 }
 
 function isKnownHost(name: string, { allowedHosts }: SiteRules): boolean {
   return name === "localhost" || isIP(name.replace(/^\[(.*)\]$/, "$1")) !== 0 || allowedHosts.includes(name);
-}
-
-function parseUrl(text: string): URL | undefined {
-  return URL.canParse(text) ? new URL(text) : undefined;
 }
 
 function refused(reason: string): SiteVerdict {
