@@ -1,4 +1,5 @@
 import { Destination } from "./destination.ts";
+import type { Value } from "./value.ts";
 
 /** When to deliver. Times are in milliseconds. */
 export interface Schedule {
@@ -12,6 +13,18 @@ export interface Schedule {
 /** Undefined if the sender gave no part of one. */
 export function scheduleIfAny(parts: Schedule): Schedule | undefined {
   return Object.values(parts).some((part) => part !== undefined) ? parts : undefined;
+}
+
+/** A schedule as the properties that ActiveMQ's clients write it in. */
+export function scheduleProperties({ delay, period, repeat, cron }: Schedule): [string, Value][] {
+  const properties: [string, Value][] = [];
+  if (delay !== undefined) properties.push(["AMQ_SCHEDULED_DELAY", { type: "long", value: BigInt(delay) }]);
+  if (period !== undefined) properties.push(["AMQ_SCHEDULED_PERIOD", { type: "long", value: BigInt(period) }]);
+  if (repeat !== undefined) {
+    properties.push(["AMQ_SCHEDULED_REPEAT", { type: "int", value: Math.min(repeat, 2 ** 31 - 1) }]);
+  }
+  if (cron !== undefined) properties.push(["AMQ_SCHEDULED_CRON", cron]);
+  return properties;
 }
 
 /** By broker id: how many clients had moved to that broker. */
