@@ -6,6 +6,7 @@ import { listenWithWs } from "./ws-listener.ts";
 export { allowsOrigin, describeRefusedOrigin, headersForLogin } from "./handshake.ts";
 export type { WebSocketSettings } from "./settings.ts";
 export { routeUpgrades } from "./upgrade-routes.ts";
+export { loadUws } from "./uws-module.ts";
 export { refuseUpgrade, upgraderFor } from "./ws-upgrade.ts";
 
 /** Opens a `ws://` or `wss://` listener. Rejects with a `ListenError`. */
