@@ -211,6 +211,9 @@ importers:
 
   packages/admin:
     dependencies:
+      '@ferrymq/auth':
+        specifier: workspace:*
+        version: link:../auth
       '@ferrymq/commands':
         specifier: workspace:*
         version: link:../commands
@@ -250,6 +253,15 @@ importers:
       '@ferrymq/commands':
         specifier: workspace:*
         version: link:../commands
+      jose:
+        specifier: 6.3.1
+        version: 6.3.1
+      ldapts:
+        specifier: 8.2.0
+        version: 8.2.0
+      zod:
+        specifier: 4.6.7
+        version: 4.6.7
 
   packages/broker-wire:
     dependencies:
@@ -1613,6 +1625,9 @@ packages:
   is-property@1.0.2:
     resolution: {integrity: sha512-Ks/IoX00TtClbGQr4TWXemAnktAQvYB7HzcCxDGqEZU6oCmb2INHuOoKxbtR+HFkmYWBKv/dOZtGRiAjDhj92g==}
 
+  jose@6.3.1:
+    resolution: {integrity: sha512-mk93iX+xGxYGLrE4ClUZQ7ejfBIr6BO8ZZJ0/sFHlMAA1lJJRkVTN1eOOf+OWHvX6d0yEAixxyPOE7P6oZhOEg==}
+
   joycon@3.1.1:
     resolution: {integrity: sha512-34wB/Y7MW7bzjKRjUKTa46I2Z7eV62Rkhva+KkopW7Qvv/OSWBqvkSY7vusOPrNuZcUG3tApvdVgNB8POj3SPw==}
     engines: {node: '>=10'}
@@ -1636,6 +1651,10 @@ packages:
   kleur@3.0.3:
     resolution: {integrity: sha512-eTIzlVOSUR+JxdDFepEYcBMtZ9Qqdef+rnzWdRZuMbOywu5tO2w2N7rqjoANZ5k9vywhL6Br1VRjUIgTQx4E8w==}
     engines: {node: '>=6'}
+
+  ldapts@8.2.0:
+    resolution: {integrity: sha512-XfKocadpoHc1kNgtbTBBhD+pSh1U9KVTzxcKwDS4ulFFyC7rJkLC3TwIfbQ4rt3my9KHz8qsw9qFXVjcPOGebw==}
+    engines: {node: '>=20'}
 
   light-my-request@6.8.4:
     resolution: {integrity: sha512-As7TK6TLedSWqXyRhISJw2BHXYFsxI7CzmuX2nyJYsh3S7GRoVg/zXpAMbl4SY3Masq8wE/Y0n7a5SSpiNqFAQ==}
@@ -2160,6 +2179,9 @@ packages:
   stompit@1.0.0:
     resolution: {integrity: sha512-He+ZV41LyCs4WNpMT9WFAuhQ6cUNhzfa+PsRlf7qxGIfMhDCUncnD9V7Cwvo8tzvpnwVyRB2BDG3R7I2Gbv4Ww==}
     engines: {node: '>=8.6.0'}
+
+  strict-event-emitter-types@2.0.0:
+    resolution: {integrity: sha512-Nk/brWYpD85WlOgzw5h173aci0Teyv8YdIAEtV+N88nDB0dLlazZyJMIsN6eo1/AR61l+p6CJTG1JIyFaoNEEA==}
 
   string_decoder@1.4.0:
     resolution: {integrity: sha512-r8azg21Y67ckRmeG0hHol5CeDXMs4ZFkFT6eXMO39hX7khvJcopBcYTCeWZ0rQXkMoPh8lVdbjmsOMGL8krxRQ==}
@@ -3422,6 +3444,8 @@ snapshots:
 
   is-property@1.0.2: {}
 
+  jose@6.3.1: {}
+
   joycon@3.1.1: {}
 
   jsesc@3.1.0: {}
@@ -3435,6 +3459,10 @@ snapshots:
   json5@2.2.3: {}
 
   kleur@3.0.3: {}
+
+  ldapts@8.2.0:
+    dependencies:
+      strict-event-emitter-types: 2.0.0
 
   light-my-request@6.8.4:
     dependencies:
@@ -3977,6 +4005,8 @@ snapshots:
   stompit@1.0.0:
     dependencies:
       qs: 6.9.9
+
+  strict-event-emitter-types@2.0.0: {}
 
   string_decoder@1.4.0:
     dependencies:

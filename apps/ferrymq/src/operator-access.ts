@@ -1,5 +1,14 @@
 import type { Operators, Role } from "@ferrymq/admin";
-import { isLoopback, LoginMemory, SAMPLE_PASSWORDS, UserAuthenticator } from "@ferrymq/auth";
+import {
+  BanManagement,
+  isLoopback,
+  LoginMemory,
+  type LoginStore,
+  SAMPLE_PASSWORDS,
+  UserAuthenticator,
+  UserDirectory,
+  UserManagement,
+} from "@ferrymq/auth";
 import {
   type Authenticator,
   type Authorizer,
@@ -11,14 +20,19 @@ import {
   RefusalError,
 } from "@ferrymq/commands";
 import { type AdminConfig, type Config, ConfigError, type UserConfig } from "@ferrymq/config";
-import { asksForLogins, type Guards, hasSamplePassword, type SecurityHooks } from "./security.ts";
+import { SOURCE_NAMES } from "./logins/sources.ts";
+import { asksForLogins, type Guards, hasSamplePassword, type Security, type SecurityHooks } from "./security.ts";
 
-type Login = (credentials: Credentials, peer: Peer, clients: Authenticator) => Principal | Promise<Principal>;
+type Answer = Principal | Promise<Principal>;
+type Login = (credentials: Credentials, peer: Peer, asClient: () => Answer) => Answer;
 
 /** Who may use the admin port, and as whom its connections to the core log in. */
 export class OperatorAccess implements Operators {
-  loginRequired = true;
+  readonly users: UserManagement;
+  readonly bans: BanManagement;
+  acceptsTokens = false;
   readonly #memory: LoginMemory;
+  readonly #security: Security;
   readonly #hooks: SecurityHooks;
   /** How each of this port's connections to the core logs in. The key is its peer, which the authenticator is given. */
   readonly #logins = new WeakMap<Peer, Login>();
@@ -26,30 +40,52 @@ export class OperatorAccess implements Operators {
   readonly #trusted = new WeakMap<Principal, () => boolean>();
   #admin: AdminConfig | undefined;
   #authenticator: Authenticator | undefined;
+  #listedUsers: UserDirectory[] = [];
+  #isLoginConfigured = true;
 
-  constructor(clock: Clock, hooks: SecurityHooks) {
+  constructor(clock: Clock, security: Security, hooks: SecurityHooks) {
     this.#memory = new LoginMemory(clock);
+    this.#security = security;
     this.#hooks = hooks;
+    const host = { clock, records: security.records, store: () => this.#store() };
+    this.bans = new BanManagement(host);
+    this.users = new UserManagement({
+      ...host,
+      hash: (password) => security.hashPassword(password),
+      isListed: (name) => this.#listedUsers.some((users) => users.named(name) !== undefined),
+      checkKeepsAccess: (groups) => this.#checkKeepsAccess(groups),
+    });
+  }
+
+  get loginRequired(): boolean {
+    return this.#isLoginConfigured || this.#security.records.hasHadUsers;
   }
 
   /** Call `checkAdminExposure` first. */
-  configure(config: Config): void {
+  configure(config: Config, hooks = this.#hooks): void {
     const { admin } = config;
     this.#admin = admin;
     if (admin === undefined) return;
     const isExposed = !isLoopback(admin.host);
     // Where clients must log in, an open console would be a way around that.
-    this.loginRequired = admin.loginRequired || isExposed || hasOwnUsers(admin) || asksForLogins(config, this.#hooks);
-    const refusesSamplePasswords = (peer: Peer): boolean => isExposed || !isLoopback(peer.address);
+    this.#isLoginConfigured = admin.loginRequired || isExposed || hasOwnUsers(admin) || asksForLogins(config, hooks);
+    this.#listedUsers = [config.authentication.users, admin.users].map((users) => UserDirectory.of(users));
+    const sources = this.#security.sources.rulesFor(config, "operators");
+    this.acceptsTokens = sources.tokens !== undefined;
     this.#authenticator = new UserAuthenticator(
-      { users: usersOf(config, admin), refusesSamplePasswords },
+      {
+        ...sources,
+        users: usersOf(config, admin),
+        storedUsers: this.#security.records.users,
+        refusesSamplePasswords: (peer) => isExposed || !isLoopback(peer.address),
+      },
       this.#memory,
     );
   }
 
   async authenticate(credentials: Credentials, peer: Peer): Promise<Principal> {
     if (this.#authenticator === undefined) throw new RefusalError("unavailable", "The admin port is closed");
-    return this.#authenticator.authenticate(credentials, peer);
+    return this.#authenticator.authenticate(credentials, peer, { protocol: "admin" });
   }
 
   roleOf(principal: Principal): Role | undefined {
@@ -61,10 +97,13 @@ export class OperatorAccess implements Operators {
   extend(guards: Guards): Guards {
     const { authenticator: clients, authorizer: rules } = guards;
     const authenticator: Authenticator = {
-      authenticate: (credentials, peer) => {
-        const login = this.#logins.get(peer);
-        return login === undefined ? clients.authenticate(credentials, peer) : login(credentials, peer, clients);
+      authenticate: (credentials, peer, context) => {
+        const asClient = (): Answer => clients.authenticate(credentials, peer, context);
+        return this.#logins.get(peer)?.(credentials, peer, asClient) ?? asClient();
       },
+      // Bans and limits are for clients. An operator must be able to work while they are in force.
+      admit: (principal, ...client) =>
+        this.#trusted.has(principal) ? undefined : clients.admit?.(principal, ...client),
       refresh: (principal) => {
         const holds = this.#trusted.get(principal);
         if (holds === undefined) return clients.refresh(principal);
@@ -75,7 +114,8 @@ export class OperatorAccess implements Operators {
       allows: (principal, ...request) => this.#trusted.has(principal) || rules.allows(principal, ...request),
       allowsClientId: (principal, clientId) => rules.allowsClientId(principal, clientId),
     };
-    return { ...guards, authenticator, authorizer };
+    // Not a copy, since some of the guards' fields are getters.
+    return Object.assign(guards, { authenticator, authorizer });
   }
 
   /** For what the management API does in the name of an operator whose role it has checked. */
@@ -86,7 +126,7 @@ export class OperatorAccess implements Operators {
 
   /** For REST on the admin port, which takes an admin's login or a client's, but is never more open than the port. */
   restGateway(gateway: Gateway): Gateway {
-    return this.#loggingIn(gateway, async (credentials, peer, clients) => {
+    return this.#loggingIn(gateway, async (credentials, peer, asClient) => {
       const admin = this.#admin;
       const own = admin?.users.find(({ username }) => username === credentials.userName);
       if (admin !== undefined && own !== undefined && roleFor(own.groups, admin) === "admin") {
@@ -96,7 +136,7 @@ export class OperatorAccess implements Operators {
       if (!isLoopback(admin?.host ?? "") && SAMPLE_PASSWORDS.has(credentials.password ?? "")) {
         throw new RefusalError("bad-credentials", "ActiveMQ's sample passwords are refused off loopback");
       }
-      const principal = await clients.authenticate(credentials, peer);
+      const principal = await asClient();
       if (!principal.anonymous || !this.loginRequired) return principal;
       throw new RefusalError("bad-credentials", "REST on this port needs the login of an admin or of a messaging user");
     });
@@ -105,6 +145,19 @@ export class OperatorAccess implements Operators {
   /** Refuses the delayed logins, so that none holds up a stop. */
   close(): void {
     this.#memory.close();
+  }
+
+  #store(): LoginStore {
+    const { store } = this.#security;
+    if (store === undefined) throw new RefusalError("unavailable", "Only the master has users and bans");
+    return store;
+  }
+
+  #checkKeepsAccess(groups: readonly string[]): void {
+    const admin = this.#admin;
+    if (admin === undefined || this.loginRequired || roleFor(groups, admin) === "admin") return;
+    const advice = `Add an operator first: ferrymq users add NAME --groups ${admin.adminGroups[0]}`;
+    throw new RefusalError("invalid-command", `The first user turns logins on, for the admin port too. ${advice}`);
   }
 
   #trust(principal: Principal, holds: () => boolean): Principal {
@@ -129,6 +182,7 @@ export class OperatorAccess implements Operators {
 export function adminExposureProblem(config: Config): string | undefined {
   const { admin } = config;
   if (admin === undefined || isLoopback(admin.host)) return undefined;
+  if (SOURCE_NAMES.some((name) => config.authentication[name]?.operators)) return undefined;
   const exposure = `The admin port is on ${admin.host}, where other machines can reach it`;
   const operators = usersOf(config, admin).filter((user) => user.password && roleFor(user.groups, admin));
   if (operators.length === 0) {

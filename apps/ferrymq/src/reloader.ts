@@ -100,8 +100,9 @@ export class Reloader {
     const { broker, logs } = this.#running;
     try {
       const loaded = await this.#readInThread();
-      if (this.#running === undefined) return;
       const config = withOverrides(loaded.config, this.#overrides);
+      await broker.prepare(config);
+      if (this.#running === undefined) return;
       broker.reconfigure(config);
       this.#loaded = loaded;
       this.logFindings(logs.log);

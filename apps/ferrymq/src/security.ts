@@ -1,104 +1,146 @@
 import {
-  type AuthenticateHook,
+  type AccessRules,
+  Admissions,
   anonymousAuthenticator,
+  DirectoryPermissions,
   isLoopback,
   LoginMemory,
+  LoginRecords,
+  type LoginStore,
+  newStopController,
+  RateLimits,
   RuleAuthorizer,
   SAMPLE_PASSWORDS,
+  type SourceContext,
   UserAuthenticator,
 } from "@ferrymq/auth";
-import {
-  type Authenticator,
-  type Authorizer,
-  type Clock,
-  type DestinationKind,
-  type Log,
-  type Permission,
-  RefusalError,
-} from "@ferrymq/commands";
-import {
-  type AuthorizationConfig,
-  type Config,
-  ConfigError,
-  type ListenerConfig,
-  type UserConfig,
-} from "@ferrymq/config";
+import { type Authenticator, type Authorizer, type Clock, type Log, RefusalError } from "@ferrymq/commands";
+import { type Config, ConfigError, type ListenerConfig, type UserConfig } from "@ferrymq/config";
+import { containedAuthenticate, type SecurityHooks, withAuthorizeHook } from "./logins/hooks.ts";
+import { LoginSources, SOURCE_NAMES, withAuthorities } from "./logins/sources.ts";
 
-export interface AccessRequest {
-  readonly user: string;
-  readonly groups: readonly string[];
-  /** The client did not log in. */
-  readonly anonymous: boolean;
-  readonly clientId: string | undefined;
-  readonly permission: Permission;
-  /** Such as `queue://orders.eu`; for a consumer, first its pattern and then each destination that this reaches. */
-  readonly destination: string;
-  readonly kind: DestinationKind;
-  /** Such as `["orders", "eu"]`, on every protocol. A level may hold any text, dots included. A wildcard is `null`. */
-  readonly levels: readonly (string | null)[];
-}
-
-/** What a program that embeds the broker may decide for itself. */
-export interface SecurityHooks {
-  readonly authenticate?: AuthenticateHook;
-  /** `undefined` leaves it to the configuration. The broker remembers answers until the next reload. */
-  readonly authorize?: (request: AccessRequest) => boolean | undefined;
-}
+export type { Identity, LoginClient } from "@ferrymq/auth";
+export type { AccessRequest, SecurityHooks } from "./logins/hooks.ts";
 
 export interface Guards {
   readonly authenticator: Authenticator;
   readonly authorizer: Authorizer | undefined;
-  /** Nobody gets in without proving who they are. */
+  /** Nobody gets in without proving who they are. Like the next, it may change when a user is added to the store. */
   readonly requiresLogin: boolean;
   /** Logins are checked, even if a client may also come without one. */
   readonly hasLogins: boolean;
+  restoreLoginRecord(name: string, value: string): void;
 }
 
-/** One for each broker: it remembers proven passwords and failed logins from one configuration to the next. */
+/** One for each broker. It keeps what outlasts a configuration: proven passwords, counts, caches and stored users. */
 export class Security {
+  readonly records: LoginRecords;
+  readonly sources: LoginSources;
+  /** Undefined on a standby. */
+  store: LoginStore | undefined;
+  readonly #stop = newStopController();
+  readonly #context: SourceContext;
   readonly #memory: LoginMemory;
-  readonly #log: Log;
+  readonly #admissions: Admissions;
+  readonly #directory: DirectoryPermissions;
   readonly #hooks: SecurityHooks;
 
   constructor(clock: Clock, log: Log, hooks: SecurityHooks = {}) {
+    this.#context = { clock, log, stop: this.#stop.signal };
     this.#memory = new LoginMemory(clock);
-    this.#log = log;
     this.#hooks = hooks;
+    this.records = new LoginRecords(clock);
+    this.sources = new LoginSources(this.#context);
+    this.#admissions = new Admissions(clock, this.records.bans);
+    this.#directory = new DirectoryPermissions(this.#context, () => void this.#recheck(undefined));
   }
 
-  /** Throws a `ConfigError` if a listener would be open to the network with no login. */
-  guardsFor(config: Config): Guards {
-    const refusal = exposureProblem(config, this.#hooks);
+  /** Resolves once the first configuration's permissions are known. Without them, subscriptions would miss messages. */
+  get ready(): Promise<void> {
+    return this.#directory.ready;
+  }
+
+  /** Optional, before a reload. Rejects if the new configuration names permissions in LDAP that cannot be read. */
+  prepare(config: Config): Promise<void> {
+    return this.#directory.prepare(withAuthorities(config.authorization?.ldap));
+  }
+
+  /** Changes nothing. Throws a `ConfigError` if a listener would be open to the network with no login. */
+  guardsFor(config: Config, hooks = this.#hooks): Guards {
+    const refusal = exposureProblem(config, hooks);
     if (refusal !== undefined) throw new ConfigError([{ message: refusal }]);
     const users = exposedListener(config) === undefined ? [] : usersWithSamplePasswords(config);
     if (users.length > 0) {
-      this.#log.warn({ users }, "These users cannot log in: ActiveMQ's sample passwords are refused off loopback");
+      const message = "These users cannot log in: ActiveMQ's sample passwords are refused off loopback";
+      this.#context.log.warn({ users }, message);
     }
-    const hasLogins = asksForLogins(config, this.#hooks);
-    const requiresLogin = hasLogins && !config.allowAnonymous;
+    const isAskedFor = asksForLogins(config, hooks);
+    const hasLogins = (): boolean => isAskedFor || this.records.hasHadUsers;
+    const chain = this.#chainFor(config, hooks);
+    const open = anonymousAuthenticator(anonymousIdentity(config));
+    const logins: Authenticator = {
+      authenticate: (...login) => (hasLogins() ? chain : open).authenticate(...login),
+      refresh: (principal) => (hasLogins() ? chain : open).refresh(principal),
+    };
     return {
-      authenticator: this.#authenticator(config),
-      authorizer: this.#authorizer(config),
-      requiresLogin,
-      hasLogins,
+      authenticator: this.#admissions.guard(logins, new RateLimits(config.rateLimits)),
+      authorizer: this.#authorizerFor(config, hooks, (name) => chain.ownUser(name) !== undefined),
+      get requiresLogin(): boolean {
+        return hasLogins() && !config.allowAnonymous;
+      },
+      get hasLogins(): boolean {
+        return hasLogins();
+      },
+      restoreLoginRecord: (name, value) => this.records.restore(name, value),
     };
   }
 
+  /** The configuration is in force from now on. */
+  apply(config: Config): void {
+    this.#directory.follow(withAuthorities(config.authorization?.ldap));
+  }
+
+  /** Forgets the cached logins and permissions of one user, or of all. Resolves once open connections are checked. */
+  invalidate(user: string | undefined): Promise<void> {
+    this.sources.invalidate(user);
+    return this.#recheck(user);
+  }
+
+  /** This broker is no longer master. */
+  leaveStore(): void {
+    this.store = undefined;
+    this.records.forget();
+  }
+
+  hashPassword(password: string): Promise<string> {
+    return this.#memory.passwords.hash(password);
+  }
+
   close(): void {
+    this.#stop.abort(new Error("the broker is stopping"));
     this.#memory.close();
   }
 
-  #authenticator(config: Config): Authenticator {
-    const { users, commonNameGroups, anonymousUser, anonymousGroup } = config.authentication;
-    const anonymous = { name: anonymousUser, groups: [anonymousGroup] };
-    if (!asksForLogins(config, this.#hooks)) return anonymousAuthenticator(anonymous);
+  async #recheck(user: string | undefined): Promise<void> {
+    try {
+      await this.store?.recheckLogins(user);
+    } catch (error) {
+      // The core is stopping, so it has nothing left to check.
+      if (!(error instanceof RefusalError)) throw error;
+    }
+  }
+
+  #chainFor(config: Config, { authenticate }: SecurityHooks): UserAuthenticator {
+    const { users, commonNameGroups } = config.authentication;
     const isExposed = exposedListener(config) !== undefined;
     return new UserAuthenticator(
       {
+        hook: authenticate && containedAuthenticate(authenticate, this.#context),
+        ...this.sources.rulesFor(config, "clients"),
         users,
+        storedUsers: this.records.users,
         commonNameGroups,
-        anonymous: config.allowAnonymous ? anonymous : undefined,
-        hook: this.#hooks.authenticate && this.#contained(this.#hooks.authenticate),
+        anonymous: config.allowAnonymous ? anonymousIdentity(config) : undefined,
         // A load balancer can bring a remote peer to a listener on loopback.
         refusesSamplePasswords: (peer) => isExposed || !isLoopback(peer.address),
       },
@@ -106,55 +148,34 @@ export class Security {
     );
   }
 
-  /** An error of the hook goes to the log, and is not sent to the client. */
-  #contained(hook: AuthenticateHook): AuthenticateHook {
-    return async (credentials, peer) => {
-      try {
-        return await hook(credentials, peer);
-      } catch (error) {
-        this.#log.error({ err: error }, "The authenticate hook failed");
-        throw new RefusalError("unavailable", "The broker cannot check logins now");
-      }
+  #authorizerFor(config: Config, hooks: SecurityHooks, isOwnUser: AccessRules["isOwnUser"]): Authorizer | undefined {
+    const { authorization } = config;
+    // An `authenticate` hook may give a client permissions of its own.
+    if ((authorization ?? hooks.authorize ?? hooks.authenticate) === undefined) return undefined;
+    const listed: AccessRules = {
+      entries: authorization?.entries.map((entry) => ({ ...entry, patterns: entry.queue ?? entry.topic ?? [] })),
+      tempDestinations: authorization?.tempDestinations && [authorization.tempDestinations],
+      clientIds: authorization?.clientIds ?? [],
+      isOwnUser,
     };
-  }
-
-  #authorizer(config: Config): Authorizer | undefined {
-    const rules = config.authorization && ruleAuthorizer(config.authorization);
-    const { authorize } = this.#hooks;
-    if (authorize === undefined) return rules;
-    return {
-      allowsClientId: (principal, clientId) => rules?.allowsClientId(principal, clientId) ?? true,
-      allows: (principal, clientId, permission, destination) => {
-        const { name: user, groups, anonymous } = principal;
-        const levels = destination.levels.map((level) => (typeof level === "string" ? level : null));
-        const asked = { destination: destination.key, kind: destination.kind, levels };
-        try {
-          const answer = authorize({ user, groups, anonymous, clientId, permission, ...asked });
-          // Compared with `true`, so that a promise from an async hook does not pass for a yes.
-          if (answer !== undefined) return answer === true;
-        } catch (error) {
-          this.#log.error({ err: error }, "The authorize hook failed");
-          return false;
-        }
-        return rules?.allows(principal, clientId, permission, destination) ?? true;
-      },
-    };
+    const rules = authorization?.ldap === undefined ? new RuleAuthorizer(listed) : this.#directory.addedTo(listed);
+    return withAuthorizeHook(rules, hooks, this.#context.log);
   }
 }
 
-function ruleAuthorizer(authorization: AuthorizationConfig): Authorizer {
-  const entries = authorization.entries.map((entry) => ({ ...entry, patterns: entry.queue ?? entry.topic ?? [] }));
-  return new RuleAuthorizer({ ...authorization, entries });
+function anonymousIdentity({ authentication }: Config): { name: string; groups: string[] } {
+  return { name: authentication.anonymousUser, groups: [authentication.anonymousGroup] };
 }
 
 /** A users file counts even while it is empty: deleting its last line must not open the broker to everyone. */
-export function asksForLogins({ authentication }: Config, hooks: SecurityHooks): boolean {
-  const { required, users, usersFile, certificateUsersFile, commonNameGroups } = authentication;
-  return (
-    required ||
-    users.length > 0 ||
-    [usersFile, certificateUsersFile, commonNameGroups, hooks.authenticate].some(Boolean)
-  );
+export function asksForLogins(config: Config, hooks: SecurityHooks): boolean {
+  const { required, users, usersFile, certificateUsersFile } = config.authentication;
+  return required || users.length > 0 || Boolean(usersFile ?? certificateUsersFile) || admitsUnlisted(config, hooks);
+}
+
+function admitsUnlisted({ authentication }: Config, hooks: SecurityHooks): boolean {
+  const sources = SOURCE_NAMES.map((name) => authentication[name]);
+  return [...sources, authentication.commonNameGroups, hooks.authenticate].some(Boolean);
 }
 
 function exposedListener(config: Config): ListenerConfig | undefined {
@@ -175,10 +196,10 @@ export function exposureProblem(config: Config, hooks: SecurityHooks = {}): stri
   if (listener === undefined || config.allowAnonymous) return undefined;
   const exposure = `Listener "${listener.name}" is on ${listener.host}, where other machines can reach it`;
   if (!asksForLogins(config, hooks)) {
-    return `${exposure}, and there are no users. Add users (see "ferrymq passwd"), listen on 127.0.0.1, or let anyone in with --allow-anonymous`;
+    return `${exposure}, and there are no users. Add users (see "ferrymq passwd"; those of "ferrymq users" need authentication.required), listen on 127.0.0.1, or let anyone in with --allow-anonymous`;
   }
-  const { users, commonNameGroups } = config.authentication;
+  const { users } = config.authentication;
   const samples = usersWithSamplePasswords(config);
-  if (samples.length === 0 || samples.length < users.length || commonNameGroups || hooks.authenticate) return undefined;
+  if (samples.length === 0 || samples.length < users.length || admitsUnlisted(config, hooks)) return undefined;
   return `${exposure}, and every user (${samples.join(", ")}) has one of ActiveMQ's sample passwords. Change them (see "ferrymq passwd"), or listen on 127.0.0.1`;
 }

@@ -9,13 +9,16 @@ import type { AdminHost } from "./host.ts";
 
 const SESSION_MS = 12 * 60 * 60_000;
 const MAX_SESSIONS = 1000;
-const COOKIE_PATH = "/api/v1";
+/** With no path, a cookie goes back to the folder of the request that set it, whatever prefix a proxy has added. */
+const ANY_PREFIX = { path: undefined };
 
 export interface Caller {
   readonly user: string;
   readonly peer: Peer;
   /** Looked up on each call, so that a reload or a logout also ends open streams. */
   role(): Role | undefined;
+  /** Why a login that the caller had no longer holds, as a sentence. */
+  whyEnded(): string | undefined;
 }
 
 interface CookieSession {
@@ -23,7 +26,7 @@ interface CookieSession {
   readonly expiresAt: number;
 }
 
-/** Tells who is calling: from Basic credentials, or from the cookie that the console gets for them. */
+/** Tells who is calling: from Basic credentials or a bearer token, or from the cookie that the console gets for them. */
 export class Logins {
   readonly #host: AdminHost;
   /** The oldest comes first. */
@@ -37,12 +40,16 @@ export class Logins {
   async identify(context: Context<Env>): Promise<Caller> {
     const { operators } = this.#host;
     const { peer } = context.env;
+    const byCookie = this.#byCookie(getCookie(context, cookieName(context)) ?? "", peer);
+    if (!operators.loginRequired) return byCookie;
     const basic = basicCredentials(context.req.raw);
-    if (operators.loginRequired && basic !== undefined) {
-      const principal = await this.#authenticate({ userName: basic.username, password: basic.password }, peer);
-      return { user: principal.name, peer, role: () => operators.roleOf(principal) };
-    }
-    return this.#byToken(getCookie(context, cookieName(context)) ?? "", peer);
+    // A proxy in front of the console may add a bearer header of its own, which must not spoil a login by cookie.
+    const takesBearer = operators.acceptsTokens && byCookie.role() === undefined;
+    const token = takesBearer ? context.req.header("authorization")?.match(/^bearer +(.+)$/i)?.[1] : undefined;
+    if (basic === undefined && token === undefined) return byCookie;
+    const principal = await this.#authenticate({ userName: basic?.username, password: basic?.password ?? token }, peer);
+    const role = (): Role | undefined => operators.roleOf(principal);
+    return { user: principal.name, peer, role, whyEnded: () => this.#whyEnded(principal) };
   }
 
   /** Rejects unless the caller has this role, or a higher one. */
@@ -64,26 +71,26 @@ export class Logins {
 
   async logIn(context: Context<Env>, credentials: Credentials): Promise<Caller> {
     const { peer, incoming } = context.env;
-    if (!this.#host.operators.loginRequired) return this.#byToken("", peer);
+    if (!this.#host.operators.loginRequired) return this.#byCookie("", peer);
     const principal = await this.#authenticate(credentials, peer);
     const token = randomBytes(32).toString("base64url");
     this.#sessions.set(token, { principal, expiresAt: this.#host.clock.monotonic() + SESSION_MS });
     const [oldest] = this.#sessions.keys();
     if (this.#sessions.size > MAX_SESSIONS) this.#sessions.delete(oldest);
     const secure = "encrypted" in incoming.socket || context.req.header("origin")?.startsWith("https:");
-    setCookie(context, cookieName(context), token, { path: COOKIE_PATH, httpOnly: true, sameSite: "Strict", secure });
+    setCookie(context, cookieName(context), token, { ...ANY_PREFIX, httpOnly: true, sameSite: "Strict", secure });
     this.#host.audit.info(
       { event: "login", user: principal.name, protocol: "admin", address: peer.address },
       "Logged in",
     );
-    return this.#byToken(token, peer);
+    return this.#byCookie(token, peer);
   }
 
   logOut(context: Context<Env>): void {
-    this.#sessions.delete(deleteCookie(context, cookieName(context), { path: COOKIE_PATH }) ?? "");
+    this.#sessions.delete(deleteCookie(context, cookieName(context), ANY_PREFIX) ?? "");
   }
 
-  #byToken(token: string, peer: Peer): Caller {
+  #byCookie(token: string, peer: Peer): Caller {
     const { clock, operators } = this.#host;
     const role = (): Role | undefined => {
       if (!operators.loginRequired) return "admin";
@@ -92,7 +99,20 @@ export class Logins {
         ? operators.roleOf(session.principal)
         : undefined;
     };
-    return { user: this.#sessions.get(token)?.principal.name ?? "anonymous", peer, role };
+    const whyEnded = (): string | undefined => {
+      if (token === "" || role() !== undefined) return undefined;
+      const session = this.#sessions.get(token);
+      if (session === undefined) return "The broker has restarted, or this login was ended elsewhere";
+      return session.expiresAt > clock.monotonic() ? this.#whyEnded(session.principal) : "A login lasts 12 hours";
+    };
+    return { user: this.#sessions.get(token)?.principal.name ?? "anonymous", peer, role, whyEnded };
+  }
+
+  #whyEnded(principal: Principal): string | undefined {
+    const { clock, operators } = this.#host;
+    if (operators.roleOf(principal) !== undefined) return undefined;
+    const hasExpired = (principal.expiresAt ?? Infinity) <= clock.now();
+    return hasExpired ? "The token has expired" : "The user was removed, has a new password, or no longer has a role";
   }
 
   async #authenticate(credentials: Credentials, peer: Peer): Promise<Principal> {

@@ -1,4 +1,5 @@
 import { type Clock, RefusalError, type Timer } from "@ferrymq/commands";
+import { RecentMap } from "./recent-map.ts";
 
 const FREE_FAILURES_PER_USER = 3;
 const FREE_FAILURES_PER_ADDRESS = 100;
@@ -22,7 +23,7 @@ interface FailureRecord {
  */
 export class LoginThrottle {
   readonly #clock: Clock;
-  readonly #records = new Map<string, FailureRecord>();
+  readonly #records = new RecentMap<FailureRecord>(MAX_RECORDS);
   readonly #waits = new Map<Timer, (error: RefusalError) => void>();
 
   constructor(clock: Clock) {
@@ -73,12 +74,7 @@ export class LoginThrottle {
     const record = this.#recent(key) ?? { failures: 0, lastFailureAt: 0, nextAttemptAt: 0 };
     record.failures++;
     record.lastFailureAt = this.#clock.monotonic();
-    this.#records.delete(key);
     this.#records.set(key, record);
-    for (const oldest of this.#records.keys()) {
-      if (this.#records.size <= MAX_RECORDS) break;
-      this.#records.delete(oldest);
-    }
     return record.failures;
   }
 

@@ -1,11 +1,7 @@
-import { BlockList, isIP } from "node:net";
+import { isInSubnets, subnetList } from "./limits/addresses.ts";
 
-const LOOPBACK = new BlockList();
-LOOPBACK.addSubnet("127.0.0.0", 8, "ipv4");
-LOOPBACK.addAddress("::1", "ipv6");
+const LOOPBACK = subnetList(["127.0.0.0/8", "::1"]);
 
 export function isLoopback(host: string): boolean {
-  const family = isIP(host);
-  if (family === 0) return host.toLowerCase() === "localhost";
-  return LOOPBACK.check(host, family === 4 ? "ipv4" : "ipv6");
+  return host.toLowerCase() === "localhost" || isInSubnets(host, LOOPBACK);
 }

@@ -1,14 +1,22 @@
 import { createHmac, randomBytes, timingSafeEqual } from "node:crypto";
+import { availableParallelism } from "node:os";
 import type { RefusalError } from "@ferrymq/commands";
-import { HashQueue } from "./hash-queue.ts";
-import { looksHashed, matchesHash } from "./password-hash.ts";
+import { LoginQueue } from "./login-queue.ts";
+import { hashPassword, looksHashed, matchesHash } from "./password-hash.ts";
+import { RecentMap } from "./recent-map.ts";
+
+/** At the default cost, the last in line is still served before a client gives up on its login. */
+export const MAX_WAITING_HASHES = 512;
+/** Node's pool has four threads, which also sync the journal, and the event loop needs a core of its own. */
+const HASHING_THREADS = availableParallelism() > 2 ? 2 : 1;
+const MAX_PROVEN_PASSWORDS = 1_000_000;
 
 /** Compares passwords in constant time, and pays for a hash only once for each right password. */
 export class PasswordChecker {
   readonly #key = randomBytes(32);
-  readonly #queue = new HashQueue();
-  /** By stored hash: a keyed digest of the password that matched it. So there is at most one entry a user. */
-  readonly #proven = new Map<string, Buffer>();
+  readonly #queue = new LoginQueue(HASHING_THREADS, MAX_WAITING_HASHES);
+  /** By stored hash: a keyed digest of the password that matched it. */
+  readonly #proven = new RecentMap<Buffer>(MAX_PROVEN_PASSWORDS);
   /** A fleet that shares one login shares one computation too. */
   readonly #underWay = new Map<string, Promise<boolean>>();
 
@@ -32,14 +40,17 @@ export class PasswordChecker {
     return outcome;
   }
 
+  /** New passwords wait in the same queue as logins, as if they all came from one address. */
+  hash(password: string): Promise<string> {
+    return this.#queue.add("new passwords", () => hashPassword(password));
+  }
+
   refuseWaiting(error: RefusalError): void {
     this.#queue.refuseWaiting(error);
   }
 
-  forgetAllBut(hashes: ReadonlySet<string>): void {
-    for (const hash of this.#proven.keys()) {
-      if (!hashes.has(hash)) this.#proven.delete(hash);
-    }
+  forgetAllBut(isInUse: (hash: string) => boolean): void {
+    this.#proven.deleteIf((_digest, hash) => !isInUse(hash));
   }
 
   #digest(password: string): Buffer {

@@ -21,6 +21,11 @@ export function isWellFormedHash(hash: string): boolean {
   return cost >= MIN_COST && cost <= MAX_COST;
 }
 
+/** A hash that no password matches, and that takes as long to check as this one. */
+export function decoyFor(hash: string): string {
+  return hash.replace(/[^:]+$/, (key) => "A".repeat(key.length));
+}
+
 export async function hashPassword(password: string, cost = DEFAULT_COST): Promise<string> {
   const salt = randomBytes(SALT_BYTES);
   const key = await derive(password, salt, cost);

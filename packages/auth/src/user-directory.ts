@@ -1,5 +1,5 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { looksHashed } from "./password-hash.ts";
+import { decoyFor, looksHashed } from "./password-hash.ts";
 
 const USERS_PER_TURN = 1000;
 const DIRECTORIES = new WeakMap<readonly User[], UserDirectory>();
@@ -86,7 +86,7 @@ export class UserDirectory {
     if (password !== undefined) {
       this.#byPassword.set(username, user);
       this.passwords.add(password);
-      if (looksHashed(password)) this.decoyPassword ||= password.replace(/[^:]+$/, (key) => "A".repeat(key.length));
+      if (looksHashed(password)) this.decoyPassword ||= decoyFor(password);
     }
     if (certificate === undefined) return;
     const expression = subjectExpression(certificate);

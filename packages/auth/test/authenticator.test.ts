@@ -1,8 +1,9 @@
 import type { Peer, RefusalError } from "@ferrymq/commands";
 import { FakeClock } from "@ferrymq/commands/testing";
 import { expect, test } from "vitest";
-import { HashQueue, MAX_WAITING_HASHES } from "../src/hash-queue.ts";
 import { hashPassword, LoginMemory, type LoginRules, MIN_COST, UserAuthenticator } from "../src/index.ts";
+import { LoginQueue } from "../src/login-queue.ts";
+import { MAX_WAITING_HASHES } from "../src/password-checker.ts";
 
 const HERE: Peer = { address: "192.0.2.1", port: 1 };
 const ELSEWHERE: Peer = { address: "192.0.2.2", port: 1 };
@@ -60,7 +61,7 @@ test("anonymous access admits a client without credentials, but not one with wro
 
 test("a sample password is refused where the rules say so, even if it is stored as a hash", async () => {
   const users = [{ ...APP, password: await hashPassword("manager", MIN_COST) }];
-  const { login } = setUp({ users, refusesSamplePasswords: (peer) => peer === ELSEWHERE });
+  const { login } = setUp({ users, refusesSamplePasswords: (peer) => peer.address === ELSEWHERE.address });
   expect(await login("app", "manager")).toBe("app");
   expect(await login("app", "manager", ELSEWHERE)).toBe("bad-credentials");
 });
@@ -165,7 +166,7 @@ test("closing refuses the logins that wait for a turn or for a hash", async () =
 });
 
 test("addresses take turns at hashing, and a full queue sheds from the one that has the most", async () => {
-  const queue = new HashQueue(1, 4);
+  const queue = new LoginQueue(1, 4);
   const order: string[] = [];
   const add = (name: string) =>
     queue.add(name[0], async () => order.push(name)).catch(() => order.push(`shed ${name}`));

@@ -65,6 +65,6 @@ test("a wildcard in a user's name widens no client id rule", () => {
 test("temporary destinations are open to all until they have an entry of their own", () => {
   const asks = (authorizer: RuleAuthorizer, ...groups: string[]) =>
     authorizer.allows(user("u", ...groups), undefined, "write", Destination.parse("temp-queue://x"));
-  const restricted = granting(">", { tempDestinations: { read: [], write: ["services"], admin: [] } });
+  const restricted = granting(">", { tempDestinations: [{ read: [], write: ["services"], admin: [] }] });
   expect([asks(granting("a")), asks(restricted, "devices"), asks(restricted, "services")]).toEqual([true, false, true]);
 });

@@ -63,8 +63,8 @@ test("certificate users are read with their own groups", () => {
 
 test.each([
   [
-    { "login.config": `activemq {\n${JAAS}.LDAPLoginModule required; };` },
-    "LDAPLoginModule (login.config:2) is not supported",
+    { "login.config": `activemq {\ncom.example.OwnLoginModule required; };` },
+    "OwnLoginModule (login.config:2) is not supported",
   ],
   [
     { "login.config": `activemq { ${PROPERTIES_MODULE} ${JAAS}.GuestLoginModule required; };` },

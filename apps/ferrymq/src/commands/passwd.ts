@@ -2,6 +2,7 @@ import { createInterface } from "node:readline";
 import { text } from "node:stream/consumers";
 import { DEFAULT_COST, hashPassword, MAX_COST, MIN_COST, SAMPLE_PASSWORDS } from "@ferrymq/auth";
 import { Command, InvalidArgumentError } from "commander";
+import { CommandError } from "../command-error.ts";
 
 export function passwdCommand(): Command {
   return new Command("passwd")
@@ -12,23 +13,30 @@ export function passwdCommand(): Command {
 }
 
 function readCost(typed: string): number {
-  const cost = Number(typed);
-  if (Number.isInteger(cost) && cost >= MIN_COST && cost <= MAX_COST) return cost;
+  if (isCost(Number(typed))) return Number(typed);
   throw new InvalidArgumentError(`Expected a whole number from ${MIN_COST} to ${MAX_COST}.`);
 }
 
-async function passwd(user: string | undefined, options: { cost: number }, command: Command): Promise<void> {
+function isCost(cost: number): boolean {
+  return Number.isInteger(cost) && cost >= MIN_COST && cost <= MAX_COST;
+}
+
+async function passwd(user: string | undefined, options: { cost: number }): Promise<void> {
+  const hash = await askForHash(options.cost);
+  console.log(user === undefined ? hash : `${user.replace(/[\\\s=:#!]/g, "\\$&")}=${hash}`);
+}
+
+/** Asks for a password on the terminal, or reads it from standard input, and hashes it. */
+export async function askForHash(cost = DEFAULT_COST): Promise<string> {
+  if (!isCost(cost)) throw new CommandError(`--cost must be from ${MIN_COST} to ${MAX_COST}`);
   const answers = process.stdin.isTTY ? await askUnseen("Password: ", "Again: ") : [await readPipedPassword()];
   const [password = ""] = answers;
-  if (password === "") command.error("ferrymq: the password is empty");
-  if (answers.some((answer) => answer !== password)) command.error("ferrymq: the two passwords differ");
-  if (/[\r\n]/.test(password)) command.error("ferrymq: expected one password, but the input has several lines");
-  if (SAMPLE_PASSWORDS.has(password)) {
-    command.error("ferrymq: that is one of ActiveMQ's sample passwords; pick another");
-  }
-
-  const hash = await hashPassword(password, options.cost);
-  console.log(user === undefined ? hash : `${user.replace(/[\\\s=:#!]/g, "\\$&")}=${hash}`);
+  if (password === "") throw new CommandError("the password is empty");
+  if (answers.some((answer) => answer !== password)) throw new CommandError("the two passwords differ");
+  if (/[\r\n]/.test(password)) throw new CommandError("expected one password, but the input has several lines");
+  if (SAMPLE_PASSWORDS.has(password))
+    throw new CommandError("that is one of ActiveMQ's sample passwords; pick another");
+  return hashPassword(password, cost);
 }
 
 async function readPipedPassword(): Promise<string> {

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { httpLogin, jwt, ldap, ldapPermissions } from "./login-sources.ts";
 import { exactlyOneOf, flag, integer, names, path, patterns, secret, text } from "./values.ts";
 
 const PASSWORD_FORMS = "A hash from `ferrymq passwd`, a Jasypt `ENC(...)` value, or plain text.";
@@ -33,6 +34,9 @@ export const authentication = z.strictObject({
   commonNameGroups: names
     .optional()
     .describe("If set, any other verified client certificate logs in under its common name, in these groups."),
+  jwt: jwt.optional().describe("Lets in whoever gives a JSON Web Token of this issuer."),
+  ldap: ldap.optional().describe("Asks a directory about the names that none of the users has."),
+  http: httpLogin.optional().describe("Asks a web service about the names that are still unknown."),
   brokerGroups: names.prefault("brokers").describe("The groups whose members may link to this broker as brokers."),
   brokerSecret: secret
     .optional()
@@ -76,6 +80,7 @@ export const authorization = z
       .strictObject(grants)
       .optional()
       .describe("Who may use temporary destinations. Unset, everyone may. Only the owner ever consumes."),
+    ldap: ldapPermissions.optional().describe("More entries, from a directory that is laid out as for ActiveMQ."),
     clientIds: z.array(clientIdRule).prefault([]).describe("Ties client ids to logins. Rules that apply add up."),
   })
   .check(({ value, issues }) => {

@@ -2,9 +2,11 @@ import { dirname, join, resolve } from "node:path";
 import { describePlace } from "../problems.ts";
 import type { Beans } from "./beans.ts";
 import { type Draft, type Element, Sourced } from "./element.ts";
+import { ldapLogins } from "./ldap.ts";
 import { type LoginModule, readLoginConfig } from "./login-config.ts";
 
 const PREFIX = "org.apache.activemq.jaas.";
+const LDAP_MODULE = `${PREFIX}LDAPLoginModule`;
 
 /** The settings that an authentication plugin maps to. */
 export interface Logins {
@@ -37,11 +39,18 @@ export function addJaasDomain(
     plugin.fail(`${file} has no entry "${name}"; it has ${[...domains.keys()].join(", ")}`, attribute);
   plugin.skip("discoverLoginConfig");
 
-  const areAlternatives = modules.slice(0, -1).every(({ flag }) => flag === "sufficient");
-  if (!areAlternatives || new Set(modules.map(({ className }) => className)).size < modules.length) {
+  // That one only logs, as the audit log does here.
+  const deciding = modules.filter(({ className }) => className !== `${PREFIX}AuditLoginModule`);
+  const areAlternatives = deciding.slice(0, -1).every(({ flag }) => flag === "sufficient");
+  if (!areAlternatives || new Set(deciding.map(({ className }) => className)).size < deciding.length) {
     plugin.note("blocks", `in ${file}, several modules must be of different kinds, and all but the last "sufficient"`);
   }
-  for (const module of modules) addModule(logins, module, plugin, beans);
+  for (const module of deciding) addModule(logins, module, plugin, beans);
+  const { ldap, usersFile } = logins.authentication;
+  if (!deciding.some(({ className }) => className === LDAP_MODULE) || !(ldap instanceof Sourced)) return;
+  // A group that may create queues is often called "admins". It gets no console unless it had ActiveMQ's.
+  if (beans.jetty !== undefined && beans.consoleLdapEntry !== name) ldap.value.operators = false;
+  if (usersFile !== undefined) plugin.note("differs", "a name that the users file has is never looked up in LDAP");
 }
 
 function addModule(logins: Logins, module: LoginModule, plugin: Element, beans: Beans): void {
@@ -74,6 +83,11 @@ function addModule(logins: Logins, module: LoginModule, plugin: Element, beans: 
         plugin.note("differs", "a wrong password is refused, and makes no guest");
       }
       break;
+    case LDAP_MODULE: {
+      const keys = ldapLogins(option, (message) => plugin.note("blocks", `${describePlace(module.place)}: ${message}`));
+      authentication.ldap = new Sourced(keys, where);
+      break;
+    }
     default:
       plugin.note("blocks", `${module.className} (${describePlace(module.place)}) is not supported`);
       return;
@@ -82,8 +96,8 @@ function addModule(logins: Logins, module: LoginModule, plugin: Element, beans: 
   logins.algorithm = option("algorithm") ?? logins.algorithm;
   for (const name of [...module.options.keys()].filter((each) => !asked.has(each))) {
     plugin.note(
-      "blocks",
-      `the option ${name} of ${module.className} (${describePlace(module.place)}) is not supported`,
+      "unsupported",
+      `the option ${name} of ${module.className} (${describePlace(module.place)}) is unknown, and has no effect`,
     );
   }
 }

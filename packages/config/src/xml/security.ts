@@ -2,11 +2,17 @@ import type { Beans } from "./beans.ts";
 import type { Draft, Element, Sourced } from "./element.ts";
 import { readEncryption } from "./encryption.ts";
 import { addJaasDomain, type Logins } from "./jaas.ts";
+import { ldapPermissions } from "./ldap.ts";
 import { unlessNegative } from "./unset.ts";
 
 export function readSecurity(broker: Element, beans: Beans): Draft {
   const logins = readLogins(broker, beans);
   const authorization = readAuthorization(broker);
+  const ldap = logins?.authentication.ldap as Sourced<Draft> | undefined;
+  if (beans.consoleLdapEntry !== undefined && (ldap === undefined || ldap.value.operators === false)) {
+    const message = "an LDAPLoginModule for the console alone is not supported; give the broker the same JAAS entry";
+    beans.jetty?.importElement.note("blocks", message);
+  }
   const encryption = { algorithm: logins?.algorithm, ...readEncryption(beans) };
   const reloading = broker.nested("plugins", "runtimeConfigurationPlugin").at(-1);
   const checkPeriod = reloading?.setting("checkPeriod", unlessNegative) ?? (logins?.watchesFiles ? "5s" : undefined);
@@ -73,7 +79,11 @@ function readAuthorization(broker: Element): Draft | undefined {
       entry.accept().skip("queue", "topic");
       entries.push(entry.entry({ queue: ">", ...grantsOf(entry) }), entry.entry({ topic: ">", ...grantsOf(entry) }));
     }
-    tempDestinations = map.nested("tempDestinationAuthorizationEntry").map(grantsOf).at(-1);
+    for (const entry of map.nested("tempDestinationAuthorizationEntry")) {
+      entry.skip("queue", "topic", "tempQueue", "tempTopic");
+      tempDestinations = grantsOf(entry);
+    }
   }
-  return { entries, tempDestinations };
+  const inDirectory = plugins.flatMap((plugin) => plugin.nested("map", "cachedLDAPAuthorizationMap")).at(0);
+  return { entries, tempDestinations, ldap: inDirectory?.entry(ldapPermissions(inDirectory)) };
 }

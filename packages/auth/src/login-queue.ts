@@ -1,26 +1,21 @@
-import { availableParallelism } from "node:os";
 import { RefusalError } from "@ferrymq/commands";
 
-/** At the default cost, the last in line is still served before a client gives up on its login. */
-export const MAX_WAITING_HASHES = 512;
-
-/** Node's pool has four threads, which also sync the journal, and the event loop needs a core of its own. */
-const HASHING_THREADS = availableParallelism() > 2 ? 2 : 1;
+export const TOO_MANY_LOGINS = "Too many logins are waiting; try again shortly";
 
 interface Job {
   run(): Promise<void>;
   refuse(error: RefusalError): void;
 }
 
-/** Runs a few hashes at a time. Addresses take turns, so that one noisy host cannot keep the others out. */
-export class HashQueue {
+/** Runs a few costly checks at a time. Addresses take turns, so that one noisy host cannot keep the others out. */
+export class LoginQueue {
   readonly #byAddress = new Map<string, Job[]>();
   readonly #capacity: number;
-  #idleThreads: number;
+  #idleSlots: number;
   #waiting = 0;
 
-  constructor(threads = HASHING_THREADS, capacity = MAX_WAITING_HASHES) {
-    this.#idleThreads = threads;
+  constructor(concurrency: number, capacity: number) {
+    this.#idleSlots = concurrency;
     this.#capacity = capacity;
   }
 
@@ -43,26 +38,28 @@ export class HashQueue {
   }
 
   #runNext(): void {
+    if (this.#idleSlots === 0) return;
     const next = this.#byAddress.entries().next();
-    if (this.#idleThreads === 0 || next.done) return;
+    if (next.done) return;
     const [address, jobs] = next.value;
     const job = jobs.shift();
     this.#byAddress.delete(address);
     if (jobs.length > 0) this.#byAddress.set(address, jobs);
     this.#waiting--;
-    this.#idleThreads--;
+    this.#idleSlots--;
     void job?.run().then(() => {
-      this.#idleThreads++;
+      this.#idleSlots++;
       this.#runNext();
     });
   }
 
   #shed(newcomer: string, itsJobs: Job[]): void {
     let [address, longest] = [newcomer, itsJobs];
-    for (const entry of this.#byAddress) {
+    const someoneHasSeveral = this.#waiting > this.#byAddress.size;
+    for (const entry of someoneHasSeveral ? this.#byAddress : []) {
       if (entry[1].length > longest.length) [address, longest] = entry;
     }
-    longest.pop()?.refuse(new RefusalError("unavailable", "Too many logins are waiting; try again shortly"));
+    longest.pop()?.refuse(new RefusalError("unavailable", TOO_MANY_LOGINS));
     if (longest.length === 0) this.#byAddress.delete(address);
     this.#waiting--;
   }
