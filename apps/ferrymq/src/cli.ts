@@ -1,5 +1,6 @@
 import { Command } from "commander";
 import { CommandError, ExitCode } from "./command-error.ts";
+import { accountCommands } from "./commands/accounts.ts";
 import { backlogCommands } from "./commands/backlog.ts";
 import { backupCommand } from "./commands/backup.ts";
 import { controlCommands } from "./commands/control.ts";
@@ -12,6 +13,7 @@ const EXIT_DEADLINE_MS = 2000;
 
 const REMOTE_COMMANDS = {
   "Control a running broker:": [...controlCommands(), backupCommand()],
+  "Say who may connect:": accountCommands(),
   "Look into it:": inspectCommands(),
   "Work with messages:": [...trafficCommands(), ...backlogCommands()],
 };

@@ -54,9 +54,10 @@ export class RunningBroker {
   constructor(config: Config, logs: Logs, hooks: SecurityHooks = {}) {
     this.#logs = logs;
     this.#security = new Security(systemClock, logs.log, hooks);
-    this.#operators = new OperatorAccess(systemClock, hooks);
+    this.#operators = new OperatorAccess(systemClock, this.#security, hooks);
     this.#setup = this.#setupFor(config);
     this.#operators.configure(config);
+    this.#security.apply(config);
     this.#stopRequested = new Promise((resolve) => {
       this.#requestStop = () => resolve(undefined);
     });
@@ -102,11 +103,22 @@ export class RunningBroker {
     const adminTls = admin && readAdminTls(admin, config);
     // Before the core, which asks again about the logins of its connections.
     this.#operators.configure(setup.config);
+    this.#security.apply(setup.config);
     this.#service?.reconfigure(setup);
     if (adminTls !== undefined) this.#adminPort?.listener.reloadTls(adminTls);
     this.#setup = setup;
     this.#stores?.replication?.reloadTls();
     this.#logs.setLevel(config.log.level);
+  }
+
+  /** Optional, before `reconfigure`: fetches what that could not wait for. */
+  prepare(config: Config): Promise<void> {
+    return this.#security.prepare(config);
+  }
+
+  /** Forgets the cached logins and permissions of one user, or of all. Resolves once open connections are checked. */
+  invalidate({ user }: { readonly user?: string } = {}): Promise<void> {
+    return this.#security.invalidate(user);
   }
 
   /** May be called any number of times. */
@@ -141,6 +153,7 @@ export class RunningBroker {
   async #run(): Promise<void> {
     const { config } = this.#setup;
     await this.#openAdminPort();
+    await Promise.race([this.#security.ready, this.#stopRequested]);
     const stores = await createStores(() => this.#setup, this.log);
     const { candidate } = stores;
     this.#stores = stores;
@@ -201,6 +214,7 @@ export class RunningBroker {
     await service.stop((error) => {
       if (!(error instanceof FencedError)) this.#noteFailure(end instanceof FencedError ? error : (end ?? error));
     });
+    this.#security.leaveStore();
     this.#term = undefined;
     return end;
   }

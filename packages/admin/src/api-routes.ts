@@ -8,6 +8,7 @@ import { serveBackup } from "./backup-route.ts";
 import type { Env } from "./env.ts";
 import { badRequest } from "./errors.ts";
 import { EventStream } from "./event-stream.ts";
+import { accountOperations } from "./operations/accounts.ts";
 import { brokerOperations } from "./operations/broker.ts";
 import { type Call, newCall, type Operations, type Services } from "./operations/call.ts";
 import { destinationOperations } from "./operations/destinations.ts";
@@ -23,6 +24,7 @@ const MAX_STREAMS = 64;
 const MAX_SEND_BYTES = Math.ceil((MAX_BODY_BYTES * 4) / 3) + MAX_REQUEST_BYTES;
 
 const OPERATIONS: Operations = {
+  ...accountOperations,
   ...brokerOperations,
   ...destinationOperations,
   ...diagnosticOperations,

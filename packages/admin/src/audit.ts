@@ -1,10 +1,10 @@
 import type { Call } from "./operations/call.ts";
 
-/** Runs a change and logs it, done or failed. A message's body and properties are not logged. */
+/** Runs a change and logs it, done or failed. Passwords, and a message's body and properties, are not logged. */
 export async function audited<Result>(
   { host, caller }: Pick<Call, "host" | "caller">,
   operation: string,
-  { body, properties, ...input }: Record<string, unknown>,
+  { body, properties, password, ...input }: Record<string, unknown>,
   run: () => Promise<Result>,
   isWorthLogging: (result: Result) => boolean = () => true,
 ): Promise<Result> {

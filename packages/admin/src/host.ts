@@ -1,3 +1,4 @@
+import type { BanManagement, UserManagement } from "@ferrymq/auth";
 import type { Clock, Credentials, Gateway, Log, NetworkInsight, Peer, Principal } from "@ferrymq/commands";
 import type { Core } from "@ferrymq/core";
 import type { HaStatus, Role, Status } from "./api/models.ts";
@@ -9,6 +10,10 @@ export type ManagedCore = Pick<Core, "brokerId" | "brokerName" | "operator" | "s
 export interface Operators {
   /** If not, every caller is an admin. */
   readonly loginRequired: boolean;
+  /** A token may be given as the password, or as a bearer header. */
+  readonly acceptsTokens: boolean;
+  readonly users: UserManagement;
+  readonly bans: BanManagement;
   /** Rejects with a `RefusalError`. */
   authenticate(credentials: Credentials, peer: Peer): Promise<Principal>;
   /** As it stands now, after any reload. Undefined if it has no role, or its login no longer holds. */

@@ -2,6 +2,7 @@ import { resolve } from "node:path";
 import { completeAdmin } from "./admin-users.ts";
 import { checkCertificateFiles } from "./certificate-files.ts";
 import { reveal } from "./jasypt.ts";
+import { withLoginSources } from "./login-sources.ts";
 import { ConfigError, type KeyPath, type Whereabouts } from "./problems.ts";
 import type { Config } from "./schema/config.ts";
 import type { DatabaseConfig } from "./schema/database.ts";
@@ -18,7 +19,7 @@ const MIN_SECRET_LENGTH = 16;
 
 /** Validates, reads users from their files, opens `ENC(...)` values and checks certificate files. */
 export function completeConfig(input: unknown, origin: Origin, sources: Sources): Config {
-  const config = parseConfig(input, origin);
+  const config = withLoginSources(parseConfig(input, origin), sources, origin);
   const completer = new Completer(config, origin, sources);
   const { persistenceAdapter, replication } = config;
   const { database } = persistenceAdapter;

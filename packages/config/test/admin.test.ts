@@ -62,7 +62,7 @@ test("a JAAS login service takes its users from its entry in login.config, and f
     "login.config": `web { org.apache.activemq.jaas.${module} required; };`,
   });
   expect(adminOf(service, under("PropertiesLoginModule"))?.users).toMatchObject([{ username: "ada" }]);
-  expect(() => adminOf(service, under("LDAPLoginModule"))).toThrow("LDAPLoginModule");
+  expect(() => adminOf(service, under("LDAPLoginModule"))).toThrow("LDAPLoginModule for the console");
   expect(adminOf(service, under("GuestLoginModule"))).toMatchObject({ loginRequired: true, users: [] });
 });
 

@@ -40,5 +40,5 @@ function kindOf(node: SchemaNode): string {
 
 function defaultOf(node: SchemaNode): string {
   const values = [node.default ?? []].flat().filter((value) => value !== "" && typeof value !== "object");
-  return values.map((value) => `\`${value}\``).join(", ");
+  return values.map((value) => `\`${value}\``.replaceAll("|", "\\|")).join(", ");
 }

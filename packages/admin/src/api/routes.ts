@@ -1,4 +1,5 @@
 import { z } from "zod";
+import * as accounts from "./accounts.ts";
 import * as inputs from "./inputs.ts";
 import { destination, listOf, name, nothing, paging, selector, sortBy, target, topicName, whole } from "./inputs.ts";
 import * as models from "./models.ts";
@@ -120,6 +121,26 @@ export const ROUTES = {
     listOf(models.connection),
   ),
   closeConnection: route("DELETE /connections", "admin", "Close a connection", byId, done),
+
+  listUsers: route(
+    "GET /users",
+    "viewer",
+    "The users in the store",
+    paging.extend({ sort: sortBy("name", "createdAt") }),
+    listOf(accounts.user),
+  ),
+  addUser: route("POST /users", "admin", "Add a user to the store", accounts.newUser, done),
+  changeUser: route("POST /users/change", "admin", "Change a password or groups", accounts.userChange, done),
+  removeUser: route("DELETE /users", "admin", "Remove a user, and close its connections", accounts.userName, done),
+  listBans: route(
+    "GET /bans",
+    "viewer",
+    "The bans in force",
+    paging.extend({ sort: sortBy("until", "kind", "value") }),
+    listOf(accounts.ban),
+  ),
+  ban: route("POST /bans", "admin", "Keep a client id, user or address out for a time", accounts.newBan, accounts.ban),
+  unban: route("DELETE /bans", "admin", "End a ban early", accounts.banned, done),
 
   browse: route(
     "GET /messages",

@@ -5,6 +5,7 @@ import { database } from "./database.ts";
 import { sslContext, transportConnector, webSocket } from "./listener.ts";
 import { networkConnector } from "./network.ts";
 import { policyEntry } from "./policy.ts";
+import { rateLimits } from "./rate-limits.ts";
 import { replication } from "./replication.ts";
 import { compositeDestination, DEFAULT_VIRTUAL_TOPIC, destination, virtualTopic } from "./routing.ts";
 import { authentication, authorization, encryption } from "./security.ts";
@@ -121,6 +122,7 @@ export const configSchema = z.strictObject({
   webSocket: webSocket.prefault({}).describe("For the `ws` and `wss` listeners."),
   authentication: authentication.prefault({}).describe("Who gets in. With no users, nobody is asked to log in."),
   authorization: authorization.optional().describe("Who may do what. Unset, whoever gets in may do everything."),
+  rateLimits,
   admin: admin
     .optional()
     .describe("The port of the console, the management API, metrics and REST. Unset, it stays closed."),

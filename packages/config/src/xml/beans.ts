@@ -17,6 +17,8 @@ export class Beans implements ElementScope {
   readonly placeholders: Placeholders;
   /** The import of `jetty.xml` or `jetty-spring.xml`, whose beans are not among the others. */
   jetty: { readonly importElement: Element; readonly file: string } | undefined;
+  /** The entry of `login.config` that Jetty logs operators in with, if that asks LDAP. */
+  consoleLdapEntry: string | undefined;
   readonly #imported = new Set<string>();
 
   constructor(file: string, sources: Sources) {

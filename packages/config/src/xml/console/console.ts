@@ -61,8 +61,9 @@ function userFiles(logins: LoginSource, importElement: Element, beans: Beans): D
   // Guests and certificates do not log in to the admin port, so only the files of passwords are taken.
   const domain: Logins = { authentication: {} };
   addJaasDomain(domain, importElement, "loginModuleName", logins.entry, beans);
-  const { usersFile, groupsFile } = domain.authentication;
-  return usersFile === undefined ? undefined : { usersFile, groupsFile };
+  const { usersFile, groupsFile, ldap } = domain.authentication;
+  if (ldap !== undefined) beans.consoleLdapEntry = logins.entry;
+  return (usersFile ?? ldap) === undefined ? undefined : { usersFile, groupsFile };
 }
 
 function usualRealm(jettyFile: string): Draft | undefined {
