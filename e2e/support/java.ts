@@ -14,6 +14,7 @@ const JARS = {
     "slf4j-api",
     "slf4j-nop",
   ],
+  "libxstream-java": ["xstream", "xpp3"],
   "libspring-jms-java": [
     "commons-logging",
     ...["aop", "beans", "context", "core", "jms", "messaging", "transaction"].map((part) => `spring3-${part}`),
@@ -40,7 +41,12 @@ export function featuresOf(className: string): [string, string][] {
 /** Compiles the Java test program, and starts one JVM with ActiveMQ's own client. `launcher` goes before `java`. */
 export async function startJava(jvmOptions: string[] = [], launcher: string[] = []): Promise<JavaProgram> {
   const classes = temporaryDirectory();
-  const classPath = [classes, ...activeMqClientJars(), ...jarsOf("libspring-jms-java")].join(path.delimiter);
+  const classPath = [
+    classes,
+    ...activeMqClientJars(),
+    ...jarsOf("libspring-jms-java"),
+    ...jarsOf("libxstream-java"),
+  ].join(path.delimiter);
   const sources = fs.readdirSync(SOURCES).map((file) => path.join(SOURCES, file));
   const lightJvm = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"];
   await outputOf(requireProgram("javac", "default-jdk-headless"), [

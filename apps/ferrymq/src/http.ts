@@ -1,10 +1,22 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import os from "node:os";
+import { Readable } from "node:stream";
 import { isLoopback } from "@ferrymq/auth";
-import type { Peer } from "@ferrymq/commands";
-import type { Config } from "@ferrymq/config";
-import { type Exchange, type HttpResponse, isRestPath, type RestAdapter } from "@ferrymq/rest";
-import { endInPieces, type HttpSettings, readRequestBody, type SiteRules } from "@ferrymq/transport";
+import type { Gateway, Peer } from "@ferrymq/commands";
+import type { Config, ListenerConfig } from "@ferrymq/config";
+import type { OpenWireOptions } from "@ferrymq/openwire";
+import type { Exchange as TunnelExchange } from "@ferrymq/openwire/http";
+import { type Exchange, isRestPath, RestAdapter } from "@ferrymq/rest";
+import {
+  endInPieces,
+  type HttpSettings,
+  type Listener,
+  type ListenerSettings,
+  listenHttp,
+  readRequestBody,
+  type SiteRules,
+  systemClock,
+} from "@ferrymq/transport";
 import { hasSamplePassword } from "./security.ts";
 
 type Serve = HttpSettings["serve"];
@@ -14,6 +26,41 @@ interface PortRules {
   readonly isPage?: SiteRules["isPage"];
   /** The paths that reveal nothing, and that a load balancer asks for. */
   readonly isHealthCheck?: (path: string) => boolean;
+}
+
+interface HttpListenerHost {
+  readonly gateway: Gateway;
+  /** As of the last reload. */
+  config(): Config;
+  openWireOptionsFor(connector: ListenerConfig): OpenWireOptions;
+}
+
+/** An `http://` or `https://` listener: REST under its path, and the Java client's HTTP transport under any other. */
+export async function listenForHttpClients(
+  settings: ListenerSettings,
+  connector: ListenerConfig,
+  host: HttpListenerHost,
+  requiresLogin: () => boolean,
+): Promise<Listener> {
+  const { HttpTransport } = await import("@ferrymq/openwire/http");
+  const rest = new RestAdapter({
+    gateway: () => host.gateway,
+    clock: systemClock,
+    log: settings.log,
+    maxMessageBytes: connector.maxFrameSize,
+  });
+  const sites = (): SiteRules => {
+    const rules = siteRules(host.config(), connector.host, { requiresLogin: requiresLogin() });
+    // The transport keeps web pages out by itself, so Java clients may know this machine by any name.
+    return { ...rules, acceptsAnyHost: (path) => !isRestPath(path) || rules.acceptsAnyHost(path) };
+  };
+  const serve = withRest(rest, (request, response, peer) => transport.serve(exchangeOf(request, response, peer)));
+  const listener = await listenHttp({ ...settings, sites, serve });
+  // The other brokers' addresses are those of their TCP listeners, which would be of no use to these clients.
+  const options = { ...host.openWireOptionsFor(connector), clusterClients: undefined };
+  const transport = new HttpTransport(settings.context(listener.port), options, connector.maximumConnections);
+  const closeSockets = listener.close;
+  return Object.assign(listener, { close: () => closeSockets().finally(() => transport.close()) });
 }
 
 export function siteRules(config: Config, listenerHost: string, port: PortRules): SiteRules {
@@ -43,19 +90,14 @@ function acceptsSamplePassword(config: Config, listenerHost: string): boolean {
 }
 
 /** REST takes its own paths, and `serveOthers` the rest. */
-export function withRest(rest: RestAdapter, serveOthers: Serve = refuseAsUnknown): Serve {
+export function withRest(rest: RestAdapter, serveOthers: Serve): Serve {
   return (request, response, peer) => {
     const [path] = (request.url ?? "").split("?", 1);
     return isRestPath(path) ? rest.serve(exchangeOf(request, response, peer)) : serveOthers(request, response, peer);
   };
 }
 
-async function refuseAsUnknown(_request: IncomingMessage, response: ServerResponse): Promise<void> {
-  response.writeHead(404, { "content-type": "text/plain" });
-  response.end("This port serves REST under /api/message. The Java client's HTTP tunnel is not offered.\n");
-}
-
-function exchangeOf(request: IncomingMessage, response: ServerResponse, peer: Peer): Exchange {
+function exchangeOf(request: IncomingMessage, response: ServerResponse, peer: Peer): Exchange & TunnelExchange {
   const { socket } = request;
   // A pipelined response that is still queued gets no `close` event when its connection ends.
   const closed = new Promise<void>((resolve) => {
@@ -67,7 +109,7 @@ function exchangeOf(request: IncomingMessage, response: ServerResponse, peer: Pe
     socket.once("close", onClose);
   });
 
-  const respond = ({ status, headers, body }: HttpResponse): Promise<boolean> => {
+  const respond: TunnelExchange["respond"] = ({ status, headers, body }) => {
     for (const [name, value] of headers) response.appendHeader(name, value);
     if (status !== 204) response.setHeader("Content-Length", body.length);
     response.statusCode = status;
@@ -75,7 +117,8 @@ function exchangeOf(request: IncomingMessage, response: ServerResponse, peer: Pe
     const written = new Promise<boolean>((resolve) => {
       response.prependOnceListener("finish", () => resolve(!socket.destroyed && !socket.errored));
     });
-    endInPieces(response, body);
+    if (Buffer.isBuffer(body)) endInPieces(response, body);
+    else Readable.from(body.pieces, { objectMode: false }).pipe(response);
     return Promise.race([written, closed.then(() => false)]);
   };
 

@@ -2,21 +2,18 @@ import fs from "node:fs";
 import type { AdapterContext, Gateway, Log } from "@ferrymq/commands";
 import { addressUrl, type Config, type ListenerConfig, type SslContextConfig } from "@ferrymq/config";
 import { openwireUdpProtocol } from "@ferrymq/openwire";
-import { RestAdapter } from "@ferrymq/rest";
 import {
   checkTlsSettings,
   ListenError,
   type Listener,
   type ListenerSettings,
   listen,
-  listenHttp,
   listenUdp,
-  type SiteRules,
   systemClock,
   type TlsSettings,
 } from "@ferrymq/transport";
 import { listenWebSocket } from "@ferrymq/websocket";
-import { siteRules, withRest } from "./http.ts";
+import { listenForHttpClients } from "./http.ts";
 import { type BrokerProtocols, protocolsOf } from "./protocols.ts";
 import { StartError } from "./start-error.ts";
 import { VERSION } from "./version.ts";
@@ -66,7 +63,7 @@ export async function openListener(
   const requiresLogin = (): boolean => connector.clientAuth === "none" && host.requiresLogin();
   const open = (): Promise<Listener> => {
     if (connector.transport === "udp") return listenUdp({ ...settings, protocol: openwireUdpProtocol });
-    if (connector.protocol === "rest") return listenRest(settings, connector, host, requiresLogin);
+    if (connector.protocol === "rest") return listenForHttpClients(settings, connector, host, requiresLogin);
     if (connector.protocol !== "websocket") return listen(settings);
     return listenWebSocket({ ...settings, engine, uwsModule, allowedOrigins, requiresLogin });
   };
@@ -76,19 +73,6 @@ export async function openListener(
   } catch (error) {
     throw error instanceof ListenError ? listenerError(connector, error) : error;
   }
-}
-
-function listenRest(
-  settings: ListenerSettings,
-  connector: ListenerConfig,
-  host: ListenerHost,
-  requiresLogin: () => boolean,
-): Promise<Listener> {
-  const { gateway, log } = host;
-  const maxMessageBytes = connector.maxFrameSize;
-  const rest = new RestAdapter({ gateway: () => gateway, clock: systemClock, log, maxMessageBytes });
-  const sites = (): SiteRules => siteRules(host.config(), connector.host, { requiresLogin: requiresLogin() });
-  return listenHttp({ ...settings, sites, serve: withRest(rest) });
 }
 
 type TlsUser = Pick<ListenerConfig, "name" | "transport" | "clientAuth" | "sslContext">;

@@ -1,5 +1,5 @@
 import { ListenerUriError } from "./listener-uri.ts";
-import { decimal, flag, integer, sizeBetween, text, type Value } from "./schema/values.ts";
+import { decimal, flag, integer, oneOf, sizeBetween, text, type Value } from "./schema/values.ts";
 import { suggestion } from "./suggest.ts";
 
 /** What a URI's options say to the listener itself. */
@@ -26,6 +26,7 @@ const ADAPTER_OPTIONS = new Map<string, Value<unknown, unknown>>([
   ["wireFormat.idleTimeout", integer(0)],
   ["useInactivityMonitor", flag],
   ["useKeepAlive", flag],
+  ["exceptionPackage", oneOf("javax.jms", "jakarta.jms")],
   ["defaultHeartBeat", text],
   ["hbGracePeriodMultiplier", decimal(0)],
   ["textByContentType", flag],

@@ -23,7 +23,10 @@ export interface Request {
 }
 
 /** As much of a pipe as a connection uses. */
-export type FramePipe = Pick<Pipe, "peer" | "write" | "pause" | "resume" | "setIdleLimits" | "close">;
+export interface FramePipe extends Pick<Pipe, "peer" | "write" | "pause" | "resume" | "setIdleLimits" | "close"> {
+  /** A transport with an encoding of its own is given commands in place of frames. */
+  writeCommand?(command: Draft<Structure>): void;
+}
 
 export type OnOutcome = (refusal: Refusal | undefined, result?: Result) => void;
 
@@ -60,12 +63,13 @@ export class Scope {
   }
 
   write(structure: Draft<Structure>): void {
-    this.#pipe.write(...this.#encoder.encode(structure));
+    this.writeWithinLimit(structure, Infinity);
   }
 
   /** Throws a `WireError`, having written nothing, if the client would refuse to read it. */
-  writeWithinLimit(structure: Draft<Structure>): void {
-    this.#pipe.write(...this.#encoder.encode(structure, this.#maxFrameBytes));
+  writeWithinLimit(structure: Draft<Structure>, maxFrameBytes = this.#maxFrameBytes): void {
+    if (this.#pipe.writeCommand !== undefined) this.#pipe.writeCommand(structure);
+    else this.#pipe.write(...this.#encoder.encode(structure, maxFrameBytes));
   }
 
   submit(command: Command): void {

@@ -54,9 +54,6 @@ function readConnector(connector: Element): { entry: Sourced; uri: string; onlyT
   }
   const uri = [address, kept.map(([name, value]) => `${name}=${value}`).join("&")].filter(Boolean).join("?");
 
-  if (/^https?:/.test(address)) {
-    connector.note("differs", "it serves REST; the Java client's HTTP tunnel is not offered", "uri");
-  }
   connector.skip("enableStatusMonitor", "disableAsyncDispatch", "displayStackTrace", "warnOnRemoteClose");
   connector.skip("auditNetworkProducers");
   connector.remark(
