@@ -48,6 +48,7 @@ export async function openAdminPort(admin: AdminConfig, host: AdminPortHost): Pr
     operators: access,
     consoleDirectory: CONSOLE_DIRECTORY,
     gatewayFor: (user) => access.operatorGateway(gateway(), user),
+    networkConnectors: () => config().networkConnectors,
     describeConfiguration: () => withoutSecrets(config()),
   });
   const rest = new RestAdapter({

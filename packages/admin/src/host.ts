@@ -27,6 +27,16 @@ export interface Serving {
   readonly backups: { begin(): Promise<Backup> };
 }
 
+/** As it is configured. */
+export interface NetworkConnector {
+  readonly name: string;
+  readonly userName: string | undefined;
+  readonly link: Readonly<
+    Record<"duplex" | "conduitSubscriptions" | "decreaseNetworkConsumerPriority" | "dynamicOnly", boolean> &
+      Record<"messageTTL" | "consumerTTL" | "prefetchSize", number>
+  >;
+}
+
 /** What the application gives the management server. */
 export interface AdminHost {
   readonly brokerName: string;
@@ -40,6 +50,7 @@ export interface AdminHost {
   /** Undefined on a standby. Each term as master has a core of its own. */
   serving(): Serving | undefined;
   listeners(): Status["listeners"];
+  networkConnectors(): readonly NetworkConnector[];
   haStatus(): HaStatus;
   /** Rejects with a `RefusalError` that says why this broker cannot be master. */
   promote(): Promise<void>;

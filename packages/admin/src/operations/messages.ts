@@ -130,7 +130,7 @@ function startJob(
 }
 
 /** Fails the work if this broker stops being master, since its old core would never finish it. */
-function whileServing(call: Call, work: Promise<number>): Promise<number> {
+export function whileServing(call: Call, work: Promise<number>): Promise<number> {
   const { clock, serving } = call.host;
   const core = coreOf(call);
   return new Promise((resolve, reject) => {
