@@ -3,6 +3,7 @@ import {
   type Credentials,
   DISCONNECT_DEADLINE_MS,
   DISCONNECT_OVERDUE,
+  type Ending,
   type Pipe,
   type PipeHandler,
   type Refusal,
@@ -73,7 +74,7 @@ export class AmqpConnection implements PipeHandler, ConnectionEvents {
 
   /** §2.4.5. */
   onSilence(): void {
-    this.#fail(new AmqpError("amqp:resource-limit-exceeded", "The idle timeout expired"));
+    this.#fail(new AmqpError("amqp:resource-limit-exceeded", "The idle timeout expired"), "timed-out");
   }
 
   onIdle(): void {
@@ -282,14 +283,14 @@ export class AmqpConnection implements PipeHandler, ConnectionEvents {
     });
   }
 
-  #fail(error: AmqpError): void {
+  #fail(error: AmqpError, reason: Ending["reason"] = "protocol-error"): void {
     if (this.#phase === "closed") return;
     const fields = { peer: this.#pipe.peer.address, condition: error.condition, reason: error.message };
     this.#context.log.debug(fields, "Closing an AMQP connection");
-    this.#close(error);
+    this.#close(error, { reason, message: error.message });
   }
 
-  #close(error: AmqpError | undefined): void {
+  #close(error: AmqpError | undefined, ending?: Ending): void {
     const phase = this.#phase;
     const { core, writer } = this.#scope;
     this.#phase = "closed";
@@ -302,6 +303,6 @@ export class AmqpConnection implements PipeHandler, ConnectionEvents {
       writer.frame(0, frames.close({}), error);
     }
     this.#pipe.close();
-    core.close();
+    core.close(ending);
   }
 }

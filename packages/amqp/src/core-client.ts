@@ -5,6 +5,7 @@ import {
   type Deliver,
   Destination,
   type DestinationKind,
+  type Ending,
   type Event,
   type Gateway,
   type Peer,
@@ -76,8 +77,8 @@ export class CoreClient {
     else this.#onSettled = action;
   }
 
-  close(): void {
-    this.#connection.close();
+  close(ending?: Ending): void {
+    this.#connection.close(ending);
   }
 
   #onEvent(event: Event): void {

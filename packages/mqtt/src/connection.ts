@@ -4,6 +4,7 @@ import {
   type Connected,
   type Deliver,
   DISCONNECT_DEADLINE_MS,
+  type Ending,
   type Event,
   MAX_FRAME_BYTES_BEFORE_LOGIN,
   NO_REF,
@@ -73,7 +74,10 @@ export class MqttConnection implements PipeHandler, Client {
 
   onSilence(): void {
     const message = this.#state === "open" ? "Nothing arrived within the keep-alive time" : "No CONNECT came in time";
-    this.#fail({ reason: this.#state === "open" ? Reason.keepAliveTimeout : Reason.unspecifiedError, message });
+    this.#fail(
+      { reason: this.#state === "open" ? Reason.keepAliveTimeout : Reason.unspecifiedError, message },
+      "timed-out",
+    );
   }
 
   /** An MQTT server never pings. */
@@ -283,7 +287,7 @@ export class MqttConnection implements PipeHandler, Client {
     this.#hasLoggedDrop = true;
   }
 
-  #fail(problem: Problem): void {
+  #fail(problem: Problem, reason: Ending["reason"] = problem.refusal ?? "protocol-error"): void {
     const scope = this.#scope;
     if (this.#state === "closed") return;
     if (this.#state === "connecting") {
@@ -294,14 +298,14 @@ export class MqttConnection implements PipeHandler, Client {
     }
     const level = problem.reason === Reason.serverShuttingDown ? "debug" : "info";
     scope.context.log[level]({ ...scope.logFields, cause: problem.message }, "Closed an MQTT connection");
-    this.#close();
+    this.#close({ reason, message: problem.message });
   }
 
-  #close(): void {
+  #close(ending?: Ending): void {
     if (this.#state === "closed") return;
     this.#state = "closed";
     this.#disconnectDeadline?.cancel();
-    this.#scope.core.close();
+    this.#scope.core.close(ending);
     this.#scope.pipe.close();
   }
 

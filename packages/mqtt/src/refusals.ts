@@ -44,7 +44,8 @@ const REASONS = {
 
 export function problemIn(packet: keyof typeof REASONS, refusal: Refusal): Problem {
   const reasons: Reasons = REASONS[packet];
-  return { reason: reasons[refusal.reason] ?? Reason.implementationSpecificError, message: refusal.message };
+  const reason = reasons[refusal.reason] ?? Reason.implementationSpecificError;
+  return { reason, message: refusal.message, refusal: refusal.reason };
 }
 
 /** MQTT 3.1.1 §3.2.2.3. Where no return code fits, the connection closes without a CONNACK [MQTT-3.2.2-6]. */

@@ -3,6 +3,7 @@ import {
   type Client,
   DISCONNECT_DEADLINE_MS,
   DISCONNECT_OVERDUE,
+  type Ending,
   type Event,
   MAX_FRAME_BYTES_BEFORE_LOGIN,
   type Peer,
@@ -88,8 +89,9 @@ export class OpenWireConnection implements PipeHandler, Client {
   }
 
   onSilence(): void {
-    this.#log("The client has been silent for too long");
-    this.#close();
+    const message = "The client has been silent for too long";
+    this.#log(message);
+    this.#close({ reason: "timed-out", message });
   }
 
   onIdle(): void {
@@ -125,7 +127,7 @@ export class OpenWireConnection implements PipeHandler, Client {
   fail(message: string): void {
     this.#log(message);
     if (this.#state !== "negotiating") this.#scope.report({ reason: "invalid-command", message });
-    this.#close();
+    this.#close({ reason: "protocol-error", message });
   }
 
   get #wantsInput(): boolean {
@@ -298,18 +300,18 @@ export class OpenWireConnection implements PipeHandler, Client {
     return new CommandRouter(this.#scope, brokerStateOf(this.#context.gateway).globalTransactions);
   }
 
-  #close(): void {
+  #close(ending?: Ending): void {
     if (this.#state === "closed") return;
     this.#state = "closed";
-    this.#release();
+    this.#release(ending);
     this.#initialDelay?.cancel();
     this.#pipe.close();
   }
 
-  #release(): void {
+  #release(ending?: Ending): void {
     this.#deadline?.cancel();
     this.#login?.end();
-    this.#scope.closeCore();
+    this.#scope.closeCore(ending);
     this.#router.end();
   }
 

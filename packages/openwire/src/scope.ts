@@ -3,6 +3,7 @@ import {
   type Command,
   type Confirmed,
   type Connection,
+  type Ending,
   NO_REF,
   type Pipe,
   type Ref,
@@ -57,8 +58,8 @@ export class Scope {
     this.#core = core;
   }
 
-  closeCore(): void {
-    this.#core?.close();
+  closeCore(ending?: Ending): void {
+    this.#core?.close(ending);
     this.#awaited.takeAll();
   }
 

@@ -228,17 +228,17 @@ export class StompConnection implements PipeHandler, Client {
     // stompit's failover gives up for good on a server that answers CONNECT with ERROR, and this one will be back.
     const isAway = failure.reason === "unavailable" && ["new", "opening"].includes(this.#state.name);
     if (!isAway) this.#write(errorFrame(failure, receiptId, this.#decoder.frame.version));
-    this.#close();
+    this.#close(failure);
   }
 
   #write(unendedFrame: Buffer): void {
     this.#pipe.write(unendedFrame, Buffer.from(this.#dialect.frameEnd));
   }
 
-  #close(): void {
+  #close(failure?: Failure): void {
     if (this.#state.name === "closed") return;
     this.#enter({ name: "closed" });
-    this.#connection.close();
+    this.#connection.close(failure);
     this.#pipe.close();
   }
 

@@ -1,9 +1,12 @@
+import type { RefusalReason } from "@ferrymq/commands";
 import { Reason } from "./constants.ts";
 
 /** Why a packet or a connection is turned down, in MQTT 5's terms. */
 export interface Problem {
   readonly reason: Reason;
   readonly message: string;
+  /** If it is the core that said no. */
+  readonly refusal?: RefusalReason;
 }
 
 /** The client broke the protocol or a limit. It ends that connection and nothing else. */
