@@ -1,13 +1,14 @@
 import fs from "node:fs";
 import path from "node:path";
 import { expect, test } from "vitest";
-import { temporaryFile } from "../../test-support/files.ts";
+import { temporaryDirectory, temporaryFile } from "../../test-support/files.ts";
+import { reservePort } from "../../test-support/ports.ts";
 import { activeMqXml } from "../support/activemq.ts";
 import { runFerrymq, startBroker } from "../support/broker.ts";
 import { connectStomp } from "../support/stomp.ts";
 
 test("config check lists what maps, differs and is unsupported, and the same things stop the start", async () => {
-  const elements = "<plugins><timeStampingBrokerPlugin/></plugins>";
+  const elements = "<plugins><shiroPlugin/></plugins>";
   const file = temporaryFile(
     "activemq.xml",
     activeMqXml({ stomp: 0 }, { elements, attributes: 'schedulerSupport="false"' }),
@@ -19,11 +20,11 @@ test("config check lists what maps, differs and is unsupported, and the same thi
 
   expect(check.code).toBe(1);
   expect(check.stdout).toMatch(
-    /Maps:.*<transportConnector>.*Skipped:.*useJmx.*Differs:.*schedulerSupport.*stops the start:\n.*activemq.xml:5: <timeStampingBrokerPlugin>/s,
+    /Maps:.*<transportConnector>.*Skipped:.*useJmx.*Differs:.*schedulerSupport.*stops the start:\n.*activemq.xml:5: <shiroPlugin>/s,
   );
   expect(start).toMatchObject({
     code: 1,
-    stderr: expect.stringMatching(/^ferrymq: .*activemq.xml:5: <timeStampingBrokerPlugin>.*\n$/),
+    stderr: expect.stringMatching(/^ferrymq: .*activemq.xml:5: <shiroPlugin>.*\n$/),
   });
 });
 
@@ -61,6 +62,8 @@ test("KahaDB files stop the start, nothing is written, and --data names another 
   const { code, stderr } = await runFerrymq(["start", "--config", configFile], { cwd });
   expect(code).toBe(1);
   expect(stderr).toMatch(/data\/kahadb holds ActiveMQ's KahaDB files.*store import --from-activemq.*--data DIR/);
+  const check = (...flags: string[]) => runFerrymq(["config", "check", configFile, ...flags], { cwd });
+  expect(await Promise.all([check(), check("--data", "other")])).toMatchObject([{ code: 1 }, { code: 0 }]);
   expect(fs.readdirSync(cwd, { recursive: true })).toEqual(before);
 
   const broker = await startBroker({ configFile });
@@ -73,4 +76,29 @@ test("config check fails where no flag of start would help", async () => {
 
   expect(code).toBe(1);
   expect(stdout).toMatch(/stops the start:\n.*no user has a role.*\n.*TLS needs an sslContext/);
+});
+
+test("config check refuses a listener that is open to all, unless it is given --allow-anonymous", async () => {
+  const file = temporaryFile("broker.yaml", "transportConnectors: [{ uri: 'mqtt://0.0.0.0:1883' }]");
+  const [without, withFlag] = await Promise.all([
+    runFerrymq(["config", "check", file]),
+    runFerrymq(["config", "check", file, "--allow-anonymous"]),
+  ]);
+
+  expect(without).toMatchObject({ code: 1, stdout: expect.stringMatching(/stops the start:\n.*--allow-anonymous/) });
+  expect(without.stdout).not.toContain("is valid");
+  expect(withFlag).toMatchObject({ code: 0, stdout: expect.stringContaining("is valid") });
+});
+
+test("config check and start both refuse a port that is named twice", async () => {
+  const port = await reservePort();
+  const file = temporaryFile("activemq.xml", activeMqXml({ stomp: port, mqtt: 0 }));
+  const flags = ["--port", `mqtt=${port}`, "--data", temporaryDirectory()];
+  const [check, start] = await Promise.all([
+    runFerrymq(["config", "check", file, ...flags]),
+    runFerrymq(["start", "--config", file, ...flags]),
+  ]);
+
+  expect([check.code, start.code]).toEqual([1, 1]);
+  expect(check.stdout).toContain(`"stomp" and "mqtt" both listen on port ${port}`);
 });

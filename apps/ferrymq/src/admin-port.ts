@@ -57,24 +57,33 @@ export async function openAdminPort(admin: AdminConfig, host: AdminPortHost): Pr
     log,
     maxMessageBytes: MAX_BODY_BYTES,
   });
-  try {
+  const listeners: Listener[] = [];
+  const close = async (): Promise<void> => {
+    server.close();
+    await Promise.all(listeners.map((listener) => listener.close()));
+  };
+  const open = async (address: { host: string; port: number; tls?: TlsSettings }): Promise<Listener> => {
     const listener = await listenHttp({
-      host: admin.host,
-      port: admin.port,
+      ...address,
       log,
-      tls,
       maximumConnections: MAX_CONNECTIONS,
       sites: () =>
         siteRules(config(), admin.host, { requiresLogin: access.loginRequired, isPage: isConsolePage, isHealthCheck }),
       serve: withRest(rest, (request, response, peer) => server.handle(request, response, peer)),
     });
-    const close = (): Promise<void> => {
-      server.close();
-      return listener.close();
-    };
+    listeners.push(listener);
+    return listener;
+  };
+  for (const warning of admin.warnings ?? []) log.warn({ listener: NAME }, warning);
+  try {
+    const listener = await open({ host: admin.host, port: admin.port, tls });
+    if (admin.plainHttp !== undefined) {
+      const { port } = await open(admin.plainHttp);
+      log.info({ listener: `${NAME}-http`, port }, `Listening on ${addressUrl("http", admin.plainHttp.host, port)}`);
+    }
     return { name: NAME, url: adminUrl({ ...admin, port: listener.port }), listener, close };
   } catch (error) {
-    server.close();
+    await close();
     if (!(error instanceof ListenError)) throw error;
     throw new StartError(`Cannot open the admin port: ${error.message}. --admin-port picks another`, { cause: error });
   }
@@ -84,7 +93,7 @@ export function adminUrl({ https, host, port }: AdminConfig): string {
   return addressUrl(https ? "https" : "http", host, port);
 }
 
-export function readAdminTls({ https }: AdminConfig, config: Config): TlsSettings | undefined {
+export function readAdminTls({ https, sslContext }: AdminConfig, config: Config): TlsSettings | undefined {
   const transport = https ? "tls" : "tcp";
-  return readTlsSettings({ name: NAME, transport, clientAuth: "none", sslContext: undefined }, config);
+  return readTlsSettings({ name: NAME, transport, clientAuth: "none", sslContext }, config);
 }

@@ -1,5 +1,5 @@
 import fs from "node:fs";
-import type { AdapterContext, Gateway, Log } from "@ferrymq/commands";
+import type { AdapterContext, Gateway, Log, Protocol } from "@ferrymq/commands";
 import { addressUrl, type Config, type ListenerConfig, type SslContextConfig } from "@ferrymq/config";
 import { openwireUdpProtocol } from "@ferrymq/openwire";
 import {
@@ -55,7 +55,7 @@ export async function openListener(
     loginTimeoutMs: connector.loginTimeout,
     maxInactivityMs: connector.maxInactivity,
     proxyProtocol: connector.proxyProtocol,
-    ...protocolsOf(connector, host),
+    ...servedProtocols(connector, host),
     context: (port) => adapterContext(connector, port, host),
   };
   const { engine, module: uwsModule, allowedOrigins } = connector.webSocket ?? config.webSocket;
@@ -75,14 +75,28 @@ export async function openListener(
   }
 }
 
-type TlsUser = Pick<ListenerConfig, "name" | "transport" | "clientAuth" | "sslContext">;
+function servedProtocols(connector: ListenerConfig, host: ListenerHost): ReturnType<typeof protocolsOf> {
+  const all = protocolsOf(connector, host);
+  const allowed: readonly string[] | undefined = connector.autoProtocols;
+  if (allowed === undefined) return all;
+  // Other brokers come in where Java clients do.
+  const nameOf = (protocol: Protocol): string => (host.extraProtocols.includes(protocol) ? "openwire" : protocol.name);
+  return { ...all, protocols: all.protocols.filter((protocol) => allowed.includes(nameOf(protocol))) };
+}
+
+type TlsUser = Pick<ListenerConfig, "name" | "transport" | "clientAuth" | "sslContext"> &
+  Partial<Pick<ListenerConfig, "tlsLimits">>;
 
 /** Reads and checks the certificates of a TLS listener; any other has none. */
 export function readTlsSettings(connector: TlsUser, config: Config): TlsSettings | undefined {
   if (connector.transport !== "tls") return undefined;
   try {
     const certificates = readCertificates(connector.sslContext ?? config.sslContext);
-    const settings = { ...certificates, clientCertificate: CLIENT_CERTIFICATE[connector.clientAuth] };
+    const settings = {
+      ...certificates,
+      ...connector.tlsLimits,
+      clientCertificate: CLIENT_CERTIFICATE[connector.clientAuth],
+    };
     checkTlsSettings(settings);
     return settings;
   } catch (error) {
@@ -93,13 +107,14 @@ export function readTlsSettings(connector: TlsUser, config: Config): TlsSettings
 export function readCertificates(files: SslContextConfig | undefined): Omit<TlsSettings, "clientCertificate"> {
   const read = (file: string | undefined): Buffer | undefined =>
     file === undefined ? undefined : fs.readFileSync(file);
+  const { chain, secretKey, trusted, revocationList } = files?.converted ?? {};
   return {
-    cert: read(files?.certificate),
-    key: read(files?.key),
-    pfx: read(files?.keyStore),
+    cert: chain ?? read(files?.certificate),
+    key: secretKey ?? read(files?.key),
+    pfx: secretKey === undefined ? read(files?.keyStore) : undefined,
     passphrase: files?.keyStorePassword,
-    ca: read(files?.trustStore),
-    crl: read(files?.crlPath),
+    ca: trusted ?? read(files?.trustStore),
+    crl: revocationList ?? read(files?.crlPath),
     minVersion: files?.minVersion,
     ciphers: files?.ciphers,
   };

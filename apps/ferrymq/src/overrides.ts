@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import { type Config, DEFAULT_ADMIN } from "@ferrymq/config";
+import { adminExposureProblem } from "./operator-access.ts";
 import { StartError } from "./start-error.ts";
 
 const REPLICATION = "replication";
@@ -23,7 +24,7 @@ export function withOverrides(
   if (unknown !== undefined) {
     throw new StartError(`--port names "${unknown}", but the listeners are: ${names.join(", ")}`);
   }
-  return {
+  return withSafeAdminPort({
     ...(data === undefined ? config : withDataDirectory(config, resolve(data))),
     allowAnonymous: allowAnonymous === true || config.allowAnonymous,
     admin: adminPort === undefined ? config.admin : { ...(config.admin ?? DEFAULT_ADMIN), port: adminPort },
@@ -35,7 +36,18 @@ export function withOverrides(
       ...connector,
       port: port.get(connector.name) ?? connector.port,
     })),
-  };
+  });
+}
+
+/** An installation whose console nobody could log in to must still serve its clients. */
+function withSafeAdminPort(config: Config): Config {
+  const { admin } = config;
+  const problem = admin?.fallBackToLoopback ? adminExposureProblem(config) : undefined;
+  if (admin === undefined || problem === undefined) return config;
+  const { host } = DEFAULT_ADMIN;
+  const reason = problem.replace(/^The admin port is on/, "it would be on").replace(/, or listen on 127\.0\.0\.1$/, "");
+  const warnings = [...(admin.warnings ?? []), `The admin port opens on loopback only: ${reason}`];
+  return { ...config, admin: { ...admin, host, plainHttp: admin.plainHttp && { ...admin.plainHttp, host }, warnings } };
 }
 
 /** The journal moves too, even if the configuration gave it a directory of its own. */

@@ -1,3 +1,5 @@
+import { isLoopback } from "@ferrymq/auth";
+import { revealObfuscated } from "./jetty-password.ts";
 import { ConfigError, describeKeyPath, type KeyPath } from "./problems.ts";
 import { readNamedLines, refuseLine } from "./properties.ts";
 import type { AdminConfig } from "./schema/admin.ts";
@@ -12,19 +14,41 @@ import { type Origin, whereabouts } from "./validate.ts";
 export function completeAdmin(config: Config, sources: Sources, origin: Origin): AdminConfig | undefined {
   const { admin } = config;
   if (admin === undefined) return undefined;
-  if (admin.https && !config.sslContext?.certificate && !config.sslContext?.keyStore) {
-    const message = "needs an sslContext with the broker's certificate";
-    throw new ConfigError([{ ...whereabouts(["admin", "https"], origin), message }]);
-  }
+  checkPorts(admin, config, origin);
   const { usersFile, groupsFile } = admin;
-  const users = [...admin.users, ...realmUsers(admin, sources, origin)];
+  const inRealm = realmUsers(admin, sources, origin);
+  const hasWeakHash = ({ password = "" }: UserConfig): boolean => /^(MD5|CRYPT):/.test(password);
+  const users = [...admin.users, ...inRealm.filter((user) => !hasWeakHash(user))];
+  const lockedOut = inRealm.filter(hasWeakHash).map(({ username }) => username);
+  const weakHashes = `These operators cannot log in: ${lockedOut.join(", ")}. MD5: and CRYPT: hashes are too weak; make others with "ferrymq passwd"`;
   // Operators are listed as other users are, but under another key.
   const locate = ([, ...rest]: KeyPath): ReturnType<Origin["locate"]> => {
     const path = rest[0] === "users" && Number(rest[1]) >= admin.users.length ? ["realmFile"] : rest;
     return { key: describeKeyPath(["admin", ...path]), ...origin.locate(["admin", ...path]) };
   };
   const listed = { ...authentication.parse({}), users, usersFile, groupsFile };
-  return { ...admin, users: allUsers({ ...config, authentication: listed }, sources, { ...origin, locate }) };
+  return {
+    ...admin,
+    users: allUsers({ ...config, authentication: listed }, sources, { ...origin, locate }),
+    warnings: lockedOut.length > 0 ? [weakHashes] : undefined,
+  };
+}
+
+function checkPorts(admin: AdminConfig, config: Config, origin: Origin): void {
+  const fail = (key: string, message: string): never => {
+    throw new ConfigError([{ ...whereabouts(["admin", key], origin), message }]);
+  };
+  const context = admin.sslContext ?? config.sslContext;
+  if (admin.https && !context?.certificate && !context?.keyStore) {
+    fail("https", "needs an sslContext with the broker's certificate");
+  }
+  for (const key of ["sslContext", "plainHttp"] as const) {
+    if (!admin.https && admin[key] !== undefined) fail(key, "has no effect without https: true");
+  }
+  // Who may log in is decided by `admin.host`.
+  if (admin.plainHttp !== undefined && isLoopback(admin.host) && !isLoopback(admin.plainHttp.host)) {
+    fail("plainHttp", "may be off loopback only if admin.host is");
+  }
 }
 
 function realmUsers(admin: AdminConfig, sources: Sources, origin: Origin): UserConfig[] {
@@ -37,22 +61,10 @@ function realmUsers(admin: AdminConfig, sources: Sources, origin: Origin): UserC
     const fail = (message: string): never => refuseLine(file, line, message);
     const [password, ...rest] = line.value.split(",").map((part) => part.trim());
     if (password === "") fail("expected user: password, role");
-    if (/^(MD5|CRYPT):/.test(password)) fail('MD5: and CRYPT: hashes are too weak; make one with "ferrymq passwd"');
     const roles = splitNames(rest.join(","));
     if (roles.some((role) => /["'#;]/.test(role))) fail("expected roles with commas between, and no quotes or comment");
     // `user` is what ActiveMQ calls the role that may only look.
     const groups = roles.includes("user") ? [...new Set([...roles, ...viewerGroups])] : roles;
-    return { username, password: password.startsWith("OBF:") ? deobfuscate(password) : password, groups };
+    return { username, password: revealObfuscated(password), groups };
   });
-}
-
-/** Jetty's `OBF:` writes each byte as four digits in base 36, mixed with the byte at the other end. */
-function deobfuscate(text: string): string {
-  const groups = text.slice("OBF:".length).match(/U?[0-9a-z]{4}/g) ?? [];
-  const bytes = groups.map((group) => {
-    const number = Number.parseInt(group.slice(-4), 36);
-    const [high, low] = [number >> 8, number & 0xff];
-    return group.startsWith("U") ? high : (high + low - 254) / 2;
-  });
-  return Buffer.from(bytes).toString();
 }

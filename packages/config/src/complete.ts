@@ -1,13 +1,13 @@
 import { resolve } from "node:path";
 import { completeAdmin } from "./admin-users.ts";
-import { checkCertificateFiles } from "./certificate-files.ts";
+import { checkCertificateFiles, convertCertificateFiles } from "./certificate-files.ts";
 import { reveal } from "./jasypt.ts";
 import { withLoginSources } from "./login-sources.ts";
 import { ConfigError, type KeyPath, type Whereabouts } from "./problems.ts";
 import type { Config } from "./schema/config.ts";
 import type { DatabaseConfig } from "./schema/database.ts";
-import type { SslContextConfig } from "./schema/listener.ts";
 import type { ReplicationConfig } from "./schema/replication.ts";
+import type { SslContextConfig } from "./schema/ssl-context.ts";
 import type { Sources } from "./sources.ts";
 import { allUsers } from "./users.ts";
 import { type Origin, parseConfig, whereabouts } from "./validate.ts";
@@ -23,11 +23,12 @@ export function completeConfig(input: unknown, origin: Origin, sources: Sources)
   const completer = new Completer(config, origin, sources);
   const { persistenceAdapter, replication } = config;
   const { database } = persistenceAdapter;
+  const admin = completeAdmin(config, sources, origin);
   return {
     ...config,
     persistenceAdapter: { ...persistenceAdapter, ...(database && { database: completer.database(database) }) },
     replication: replication && completer.replication(replication),
-    admin: completeAdmin(config, sources, origin),
+    admin: admin && { ...admin, sslContext: completer.tls(admin.sslContext, ["admin", "sslContext"]) },
     authentication: {
       ...config.authentication,
       users: allUsers(config, sources, origin),
@@ -67,9 +68,14 @@ class Completer {
 
   tls(context: SslContextConfig | undefined, path: KeyPath): SslContextConfig | undefined {
     if (context === undefined) return undefined;
-    checkCertificateFiles(context, this.#sources, (key) => this.#at(...path, key));
-    const keyStorePassword = this.#open(context.keyStorePassword, this.#at(...path, "keyStorePassword"));
-    return { ...context, keyStorePassword };
+    const at = (key: string): Whereabouts => this.#at(...path, key);
+    const opened = {
+      ...context,
+      keyStorePassword: this.#open(context.keyStorePassword, at("keyStorePassword")),
+      keyStoreKeyPassword: this.#open(context.keyStoreKeyPassword, at("keyStoreKeyPassword")),
+      trustStorePassword: this.#open(context.trustStorePassword, at("trustStorePassword")),
+    };
+    return { ...opened, converted: convertCertificateFiles(opened, this.#sources, at) };
   }
 
   brokerSecret(): string | undefined {

@@ -9,11 +9,12 @@ export { ConfigError, describeProblem, type Finding, type Problem, type Verdict 
 export { type AdminConfig, DEFAULT_ADMIN } from "./schema/admin.ts";
 export type { Config, ConfigInput } from "./schema/config.ts";
 export type { DatabaseConfig } from "./schema/database.ts";
-export type { ListenerConfig, SslContextConfig } from "./schema/listener.ts";
+export type { ListenerConfig } from "./schema/listener.ts";
 export type { NetworkConnectorConfig } from "./schema/network.ts";
 export type { PolicyEntryConfig } from "./schema/policy.ts";
 export type { ReplicationConfig } from "./schema/replication.ts";
 export type { AuthorizationConfig, UserConfig } from "./schema/security.ts";
+export type { SslContextConfig } from "./schema/ssl-context.ts";
 export { type Digests, digestOfChange, type Environment, Sources } from "./sources.ts";
 export { packConfig, unpackConfig } from "./transfer.ts";
 export { withoutSecrets } from "./without-secrets.ts";

@@ -1,6 +1,22 @@
 import { ListenerUriError } from "./listener-uri.ts";
-import { decimal, flag, integer, oneOf, sizeBetween, text, type Value } from "./schema/values.ts";
+import { decimal, flag, integer, oneOf, sizeBetween, splitNames, text, type Value, value } from "./schema/values.ts";
 import { suggestion } from "./suggest.ts";
+import { readTlsLimits, type TlsLimits } from "./tls/limits.ts";
+
+/** By the names that `auto.protocols` has for them. */
+const AUTO_PROTOCOLS = { default: "openwire", amqp: "amqp", stomp: "stomp", mqtt: "mqtt" } as const;
+export type AutoProtocol = (typeof AUTO_PROTOCOLS)[keyof typeof AUTO_PROTOCOLS];
+
+const autoProtocols = value<AutoProtocol[], string>({
+  name: "names",
+  expected: "some of default (which is OpenWire), amqp, stomp and mqtt, with commas between",
+  jsonTypes: ["string"],
+  read(input) {
+    const names = splitNames(input);
+    const known = Object.entries(AUTO_PROTOCOLS).filter(([name]) => names.includes(name));
+    return known.length > 0 && known.length === new Set(names).size ? known.map(([, each]) => each) : undefined;
+  },
+});
 
 /** What a URI's options say to the listener itself. */
 export interface ListenerUriSettings {
@@ -10,6 +26,8 @@ export interface ListenerUriSettings {
   readonly allowLinkStealing?: boolean;
   readonly needClientAuth?: boolean;
   readonly wantClientAuth?: boolean;
+  readonly tlsLimits: TlsLimits;
+  readonly autoProtocols?: readonly AutoProtocol[];
   /** In one spelling, whichever the URI used: `wireFormat.name` or `transport.name`, and `true` or `false`. */
   readonly adapterOptions: ReadonlyMap<string, string>;
 }
@@ -21,6 +39,7 @@ const ADAPTER_OPTIONS = new Map<string, Value<unknown, unknown>>([
   ["wireFormat.tightEncodingEnabled", flag],
   ["wireFormat.cacheEnabled", flag],
   ["wireFormat.cacheSize", integer(0)],
+  ["wireFormat.jakartaClients", flag],
   ["wireFormat.version", integer(1)],
   ["wireFormat.maxAmqpFrameSize", integer(512)],
   ["wireFormat.idleTimeout", integer(0)],
@@ -43,6 +62,9 @@ const LISTENER_OPTIONS = [
   "allowLinkStealing",
   "needClientAuth",
   "wantClientAuth",
+  "enabledProtocols",
+  "enabledCipherSuites",
+  "auto.protocols",
 ];
 
 /** Options that tune Java's sockets, threads and logging. They are accepted and change nothing. */
@@ -68,6 +90,10 @@ const JVM_OPTIONS = new Set([
   "minmumWireFormatVersion",
   "maxConnectionThreadPoolSize",
   "protocolDetectionTimeOut",
+  "diffServ",
+  "typeOfService",
+  "useLocalHost",
+  "wireFormat.includePlatformDetails",
   "wireFormat.sizePrefixDisabled",
   "wireFormat.stackTraceEnabled",
   "wireFormat.tcpNoDelayEnabled",
@@ -87,9 +113,8 @@ export function isKnownOption(name: string): boolean {
   return JVM_OPTIONS.has(bare) || ADAPTER_OPTIONS.has(bare) || LISTENER_OPTIONS.includes(bare);
 }
 
-export function unknownOptionMessage(name: string): string {
-  const known = [...LISTENER_OPTIONS, ...ADAPTER_OPTIONS.keys(), ...JVM_OPTIONS];
-  return `there is no option "${name}"${suggestion(bareOptionName(name), known)}`;
+export function optionSuggestion(name: string): string {
+  return suggestion(bareOptionName(name), [...LISTENER_OPTIONS, ...ADAPTER_OPTIONS.keys(), ...JVM_OPTIONS]);
 }
 
 export function readOption<Output>(
@@ -105,7 +130,7 @@ export function readOption<Output>(
 
 export function readUriOptions(options: ReadonlyMap<string, string>): ListenerUriSettings {
   const unknown = [...options.keys()].find((name) => !isKnownOption(name));
-  if (unknown !== undefined) throw new ListenerUriError(unknownOptionMessage(unknown));
+  if (unknown !== undefined) throw new ListenerUriError(`there is no option "${unknown}"${optionSuggestion(unknown)}`);
 
   function read<Output>(name: string, kind: Value<Output, unknown>): Output | undefined {
     return readOption(name, options.get(`transport.${name}`) ?? options.get(name), kind);
@@ -125,5 +150,7 @@ export function readUriOptions(options: ReadonlyMap<string, string>): ListenerUr
     allowLinkStealing: read("allowLinkStealing", flag),
     needClientAuth: read("needClientAuth", flag),
     wantClientAuth: read("wantClientAuth", flag),
+    tlsLimits: readTlsLimits(read("enabledProtocols", text), read("enabledCipherSuites", text)),
+    autoProtocols: read("auto.protocols", autoProtocols),
   };
 }

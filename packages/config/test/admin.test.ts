@@ -30,12 +30,17 @@ test("a realm's passwords may be obfuscated, and its roles are those that jetty.
   });
 });
 
-test.each(["ops: MD5:5f4dcc3b5aa765d61d8327deb882cf99, admin", "ops:", 'ops: x, "admin"'])(
-  "the realm line %j is refused",
-  (line) => {
-    expect(() => adminOf("", { "jetty-realm.properties": `# users\n${line}` })).toThrow(/jetty-realm.properties:2/);
-  },
-);
+test.each(["ops:", 'ops: x, "admin"'])("the realm line %j is refused", (line) => {
+  expect(() => adminOf("", { "jetty-realm.properties": `# users\n${line}` })).toThrow(/jetty-realm.properties:2/);
+});
+
+test("an operator with a weak hash cannot log in, and the others can", () => {
+  const realm = "ops: MD5:5f4dcc3b5aa765d61d8327deb882cf99, admin\nada: tide-table, admin";
+  expect(adminOf("", { "jetty-realm.properties": realm })).toMatchObject({
+    users: [{ username: "ada" }],
+    warnings: [expect.stringMatching(/cannot log in: ops\./)],
+  });
+});
 
 test("the realm is the file that jetty.xml names, and a missing one stops the start", () => {
   const service = bean("org.eclipse.jetty.security.HashLoginService", { config: "web-users.properties" });

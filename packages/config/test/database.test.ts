@@ -166,6 +166,12 @@ test("a lease locker gives the lease's length and holder, and statements give th
   expect(load(withStore(adapter)).persistenceAdapter.database).toMatchObject(expected);
 });
 
+test("brokers that differ only in the names of their tables keep stores of their own", () => {
+  const statements = '<statements messageTableName="EU" lockTableName="EU_LOCK" addMessageStatement="INSERT"/>';
+  const adapter = JDBC.replace("/>", `><statements>${statements}</statements></jdbcPersistenceAdapter>`);
+  expect(load(withStore(adapter)).persistenceAdapter.database?.tablePrefix).toBe("EU_");
+});
+
 test.each(["lease-database-locker", "database-locker"])("a %s on KahaDB keeps the journal, under the lease", (name) => {
   const adapter = `<kahaDB directory="/s"><locker><${name} dataSource="#ds"><statements><statements/></statements></${name}></locker></kahaDB>`;
   const expected = { journal: { directory: "/s" }, database: { leaseOnly: true, user: "ada" } };
@@ -182,11 +188,6 @@ test("a password from Jasypt is opened", () => {
 test.each([
   [JDBC, bean("org.apache.derby.jdbc.EmbeddedDataSource", { databaseName: "derbydb" }), "is not a data source for"],
   [JDBC, bean("a.Pool", { url: "jdbc:sqlserver://db;password=hunter2" }), /activemq.xml:1: .* and not in sqlserver$/],
-  [
-    JDBC.replace("/>", '><statements><statements messageTableName="M"/></statements></jdbcPersistenceAdapter>'),
-    DBCP,
-    "messageTableName",
-  ],
   [JDBC, bean("a.Pool", { url: "jdbc:mysql://db/mq", defaultCatalog: "prod" }), "defaultcatalog is not supported"],
 ])("%s with %s stops the start", (adapter, beans, message) => {
   expect(errorOf(withStore(adapter, beans))).toMatch(message);

@@ -155,13 +155,3 @@ test("YAML may hold an encrypted password too", () => {
     "tide-table",
   );
 });
-
-test("a Java key store gets the command that converts it", () => {
-  const javaStore = Buffer.from("feedfeed00000002", "hex");
-  const elements = `<sslContext><sslContext keyStore="file:\${activemq.conf}/broker.ks" trustStore="broker.ts"/></sslContext>
-    <transportConnectors><transportConnector uri="ssl://localhost:1?needClientAuth=true"/></transportConnectors>`;
-  expect(errorOf({ ...xml(elements), "broker.ks": javaStore, "broker.ts": javaStore }).split("\n")).toEqual([
-    expect.stringMatching(/:3: <sslContext keyStore>: .* keytool -importkeystore -srckeystore broker.ks .* PKCS12$/),
-    expect.stringMatching(/:3: <sslContext trustStore>: .* keytool -list -rfc -keystore broker.ts > /),
-  ]);
-});

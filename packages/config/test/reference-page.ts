@@ -12,6 +12,7 @@ const REPEATED = [
   "transportConnectors[].sslContext",
   "transportConnectors[].webSocket",
   "networkConnectors[].sslContext",
+  "admin.sslContext",
   "networkConnectors[].dynamicallyIncludedDestinations[]",
   "networkConnectors[].staticallyIncludedDestinations[]",
 ];

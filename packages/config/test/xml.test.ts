@@ -250,7 +250,6 @@ test.each([
     "<persistenceAdapter><kahaDB><locker><lease-database-locker/></locker></kahaDB></persistenceAdapter>",
     "<lease-database-locker>",
   ],
-  [connector("auto://localhost:1?auto.protocols=amqp"), 'there is no option "auto.protocols"'],
   [connector("tcp://localhost:1?a=1&b=2"), /activemq.xml:3: is not valid XML: .* write & as &amp;/],
   [connector("tcp://${host}:1"), "activemq.xml:3: <transportConnector uri>: ${host} is in no properties file"],
 ])("%s stops the start by name", (elements, message) => {

@@ -98,6 +98,8 @@ function openTls(host: string, port: number, { verifyHostName = true, crl, ...co
     host,
     port,
     crl: revocationListsIn(crl),
+    // As in Java, any trusted certificate ends a chain. OpenSSL can check revocations only on the way to a root.
+    allowPartialTrustChain: context.ca !== undefined && crl === undefined,
     servername: isIP(host) === 0 ? host : undefined,
     checkServerIdentity: verifyHostName ? checkServerIdentity : () => undefined,
   });

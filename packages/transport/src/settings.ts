@@ -10,7 +10,7 @@ export interface TlsSettings {
   readonly cert?: string | Buffer;
   readonly pfx?: Buffer;
   readonly passphrase?: string;
-  /** The authorities that sign client certificates (PEM). Needed unless `clientCertificate` is `none`. */
+  /** The authorities that sign client certificates, or those certificates themselves (PEM). Needed unless `clientCertificate` is `none`. */
   readonly ca?: string | Buffer;
   /** Their revocation lists (PEM). */
   readonly crl?: string | Buffer;
@@ -18,6 +18,7 @@ export interface TlsSettings {
   readonly clientCertificate?: "none" | "optional" | "required";
   /** `TLSv1.2` by default. */
   readonly minVersion?: "TLSv1.2" | "TLSv1.3";
+  readonly maxVersion?: "TLSv1.2" | "TLSv1.3";
   /** An OpenSSL cipher list. */
   readonly ciphers?: string;
 }

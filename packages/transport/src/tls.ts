@@ -29,25 +29,28 @@ export function checkTlsSettings(settings: TlsSettings): void {
 /** Shakes hands under one set of settings. A reload makes a new one, with new session keys. */
 export class TlsTerminator {
   readonly #clientCertificate: "none" | "optional" | "required";
-  readonly #hasKeyStore: boolean;
+  /** Whether OpenSSL may pass a certificate that the trust store and the revocation lists do not. */
+  readonly #checksAgain: boolean;
   readonly #server: Server;
   readonly #trust: Trust | undefined;
   readonly #handshakes = new Map<string, Handshake>();
 
   constructor(settings: TlsSettings) {
-    const { clientCertificate = "none", minVersion = "TLSv1.2", key, cert, pfx, passphrase, ca, ciphers } = settings;
+    const { clientCertificate = "none", minVersion = "TLSv1.2", maxVersion, ciphers } = settings;
+    const { key, cert, pfx, passphrase } = settings;
     if (pfx === undefined && (!key?.length || !cert?.length)) {
       throw new TlsSettingsError("A TLS listener needs a private key and a certificate");
     }
     const requestCert = clientCertificate !== "none";
     this.#clientCertificate = clientCertificate;
-    this.#hasKeyStore = pfx !== undefined;
     // Without a list of its own, Node would accept any certificate from a public authority.
-    this.#trust = requestCert ? new Trust(ca, settings.crl) : undefined;
-    const crl = this.#trust?.revocationLists;
+    this.#trust = requestCert ? new Trust(settings.ca, settings.crl) : undefined;
+    // Node also trusts whatever authorities come with the broker's own certificate in a PKCS #12 file.
+    this.#checksAgain = pfx !== undefined || this.#trust?.hasPartialChains === true;
     try {
       this.#server = createServer({
-        ...{ key, cert, pfx, passphrase, ca, crl, ciphers, minVersion, requestCert },
+        ...{ key, cert, pfx, passphrase, ciphers, minVersion, maxVersion, requestCert },
+        ...this.#trust?.forOpenSsl(),
         // We refuse by ourselves: Node's refusal does not say why.
         rejectUnauthorized: false,
         handshakeTimeout: NEVER_MS,
@@ -75,20 +78,18 @@ export class TlsTerminator {
     if (chain.length === 0 && this.#clientCertificate === "required") {
       throw new HandshakeError("it gave no client certificate");
     }
-    if (chain.length > 0 && !socket.authorized) {
+    if (chain.length > 0 && !socket.authorized && !this.#trust?.pins(chain[0])) {
       throw new HandshakeError(`its client certificate does not verify: ${socket.authorizationError}`);
     }
-    // Node also trusts whatever authorities come with the broker's own certificate in a PKCS #12 file.
-    if (chain.length > 0 && this.#hasKeyStore && !this.stillAccepts(chain)) {
-      throw new HandshakeError("its client certificate does not verify: no trusted authority signed it");
-    }
+    const problem = chain.length > 0 && this.#checksAgain ? this.#trust?.problemWith(chain) : undefined;
+    if (problem !== undefined) throw new HandshakeError(`its client certificate does not verify: ${problem}`);
     return { socket, chain };
   }
 
   /** Whether a connection that was accepted under earlier settings may stay. */
   stillAccepts(chain: readonly X509Certificate[]): boolean {
     if (chain.length === 0) return this.#clientCertificate !== "required";
-    return this.#trust?.accepts(chain) ?? false;
+    return this.#trust !== undefined && this.#trust.problemWith(chain) === undefined;
   }
 
   async #shakeHands(plain: Socket): Promise<TLSSocket> {

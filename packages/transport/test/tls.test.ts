@@ -2,7 +2,7 @@ import { X509Certificate } from "node:crypto";
 import { describe, expect, test } from "vitest";
 import { Authority } from "../../../test-support/certificates.ts";
 import { until } from "../../../test-support/waiting.ts";
-import { checkTlsSettings, TlsSettingsError } from "../src/index.ts";
+import { checkTlsSettings, dialSocket, TlsSettingsError } from "../src/index.ts";
 import { connect, ECHO, recordingProtocol, startListener } from "./support.ts";
 
 const authority = new Authority();
@@ -67,6 +67,44 @@ test("a health check that hangs up before the handshake frees its place, and is 
 test("minVersion refuses older clients", async () => {
   const { port } = await startListener(ECHO, { tls: { ...server, minVersion: "TLSv1.3" } });
   await expect(connect(port, { secure: { ...trusting, maxVersion: "TLSv1.2" } })).rejects.toThrow(/protocol version/);
+});
+
+describe("a trust store without a root", () => {
+  const issuing = new Authority("The issuing authority", authority);
+  const sibling = new Authority("Another issuing authority", authority);
+  const trustingOnly = (ca, crl?) => startListener(ECHO, { tls: { ...requiring, ca, crl } });
+  const admit = async ({ port }, identity) => expectEcho(await connect(port, { secure: { ...trusting, ...identity } }));
+
+  test("an issuing authority admits its own clients, and not those of its root or its siblings", async () => {
+    const listening = await trustingOnly(issuing.cert);
+    await admit(listening, issuing.issueClient("own"));
+    await expectRefusal(listening, sibling.issueClient("cousin"), "does not verify");
+    await expectRefusal(listening, authority.issueClient("uncle"), "does not verify");
+    await expectRefusal(listening, issuing.issueClient("late", { expired: true }), "CERT_HAS_EXPIRED");
+  });
+
+  test("its own revocation list is enough, and is needed", async () => {
+    const [kept, lost] = [issuing.issueClient("kept"), issuing.issueClient("lost")];
+    const listening = await trustingOnly(issuing.cert + sibling.cert, issuing.revocationList(lost));
+    await admit(listening, kept);
+    await expectRefusal(listening, lost, "revoked");
+    await expectRefusal(listening, sibling.issueClient("unlisted"), "no current revocation list");
+  });
+
+  test("a client's own certificate admits that client alone, while it is current", async () => {
+    const [pinned, late] = [authority.issueClient("pinned"), authority.issueClient("late", { expired: true })];
+    const listening = await trustingOnly(pinned.cert + late.cert);
+    await admit(listening, pinned);
+    await expectRefusal(listening, authority.issueClient("pinned"), "does not verify");
+    await expectRefusal(listening, late, "does not verify");
+  });
+
+  test("another broker may be dialled on the word of its issuing authority", async () => {
+    const { port } = await startListener(ECHO, { tls: issuing.issueServer() });
+    const dialTrusting = (ca) => dialSocket({ host: "127.0.0.1", port, tls: { ca } });
+    (await dialTrusting(issuing.cert)).socket.destroy();
+    await expect(dialTrusting(sibling.cert)).rejects.toThrow("certificate");
+  });
 });
 
 describe("client certificates", () => {

@@ -1,5 +1,6 @@
 import { relative } from "node:path";
 import {
+  addressUrl,
   type Config,
   ConfigError,
   completeConfig,
@@ -7,7 +8,6 @@ import {
   convertToYaml,
   describeProblem,
   type Finding,
-  foreignStoreProblem,
   type Problem,
   readConfigFile,
   Sources,
@@ -15,14 +15,14 @@ import {
 } from "@ferrymq/config";
 import { describeAddress } from "@ferrymq/store-sql";
 import { Command } from "commander";
-import { adminUrl, readAdminTls } from "../admin-port.ts";
-import { readTlsSettings, urlOf } from "../listeners.ts";
-import { readDialTls } from "../network/connector-settings.ts";
-import { adminExposureProblem } from "../operator-access.ts";
-import { describeReplication, replicationProblem } from "../replication.ts";
-import { exposureProblem } from "../security.ts";
+import { adminUrl } from "../admin-port.ts";
+import { urlOf } from "../listeners.ts";
+import { type Overrides, withOverrides } from "../overrides.ts";
+import { describeReplication } from "../replication.ts";
 import { StartError } from "../start-error.ts";
+import { startProblems } from "../start-problems.ts";
 import { journalDirectory } from "../stores.ts";
+import { withOverrideOptions } from "./override-options.ts";
 
 const HEADINGS: Readonly<Record<Verdict, string>> = {
   maps: "Maps",
@@ -34,9 +34,8 @@ const HEADINGS: Readonly<Record<Verdict, string>> = {
 
 export function configCommand(): Command {
   const command = new Command("config").description("check or convert a configuration file");
-  command
-    .command("check")
-    .description("list what maps, what differs and what is unsupported; exit with 1 if the file cannot be used")
+  withOverrideOptions(command.command("check"))
+    .description("list what maps, differs and is unsupported; exit with 1 if start, with the same flags, would refuse")
     .argument("<file>", "a YAML file or an activemq.xml")
     .action(check);
   command
@@ -51,8 +50,8 @@ export function configCommand(): Command {
   return command;
 }
 
-function check(file: string): void {
-  const { config, findings } = examine(file);
+async function check(file: string, overrides: Overrides): Promise<void> {
+  const { config, findings } = await examine(file, overrides);
   for (const [verdict, heading] of Object.entries(HEADINGS)) {
     printSection(heading, findings.filter((finding) => finding.verdict === verdict).map(describeNearby));
   }
@@ -62,24 +61,19 @@ function check(file: string): void {
     return;
   }
   printSection("The broker will have", summaryOf(config));
-  // A flag of `start` can settle these: --allow-anonymous, or --data.
-  const obstacles = [exposureProblem(config), foreignStoreProblem(config)].filter((problem) => problem !== undefined);
-  printSection("Before it can start", obstacles);
   console.log(`${file} is valid`);
 }
 
 /** Collects as many problems as it can, so that one run shows all that needs changing. */
-function examine(file: string): { config?: Config; findings: Finding[] } {
+async function examine(file: string, overrides: Overrides): Promise<{ config?: Config; findings: Finding[] }> {
   const sources = new Sources(process.env);
   const findings: Finding[] = [];
   try {
     const reading = readConfigFile(file, sources);
     findings.push(...reading.findings);
-    const config = completeConfig(reading.input, reading, sources);
-    checkCertificates(config);
-    for (const message of [adminExposureProblem(config), replicationProblem(config)]) {
-      if (message !== undefined) findings.push({ verdict: "blocks", message });
-    }
+    const config = withOverrides(completeConfig(reading.input, reading, sources), overrides);
+    for (const message of config.admin?.warnings ?? []) findings.push({ verdict: "differs", message });
+    for (const message of await startProblems(config)) findings.push({ verdict: "blocks", message });
     return { config, findings };
   } catch (error) {
     if (!(error instanceof ConfigError || error instanceof StartError)) throw error;
@@ -88,19 +82,14 @@ function examine(file: string): { config?: Config; findings: Finding[] } {
   }
 }
 
-/** Throws a `StartError` if a key does not fit its certificate, or a password does not open its store. */
-function checkCertificates(config: Config): void {
-  for (const listener of config.transportConnectors) readTlsSettings(listener, config);
-  for (const connector of config.networkConnectors) readDialTls(connector, config);
-  if (config.admin !== undefined) readAdminTls(config.admin, config);
-}
-
 function summaryOf(config: Config): string[] {
   const { authentication, authorization } = config;
+  const plain = config.admin?.plainHttp;
   const users = new Set(authentication.users.map(({ username }) => username)).size;
   return [
     ...config.transportConnectors.map((listener) => `listener ${listener.name}: ${urlOf(listener)}`),
     `admin port: ${config.admin ? adminUrl(config.admin) : "none, so no console and no operating commands"}`,
+    ...(plain ? [`admin port without TLS: ${addressUrl("http", plain.host, plain.port)}`] : []),
     `store: ${describeStore(config)}`,
     ...describeReplication(config),
     `users: ${users}${config.allowAnonymous ? ", and anyone without a login" : ""}`,

@@ -1,43 +1,24 @@
 import { configFromObject } from "@ferrymq/config";
-import { Command, InvalidArgumentError } from "commander";
+import { Command } from "commander";
 import { tuneEngine } from "../engine-settings.ts";
 import { withImportCommand } from "../import-advice.ts";
 import { Logs } from "../logs.ts";
 import { type Overrides, withOverrides } from "../overrides.ts";
 import { Reloader } from "../reloader.ts";
 import { RunningBroker } from "../running-broker.ts";
+import { withOverrideOptions } from "./override-options.ts";
 
 interface StartOptions extends Overrides {
   readonly config?: string;
 }
 
 export function startCommand(): Command {
-  return new Command("start")
+  const command = new Command("start")
     .description("run the broker until SIGTERM or SIGINT; SIGHUP reloads the configuration")
-    .option("--config <file>", "a YAML file or an activemq.xml (default: the standard ports, on loopback)")
-    .option("--data <dir>", "where messages are stored (default: ./data)")
-    .option("--allow-anonymous", "let clients in without a login, even from other machines")
-    .option("--port <name=port>", "move a listener to another port, as in mqtt=1884; may be repeated", addPort)
-    .option(
-      "--admin-port <port>",
-      "open the console, API and REST on this port (default: 8161, without --config)",
-      readPort,
-    )
+    .option("--config <file>", "a YAML file or an activemq.xml (default: the standard ports, on loopback)");
+  return withOverrideOptions(command)
     .showHelpAfterError("A configuration file is given as --config FILE. See: ferrymq start --help")
     .action(start);
-}
-
-function readPort(text: string): number {
-  if (!/^\d+$/.test(text) || Number(text) > 65_535) throw new InvalidArgumentError("Expected a port up to 65535.");
-  return Number(text);
-}
-
-function addPort(text: string, ports: ReadonlyMap<string, number> = new Map()): Map<string, number> {
-  const match = /^(.+)=(\d+)$/.exec(text);
-  if (match === null || Number(match[2]) > 65_535) {
-    throw new InvalidArgumentError("Expected a listener's name and a port up to 65535, as in mqtt=1884.");
-  }
-  return new Map([...ports, [match[1], Number(match[2])]]);
 }
 
 async function start(options: StartOptions): Promise<void> {

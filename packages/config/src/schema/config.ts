@@ -2,16 +2,17 @@ import { DEFAULT_LIMITS, DEFAULT_SETTINGS } from "@ferrymq/core/settings";
 import { z } from "zod";
 import { type AdminConfig, admin, http } from "./admin.ts";
 import { database } from "./database.ts";
-import { sslContext, transportConnector, webSocket } from "./listener.ts";
+import { transportConnector, webSocket } from "./listener.ts";
 import { networkConnector } from "./network.ts";
 import { policyEntry } from "./policy.ts";
 import { rateLimits } from "./rate-limits.ts";
 import { replication } from "./replication.ts";
 import { compositeDestination, DEFAULT_VIRTUAL_TOPIC, destination, virtualTopic } from "./routing.ts";
 import { authentication, authorization, encryption } from "./security.ts";
+import { sslContext } from "./ssl-context.ts";
 import { duration, durationText, flag, integer, oneOf, path, size, sizeBetween, sizeText, text } from "./values.ts";
 
-const STANDARD_CONNECTORS = [
+export const STANDARD_CONNECTORS = [
   { name: "openwire", uri: "tcp://127.0.0.1:61616" },
   { name: "amqp", uri: "amqp://127.0.0.1:5672" },
   { name: "stomp", uri: "stomp://127.0.0.1:61613" },

@@ -2,32 +2,14 @@ import type { MulticastGroup } from "@ferrymq/network";
 import { z } from "zod";
 import { type ListenerAddress, ListenerUriError, parseListenerUri } from "../listener-uri.ts";
 import { parseMulticastUri } from "../network-uri.ts";
-import { readUriOptions } from "../uri-options.ts";
-import { duration, flag, integer, names, oneOf, path, secret, sizeBetween, splitNames, text, value } from "./values.ts";
+import type { TlsLimits } from "../tls/limits.ts";
+import { type AutoProtocol, readUriOptions } from "../uri-options.ts";
+import { type SslContextConfig, sslContext } from "./ssl-context.ts";
+import { duration, flag, integer, names, oneOf, sizeBetween, splitNames, text, value } from "./values.ts";
+
+export { sslContext };
 
 const MIB = 1024 * 1024;
-
-export const sslContext = z
-  .strictObject({
-    certificate: path.optional().describe("The broker's certificate, followed by any intermediate ones, as PEM."),
-    key: path.optional().describe("Its private key, as PEM."),
-    keyStore: path.optional().describe("Instead of those two: a PKCS #12 file that holds both."),
-    keyStorePassword: secret.optional().describe("Opens `keyStore`, or an encrypted `key`."),
-    trustStore: path
-      .optional()
-      .describe("The authorities that sign clients' and other brokers' certificates, as PEM. No other is trusted."),
-    crlPath: path.optional().describe("Lists of revoked client certificates, as PEM."),
-    minVersion: oneOf("TLSv1.2", "TLSv1.3").prefault("TLSv1.2").describe("The oldest protocol version allowed."),
-    ciphers: text.optional().describe("The allowed ciphers, as OpenSSL lists them. Unset, Node's defaults."),
-  })
-  .refine(
-    ({ certificate, key, keyStore, trustStore }) => {
-      if (keyStore) return !certificate && !key;
-      // A broker that only dials others needs no certificate of its own.
-      return certificate || key ? certificate && key : trustStore;
-    },
-    { error: "expected either certificate and key, or keyStore" },
-  );
 
 export const webSocket = z.strictObject({
   engine: oneOf("ws", "uws").prefault("ws").describe("`uws` is uWebSockets.js, which you install yourself."),
@@ -88,7 +70,6 @@ const connectorKeys = z.strictObject({
   webSocket: webSocket.optional().describe("This listener's own settings, with the keys of `webSocket`."),
 });
 
-export type SslContextConfig = z.output<typeof sslContext>;
 type WebSocketConfig = z.output<typeof webSocket>;
 
 /** A transport connector, with its URI taken apart and its keys laid over the URI's options. */
@@ -100,6 +81,10 @@ export interface ListenerConfig extends ListenerAddress {
   readonly maxInactivity: number;
   readonly allowLinkStealing: boolean;
   readonly clientAuth: "need" | "want" | "none";
+  /** From the URI. They replace those of the `sslContext`. */
+  readonly tlsLimits: TlsLimits;
+  /** The only ones that an `auto` listener serves, if its URI names any. */
+  readonly autoProtocols: readonly AutoProtocol[] | undefined;
   readonly proxyProtocol: boolean;
   readonly discovery: MulticastGroup | undefined;
   readonly publishedHost: string | undefined;
@@ -126,6 +111,8 @@ function toListener(keys: z.output<typeof connectorKeys>, discovery: MulticastGr
     loginTimeout: keys.loginTimeout ?? options.loginTimeout ?? 30_000,
     allowLinkStealing: keys.allowLinkStealing ?? options.allowLinkStealing ?? false,
     clientAuth: (keys.needClientAuth ?? options.needClientAuth) ? "need" : wanted,
+    tlsLimits: options.tlsLimits,
+    autoProtocols: address.protocol === "auto" ? options.autoProtocols : undefined,
     maxInactivity: keys.maxInactivity,
     proxyProtocol: keys.proxyProtocol,
     discovery,

@@ -8,7 +8,10 @@ const JVM_ONLY =
   useLoggingForShutdownErrors virtualThreadTaskRunner vmConnectorURI cacheTempDestinations timeBeforePurgeTempDestinations
   maxPurgedDestinationsPerSweep offlineDurableSubscriberTaskSchedule keepDurableSubsActive schedulerDirectory
   schedulerDirectoryFile rollbackOnlyOnAsyncException enableMessageExpirationOnActiveDurableSubs
-  useAuthenticatedPrincipalForJMSXUserID`.split(/\s+/);
+  useAuthenticatedPrincipalForJMSXUserID destroyApplicationContextOnStop destroyApplicationContextOnShutdown
+  supportFailOver clustered adminView brokerContext jobSchedulerStore tempDataStore persistenceTaskRunnerFactory`.split(
+    /\s+/,
+  );
 
 /** The broker's own attributes, and the plugins that no other reader owns. */
 export function readBrokerAttributes(broker: Element): Draft {
@@ -30,6 +33,10 @@ export function readBrokerAttributes(broker: Element): Draft {
   for (const name of ["maxUncommittedCount", "maxSchedulerRepeatAllowed", "maxInflatedDataSize"]) {
     broker.remark(name, "differs", "FerryMQ's own limits apply");
   }
+  broker.remark("proxyConnectors", "blocks", "FerryMQ is no proxy; use a networkConnector or a load balancer");
+  broker.readEach("services", {
+    commandAgent: (agent) => agent.judge("unsupported", "ActiveMQ.Agent does not answer"),
+  });
   readOtherPlugins(broker);
   return {
     ...broker.settings("brokerName", "advisorySupport", "populateJMSXUserID"),
@@ -49,6 +56,9 @@ function readOtherPlugins(broker: Element): void {
     statisticsBrokerPlugin: lacking("requests to ActiveMQ.Statistics get no answer"),
     destinationDotFilePlugin: lacking("no diagram is written"),
     connectionDotFilePlugin: lacking("no diagram is written"),
+    udpTraceBrokerPlugin: lacking("commands are not copied to that address"),
+    multicastTraceBrokerPlugin: lacking("commands are not copied to that address"),
+    destinationsPlugin: (plugin) => plugin.judge("differs", "queues outlive a restart anyway; its file is not read"),
     traceBrokerPathPlugin: lacking("messages get no BrokerPath property"),
     timeStampingBrokerPlugin: (plugin) => plugin.judge("blocks", "messages would expire at other times without it"),
   });

@@ -5,7 +5,9 @@ const ADAPTER_TUNING =
   dataDirectoryFile directory enableAudit lockAcquireSleepInterval lockKeepAlivePeriod maxAuditDepth maxProducersToAudit
   maxRows networkTimeout queryTimeout scheduledThreadPoolExecutor transactionIsolation useExternalMessageReferences
   wireFormat journalLogFiles journalLogFileSize journalThreadPriority journalArchiveDirectory useJournal
-  useQuickJournal checkpointInterval`.split(/\s+/);
+  useQuickJournal checkpointInterval stopOnError usageManager jdbcAdapter taskRunnerFactory useDedicatedTaskRunner`.split(
+    /\s+/,
+  );
 
 /** Of Spring's, DBCP's, HikariCP's, c3p0's and the drivers' own data sources. */
 const URL_PROPERTIES = ["url", "URL", "Url", "jdbcUrl"];
@@ -58,6 +60,7 @@ function lockerReaders<Reader>(read: Reader): Record<string, Reader> {
 
 function readLease(locker: Element): Draft {
   locker.skip("name", "queryTimeout", "createTablesOnStartup", "maxAllowableDiffFromDBTime");
+  locker.skip("exceptionHandler", "handleStartException");
   const failIfLocked = locker.flag("failIfLocked");
   const waitForLock = failIfLocked === undefined ? undefined : !failIfLocked;
   if (!locker.name.startsWith("lease")) {
@@ -76,11 +79,15 @@ function readLease(locker: Element): Draft {
 function readStatements(owner: Element): Draft {
   const [statements] = owner.nested("statements");
   if (statements === undefined) return {};
-  // Table names stay unread, and so stop the start: two brokers that differ only in them would share one store.
-  statements.skip(
-    ...[...statements.attributes.keys()].filter((name) => /DataType$|^useLockCreateWhereClause$/.test(name)),
-  );
-  return statements.settings("tablePrefix");
+  const concernsItsTables = /(DataType|State?ments?\w*|TableName)$|^useLockCreateWhereClause$/;
+  const names = [...statements.attributes.keys(), ...statements.children.map(({ name }) => name)];
+  statements.skip(...new Set(names.filter((name) => name !== "messageTableName" && concernsItsTables.test(name))));
+  const table = statements.text("messageTableName") ?? "ACTIVEMQ_MSGS";
+  if (table.toUpperCase() === "ACTIVEMQ_MSGS") return statements.settings("tablePrefix");
+  // Two brokers that differ only in their tables' names must not come to share one store.
+  const prefix = `${statements.text("tablePrefix") ?? ""}${table}_`;
+  statements.note("differs", `FerryMQ's own tables get the prefix ${prefix}`, "messageTableName");
+  return { tablePrefix: new Sourced(prefix, statements.where("messageTableName")) };
 }
 
 function skipDataSource(owner: Element, property: string, why: string): void {

@@ -18,8 +18,8 @@ export type Draft = Record<string, unknown>;
 
 /** What the elements of one configuration share. */
 export interface ElementScope {
-  /** Fills in `${...}`. */
-  expand(text: string, where: Whereabouts): string;
+  /** Fills in `${...}` and `#{...}`. Undefined if that comes to null. */
+  evaluate(text: string, where: Whereabouts): string | undefined;
   bean(id: string): Element | undefined;
 }
 
@@ -41,6 +41,8 @@ export class Element {
   readonly place: Place;
   readonly attributes = new Map<string, Attribute>();
   readonly children: Element[] = [];
+  /** The text in an element that has no children. */
+  content = "";
   /** A top-level bean that the broker uses must be understood; one that nothing uses need not be. */
   isReferenced = false;
   readonly #scope: ElementScope;
@@ -74,7 +76,7 @@ export class Element {
   text(attribute: string): string | undefined {
     this.#asked.add(attribute);
     const text = this.attributes.get(attribute)?.text;
-    return text === undefined ? undefined : this.#scope.expand(text, this.where(attribute));
+    return text === undefined ? undefined : this.#scope.evaluate(text, this.where(attribute));
   }
 
   flag(attribute: string): boolean | undefined {
@@ -103,7 +105,8 @@ export class Element {
   /** The beans of a property: those inside the child of that name, or those that an attribute such as `#id` names. */
   beansOf(property: string): Element[] {
     const inside = this.named(property).flatMap((wrapper) => wrapper.children.map((child) => child.#dereference()));
-    const references = this.attributes.get(property)?.text.startsWith("#") ? this.text(property)?.split(",") : [];
+    const isReference = /^#(?!\{)/.test(this.attributes.get(property)?.text ?? "");
+    const references = isReference ? this.text(property)?.split(",") : [];
     return [...inside, ...(references ?? []).map((id) => this.#bean(id.trim().slice(1), property))];
   }
 

@@ -7,7 +7,26 @@ import { Element, type ElementScope } from "./element.ts";
 const COLLECTIONS = new Set(["list", "set", "array"]);
 /** Spring's own words on a bean, which say nothing to the broker. */
 const SPRING_ATTRIBUTES =
-  /^(xmlns(:.*)?|.*:schemaLocation|class|init-method|destroy-method|depends-on|lazy-init|scope)$/;
+  /^(xmlns(:.*)?|.*:schemaLocation|class|init-method|destroy-method|depends-on|lazy-init|scope|autowire|primary)$/;
+/** The classes whose element is not named after them. */
+const ELEMENT_OF_CLASS: Readonly<Record<string, string>> = {
+  ActiveMQQueue: "queue",
+  ActiveMQTopic: "topic",
+  BrokerService: "broker",
+  XBeanBrokerService: "broker",
+  XBeanAuthorizationEntry: "authorizationEntry",
+  XBeanAuthorizationMap: "authorizationMap",
+  DefaultAuthorizationMap: "authorizationMap",
+  DestinationPathSeparatorBroker: "destinationPathSeparatorPlugin",
+  DiscardingDeadLetterStrategy: "discarding",
+  DiscoveryNetworkConnector: "networkConnector",
+  FilePendingQueueMessageStoragePolicy: "fileQueueCursor",
+  MultiKahaDBPersistenceAdapter: "mKahaDB",
+  SpringSslContext: "sslContext",
+  StorePendingQueueMessageStoragePolicy: "storeCursor",
+  SubQueueSelectorCacheBrokerPlugin: "virtualSelectorCacheBrokerPlugin",
+  VMPendingQueueMessageStoragePolicy: "vmQueueCursor",
+};
 
 /** The root element. Spring's long forms, `<bean class>` and `<property>`, come out as the short ones would. */
 export function parseElements(bytes: Buffer, file: string, scope: ElementScope): Element {
@@ -46,9 +65,11 @@ function childElements(node: XmlElement): XmlElement[] {
 function nameOf(node: XmlElement): string {
   const name = localName(node.name);
   if (name === "property") return node.attributes.name ?? name;
+  if (name === "brokerService" && localName((node.parent as XmlElement).name ?? "beans") === "beans") return "broker";
   if (name !== "bean" || node.attributes.class === undefined) return name;
-  const own = /^org\.apache\.activemq\.(?:\w+\.)*(\w)(\w*)$/.exec(node.attributes.class);
-  return own === null ? node.attributes.class : own[1].toLowerCase() + own[2];
+  const own = /^org\.apache\.activemq\.(?:\w+\.)*(\w+)$/.exec(node.attributes.class)?.[1];
+  if (own === undefined) return node.attributes.class;
+  return Object.hasOwn(ELEMENT_OF_CLASS, own) ? ELEMENT_OF_CLASS[own] : own[0].toLowerCase() + own.slice(1);
 }
 
 function simpleValueOf(property: XmlElement): string | undefined {
@@ -57,6 +78,11 @@ function simpleValueOf(property: XmlElement): string | undefined {
   const children = childElements(property);
   const areValues = children.length > 0 && children.every((child) => localName(child.name) === "value");
   return value ?? (areValues ? children.map((child) => child.text.trim()).join(",") : undefined);
+}
+
+/** The expression `#{id}` means what `#id` does. */
+function withPlainReference(text: string): string {
+  return text.replace(/^#\{\s*@?(?!(?:null|true|false)\b)([A-Za-z_]\w*)\s*\}$/, "#$1");
 }
 
 class Converter {
@@ -79,11 +105,15 @@ class Converter {
     for (const child of childElements(node)) {
       const value = ["property", "constructor-arg"].includes(localName(child.name)) ? simpleValueOf(child) : undefined;
       if (value !== undefined) {
-        element.attributes.set(nameOf(child), { text: value, place: this.#placeAt(child.start) });
+        // A constructor may have several arguments.
+        const earlier = localName(child.name) === "property" ? undefined : element.attributes.get(nameOf(child));
+        const text = earlier === undefined ? withPlainReference(value) : `${earlier.text},${value}`;
+        element.attributes.set(nameOf(child), { text, place: this.#placeAt(child.start) });
       } else if (localName(child.name) !== "description") {
         element.children.push(this.convert(child));
       }
     }
+    if (element.children.length === 0) element.content = node.text.trim();
     return element;
   }
 
@@ -94,7 +124,7 @@ class Converter {
       assignment.lastIndex = offset;
       offset = assignment.exec(this.#text)?.index ?? offset;
       if (!SPRING_ATTRIBUTES.test(name)) {
-        element.attributes.set(localName(name), { text, place: this.#placeAt(offset) });
+        element.attributes.set(localName(name), { text: withPlainReference(text), place: this.#placeAt(offset) });
       }
     }
   }

@@ -13,7 +13,10 @@ const TUNING =
   useNio persistentIndex indexBinSize indexKeySize indexPageSize indexMaxBinSize maxCheckpointMessageAddSize
   maxReferenceFileLength recoverReferenceStore forceRecoverReferenceStore logWriteBufferSize verifyChecksums paranoidChecks
   indexFactory indexMaxOpenFiles indexBlockRestartInterval indexWriteBufferSize indexBlockSize indexCompression
-  logCompression journalLogFiles journalThreadPriority useQuickJournal useJournal brokerName`.split(/\s+/);
+  logCompression journalLogFiles journalThreadPriority useQuickJournal useJournal brokerName stopOnError usageManager
+  rewriteOnRedelivery transactionIdTransformer dataFileFactory journalCleanupInterval journalWriteBatchSize
+  checkForCorruption indexLoadFactor disableLocking useDedicatedTaskRunner taskRunnerFactory checkpointPriority
+  asyncBufferSize autoCompactionRatio failIfDatabaseIsLocked flushDelay monitorStats`.split(/\s+/);
 
 const ALWAYS_SYNCS = "a message is always synced to disk before it is confirmed";
 
@@ -23,6 +26,12 @@ export function readPersistence(broker: Element): Draft {
   broker.skip("tmpDataDirectory", "storeOpenWireVersion", "persistenceThreadPriority", "ioExceptionHandler");
   broker.remark("deleteAllMessagesOnStartup", "differs", "stored messages are never deleted at start", "false");
 
+  const inMemory = broker.beansOf("persistenceAdapter").find(({ name }) => name === "memoryPersistenceAdapter");
+  if (inMemory !== undefined) {
+    inMemory.judge("maps", "nothing outlives the process");
+    broker.flag("persistent");
+    return { dataDirectory, persistent: false };
+  }
   if (broker.flag("persistent") === false) {
     for (const name of ["persistenceAdapter", "persistenceFactory"]) {
       broker.remark(name, "skipped", "persistent is false");
@@ -66,11 +75,17 @@ function readJournal(adapter: Element, fileLengthAttribute: string, defaultDirec
   adapter.remark("journalDiskSyncStrategy", "differs", ALWAYS_SYNCS, "always");
   adapter.remark("ignoreMissingJournalfiles", "differs", "a missing or damaged file always stops the start", "false");
   adapter.remark("useLock", "differs", "the directory is always locked", "true");
-  adapter.remark("archiveDataLogs", "blocks", "old journal files are deleted, never archived", "false");
+  adapter.remark("archiveDataLogs", "unsupported", "used journal files are deleted, never archived", "false");
+  adapter.remark(
+    "purgeRecoveredXATransactionStrategy",
+    "differs",
+    "a prepared transaction waits for its coordinator, or for an operator",
+    "never",
+  );
 
   const failIfLocked = adapter.readEach("locker", {
-    "shared-file-locker": readFileLocker,
-    sharedFileLocker: readFileLocker,
+    "shared-file-locker": (locker) => readFileLocker(locker, directory),
+    sharedFileLocker: (locker) => readFileLocker(locker, directory),
   });
   const journal = {
     directory,
@@ -80,9 +95,11 @@ function readJournal(adapter: Element, fileLengthAttribute: string, defaultDirec
   return { journal, database: readDatabaseLocker(adapter) };
 }
 
-function readFileLocker(locker: Element): boolean | undefined {
+function readFileLocker(locker: Element, journalDirectory: string): boolean | undefined {
   locker.skip("lockAcquireSleepInterval", "name");
-  locker.remark("directory", "blocks", "the lock is always in the journal's directory");
+  if (resolve(locker.text("directory") ?? journalDirectory) !== journalDirectory) {
+    locker.remark("directory", "blocks", "the lock is always in the journal's directory");
+  }
   return locker.flag("failIfLocked");
 }
 

@@ -1,10 +1,14 @@
-import { homedir } from "node:os";
-import { basename, dirname, join, resolve } from "node:path";
+import { existsSync } from "node:fs";
+import { homedir, tmpdir } from "node:os";
+import { basename, dirname, join, resolve, sep } from "node:path";
 import { ConfigError, type Whereabouts } from "../problems.ts";
 import type { Environment } from "../sources.ts";
 
-const INNERMOST_PLACEHOLDER = /\$\{([^{}]*)\}/;
+/** Its default may be an expression, as in `${name:#{null}}`. */
+const INNERMOST_PLACEHOLDER = /\$\{((?:#\{[^{}]*\}|[^{}])*)\}/;
 const MAX_EXPANSIONS = 100;
+/** The variables whose `-Dname=value` reach ActiveMQ's JVM. A later one wins. */
+const OPTION_VARIABLES = ["JAVA_TOOL_OPTIONS", "ACTIVEMQ_OPTS", "ACTIVEMQ_SSL_OPTS"];
 
 /** Debian keeps each instance's file under /etc, and its data elsewhere. */
 const DEBIAN_INSTANCE = /^\/etc\/activemq\/instances-\w+\/([^/]+)$/;
@@ -21,18 +25,29 @@ function systemProperties(folder: string, env: Environment): Map<string, string>
     ["activemq.data", env.ACTIVEMQ_DATA || join(base, "data")],
     ["user.home", homedir()],
     ["user.dir", process.cwd()],
+    ["java.io.tmpdir", env.ACTIVEMQ_TMP || tmpdir()],
+    ["file.separator", sep],
   ]);
-  for (const [, name, quoted, bare] of (env.ACTIVEMQ_OPTS ?? "").matchAll(/(?:^|\s)-D([^\s=]+)=(?:"([^"]*)"|(\S*))/g)) {
-    properties.set(name, quoted ?? bare);
+  for (const word of OPTION_VARIABLES.flatMap((variable) => shellWords(env[variable] ?? ""))) {
+    const [, name, value = ""] = /^-D([^=]+)(?:=(.*))?$/s.exec(word) ?? [];
+    if (name !== undefined) properties.set(name, value);
   }
   return properties;
+}
+
+/** The start script has a shell read the options, so quotes may stand anywhere in one. */
+function shellWords(text: string): string[] {
+  const words = text.match(/(?:"[^"]*"|'[^']*'|\S)+/g) ?? [];
+  return words.map((word) => word.replace(/"([^"]*)"|'([^']*)'/g, "$1$2"));
 }
 
 /** Spring's `${name}` and `${name:default}`: from properties files, then system properties, then the environment. */
 export class Placeholders {
   readonly fromFiles = new Map<string, string>();
   filesComeLast = false;
-  readonly #system: ReadonlyMap<string, string>;
+  /** Spring's newer configurer also finds `broker.name` in the variable `BROKER_NAME`. */
+  relaxesNames = false;
+  readonly #system: Map<string, string>;
   readonly #env: Environment;
 
   constructor(folder: string, env: Environment) {
@@ -45,9 +60,30 @@ export class Placeholders {
   }
 
   value(name: string): string | undefined {
-    const fromEnvironment = Object.hasOwn(this.#env, name) ? this.#env[name] : undefined;
-    const fromOutside = this.#system.get(name) ?? fromEnvironment;
+    const fromOutside = this.relaxesNames
+      ? this.environmentProperty(name)
+      : (this.#system.get(name) ?? this.variable(name));
     return this.filesComeLast ? (fromOutside ?? this.fromFiles.get(name)) : (this.fromFiles.get(name) ?? fromOutside);
+  }
+
+  systemProperty(name: string): string | undefined {
+    return this.#system.get(name);
+  }
+
+  /** As a bean does that sets a property unless the command line has. */
+  setDefaultSystemProperty(name: string, value: string): void {
+    if (!this.#system.has(name)) this.#system.set(name, value);
+  }
+
+  variable(name: string): string | undefined {
+    return Object.hasOwn(this.#env, name) ? this.#env[name] : undefined;
+  }
+
+  /** What Spring's `Environment` has. */
+  environmentProperty(name: string): string | undefined {
+    const underscored = name.replace(/[.-]/g, "_");
+    const spellings = [name, underscored, underscored.toUpperCase()];
+    return this.#system.get(name) ?? spellings.map((each) => this.variable(each)).find((each) => each !== undefined);
   }
 
   expand(text: string, where: Whereabouts): string {
@@ -73,5 +109,10 @@ export class Placeholders {
     return name.startsWith("classpath:")
       ? join(this.confDirectory, name.slice("classpath:".length))
       : resolve(folder, name);
+  }
+
+  /** For a key store, ActiveMQ tries a plain name in the working directory first, and then on its class path. */
+  existingPathOf(resource: string, folder = this.confDirectory): string {
+    return existsSync(resource) ? resolve(resource) : this.pathOf(resource, folder);
   }
 }

@@ -2,6 +2,7 @@ import { ALL_LEVELS, Destination, type Level, ONE_LEVEL } from "@ferrymq/command
 import { patterns } from "../schema/values.ts";
 import type { Draft, Element } from "./element.ts";
 import { readPolicy } from "./policy-entry.ts";
+import { physicalName } from "./routing.ts";
 import { unlessNegative } from "./unset.ts";
 
 interface Rule {
@@ -32,7 +33,8 @@ function destinationKey(pattern: Destination): Draft {
 function patternsOf(entry: Element): Destination[] {
   const temporary = [entry.flag("tempQueue") && ALL_TEMP_QUEUES, entry.flag("tempTopic") && ALL_TEMP_TOPICS];
   const named = (["queue", "topic"] as const).flatMap((kind) => {
-    const text = entry.text(kind);
+    const nested = entry.beansOf("destination").find(({ name }) => name === kind);
+    const text = nested === undefined ? entry.text(kind) : physicalName(nested.accept());
     if (text === undefined) return [];
     const result = patterns(kind).safeParse(text);
     return result.success ? result.data : entry.fail(result.error.issues[0].message, kind);

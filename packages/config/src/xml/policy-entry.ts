@@ -57,6 +57,8 @@ function remarkOnDifferences(entry: Element): void {
     strictOrderDispatchPolicy: (policy) => policy.judge("maps", "every subscriber always sees the same order"),
     roundRobinDispatchPolicy: (policy) => policy.judge("maps", "this is the default"),
     simpleDispatchPolicy: (policy) => policy.judge("skipped"),
+    priorityDispatchPolicy: (policy) => policy.judge("skipped", "every subscriber gets each message at once"),
+    priorityNetworkDispatchPolicy: (policy) => policy.judge("maps", "a network never doubles a topic's message"),
   });
   entry.readEach("messageEvictionStrategy", {
     oldestMessageEvictionStrategy: (strategy) => strategy.judge("maps", "this is the default"),

@@ -25,12 +25,20 @@ export function readRouting(broker: Element): Draft {
 
 /** If an element has both `physicalName` and `name`, the first names the destination. */
 export function physicalName(destination: Element): string {
+  destination.skip("DLQ");
   const beanName = destination.text("name");
-  return destination.text("physicalName") ?? beanName ?? destination.fail("expected a physicalName");
+  return (
+    destination.text("physicalName") ??
+    destination.text("constructor-arg") ??
+    beanName ??
+    destination.fail("expected a physicalName")
+  );
 }
 
 function entriesFor(element: Element, kind: "queue" | "topic", list: string, more: Draft = {}): Sourced[] {
-  return splitNames(list).map((name) => {
+  const [names, options] = list.split("?");
+  if (options !== undefined) element.note("skipped", "options after ? only concern a client that uses that name");
+  return splitNames(names).map((name) => {
     const prefixed = /^(queue|topic):\/\/(.*)$/.exec(name);
     return element.entry({ [prefixed?.[1] ?? kind]: prefixed?.[2] ?? name, ...more });
   });

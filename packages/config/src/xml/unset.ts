@@ -7,3 +7,7 @@ export function unlessZero(text: string): string | undefined {
 export function unlessNegative(text: string): string | undefined {
   return text.trim().startsWith("-") ? undefined : text;
 }
+
+export function unlessEmpty(text: string): string | undefined {
+  return text === "" ? undefined : text;
+}

@@ -20,12 +20,7 @@ export function readConsole(_broker: Element, beans: Beans): Draft {
   const server = all.find(({ name }) => name === "jettyServerBean");
   const setup = server === undefined ? readJettyBeans(all, beans) : readJettyFiles(server, beans);
 
-  const restriction = whyLoopbackOnly(setup);
-  const summary = `FerryMQ's console, REST and Jolokia open on port ${setup.port?.value ?? DEFAULT_ADMIN.port}`;
-  if (restriction === undefined) importElement.judge("maps", summary);
-  else importElement.judge("differs", `${summary}, on loopback only: ${restriction}`);
-  const isLocal = restriction !== undefined || allowsOnlyLoopback(setup);
-  const address = { host: isLocal ? undefined : setup.host, port: setup.port };
+  const address = readAddresses(setup, importElement);
   if (setup.logins?.kind === "none") return { admin: importElement.entry(address) };
 
   const files = setup.logins === undefined ? usualRealm(file) : userFiles(setup.logins, importElement, beans);
@@ -36,11 +31,33 @@ export function readConsole(_broker: Element, beans: Beans): Draft {
   };
 }
 
+function readAddresses(setup: ConsoleSetup, importElement: Element): Draft {
+  const { plain } = setup;
+  const secure = setup.secure?.sslContext === undefined ? undefined : setup.secure;
+  const main = secure ?? plain ?? setup.secure;
+  const restriction = whyLoopbackOnly(setup, main?.host?.value);
+  const port = main?.port?.value ?? DEFAULT_ADMIN.port;
+  const summary = `FerryMQ's console, REST and Jolokia open on port ${port}${secure ? ", with HTTPS" : ""}`;
+  if (restriction === undefined) importElement.judge("maps", summary);
+  else importElement.judge("differs", `${summary}, on loopback only: ${restriction}`);
+
+  const host = restriction !== undefined || allowsOnlyLoopback(setup) ? undefined : main?.host;
+  const isExposed = host !== undefined && !isLoopback(host.value);
+  const keys = { host, port: main?.port, fallBackToLoopback: isExposed ? true : undefined };
+  if (secure === undefined) return keys;
+  const plainHttp = plain && {
+    host: isExposed && !secure.isRedirectedTo ? plain.host : undefined,
+    port: plain.port ?? DEFAULT_ADMIN.port,
+  };
+  return { ...keys, https: true, sslContext: secure.sslContext, plainHttp };
+}
+
 /** Set if Jetty guards the port in a way that FerryMQ does not take over, so that it must not open to the network. */
-function whyLoopbackOnly(setup: ConsoleSetup): string | undefined {
-  if (setup.hasTls) return "for HTTPS, use YAML and admin.https";
-  const { host, includedAddresses: included, excludedAddresses: excluded } = setup;
-  if (host === undefined || isLoopback(host.value) || allowsOnlyLoopback(setup)) return undefined;
+function whyLoopbackOnly(setup: ConsoleSetup, host: string | undefined): string | undefined {
+  const { secure, includedAddresses: included, excludedAddresses: excluded } = setup;
+  if (secure !== undefined && secure.sslContext === undefined) return "Jetty has TLS, but its key store was not found";
+  if (host === undefined || isLoopback(host) || allowsOnlyLoopback(setup)) return undefined;
+  if (secure?.needsClientCertificate) return "Jetty asks for client certificates, and the admin port cannot";
   const allowsAll = excluded.length === 0 && (included.length === 0 || included.includes("0.0.0.0/0"));
   return allowsAll
     ? undefined

@@ -6,7 +6,14 @@ import { splitNames } from "../../schema/values.ts";
 import type { Beans } from "../beans.ts";
 import { type Element, Sourced } from "../element.ts";
 import { parseDocument } from "../parse.ts";
-import { type ConsoleSetup, type LoginSource, UNKNOWN_LOGIN_SERVICE } from "./setup.ts";
+import {
+  type ConsoleAddress,
+  type ConsoleSetup,
+  type LoginSource,
+  type SecureConnector,
+  UNKNOWN_LOGIN_SERVICE,
+} from "./setup.ts";
+import { readSslFactory } from "./ssl-factory.ts";
 
 const CONSOLE_PATHS = ["/admin/*", "/*", "/"];
 
@@ -19,22 +26,42 @@ interface Node {
 /** From ActiveMQ 6.3 on, a `JettyServerBean` loads the files that `jetty-spring.properties` lists. */
 export function readJettyFiles(server: Element, beans: Beans): ConsoleSetup {
   const files = new JettyFiles(server, beans);
-  const connector = files.instancesOf(/\.ServerConnector$/).at(0);
+  const connectors = files.instancesOf(/\.ServerConnector$/);
+  const isSecure = ({ element }: Node): boolean => /ssl|tls|https|secure/i.test(element.attributes.id ?? "");
+  // A connector with no host listens on every address.
+  const addressOf = (connector: Node | undefined): ConsoleAddress | undefined =>
+    connector && {
+      host: files.setting(connector, "host") ?? new Sourced("0.0.0.0", connector.where),
+      port: files.setting(connector, "port"),
+    };
   const filters = files.instancesOf(/\.InetAccessHandler$/);
   const addressRules = (method: string): string[] =>
     filters.flatMap((filter) => childrenOf(filter, "Call", method)).flatMap((call) => files.arguments(call));
   const roles = files.rolesByPath();
   const consoleRoles = roles.get(CONSOLE_PATHS.find((path) => roles.has(path)) ?? "");
   return {
-    // A connector with no host listens on every address.
-    host: connector && (files.setting(connector, "host") ?? new Sourced("0.0.0.0", connector.where)),
-    port: connector && files.setting(connector, "port"),
-    hasTls: files.isEnabled("httpsEnabled", false),
+    plain: addressOf(connectors.find((connector) => !isSecure(connector))),
+    secure: readSecureConnector(files, addressOf(connectors.find(isSecure)), beans),
     includedAddresses: addressRules("include"),
     excludedAddresses: addressRules("exclude"),
     logins: loginSource(files, beans),
     adminGroups: roles.get("*.action") ?? consoleRoles,
     viewerGroups: roles.has("*.action") ? consoleRoles : [],
+  };
+}
+
+function readSecureConnector(
+  files: JettyFiles,
+  address: ConsoleAddress | undefined,
+  beans: Beans,
+): SecureConnector | undefined {
+  if (address === undefined && !files.isEnabled("httpsEnabled", false)) return undefined;
+  const factory = address && files.instancesOf(/\.SslContextFactory(\$Server)?$/).at(0);
+  return {
+    host: address?.host,
+    port: address?.port,
+    ...readSslFactory((name) => factory && files.setting(factory, name), beans),
+    isRedirectedTo: files.instancesOf(/\.SecuredRedirectHandler$/).length > 0,
   };
 }
 
@@ -123,6 +150,7 @@ class JettyFiles {
     const { name, property, default: fallback = "" } = element.attributes;
     const isReference = ["Property", "SystemProperty", "Env"].includes(element.name);
     if (isReference || property !== undefined) return this.#valueOf(property ?? name)?.trim() ?? fallback;
+    if (element.name === "Call" && name === "resolvePath") return resolve(...this.arguments(element));
     const parts = element.children.map((child) => {
       if (child instanceof XmlElement) return this.#textOf(child);
       return child instanceof XmlText ? child.text.trim() : "";

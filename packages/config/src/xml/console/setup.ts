@@ -1,4 +1,4 @@
-import type { Sourced } from "../element.ts";
+import type { Draft, Sourced } from "../element.ts";
 
 /** Where Jetty finds the console's users. */
 export type LoginSource =
@@ -7,11 +7,23 @@ export type LoginSource =
   /** `entry` names an entry of `login.config`. */
   | { readonly kind: "jaas"; readonly entry: string | undefined };
 
-/** What matters here of Jetty's files, in either of their two formats. */
-export interface ConsoleSetup {
+export interface ConsoleAddress {
   readonly host: Sourced<string> | undefined;
   readonly port: Sourced<string> | undefined;
-  readonly hasTls: boolean;
+}
+
+export interface SecureConnector extends ConsoleAddress {
+  /** Undefined if the files do not name a key store in a form that is understood. */
+  readonly sslContext: Draft | undefined;
+  readonly needsClientCertificate: boolean;
+  /** Jetty's plain port only sends browsers here. */
+  readonly isRedirectedTo: boolean;
+}
+
+/** What matters here of Jetty's files, in either of their two formats. */
+export interface ConsoleSetup {
+  readonly plain: ConsoleAddress | undefined;
+  readonly secure: SecureConnector | undefined;
   /** The rules of Jetty's filter on clients' addresses. */
   readonly includedAddresses: readonly string[];
   readonly excludedAddresses: readonly string[];

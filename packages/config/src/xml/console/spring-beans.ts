@@ -1,13 +1,13 @@
 import { splitNames } from "../../schema/values.ts";
 import type { Beans } from "../beans.ts";
-import { type Element, Sourced } from "../element.ts";
+import type { Element } from "../element.ts";
 import { type ConsoleSetup, type LoginSource, UNKNOWN_LOGIN_SERVICE } from "./setup.ts";
+import { readSpringConnectors } from "./spring-connectors.ts";
 
 /** The `jetty.xml` of ActiveMQ up to 6.2, which sets Jetty up as Spring beans. */
 export function readJettyBeans(all: readonly Element[], beans: Beans): ConsoleSetup {
   const named = (pattern: RegExp): Element | undefined => all.find(({ name }) => pattern.test(name));
   const withId = (id: string): Element | undefined => all.find((bean) => bean.attributes.get("id")?.text === id);
-  const address = named(/^webConsolePort$/);
   const [viewing, changing] = [withId("securityConstraint"), withId("adminSecurityConstraint")];
   const isOpen = viewing?.flag("authenticate") === false && changing?.flag("authenticate") !== true;
   // ActiveMQ 5 asks for an admin only to change something. Later releases ask for one on every page.
@@ -15,9 +15,7 @@ export function readJettyBeans(all: readonly Element[], beans: Beans): ConsoleSe
     (bean) => bean.attributes.get("constraint")?.text === "#adminSecurityConstraint" && coversConsole(bean),
   );
   return {
-    host: sourcedText(address, "host"),
-    port: sourcedText(address, "port"),
-    hasTls: named(/sslContextFactory/i) !== undefined,
+    ...readSpringConnectors(all, beans),
     includedAddresses: addressRules(all, "include"),
     excludedAddresses: addressRules(all, "exclude"),
     logins: isOpen ? { kind: "none" } : loginSource(named(/\.\w*LoginService$/), beans),
@@ -28,11 +26,6 @@ export function readJettyBeans(all: readonly Element[], beans: Beans): ConsoleSe
 
 function coversConsole(mapping: Element): boolean {
   return splitNames(mapping.text("pathSpec") ?? "").includes("/admin/*");
-}
-
-function sourcedText(bean: Element | undefined, attribute: string): Sourced<string> | undefined {
-  const text = bean?.text(attribute);
-  return bean === undefined || text === undefined ? undefined : new Sourced(text, bean.where(attribute));
 }
 
 /** Each rule is a bean that calls a method of the `InetAccessHandler`. */
