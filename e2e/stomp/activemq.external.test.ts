@@ -5,6 +5,7 @@ import { connectStomp } from "../support/stomp.ts";
 import { AGREED_FRAMES } from "./activemq/agreed-frames.ts";
 import { AGREED_MESSAGING } from "./activemq/agreed-messaging.ts";
 import { DIFFERENCES } from "./activemq/differences.ts";
+import { NEAR_MISSES } from "./activemq/near-misses.ts";
 import { BROKER_ELEMENTS, type Stage } from "./activemq/scenario.ts";
 
 let activeMq: ActiveMqProcess;
@@ -34,7 +35,7 @@ describe.each(["activemq", "ferrymq"] as const)("%s", (product) => {
     };
   }
 
-  for (const scenario of [...AGREED_FRAMES, ...AGREED_MESSAGING]) {
+  for (const scenario of [...AGREED_FRAMES, ...AGREED_MESSAGING, ...NEAR_MISSES]) {
     test(`agrees: ${scenario.title}`, async () => expect(await scenario.run(newStage())).toEqual(scenario.both));
   }
 

@@ -17,19 +17,14 @@ export const DIFFERENCES: Difference[] = [
     },
   },
   {
-    title: "a backslash from a 1.0 client, and an undefined escape from a 1.2 client",
-    ferrymq: ["C:\\new", "ERROR"],
-    activemq: ["C:\new", "RECEIPT"],
+    title: "a backslash from a 1.0 client",
+    ferrymq: "C:\\new",
+    activemq: "C:\new",
     async run({ port, connect, queue }) {
       const old = await RawStomp.connect(port, { "accept-version": undefined });
       await old.exchange("SEND", { destination: queue, path: "C:\\new", receipt: 1 });
       const [message] = await (await connect()).browse(queue);
-      const answer = await (await RawStomp.connect(port)).exchange("SEND", {
-        destination: queue,
-        v: "\\t",
-        receipt: 1,
-      });
-      return [message.headers.path, answer.command];
+      return message.headers.path;
     },
   },
   {

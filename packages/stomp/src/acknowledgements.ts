@@ -15,7 +15,7 @@ export interface AcknowledgementsOptions {
   readonly receipts: Receipts;
   /** The open subscriptions. */
   readonly byConsumerId: ReadonlyMap<ConsumerId, Subscription>;
-  readonly byId: ReadonlyMap<string, Subscription>;
+  readonly byId: ReadonlyMap<string, ReadonlySet<Subscription>>;
 }
 
 const NACK_CAUSE = "A STOMP consumer sent NACK";
@@ -68,7 +68,8 @@ export class Acknowledgements {
   #byAckId(frame: Frame): void {
     if (!frame.valueStartsWith(Header.id, this.#ackTag)) {
       // Under `ack:auto` there is no `ack` header to echo, so clients send the message id or nothing.
-      const isNeedless = this.#hasForgottenIds && this.#namedBy(frame)?.options.ackPrefix === undefined;
+      const isNeedless =
+        this.#hasForgottenIds && [...this.#namedBy(frame)].every(({ options }) => options.ackMode === "auto");
       if (!isNeedless || mustTakeEffect(frame)) throw notAwaited(frame, frame.requiredText(Header.id));
       return;
     }
@@ -84,10 +85,10 @@ export class Acknowledgements {
 
   #byMessageId(frame: Frame): void {
     const messageId = frame.requiredText(Header.messageId);
-    const candidates = frame.has(Header.subscription) ? [this.#namedBy(frame)] : this.#options.byConsumerId.values();
+    const candidates = frame.has(Header.subscription) ? this.#namedBy(frame) : this.#options.byConsumerId.values();
     for (const subscription of candidates) {
-      const deliveryId = subscription?.messageIds?.oldestWith(messageId);
-      if (subscription !== undefined && deliveryId !== undefined) {
+      const deliveryId = subscription.messageIds?.oldestWith(messageId);
+      if (deliveryId !== undefined) {
         this.#settle(frame, subscription, deliveryId);
         return;
       }
@@ -95,9 +96,9 @@ export class Acknowledgements {
     if (!this.#hasForgottenIds || mustTakeEffect(frame)) throw notAwaited(frame, messageId);
   }
 
-  #namedBy(frame: Frame): Subscription | undefined {
+  #namedBy(frame: Frame): Iterable<Subscription> {
     const id = frame.text(Header.subscription);
-    return id === undefined ? undefined : this.#options.byId.get(id);
+    return (id === undefined ? undefined : this.#options.byId.get(id)) ?? [];
   }
 
   #settle(frame: Frame, subscription: Subscription, deliveryId: DeliveryId): void {

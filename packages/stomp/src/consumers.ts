@@ -24,7 +24,8 @@ export class Consumers {
   readonly acknowledgements: Acknowledgements;
   readonly #options: ConsumersOptions;
   readonly #byConsumerId = new Map<ConsumerId, Subscription>();
-  readonly #byId = new Map<string, Subscription>();
+  /** As in ActiveMQ, several may have one id. Scripts often give each of theirs the id 1. */
+  readonly #byId = new Map<string, Set<Subscription>>();
   #lastConsumerId = 0;
 
   constructor(options: ConsumersOptions) {
@@ -40,9 +41,9 @@ export class Consumers {
     const { connection, pipe, version, dialect, names, receipts, clientId } = this.#options;
     const headers = withDestinationOptions(frame.headers());
     const id = version === "1.0" ? frame.text(Header.id) : frame.requiredText(Header.id);
-    if (id !== undefined && this.#byId.has(id)) throw new ProtocolError(`The subscription id ${quoted(id)} is in use`);
     const consumerId = ++this.#lastConsumerId;
-    const command = readSubscribe(headers, names.ofFrame(frame), consumerId);
+    const destinations = names.ofFrame(frame);
+    const command = readSubscribe(headers, destinations, consumerId);
     if (command.subscription !== undefined && clientId === undefined) {
       throw new ProtocolError("A durable subscription needs a client-id header on CONNECT");
     }
@@ -57,11 +58,12 @@ export class Consumers {
       ackMode,
       subscriptionId: id,
       destination: frame.requiredText(Header.destination),
+      destinationKeys: destinations.join(),
       ackPrefix: version === "1.2" && ackMode !== "auto" ? this.acknowledgements.ackPrefixOf(consumerId) : undefined,
       transformation: headers.get("transformation"),
     });
     this.#byConsumerId.set(consumerId, subscription);
-    if (id !== undefined) this.#byId.set(id, subscription);
+    if (id !== undefined) this.#byId.set(id, (this.#byId.get(id) ?? new Set<Subscription>()).add(subscription));
     this.acknowledgements.onSubscribed(subscription);
     connection.submit({ ...command, ref: receipts.refFor(frame) });
   }
@@ -76,7 +78,8 @@ export class Consumers {
     const named = frame.has(Header.id) || version !== "1.0" ? Header.id : Header.destination;
     const text = frame.requiredText(named);
     // STOMP 1.0 may name a destination in place of an id.
-    const subscriptions = named === Header.id ? this.#withId(text) : this.#withDestination(text);
+    const subscriptions =
+      named === Header.id ? this.#withId(text, frame) : this.#atDestination(this.#byConsumerId.values(), frame);
     // Unsubscribing twice does no harm, and ActiveMQ lets the client go on.
     if (subscriptions.length === 0 && frame.has(Header.receipt)) {
       throw new ProtocolError(`There is no subscription with the ${named.name} ${quoted(text)}`);
@@ -86,7 +89,7 @@ export class Consumers {
       subscription.close();
       this.acknowledgements.onUnsubscribed(subscription);
       this.#byConsumerId.delete(consumerId);
-      if (subscriptionId !== undefined) this.#byId.delete(subscriptionId);
+      if (subscriptionId !== undefined) this.#forgetId(subscriptionId, subscription);
       const ref = subscription === subscriptions.at(-1) ? receipts.refFor(frame) : NO_REF;
       connection.submit({ kind: "detach", ref, consumerId });
     }
@@ -104,12 +107,21 @@ export class Consumers {
     }
   }
 
-  #withId(id: string): Subscription[] {
-    const subscription = this.#byId.get(id);
-    return subscription === undefined ? [] : [subscription];
+  /** Where several have the id, a destination tells them apart. */
+  #withId(id: string, frame: Frame): Subscription[] {
+    const subscriptions = [...(this.#byId.get(id) ?? [])];
+    const isNarrowed = subscriptions.length > 1 && frame.has(Header.destination);
+    return isNarrowed ? this.#atDestination(subscriptions, frame) : subscriptions;
   }
 
-  #withDestination(destination: string): Subscription[] {
-    return [...this.#byConsumerId.values()].filter(({ options }) => options.destination === destination);
+  #atDestination(subscriptions: Iterable<Subscription>, frame: Frame): Subscription[] {
+    const keys = this.#options.names.ofFrame(frame).join();
+    return [...subscriptions].filter(({ options }) => options.destinationKeys === keys);
+  }
+
+  #forgetId(id: string, subscription: Subscription): void {
+    const sharing = this.#byId.get(id);
+    sharing?.delete(subscription);
+    if (sharing?.size === 0) this.#byId.delete(id);
   }
 }

@@ -1,7 +1,7 @@
 import { ByteQueue, MAX_FRAME_BYTES_BEFORE_LOGIN } from "@ferrymq/commands";
 import { CLIENT_COMMANDS, type ClientCommand, Frame } from "./frame.ts";
 import { Header } from "./headers.ts";
-import { bytesMatch, CR, LF, NUL, ProtocolError, quoted } from "./syntax.ts";
+import { bytesMatch, CR, LF, NUL, ProtocolError, quoted, SPACE } from "./syntax.ts";
 
 export interface FrameLimits {
   readonly lineBytes: number;
@@ -21,6 +21,12 @@ export function limitsAfterLogin(frameBytes: number): FrameLimits {
 }
 
 const LONGEST_COMMAND_LINE = "UNSUBSCRIBE\r".length;
+const LONGEST_PADDED_COMMAND_LINE = 1024;
+/** ActiveMQ takes these too, and some old Java clients send only them. */
+const SHORT_COMMANDS = new Map<string, ClientCommand>([
+  ["SUB", "SUBSCRIBE"],
+  ["UNSUB", "UNSUBSCRIBE"],
+]);
 const UNKNOWN_LENGTH = -1;
 
 /** Finds frames in place. It resumes where the last chunk ended, so no byte is searched twice. */
@@ -61,12 +67,12 @@ export class FrameDecoder {
     return frame;
   }
 
-  /** Line ends between frames are heart-beats. */
+  /** Line ends between frames are heart-beats. Like ActiveMQ, this also passes over spaces and spare NULs. */
   #seekFrame(): void {
     const input = this.#input;
     const bytes = input.bytes;
     let at = input.offset;
-    while (at < bytes.length && (bytes[at] === LF || bytes[at] === CR)) at++;
+    while (at < bytes.length && bytes[at] <= SPACE) at++;
     input.offset = at;
     this.frame.clear();
     if (at === bytes.length) {
@@ -82,7 +88,7 @@ export class FrameDecoder {
     const { frame, limits } = this;
     const { bytes, start } = frame;
     const lineStart = start + this.#lineStart;
-    const longest = this.#awaiting === "command" ? LONGEST_COMMAND_LINE : limits.lineBytes;
+    const longest = this.#awaiting === "command" ? longestCommandLine(bytes, lineStart) : limits.lineBytes;
     const tooFar = Math.min(lineStart + longest + 1, start + limits.headBytes);
     const searchEnd = Math.min(bytes.length, tooFar);
 
@@ -101,7 +107,7 @@ export class FrameDecoder {
     if (this.#awaiting === "command") {
       frame.command = readCommand(bytes, lineStart, lineEnd);
       this.#awaiting = "header";
-    } else if (lineEnd === lineStart) {
+    } else if (lineEnd === lineStart || (bytes[lineStart] <= SPACE && isBlank(bytes, lineStart, lineEnd))) {
       this.#startBody();
     } else if (frame.lineCount < limits.headers) {
       frame.addLine(lineStart, lineEnd);
@@ -113,7 +119,8 @@ export class FrameDecoder {
 
   #startBody(): void {
     const { frame } = this;
-    const contentLength = frame.integer(Header.contentLength);
+    // No other frame has a body, and clients that echo a MESSAGE's headers in their ACK echo its length too.
+    const contentLength = frame.command === "SEND" ? frame.integer(Header.contentLength) : undefined;
     frame.bodyStart = this.#lineStart;
     if (contentLength !== undefined) {
       if (contentLength < 0) throw new ProtocolError("The content-length header must not be negative");
@@ -155,11 +162,24 @@ export class FrameDecoder {
   }
 }
 
+/** So that another protocol's first line is refused without waiting for its end. */
+function longestCommandLine(bytes: Buffer, start: number): number {
+  const beyond = start + LONGEST_COMMAND_LINE;
+  return beyond < bytes.length && bytes[beyond] <= SPACE ? LONGEST_PADDED_COMMAND_LINE : LONGEST_COMMAND_LINE;
+}
+
 function readCommand(bytes: Buffer, start: number, end: number): ClientCommand {
   for (const command of CLIENT_COMMANDS) {
     if (command.length === end - start && bytesMatch(bytes, start, command)) return command;
   }
-  throw unknownCommand(bytes, start, end);
+  const text = bytes.toString("latin1", start, end).trimEnd();
+  const command = CLIENT_COMMANDS.find((candidate) => candidate === text) ?? SHORT_COMMANDS.get(text);
+  if (command === undefined) throw unknownCommand(bytes, start, end);
+  return command;
+}
+
+function isBlank(bytes: Buffer, start: number, end: number): boolean {
+  return bytes.subarray(start, end).every((byte) => byte <= SPACE);
 }
 
 function unknownCommand(bytes: Buffer, start: number, end: number): ProtocolError {

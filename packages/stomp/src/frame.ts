@@ -67,7 +67,8 @@ export class Frame {
     while (colon < lineEnd && bytes[colon] !== COLON) colon++;
     let nameStart = lineStart;
     let nameEnd = colon;
-    let valueStart = colon + 1;
+    // As in ActiveMQ, a line with no colon is a name with an empty value.
+    let valueStart = colon < lineEnd ? colon + 1 : lineEnd;
     let valueEnd = lineEnd;
     // The examples in STOMP 1.0 pad their headers. Later versions forbid trimming.
     if (this.version === "1.0") {
@@ -76,7 +77,7 @@ export class Frame {
       while (valueStart < valueEnd && bytes[valueStart] <= SPACE) valueStart++;
       while (valueEnd > valueStart && bytes[valueEnd - 1] <= SPACE) valueEnd--;
     }
-    if (colon === lineEnd || nameStart === nameEnd) {
+    if (nameStart === nameEnd) {
       throw new ProtocolError(`Header line ${this.lineCount + 1} is not name:value; a blank line goes before the body`);
     }
 

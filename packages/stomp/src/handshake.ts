@@ -7,12 +7,15 @@ export interface Handshake {
   readonly version: Version;
   readonly credentials: Credentials;
   readonly clientId: string | undefined;
+  /** From STOMP 1.0 clients that match CONNECTED to their CONNECT. */
+  readonly requestId: string | undefined;
   /** Intervals between heart-beats; 0 is none. */
   readonly clientBeatMs: number;
   readonly brokerBeatMs: number;
 }
 
 const SHORTEST_BEAT_MS = 100;
+const LONGEST_BEAT_MS = 9_999_999_999;
 const GRACE_MULTIPLIER = 2;
 const GRACE_MS = 1000;
 
@@ -27,6 +30,7 @@ export function readHandshake(frame: Frame, listener: ListenerOptions): Handshak
     version,
     credentials: { userName: read("login") || undefined, password: read("passcode") },
     clientId: read("client-id") || undefined,
+    requestId: read("request-id") ?? read("receipt"),
     clientBeatMs,
     brokerBeatMs,
   };
@@ -37,7 +41,10 @@ export function connectedFrame(handshake: Handshake, connectionId: string, conte
   const headers = {
     version: handshake.version,
     session: connectionId,
-    server: `FerryMQ/${context.productVersion}`,
+    // Clients such as stomp-php choose their dialect by finding "activemq" here.
+    server: `FerryMQ/${context.productVersion} (ActiveMQ compatible)`,
+    "response-id": handshake.requestId,
+    "receipt-id": handshake.requestId,
     "heart-beat": `${handshake.brokerBeatMs},${handshake.clientBeatMs}`,
   };
   return Buffer.from(`CONNECTED\n${headerLines(Object.entries(headers), "1.0")}\n`);
@@ -65,7 +72,9 @@ function agreeOnVersion(acceptVersion: string): Version {
 }
 
 function readHeartBeat(text: string): number[] {
-  const match = /^(\d{1,10}) *, *(\d{1,10})$/.exec(text.trim());
+  const match = /^([-+]?\d{1,19}) *, *([-+]?\d{1,19})$/.exec(text.trim());
   if (match === null) throw new ProtocolError(`The heart-beat header must be two whole numbers, not ${quoted(text)}`);
-  return [Number(match[1]), Number(match[2])].map((ms) => (ms === 0 ? 0 : Math.max(ms, SHORTEST_BEAT_MS)));
+  return [Number(match[1]), Number(match[2])].map((ms) =>
+    ms <= 0 ? 0 : Math.min(Math.max(ms, SHORTEST_BEAT_MS), LONGEST_BEAT_MS),
+  );
 }

@@ -11,13 +11,17 @@ export interface KnownHeader {
 const byNameLength: KnownHeader[][] = [];
 let knownCount = 0;
 
-function known(name: string): KnownHeader {
+/** The other names are read as the same header. */
+function known(name: string, ...otherNames: string[]): KnownHeader {
   const header = { name, index: knownCount, bit: 1 << knownCount++ };
-  byNameLength[name.length] ??= [];
-  byNameLength[name.length].push(header);
+  for (const spelling of [name, ...otherNames]) {
+    byNameLength[spelling.length] ??= [];
+    byNameLength[spelling.length].push({ ...header, name: spelling });
+  }
   return header;
 }
 
+/** As in ActiveMQ, a sender may call a standard header by its name in JMS. */
 export const Header = {
   destination: known("destination"),
   receipt: known("receipt"),
@@ -26,11 +30,13 @@ export const Header = {
   contentType: known("content-type"),
   messageType: known("amq-msg-type"),
   transformation: known("transformation"),
-  persistent: known("persistent"),
-  priority: known("priority"),
-  expires: known("expires"),
-  timestamp: known("timestamp"),
+  persistent: known("persistent", "JMSDeliveryMode"),
+  priority: known("priority", "JMSPriority"),
+  expires: known("expires", "JMSExpiration"),
+  timestamp: known("timestamp", "JMSTimestamp"),
   replyTo: known("reply-to"),
+  /** Any of those whose standard twin is passed on as text. */
+  jmsName: known("JMSCorrelationID", "JMSType", "JMSReplyTo"),
   retain: known("ActiveMQ.Retain"),
   groupId: known("JMSXGroupID"),
   groupSequence: known("JMSXGroupSeq"),

@@ -11,7 +11,7 @@ export const stompProtocol: Protocol = {
   prefersText: true,
 
   recognizes(firstBytes): boolean | undefined {
-    const start = firstBytes.toString("latin1", 0, 64).replace(/^[\r\n]{0,32}/, "");
+    const start = firstBytes.toString("latin1", 0, 64).replace(/^[\r\n\t ]{0,32}/, "");
     if (OPENING_COMMANDS.some((command) => start.startsWith(command))) return true;
     return OPENING_COMMANDS.some((command) => command.startsWith(start)) ? undefined : false;
   },

@@ -6,7 +6,9 @@ import {
   type Message,
   NO_DETAILS,
   type Pipe,
+  scheduleProperties,
   sharedConversion,
+  valueToText,
 } from "@ferrymq/commands";
 import { sendersHeaders } from "./codec.ts";
 import { type DestinationNames, publicName } from "./destinations.ts";
@@ -212,6 +214,7 @@ function historyHeaders(delivery: Deliver, names: DestinationNames): HeaderValue
   const { message, redelivered, retained } = delivery;
   const { details } = message;
   const earlierDeliveries = delivery.failures + delivery.returns;
+  const schedule = details.browsedSchedule === undefined ? [] : scheduleProperties(details.browsedSchedule);
   return {
     redelivered: redelivered ? "true" : undefined,
     JMSXDeliveryCount: earlierDeliveries > 0 ? earlierDeliveries + 1 : undefined,
@@ -221,7 +224,9 @@ function historyHeaders(delivery: Deliver, names: DestinationNames): HeaderValue
     originalExpiration: details.originalExpiration,
     dlqDeliveryFailureCause: details.deadLetterCause,
     dlqDeliveryFailureCount: details.deadLetterFailures,
+    originalDeliveryMode: details.wasTransient && "NON_PERSISTENT",
     scheduledJobId: details.scheduledJobId,
+    ...Object.fromEntries(schedule.map(([name, value]) => [name, valueToText(value)])),
   };
 }
 

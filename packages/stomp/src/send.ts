@@ -4,6 +4,7 @@ import {
   DEFAULT_PRIORITY,
   type Destination,
   type Details,
+  destinationNamed,
   Encoding,
   isTextContentType,
   MAX_PRIORITY,
@@ -11,7 +12,7 @@ import {
   NO_DETAILS,
   Persistence,
 } from "@ferrymq/commands";
-import { type DestinationNames, OWN_TEMPORARY_PREFIX } from "./destinations.ts";
+import { type DestinationNames, OWN_TEMPORARY_PREFIX, publicName } from "./destinations.ts";
 import type { Dialect } from "./dialect.ts";
 import type { Frame } from "./frame.ts";
 import { encodeHead, headOfFrame } from "./head.ts";
@@ -42,8 +43,9 @@ export class SendReader {
     }
 
     let head: Buffer;
-    if (frame.has(Header.transformation) || mayReplyToOwnTemporary(frame)) {
+    if (frame.has(Header.transformation) || frame.has(Header.jmsName) || mayReplyToOwnTemporary(frame)) {
       const headers = frame.headers(withheld);
+      addStandardNames(headers);
       const replyTo = headers.get("reply-to");
       if (replyTo !== undefined) headers.set("reply-to", this.#names.toPublic(replyTo));
       bodyKind = transform(headers, body) ?? bodyKind;
@@ -76,6 +78,16 @@ export class SendReader {
     }
     return this.#lastContentTypeIsText;
   }
+}
+
+function addStandardNames(headers: Map<string, string>): void {
+  const addUnlessGiven = (name: string, value: string | undefined): void => {
+    if (value !== undefined && !headers.has(name)) headers.set(name, value);
+  };
+  addUnlessGiven("correlation-id", headers.get("JMSCorrelationID"));
+  addUnlessGiven("type", headers.get("JMSType"));
+  const replyTo = headers.get("JMSReplyTo")?.trim();
+  if (replyTo) addUnlessGiven("reply-to", replyTo.startsWith("/") ? replyTo : publicName(destinationNamed(replyTo)));
 }
 
 function mayReplyToOwnTemporary(frame: Frame): boolean {
@@ -111,9 +123,9 @@ function readPersistence(frame: Frame): Persistence {
   if (!frame.has(Header.persistent)) return Persistence.implied;
   if (frame.valueIs(Header.persistent, "true")) return Persistence.requested;
   if (frame.valueIs(Header.persistent, "false")) return Persistence.none;
-  const text = frame.requiredText(Header.persistent);
-  if (isTrue(text)) return Persistence.requested;
-  return text.trim().toLowerCase() === "false" ? Persistence.none : Persistence.implied;
+  const text = frame.requiredText(Header.persistent).trim().toLowerCase();
+  if (text === "true" || text === "persistent") return Persistence.requested;
+  return text === "false" || text === "non_persistent" ? Persistence.none : Persistence.implied;
 }
 
 function readDetails(frame: Frame): Details {

@@ -6,10 +6,18 @@ import {
   type Subscribe,
   splitAddress,
 } from "@ferrymq/commands";
-import { isTrue, ProtocolError, parseInteger, quoted } from "./syntax.ts";
+import { isTrue, ProtocolError, quoted } from "./syntax.ts";
 
 const ACK_MODES = ["auto", "client", "client-individual"] as const;
 export type AckMode = (typeof ACK_MODES)[number];
+
+const OTHER_SPELLINGS = new Map<string, AckMode>([
+  ["", "auto"],
+  ["none", "auto"],
+  ["individual", "client-individual"],
+]);
+
+const MAX_PREFETCH = 2 ** 31 - 1;
 
 /** How many messages an `ack:auto` consumer may have between its backlog and the kernel. */
 const AUTO_ACK_WINDOW = 64;
@@ -39,7 +47,8 @@ export function withDestinationOptions(headers: HeaderMap): HeaderMap {
 
 export function readAckMode(headers: HeaderMap): AckMode {
   const text = headers.get("ack") ?? "auto";
-  const mode = ACK_MODES.find((candidate) => candidate === text);
+  const spelling = text.trim().toLowerCase().replace("_", "-");
+  const mode = ACK_MODES.find((candidate) => candidate === spelling) ?? OTHER_SPELLINGS.get(spelling);
   if (mode === undefined) {
     throw new ProtocolError(`The ack header must be ${ACK_MODES.join(", ")}, not ${quoted(text)}`);
   }
@@ -58,15 +67,16 @@ export function readSubscribe(
   consumerId: ConsumerId,
 ): Subscribe {
   const durableName = readDurableName(headers);
-  const browse = isTrue(headers.get("browser"));
+  const browse = isTrue(headers.get("browser") ?? headers.get("activemq.browser"));
   const isAuto = readAckMode(headers) === "auto";
   // From a queue or durable subscription, `auto` consumes a message only once the kernel has taken it.
-  const presettled = isAuto && (browse || (!destinations[0].isQueue && durableName === undefined));
-  const prefetch = readBounded(headers, "activemq.prefetchSize", 2 ** 31 - 1);
+  const presettled = isAuto && (browse || (!destinations.some(({ isQueue }) => isQueue) && durableName === undefined));
+  const prefetch = readTuning(headers, "activemq.prefetchSize", MAX_PREFETCH);
+  if (prefetch !== undefined && prefetch < 0) throw new ProtocolError("activemq.prefetchSize must not be negative");
   // STOMP has no frame that pulls. With a prefetch of 0, SUBSCRIBE and then each ACK ask for one message.
   const window = prefetch === 0 ? 1 : prefetch;
   const filter = {
-    selector: headers.get("selector")?.trim() || undefined,
+    selector: (headers.get("selector") ?? headers.get("activemq.selector"))?.trim() || undefined,
     convertStrings: true,
     noLocal: isTrue(headers.get("activemq.noLocal")),
     retroactive: isTrue(headers.get("activemq.retroactive")),
@@ -80,16 +90,14 @@ export function readSubscribe(
     creditMode: "window",
     credit: isAuto && !presettled ? Math.min(window ?? AUTO_ACK_WINDOW, AUTO_ACK_WINDOW) : window,
     presettle: presettled ? "all" : "none",
-    priority: readBounded(headers, "activemq.priority", MAX_CONSUMER_PRIORITY),
+    priority: Math.max(0, readTuning(headers, "activemq.priority", MAX_CONSUMER_PRIORITY) ?? 0),
     exclusive: isTrue(headers.get("activemq.exclusive")),
     browse,
   };
 }
 
-function readBounded(headers: HeaderMap, name: string, most: number): number | undefined {
-  const text = headers.get(name);
-  if (text === undefined) return undefined;
-  const number = parseInteger(name, text);
-  if (number < 0 || number > most) throw new ProtocolError(`The ${name} header must be from 0 to ${most}`);
-  return number;
+/** As in ActiveMQ, what is no number leaves the default: it is how a script prints an option that was not set. */
+function readTuning(headers: HeaderMap, name: string, most: number): number | undefined {
+  const number = Number.parseInt(headers.get(name) ?? "", 10);
+  return Number.isNaN(number) ? undefined : Math.min(number, most);
 }

@@ -9,6 +9,8 @@ export interface SubscriptionOptions extends MessageWriterOptions {
   readonly ackMode: AckMode;
   /** As the client wrote it. */
   readonly destination: string;
+  /** The same for every spelling of it. */
+  readonly destinationKeys: string;
 }
 
 /** One SUBSCRIBE: writes its deliveries, and under `ack:auto` settles them. */

@@ -23,7 +23,7 @@ export function quoted(text: string): string {
 
 // No version can escape NUL, which ends the frame for most clients.
 const ESCAPES: Record<string, string> = { "\\": "\\\\", "\n": "\\n", "\r": "\\r", ":": "\\c", "\0": "\uFFFD" };
-const UNESCAPES: Record<string, string | undefined> = { "\\\\": "\\", "\\n": "\n", "\\r": "\r", "\\c": ":" };
+const UNESCAPES: Record<string, string> = { "\\\\": "\\", "\\n": "\n", "\\r": "\r", "\\c": ":" };
 
 // 1.0 has no escapes, but a line break must not end the header, so it arrives spelt as in 1.2.
 const UNSAFE: Record<Version, RegExp> = { "1.0": /[\n\r\0]/g, "1.1": /[\\\n:\0]/g, "1.2": /[\\\n\r:\0]/g };
@@ -32,16 +32,12 @@ export function escapeValue(text: string, version: Version): string {
   return text.replace(UNSAFE[version], (character) => ESCAPES[character]);
 }
 
-/** STOMP 1.1 and 1.2, "Value Encoding": an undefined escape is a fatal error. */
+const ESCAPE_SEQUENCES = { "1.1": /\\[\\nc]/g, "1.2": /\\[\\ncr]/g };
+
+/** The specification makes any other backslash an error. ActiveMQ keeps it, and many clients escape nothing. */
 export function unescapeValue(text: string, version: Version): string {
   if (version === "1.0" || !text.includes("\\")) return text;
-  return text.replace(/\\.?/gs, (sequence) => {
-    const character = UNESCAPES[sequence];
-    if (character === undefined || (character === "\r" && version === "1.1")) {
-      throw new ProtocolError(`${quoted(sequence)} in a header is not an escape of STOMP ${version}; double the \\`);
-    }
-    return character;
-  });
+  return text.replace(ESCAPE_SEQUENCES[version], (sequence) => UNESCAPES[sequence]);
 }
 
 function headerLine(name: string, value: string | number, version: Version): string {

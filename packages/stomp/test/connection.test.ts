@@ -17,7 +17,7 @@ test("CONNECTED names the version, session and server, unescaped", async () => {
   expect(harness.lastFrame.headers).toEqual({
     version: "1.1",
     session: harness.id,
-    server: "FerryMQ/1.2.3",
+    server: "FerryMQ/1.2.3 (ActiveMQ compatible)",
     "heart-beat": "0,0",
   });
 });

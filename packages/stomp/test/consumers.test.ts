@@ -28,6 +28,15 @@ test.each([
     { priority: 127, exclusive: true },
   ],
   [{ destination: "a,b", selector: "x" }, { filters: Array(2).fill({ selector: "x", convertStrings: true }) }],
+  [{ destination: "/topic/t,/queue/q" }, { presettle: "none" }],
+  [
+    { ack: "Client", "activemq.prefetchSize": "1.0", "activemq.priority": 128 },
+    { credit: 1, priority: 127 },
+  ],
+  [
+    { ack: "client", "activemq.prefetchSize": "undefined", "activemq.priority": -5 },
+    { credit: undefined, priority: 0 },
+  ],
 ])("SUBSCRIBE with %j asks for %j", async (headers, fields) => {
   const harness = await Harness.connected();
   expect(harness.write("SUBSCRIBE", { id: 1, destination: "/queue/q", ...headers })).toMatchObject(fields);
@@ -35,13 +44,32 @@ test.each([
 
 test.each([
   [{ ack: "sometimes" }, "ack header must be"],
-  [{ "activemq.priority": 128 }, "from 0 to 127"],
-  [{ "activemq.prefetchSize": "many" }, "whole number"],
-  [{ id: "s" }, "is in use"],
+  [{ "activemq.prefetchSize": -1 }, "must not be negative"],
 ])("SUBSCRIBE with %j is refused", async (headers, message) => {
   const { harness } = await holding("1.2", "auto", []);
   harness.write("SUBSCRIBE", { id: 1, destination: "/queue/q", ...headers });
   expect([harness.commands, harness.lastFrame.headers.message]).toEqual([[], expect.stringContaining(message)]);
+});
+
+test.each([
+  ["Client", true],
+  [" CLIENT ", true],
+  ["client_individual", false],
+  ["individual", false],
+])("under ack:%s, a message waits for an ACK, and whether that is cumulative is %s", async (ack, cumulative) => {
+  const { harness, ids } = await holding("1.2", ack, [1, 2]);
+  expect(harness.write("ACK", ids[1])).toMatchObject({ kind: "settle", deliveryId: 2, cumulative });
+});
+
+test("subscriptions that share an id are acknowledged apart, and ended by their destinations or together", async () => {
+  const { harness, ids } = await holding("1.1", "client", [1]);
+  for (const destination of ["/queue/b", "/queue/c"])
+    harness.write("SUBSCRIBE", { id: "s", destination, ack: "client" });
+  expect(harness.write("ACK", { ...ids[0], subscription: "s" })).toMatchObject({ kind: "settle", consumerId: 1 });
+
+  harness.write("UNSUBSCRIBE", { id: "s", destination: "b" });
+  harness.write("UNSUBSCRIBE", { id: "s" });
+  expect(harness.submitted("detach").map(({ consumerId }) => consumerId)).toEqual([2, 1, 3]);
 });
 
 test("ack:auto consumes a queue message only once the kernel has it", async () => {

@@ -46,6 +46,10 @@ test.each<[string, Version, string, [string, string][], string]>([
   ["padding that is kept", "1.1", "SEND\n a : b \n\n\0", [[" a ", " b "]], ""],
   ["padding that is trimmed", "1.0", "SEND\n a : b \n\n\0", [["a", "b"]], ""],
   ["backslashes that are no escapes", "1.0", "SEND\na:C:\\new\n\n\0", [["a", "C:\\new"]], ""],
+  ["backslashes that start no escape", "1.2", "SEND\na\\b:SALES\\pat\\\n\n\0", [["a\\b", "SALES\\pat\\"]], ""],
+  ["the escape that only 1.2 has", "1.1", "SEND\na:\\r\\\\r\n\n\0", [["a", "\\r\\r"]], ""],
+  ["blanks and NULs round a frame", "1.2", ` \0\t\nSEND${" ".repeat(20)}\na:b\n \nx\0\0 `, [["a", "b"]], "x"],
+  ["a name with no colon", "1.2", "SEND\nflag\n\n\0", [["flag", ""]], ""],
 ])("reads %s in %s", (_, version, bytes, headers, body) => {
   expect(decode([bytes], version)).toEqual([["SEND", headers, body]]);
 });
@@ -53,11 +57,10 @@ test.each<[string, Version, string, [string, string][], string]>([
 test.each<[string, string]>([
   ["GET / HTTP/1.1", "not a STOMP command"],
   ["send\n", "not a STOMP command"],
-  ["SEND\nhello\n", "a blank line goes before the body"],
+  ["SEND\nhello\n\0", "ended before the blank line"],
   ["SEND\n:value\n", "not name:value"],
   ["SEND\na:b\0", "ended before the blank line"],
-  ["SEND\na:\\t\n\n\0", "not an escape"],
-  ["SEND\na:b\\\n\n\0", "not an escape"],
+  ["SEND it\n", "not a STOMP command"],
   ["SEND\ncontent-length:-1\n\n", "must not be negative"],
   ["SEND\ncontent-length:ten\n\n", "whole number"],
   ["SEND\ncontent-length:1\n\né\0", "counts bytes, not characters"],
@@ -83,9 +86,9 @@ test("any split of a stream gives the frames that were written", () => {
     text,
   );
   const frames = fc.record({
-    command: fc.constantFrom(...CLIENT_COMMANDS),
+    command: fc.oneof(fc.constant("SEND"), fc.constantFrom(...CLIENT_COMMANDS)),
     headers: fc.uniqueArray(header, { selector: ([name]) => name }),
-    body: fc.uint8Array().map((bytes) => Buffer.from(bytes)),
+    bytes: fc.uint8Array().map((bytes) => Buffer.from(bytes)),
     lineEnd: fc.constantFrom("\n", "\r\n"),
     beats: fc.nat(2),
   });
@@ -95,7 +98,8 @@ test("any split of a stream gives the frames that were written", () => {
   fc.assert(
     fc.property(fc.array(frames), chunkSizes, (written, sizes) => {
       const expected: unknown[] = [];
-      const parts = written.flatMap(({ command, headers, body, lineEnd, beats }) => {
+      const parts = written.flatMap(({ command, headers, bytes, lineEnd, beats }) => {
+        const body = command === "SEND" ? bytes : Buffer.alloc(0);
         const all = body.includes(0) ? [...headers, ["content-length", String(body.length)]] : headers;
         expected.push([command, all, body.toString("latin1")]);
         const lines = [command, ...all.map((pair) => pair.map(escaped).join(":")), "", ""];
