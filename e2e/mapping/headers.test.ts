@@ -216,6 +216,25 @@ describe("request and reply", () => {
     });
   });
 
+  test.each([["string", "request-1", "request-1"], ...TYPED_IDS])(
+    "a device that echoes its correlation data answers an AMQP request by its message id, a %s",
+    async (_type, id, returned) => {
+      const [requester, device] = [await joinAs("AMQP", ports), await joinAs("MQTT 5", ports)];
+      const replies = await requester.listenOnTemporary("queue");
+      const request = await carry(requester, device, {
+        body: "",
+        replyTo: replies.address,
+        native: { message_id: id },
+      });
+      await device.send(request.replyTo, { correlationId: request.correlationId });
+      expect((await replies.next()).correlationId).toEqual(returned);
+    },
+  );
+
+  test("an AMQP message that asks for no reply reaches a device with no correlation data", async () => {
+    expect((await cross("AMQP", "MQTT 5", { native: { message_id: "news-1" } })).correlationId).toBeUndefined();
+  });
+
   test.each(["STOMP", "AMQP"] as const)("binary correlation data comes back to MQTT 5 from %s", async (to) => {
     const [requester, responder] = [await joinAs("MQTT 5", ports), await joinAs(to, ports)];
     const { correlationId } = await carry(requester, responder, { correlationId: BINARY_ID });

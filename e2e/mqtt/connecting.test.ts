@@ -2,6 +2,7 @@ import { beforeAll, describe, expect, test } from "vitest";
 import { type BrokerProcess, startBroker } from "../support/broker.ts";
 import { RawMqtt } from "../support/raw-mqtt.ts";
 import { clientsOf, closingReason, rawPacket, unique } from "./helpers.ts";
+import { NEAR_MISSES, tryNearMiss } from "./near-misses.ts";
 
 let broker: BrokerProcess;
 const { connect, connect5, resume5 } = clientsOf(() => broker);
@@ -38,7 +39,7 @@ test("a client with no id is given one, under which it can resume its session", 
 test.each([
   ["an empty client id with a clean session", rawPacket(0x10, "MQTT", [4, 2, 0, 0], ""), 0],
   ["an empty client id with a kept session", rawPacket(0x10, "MQTT", [4, 0, 0, 0], ""), 2],
-  ["an empty client id in MQTT 3.1", rawPacket(0x10, "MQIsdp", [3, 2, 0, 0], ""), 2],
+  ["an empty client id with a kept session in MQTT 3.1", rawPacket(0x10, "MQIsdp", [3, 0, 0, 0], ""), 2],
   ["a long client id in MQTT 3.1", rawPacket(0x10, "MQIsdp", [3, 2, 0, 0], "x".repeat(60)), 0],
   ["an unknown protocol level", rawPacket(0x10, "MQTT", [6, 2, 0, 0], "x"), 1],
 ])("%s gets its return code", async (_, packet, returnCode) => {
@@ -46,6 +47,20 @@ test.each([
   client.send(packet);
   expect(await client.expect("connack")).toMatchObject({ returnCode });
   if (returnCode !== 0) await client.closed;
+});
+
+test.each(NEAR_MISSES)("as on $toleratedBy, $title passes at protocol level $version", async (nearMiss) => {
+  expect(await tryNearMiss(broker.ports.mqtt, nearMiss)).toEqual(nearMiss.answers?.toSorted() ?? []);
+});
+
+test("an MQTT 3.1.1 DISCONNECT with flags and a body is a normal one, and drops the will", async () => {
+  const topic = unique();
+  const watcher = await watch(topic);
+  const client = await connect({ will: { topic, payload: "vanished" } });
+  client.send(rawPacket(0xe2, [0]));
+  await client.closed;
+  await (await connect()).publish(topic, "end");
+  expect(await watcher.receiveUntil("end")).toEqual([]);
 });
 
 test("an authentication method is refused with its own reason code", async () => {

@@ -7,6 +7,7 @@ import { startBroker } from "../support/broker.ts";
 import { startMosquitto } from "../support/mosquitto.ts";
 import { RawMqtt } from "../support/raw-mqtt.ts";
 import { unique } from "./helpers.ts";
+import { NEAR_MISSES, tryNearMiss } from "./near-misses.ts";
 import { SCENARIOS, VERSION_5_SCENARIOS } from "./scenarios.ts";
 
 /** Where a peer breaks the specification: the clause, and the result that obeys it. */
@@ -48,3 +49,10 @@ describe.each([
     expect(await runOn("FerryMQ"), fault?.clause).toEqual(fault === undefined ? await runOn(peer) : fault.correct);
   });
 });
+
+test.each(NEAR_MISSES.filter(({ toleratedBy }) => toleratedBy === "Mosquitto"))(
+  "Mosquitto lets pass $title at protocol level $version",
+  async (nearMiss) => {
+    expect(await tryNearMiss(ports.Mosquitto, nearMiss)).toEqual(nearMiss.answers?.toSorted() ?? []);
+  },
+);

@@ -25,11 +25,11 @@ import { isRequestRef, type Reply, Scope } from "./scope.ts";
 import { type Job, Subscriptions } from "./subscriptions.ts";
 import { sessionExpiryMs } from "./terms.ts";
 import { readAckReason } from "./wire/acks.ts";
-import { DUP_FLAG, PacketType, Reason } from "./wire/constants.ts";
-import { readDisconnect, requiredFlags } from "./wire/control-packets.ts";
+import { PacketType, Reason } from "./wire/constants.ts";
+import { checkFlags, readDisconnect } from "./wire/control-packets.ts";
 import { readFilterList } from "./wire/filter-list.ts";
 import { PacketReader } from "./wire/packet-reader.ts";
-import { malformed, type Problem, ProtocolError, violation } from "./wire/protocol-error.ts";
+import { type Problem, ProtocolError, violation } from "./wire/protocol-error.ts";
 
 type State = "awaiting-connect" | "connecting" | "open" | "disconnecting" | "closed";
 
@@ -178,7 +178,6 @@ export class MqttConnection implements PipeHandler, Client {
     // MQTT 5 [MQTT-3.1.0-1].
     if (packet.hasInput && packet.nextType !== PacketType.connect) throw violation("The first packet is not CONNECT");
     if (!packet.next(Math.min(this.#scope.context.listener.maxFrameBytes, MAX_FRAME_BYTES_BEFORE_LOGIN))) return;
-    this.#checkFlags(packet);
     this.#state = "connecting";
     handleConnect(this.#scope, packet, now, (connected) => this.#open(connected));
   }
@@ -197,7 +196,7 @@ export class MqttConnection implements PipeHandler, Client {
 
   #handleControl(packet: PacketReader): void {
     const { version } = this.#scope.terms;
-    this.#checkFlags(packet);
+    checkFlags(packet, version);
     switch (packet.type) {
       case PacketType.puback:
         this.#useOutbound().onPuback(packet.packetId(), readAckReason(packet, version));
@@ -225,15 +224,11 @@ export class MqttConnection implements PipeHandler, Client {
         this.#disconnect(packet);
         break;
       default:
+        // Mosquitto lets a client answer a ping that nobody sent.
+        if (packet.type === PacketType.pingresp && packet.isLenient) break;
         // MQTT 5 [MQTT-3.1.0-2] for a second CONNECT, and [MQTT-4.12.0-7] for AUTH.
         throw violation(`A client cannot send a packet of type ${packet.type} now`);
     }
-  }
-
-  /** MQTT 5 [MQTT-2.1.3-1]. MQTT 3.1 flags any packet that it resends. */
-  #checkFlags({ type, flags }: PacketReader): void {
-    const significant = this.#scope.terms.version === 3 ? flags & ~DUP_FLAG : flags;
-    if (significant !== requiredFlags(type)) throw malformed(`A packet of type ${type} has the wrong flags`);
   }
 
   #readPacketIdOnly(packet: PacketReader): number {

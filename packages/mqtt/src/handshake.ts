@@ -25,6 +25,7 @@ export function handleConnect(
 ): void {
   const version = readVersion(packet);
   scope.terms = initialTerms(version);
+  packet.isLenient = version !== 5;
   const connect = readConnect(packet, version);
   scope.terms = termsOf(connect, version, scope.context.listener);
   // MQTT 5 [MQTT-3.1.3-6].

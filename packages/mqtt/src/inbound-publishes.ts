@@ -6,7 +6,7 @@ import type { Reply, Scope } from "./scope.ts";
 import { RECEIVE_MAXIMUM, TOPIC_ALIAS_MAXIMUM } from "./terms.ts";
 import { decodeTopic, isSpelledAt, type Topic } from "./topic-cache.ts";
 import { isBridgeStatus } from "./topics.ts";
-import { type AckType, DUP_FLAG, MAX_PACKET_ID, PacketType, RETAIN_FLAG, Reason } from "./wire/constants.ts";
+import { type AckType, MAX_PACKET_ID, PacketType, RETAIN_FLAG, Reason } from "./wire/constants.ts";
 import type { PacketReader } from "./wire/packet-reader.ts";
 import { NO_PROPERTIES, PropertiesOf, readProperties } from "./wire/properties.ts";
 import { malformed, type Problem, ProtocolError, violation } from "./wire/protocol-error.ts";
@@ -60,10 +60,8 @@ export class InboundPublishes {
     const topicEnd = packet.at;
     const packetId = qos === 0 ? 0 : packet.packetId();
     const properties = this.#scope.terms.version === 5 ? readProperties(packet, PropertiesOf.publish) : NO_PROPERTIES;
-    // MQTT 5 [MQTT-3.3.4-6].
-    if (properties.subscriptionId !== undefined) throw violation("Only a server may send a subscription identifier");
 
-    let destination = topicStart === topicEnd ? undefined : this.#destinationAt(packet.bytes, topicStart, topicEnd);
+    let destination = topicStart === topicEnd ? undefined : this.#destinationAt(packet, topicStart, topicEnd);
     if (properties.topicAlias !== undefined) destination = this.#useAlias(properties.topicAlias, destination);
     // MQTT 5 [MQTT-4.7.3-1], §3.3.4.
     if (destination === undefined) throw violation("The PUBLISH has neither a topic name nor a known topic alias");
@@ -98,9 +96,10 @@ export class InboundPublishes {
     }
   }
 
-  #destinationAt(bytes: Buffer, start: number, end: number): Destination {
+  #destinationAt(packet: PacketReader, start: number, end: number): Destination {
+    const { bytes } = packet;
     if (this.#lastTopic === undefined || !isSpelledAt(this.#lastTopic, bytes, start, end)) {
-      this.#lastTopic = decodeTopic(bytes, start, end);
+      this.#lastTopic = decodeTopic(bytes, start, packet.endOfTopic(start, end));
     }
     return this.#lastTopic.destination;
   }
@@ -195,9 +194,8 @@ export class InboundPublishes {
 
 function qosOf(flags: number): Qos {
   const qos = (flags >> 1) & 0b11;
-  // MQTT 5 [MQTT-3.3.1-4], [MQTT-3.3.1-2].
+  // MQTT 5 [MQTT-3.3.1-4].
   if (qos === 3) throw malformed("A PUBLISH cannot have QoS 3");
-  if (qos === 0 && (flags & DUP_FLAG) !== 0) throw malformed("A PUBLISH with QoS 0 cannot be flagged DUP");
   return qos as Qos;
 }
 

@@ -42,7 +42,8 @@ export function propertiesOf(message: Message): Buffer {
 }
 
 function fromHeaders(message: Message): Buffer[] {
-  const { contentType, replyTo, correlationId, type, properties } = message.headers;
+  const { contentType, replyTo, type, properties } = message.headers;
+  const correlationId = correlationOf(message);
   const isJson = message.bodyKind === "map" || message.bodyKind === "list";
   return [
     isJson || message.bodyKind === "text" ? UTF8_PAYLOAD : NO_BYTES,
@@ -52,6 +53,13 @@ function fromHeaders(message: Message): Buffer[] {
     ...[...properties].map(([name, value]) => userProperty(name, value === null ? undefined : valueToText(value))),
     userProperty("JMSType", type),
   ];
+}
+
+/** An AMQP or JMS requester that gives no correlation id expects its message id as the reply's. */
+function correlationOf(message: Message): string | Buffer | undefined {
+  const { correlationId, messageId, replyTo } = message.headers;
+  if (correlationId !== undefined || replyTo === undefined) return correlationId;
+  return messageId ?? (message.details.producerId === undefined ? undefined : message.id);
 }
 
 function fromDetails(details: Details): Buffer[] {

@@ -4,7 +4,7 @@ import { type SubscriptionOptions, type SubscriptionRecord, subscriptionRecord }
 import { problemIn } from "./refusals.ts";
 import type { Reply, Scope } from "./scope.ts";
 import { parseTopicFilter, type TopicFilter } from "./topics.ts";
-import { isFailure, Reason } from "./wire/constants.ts";
+import { isFailure, PacketType, Reason } from "./wire/constants.ts";
 import type { FilterList, FilterRequest } from "./wire/filter-list.ts";
 import { type Problem, ProtocolError } from "./wire/protocol-error.ts";
 
@@ -62,6 +62,11 @@ export class Subscriptions {
   }
 
   *onSubscribe({ packetId, subscriptionId, count, filters }: FilterList): Job {
+    if (count === 0) {
+      // mqtt-packet writes no SUBACK without codes.
+      this.#scope.sendAck(PacketType.suback, packetId, Reason.success);
+      return;
+    }
     this.#owedSubacks++;
     const nextAnswer = gather(count, (codes, explanation) => {
       // MQTT 3.1.1 §3.9.3 has one code for every failure.
@@ -78,6 +83,7 @@ export class Subscriptions {
   }
 
   *onUnsubscribe({ packetId, count, filters }: FilterList): Job {
+    if (count === 0) this.#scope.send({ cmd: "unsuback", messageId: packetId, granted: [] });
     const nextAnswer = gather(count, (granted, explanation) => {
       this.#scope.send({ cmd: "unsuback", messageId: packetId, granted }, explanation);
     });

@@ -80,7 +80,7 @@ export function sessionRequestOf(connect: ConnectPacket, now: number): SessionRe
   }
   if (authenticationData !== undefined) throw violation("Authentication data needs an authentication method");
   // MQTT 3.1.1 [MQTT-3.1.3-8]: the client could not learn the id under which its session was kept.
-  const mayBeAssignedId = connect.protocolVersion === 5 || (connect.protocolVersion === 4 && connect.clean);
+  const mayBeAssignedId = connect.protocolVersion === 5 || connect.clean;
   if (connect.clientId === "" && !mayBeAssignedId) {
     throw new ProtocolError(Reason.clientIdNotValid, "The client id is empty");
   }

@@ -130,7 +130,6 @@ describe("an MQTT 5 client is disconnected for", () => {
     ["a PUBREL without its flag", "60 0001", 0x81],
     ["a PINGREQ with a body", "c0 00", 0x81],
     ["QoS 3 [MQTT-3.3.1-4]", "36 000161 0001 00", 0x81],
-    ["DUP at QoS 0 [MQTT-3.3.1-2]", "38 000161 00", 0x81],
     ["packet id 0 [MQTT-2.2.1-3]", "32 000161 0000 00", 0x82],
     ["an empty topic [MQTT-4.7.3-1]", "30 0000 00", 0x82],
     ["a wildcard in a topic [MQTT-3.3.2-2]", "30 000123 00", 0x90],
@@ -146,7 +145,6 @@ describe("an MQTT 5 client is disconnected for", () => {
     ["a payload format of 2", "30 000161 02 0102", 0x82],
     ["a payload that is not the UTF-8 it claims", "30 000161 02 0101 ff", 0x99],
     ["a wildcard in a response topic [MQTT-3.3.2-14]", "30 000161 04 0800012b", 0x82],
-    ["a subscription identifier in a PUBLISH [MQTT-3.3.4-6]", "30 000161 02 0b01", 0x82],
     ["topic alias 0 [MQTT-3.3.2-8]", "30 000161 03 230000", 0x94],
     ["a topic alias over the maximum [MQTT-3.3.2-9]", "30 000161 03 230401", 0x94],
     ["a topic alias that was never set", "30 0000 03 230001", 0x82],
@@ -196,6 +194,24 @@ test("MQTT 3.1 may flag a resent SUBSCRIBE or PUBREL as DUP", () => {
   harness.send(packetOf("8a 0001 000161 01"), packetOf("6a 0002"));
   harness.confirmAll();
   expect(harness.output()).toMatchObject([{ cmd: "pubcomp" }, { cmd: "suback", granted: [1] }]);
+});
+
+test.each(["80 0001 000161 01", "a0 0001 000161"])("MQTT 3.1.1 is closed for %s, which claims QoS 0", (hex) => {
+  const harness = Harness.connected({ version: 4 });
+  harness.send(packetOf(hex));
+  expect([harness.pipe.closed, harness.output()]).toEqual([true, []]);
+});
+
+test("before MQTT 5, a SUBSCRIBE with no filter gets a SUBACK with no codes", () => {
+  const harness = Harness.connected({ version: 4 });
+  harness.send(packetOf("82 0007"));
+  expect([harness.pipe.closed, Buffer.concat(harness.pipe.frames).toString("hex")]).toEqual([false, "90020007"]);
+});
+
+test("subscription identifiers that a client leaves in its PUBLISH are not passed on", () => {
+  const harness = Harness.connected();
+  harness.send(packetOf("30 000161 06 0b01 0b02 0100"));
+  expect(harness.last("send").message.head.toString("hex")).toBe("0100");
 });
 
 test("each of many topics finds its own destination, however the cache fills", () => {

@@ -9,14 +9,17 @@ export const PacketType = {
   pubrel: 6,
   pubcomp: 7,
   subscribe: 8,
+  suback: 9,
   unsubscribe: 10,
   pingreq: 12,
+  pingresp: 13,
   disconnect: 14,
 } as const;
 
-export type AckType = (typeof PacketType)["puback" | "pubrec" | "pubrel" | "pubcomp"];
+export type AckType = (typeof PacketType)["puback" | "pubrec" | "pubrel" | "pubcomp" | "suback"];
 
 export const DUP_FLAG = 0b1000;
+export const QOS_FLAGS = 0b0110;
 export const RETAIN_FLAG = 0b0001;
 
 export const MAX_PACKET_ID = 65_535;

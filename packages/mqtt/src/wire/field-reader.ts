@@ -2,11 +2,16 @@ import { isUtf8 } from "node:buffer";
 import { NO_BYTES } from "@ferrymq/commands";
 import { malformed, violation } from "./protocol-error.ts";
 
+const LF = 0x0a;
+const CR = 0x0d;
+
 /** Reads MQTT's data types (MQTT 5 §1.5) in place, and never past `end`. */
 export class FieldReader {
   bytes: Buffer;
   at = 0;
   end: number;
+  /** Before MQTT 5: let pass the slips of old firmware that ActiveMQ or Mosquitto lets pass. */
+  isLenient = false;
 
   constructor(bytes: Buffer = NO_BYTES) {
     this.bytes = bytes;
@@ -51,7 +56,7 @@ export class FieldReader {
   packetId(): number {
     const packetId = this.twoBytes();
     // MQTT 3.1.1 [MQTT-2.3.1-1], MQTT 5 [MQTT-2.2.1-3].
-    if (packetId === 0) throw violation("A packet identifier cannot be 0");
+    if (packetId === 0 && !this.isLenient) throw violation("A packet identifier cannot be 0");
     return packetId;
   }
 
@@ -75,9 +80,28 @@ export class FieldReader {
     return this.bytes.toString("utf8", this.skipText(), this.at);
   }
 
-  expectEnd(): void {
-    if (this.at !== this.end) throw malformed("The packet is longer than its fields");
+  /** A topic name or filter. */
+  topic(): string {
+    const start = this.skipBinary();
+    const end = this.endOfTopic(start, this.at);
+    checkText(this.bytes, start, end);
+    return this.bytes.toString("utf8", start, end);
   }
+
+  /** Firmware may count a string's NUL or line end as part of it. ActiveMQ trims those off. */
+  endOfTopic(start: number, end: number): number {
+    let trimmed = end;
+    while (this.isLenient && trimmed > start && isTerminator(this.bytes[trimmed - 1])) trimmed--;
+    return trimmed;
+  }
+
+  expectEnd(): void {
+    if (this.at !== this.end && !this.isLenient) throw malformed("The packet is longer than its fields");
+  }
+}
+
+function isTerminator(byte: number): boolean {
+  return byte === 0 || byte === LF || byte === CR;
 }
 
 /** MQTT 5 [MQTT-1.5.4-1], [MQTT-1.5.4-2]: a string is well-formed UTF-8 with no NUL. */

@@ -1,6 +1,6 @@
 import type { Qos } from "@ferrymq/commands";
 import { PacketType, Reason, type Version } from "./constants.ts";
-import { FieldReader } from "./field-reader.ts";
+import { checkText, FieldReader } from "./field-reader.ts";
 import type { PacketReader } from "./packet-reader.ts";
 import { NO_PROPERTIES, PropertiesOf, readProperties } from "./properties.ts";
 import { malformed, ProtocolError, violation } from "./protocol-error.ts";
@@ -39,18 +39,20 @@ export function readFilterList(packet: PacketReader, version: Version): FilterLi
   const allowed = hasOptions ? PropertiesOf.subscribe : PropertiesOf.unsubscribe;
   const { subscriptionId } = version === 5 ? readProperties(packet, allowed) : NO_PROPERTIES;
   // MQTT 5 [MQTT-3.8.3-2], [MQTT-3.10.3-2].
-  if (packet.remaining === 0) throw violation("The packet names no topic filter");
-  const list = packet.bytes.subarray(packet.at, packet.end);
+  if (packet.remaining === 0 && !packet.isLenient) throw violation("The packet names no topic filter");
+  const list = new FieldReader(packet.bytes.subarray(packet.at, packet.end));
+  list.isLenient = packet.isLenient;
   let count = 0;
   while (packet.remaining > 0) {
     if (++count > MAX_FILTERS) {
       throw new ProtocolError(Reason.quotaExceeded, `A packet may name at most ${MAX_FILTERS} topic filters`);
     }
-    const start = packet.skipText();
-    const end = packet.at;
+    const start = packet.skipBinary();
+    const end = packet.endOfTopic(start, packet.at);
+    checkText(packet.bytes, start, end);
     if (hasOptions) checkOptions(packet.byte(), version, packet.bytes, start, end);
   }
-  return { packetId, subscriptionId, count, filters: filtersIn(new FieldReader(list), hasOptions) };
+  return { packetId, subscriptionId, count, filters: filtersIn(list, hasOptions) };
 }
 
 function checkOptions(options: number, version: Version, bytes: Buffer, filterStart: number, filterEnd: number): void {
@@ -65,7 +67,7 @@ function checkOptions(options: number, version: Version, bytes: Buffer, filterSt
 
 function* filtersIn(fields: FieldReader, hasOptions: boolean): Generator<FilterRequest> {
   while (fields.remaining > 0) {
-    const text = fields.text();
+    const text = fields.topic();
     const options = hasOptions ? fields.byte() : 0;
     yield {
       text,

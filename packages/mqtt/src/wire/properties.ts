@@ -91,13 +91,14 @@ export function readProperties(fields: FieldReader, allowed: AllowedProperties):
     const start = fields.at;
     const id = fields.byte();
     if (allowed[id] === 0) throw malformed(`Property ${id} does not belong in this packet`);
-    if ((seen & allowed[id]) !== 0 && id !== Property.userProperty) throw violation(`Property ${id} is given twice`);
+    const mayRepeat = id === Property.userProperty || (isMessage && id === Property.subscriptionId);
+    if ((seen & allowed[id]) !== 0 && !mayRepeat) throw violation(`Property ${id} is given twice`);
     seen |= allowed[id];
     if (id === Property.userProperty && ++userPropertyCount > MAX_USER_PROPERTIES) {
       throw new ProtocolError(Reason.quotaExceeded, `A packet may have at most ${MAX_USER_PROPERTIES} user properties`);
     }
     readValue(fields, id, properties, isMessage);
-    if (id === Property.messageExpiry || id === Property.topicAlias || id === Property.willDelay) {
+    if (isWithheld(id)) {
       forward(properties, fields.bytes, runStart, start);
       runStart = fields.at;
     }
@@ -105,6 +106,16 @@ export function readProperties(fields: FieldReader, allowed: AllowedProperties):
   forward(properties, fields.bytes, runStart, fields.at);
   fields.end = packetEnd;
   return properties;
+}
+
+/** A client that sends on what it received may leave its own subscription identifiers in, against [MQTT-3.3.4-6]. */
+function isWithheld(id: number): boolean {
+  return (
+    id === Property.messageExpiry ||
+    id === Property.topicAlias ||
+    id === Property.willDelay ||
+    id === Property.subscriptionId
+  );
 }
 
 function forward(properties: MessageProperties, bytes: Buffer, start: number, end: number): void {
