@@ -1,12 +1,13 @@
 import { beforeAll, describe, expect, test } from "vitest";
 import { Authority } from "../../test-support/certificates.ts";
 import { connectAmqp } from "../support/amqp.ts";
-import { startBroker } from "../support/broker.ts";
+import { type BrokerProcess, startBroker } from "../support/broker.ts";
 import { AMQP_HEADER, encode, frame, RawAmqp, SASL_HEADER, stateName } from "../support/raw-amqp.ts";
 
 const plain = (...parts) => Buffer.from(parts.join("\0"));
 
 describe("with no logins", () => {
+  let broker: BrokerProcess;
   let ports: Record<string, number>;
 
   beforeAll(async () => {
@@ -16,7 +17,8 @@ describe("with no logins", () => {
       { name: "hurried", uri: "amqp://127.0.0.1:0", loginTimeout: "200ms" },
       { name: "stealing", uri: "amqp://127.0.0.1:0", allowLinkStealing: true },
     ];
-    ({ ports } = await startBroker({ config: { transportConnectors } }));
+    broker = await startBroker({ config: { transportConnectors } });
+    ({ ports } = broker);
   });
 
   test("the open frame has the capabilities, prefixes and limits that Qpid JMS looks for", async () => {
@@ -110,6 +112,11 @@ describe("with no logins", () => {
     raw.socket.write(greeting, "latin1");
     expect((await raw.expect("header")).bytes).toEqual(SASL_HEADER);
     await raw.closed;
+  });
+
+  test("the log says that a client speaks AMQP 0-9-1", async () => {
+    (await RawAmqp.open(ports.amqp)).socket.write("AMQP\x00\x00\x09\x01", "latin1");
+    expect(await broker.waitForLog(/AMQP 0-9-1/)).toMatchObject({ level: "warn", peer: "127.0.0.1" });
   });
 
   test("a socket that is silent from the start is closed", async () => {

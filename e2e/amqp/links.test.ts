@@ -370,6 +370,14 @@ describe("transfers", () => {
   });
 });
 
+test.each([0, 1])("a sender that asks for settle mode %i is granted it, and gets settled outcomes", async (mode) => {
+  const raw = await RawAmqp.connect(port);
+  const handle = await raw.sender("settle.mode", { rcv_settle_mode: mode });
+  expect((await raw.frames.find(({ name }) => name === "attach")).rcv_settle_mode).toBe(mode);
+  expect(stateName(await raw.send(handle, encode("x")))).toBe("accepted");
+  expect((await raw.frames.find(({ name }) => name === "disposition")).settled).toBe(true);
+});
+
 describe("outcomes", () => {
   async function holdOne(queue, source = {}, fields = {}) {
     await client.send(queue, "work");

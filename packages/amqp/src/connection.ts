@@ -22,6 +22,9 @@ import { type Begin, type Open, type Performative, readPerformative } from "./wi
 
 const CAPABILITIES = ["ANONYMOUS-RELAY", "DELAYED_DELIVERY", "SHARED-SUBS", "sole-connection-for-container"];
 
+const OLDER_PROTOCOL =
+  "Refused a client that speaks AMQP 0-9-1 or earlier, as RabbitMQ's clients do. This port speaks AMQP 1.0, a different protocol";
+
 /** AMQP 1.0 §2.4.6, with the SASL layer of §5.3 in front. */
 type Phase =
   | "first-header"
@@ -135,6 +138,7 @@ export class AmqpConnection implements PipeHandler, ConnectionEvents {
       this.#sasl.offerMechanisms();
       this.#phase = "sasl";
     } else {
+      if (header === "older") this.#context.log.warn({ peer: this.#pipe.peer.address }, OLDER_PROTOCOL);
       // §2.2: answer with a header that is supported, and hang up.
       writer.header(isFirst ? SASL_HEADER : AMQP_HEADER);
       this.#fail(framingError("The protocol header is not that of AMQP 1.0"));

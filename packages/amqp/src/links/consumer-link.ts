@@ -97,7 +97,8 @@ export class ConsumerLink extends Link {
       this.refuse(errorFor(refusal));
     };
     // A message that another consumer could get is consumed only once it is written, and a closed window delays that.
-    const isOwnCopy = interest.browse || (!interest.subscription && !interest.filters?.[0].destination.isQueue);
+    const isOwnCopy =
+      interest.browse || (!interest.subscription && !interest.filters?.some(({ destination }) => destination.isQueue));
     core.consumers.set(sender.consumerId, sender);
     core.submit({
       kind: "subscribe",

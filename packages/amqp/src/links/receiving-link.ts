@@ -5,7 +5,7 @@ import { SENDER_CREDIT } from "../limits.ts";
 import { serialAdd, serialDistance } from "../serial.ts";
 import type { Transaction } from "../transaction.ts";
 import { mandatory } from "../wire/cursor.ts";
-import { type Flow, ReceiverSettleMode, type Transfer } from "../wire/performatives.ts";
+import type { Flow, Transfer } from "../wire/performatives.ts";
 import { Link } from "./link.ts";
 
 /** Credit is granted in steps of this size, so that a busy sender gets few flow frames. */
@@ -38,8 +38,12 @@ export abstract class ReceivingLink extends Link {
   /** Tells the sender that its message was not taken, and calls `decided`. */
   abstract reject(arrival: Arrival, error: AmqpError): void;
 
+  /**
+   * go-amqp gives up unless the settle mode that it asked for is echoed. Even under "second", an outcome is sent
+   * settled: it is final, links are never resumed, and Proton and rhea would wait for ever on an unsettled one.
+   */
   protected answerFields(): FieldsByName {
-    return { rcv_settle_mode: ReceiverSettleMode.first, max_message_size: this.scope.limits.messageBytes };
+    return { rcv_settle_mode: this.attach.receiverSettleMode, max_message_size: this.scope.limits.messageBytes };
   }
 
   protected onAttached(): void {

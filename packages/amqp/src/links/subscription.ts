@@ -39,7 +39,8 @@ function subscriptionOf(linkName: string, { durable, capabilities }: Source): Su
 
 function priorityOf(option: string | null): number | undefined {
   if (option === null) return undefined;
-  if (/^\d+$/.test(option) && Number(option) <= MAX_CONSUMER_PRIORITY) return Number(option);
+  // ActiveMQ's priorities start at -128.
+  if (/^-?\d+$/.test(option) && Number(option) <= MAX_CONSUMER_PRIORITY) return Math.max(0, Number(option));
   throw new AmqpError("amqp:invalid-field", `consumer.priority must be 0 to ${MAX_CONSUMER_PRIORITY}`);
 }
 

@@ -4,6 +4,7 @@ import {
   type Headers,
   JAVA_OBJECT_TYPE,
   type Message,
+  scheduleProperties,
   sharedConversion,
   type Value,
   valueToJson,
@@ -37,6 +38,7 @@ export function convertMessage(message: Message, retained: boolean, annotations:
     else if (name !== Carried.replyToGroupId) properties.set(name, simpleValue(value));
   }
   if (retained) properties.set(Property.retained, true);
+  for (const [name, value] of scheduleProperties(message.details.browsedSchedule ?? {})) properties.set(name, value);
 
   const head = [propertiesSection(message, headers)];
   if (properties.size > 0) head.push(described(Descriptor.applicationProperties, fromValueMap(properties)));

@@ -7,6 +7,7 @@ import {
   type Message,
   NO_DETAILS,
   redeliveryCountOf,
+  type Schedule,
 } from "@ferrymq/commands";
 import sections from "rhea/lib/message.js";
 import types from "rhea/lib/types.js";
@@ -14,7 +15,7 @@ import { MAX_UINT } from "../wire/codes.ts";
 import { encodeTyped } from "../wire/typed.ts";
 import { AnnotationsBuilder } from "./annotations.ts";
 import { convertMessage } from "./convert.ts";
-import { BrokerAnnotation } from "./names.ts";
+import { Annotation, BrokerAnnotation } from "./names.ts";
 import { currentHead } from "./republished.ts";
 import { asTimestamp } from "./values.ts";
 
@@ -56,8 +57,16 @@ function addDetails(annotations: AnnotationsBuilder, details: Details): void {
   addText(BrokerAnnotation.originalDestination, details.originalDestinations?.join(","));
   addText(BrokerAnnotation.deadLetterCause, details.deadLetterCause);
   addText(BrokerAnnotation.scheduledJobId, details.scheduledJobId);
+  if (details.browsedSchedule !== undefined) addSchedule(annotations, details.browsedSchedule);
   if (expiration) annotations.add(BrokerAnnotation.originalExpiration, types.wrap_timestamp(expiration));
   if (deadLetterFailures) annotations.add(BrokerAnnotation.deadLetterFailures, types.wrap_int(deadLetterFailures));
+}
+
+function addSchedule(annotations: AnnotationsBuilder, { delay, period, repeat, cron }: Schedule): void {
+  if (delay !== undefined) annotations.add(Annotation.deliveryDelay, types.wrap_long(delay));
+  if (period !== undefined) annotations.add(Annotation.deliveryPeriod, types.wrap_long(period));
+  if (repeat !== undefined) annotations.add(Annotation.deliveryRepeat, types.wrap_long(repeat));
+  if (cron !== undefined) annotations.add(Annotation.deliveryCron, types.wrap_string(cron));
 }
 
 /** §3.2.1. */

@@ -14,7 +14,8 @@ const SCHEDULE_PROPERTIES: readonly string[] = [Property.delay, Property.period,
  * old schedule, one that is sent on would be scheduled again.
  */
 export function currentHead({ head, details, expiration }: Message): Buffer {
-  if (details.deadLetterCause === undefined && details.scheduledJobId === undefined) return head;
+  const isReleased = details.scheduledJobId !== undefined && details.browsedSchedule === undefined;
+  if (details.deadLetterCause === undefined && !isReleased) return head;
   const copy = Buffer.from(head);
   for (const cursor = new Cursor(copy); !cursor.done; ) {
     const start = cursor.offset;

@@ -6,6 +6,9 @@ import { Cursor } from "./cursor.ts";
 export const AMQP_HEADER: Buffer = Buffer.from("AMQP\x00\x01\x00\x00", "latin1");
 export const SASL_HEADER: Buffer = Buffer.from("AMQP\x03\x01\x00\x00", "latin1");
 
+/** In hexadecimal, how the header of AMQP 0-9-1 starts, or that of 0-8, 0-9 and 0-10. */
+const OLDER_HEADER = /^414d5150(?:0000|01)/;
+
 export const FrameType = { amqp: 0, sasl: 1 } as const;
 export const FRAME_HEADER_BYTES = 8;
 
@@ -25,11 +28,13 @@ export class FrameReader {
   }
 
   /** Undefined until there are enough bytes to tell. */
-  nextHeader(): "amqp" | "sasl" | "unsupported" | undefined {
+  nextHeader(): "amqp" | "sasl" | "older" | "unsupported" | undefined {
     const input = this.#input;
     const received = input.bytes.subarray(input.offset, input.offset + AMQP_HEADER.length);
     const isStartOf = (header: Buffer): boolean => received.equals(header.subarray(0, received.length));
-    if (!isStartOf(AMQP_HEADER) && !isStartOf(SASL_HEADER)) return "unsupported";
+    if (!isStartOf(AMQP_HEADER) && !isStartOf(SASL_HEADER)) {
+      return OLDER_HEADER.test(received.toString("hex")) ? "older" : "unsupported";
+    }
     if (received.length < AMQP_HEADER.length) return undefined;
     input.offset += received.length;
     return isStartOf(AMQP_HEADER) ? "amqp" : "sasl";
