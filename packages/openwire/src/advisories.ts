@@ -7,7 +7,7 @@ import { DestinationOperation, type Structure, type Wire, type WireDestination }
 /** The core knows no JMS sessions, so advisories put every producer in this one. */
 const SESSION_ID = 1;
 
-/** What `ActiveMQMessage.getDataStructure()` gives for an advisory. */
+/** What `ActiveMQMessage.getDataStructure()` gives for an advisory. One about a message gives only its id here. */
 export function advisoryStructure(advisory: Advisory): Draft<Structure> | null {
   switch (advisory.kind) {
     case "connection": {
@@ -39,14 +39,25 @@ export function advisoryStructure(advisory: Advisory): Draft<Structure> | null {
         browser: advisory.browse,
       };
     }
-    case "producer": {
+    case "producer":
+    case "fast-producer": {
       const { connectionId, producerId: value } = advisory;
       const producerId = { kind: "producerId", connectionId, sessionId: SESSION_ID, value } as const;
-      if (advisory.removed) return removalOf(producerId);
+      if (advisory.kind === "producer" && advisory.removed) return removalOf(producerId);
       return { kind: "producerInfo", producerId, destination: destinationKeyed(advisory.destination) };
     }
-    case "slow-consumer":
-    case "fast-producer":
+    case "slow-consumer": {
+      const colon = advisory.consumerId.lastIndexOf(":");
+      const connectionId = advisory.consumerId.slice(0, colon);
+      const value = Number(advisory.consumerId.slice(colon + 1)) || 0;
+      const consumerId = {
+        kind: "consumerId",
+        connectionId,
+        sessionId: sessionNumberOf(advisory.destination),
+        value,
+      } as const;
+      return { kind: "consumerInfo", consumerId, destination: destinationKeyed(advisory.destination) };
+    }
     case "full":
     case "master":
       return null;

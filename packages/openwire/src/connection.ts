@@ -228,6 +228,7 @@ export class OpenWireConnection implements PipeHandler, Client {
     const terms = agree(preferredTerms(this.#context), theirs);
     this.#decoder.format = terms;
     this.#scope.useFormat(terms, terms.maxFrameBytes);
+    this.#scope.isJakarta = terms.isJakarta;
     this.#enter("anonymous");
     this.#introduceBroker();
     this.#initialDelay = watchForSilence(this.#pipe, this.#context.clock, terms, () => this.onIdle());

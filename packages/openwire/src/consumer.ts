@@ -1,4 +1,5 @@
 import { type ConsumerId, type Deliver, NO_REF, type Outcome, type Ref, redeliveryCountOf } from "@ferrymq/commands";
+import { describeThrowable } from "./exceptions.ts";
 import { type Coverage, HeldDeliveries } from "./held-deliveries.ts";
 import { messageIdOf, toWireMessage } from "./outbound.ts";
 import type { Scope } from "./scope.ts";
@@ -6,7 +7,6 @@ import type { Transaction } from "./transactions.ts";
 import { WireError } from "./wire/bytes.ts";
 import { AckType, type Wire, type WireDestination } from "./wire/structures.ts";
 
-const MAX_CAUSE_LENGTH = 2000;
 /** How the Java client poisons a message that its application has already handled. A retry would repeat that work. */
 const DUPLICATE_CAUSE = "Suppressing duplicate delivery";
 
@@ -69,7 +69,7 @@ export class Consumer {
   dispatch(delivery: Deliver): void {
     const messageId = messageIdOf(delivery);
     try {
-      const message = toWireMessage(delivery, messageId);
+      const message = toWireMessage(delivery, messageId, this.#scope.clock.now());
       this.#scope.writeWithinLimit({
         kind: "messageDispatch",
         consumerId: this.wireId,
@@ -139,7 +139,7 @@ export class Consumer {
     const unsettled = [...new Set(deliveries)].filter((held) => !held.inTransaction);
     if (unsettled.length === 0) this.#scope.answer(ack);
 
-    const cause = ack.poisonCause?.message?.slice(0, MAX_CAUSE_LENGTH);
+    const cause = ack.poisonCause === null ? undefined : describeThrowable(ack.poisonCause);
     for (const held of unsettled) {
       if (transaction === undefined) this.#held.remove(held);
       else transaction.enlist(this.#held, held);

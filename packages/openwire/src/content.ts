@@ -20,7 +20,7 @@ import { decodeFields } from "./wire/decoder.ts";
 import { plainEncoder } from "./wire/encoder.ts";
 import { modifiedToStandardUtf8 } from "./wire/modified-utf8.ts";
 import { decodeMap, decodeStream } from "./wire/primitives.ts";
-import { BOOLEAN, BYTE, BYTES, layout, nested, type Of, STRING } from "./wire/schema.ts";
+import { BOOLEAN, BYTE, BYTES, LONG, layout, nested, type Of, STRING } from "./wire/schema.ts";
 import { DESTINATIONS, MESSAGES, type WireDestination, type WireMessage } from "./wire/structures.ts";
 
 export const MAX_INFLATED_BYTES = 100 * 1024 * 1024;
@@ -38,7 +38,7 @@ const EMPTY_TEXT = Buffer.alloc(LENGTH_BYTES);
  * `Message.head`: what the sender wrote and the shared model has no field for. `Message.body` is the sender's content
  * as it came. This layout is stored, so it must never change.
  */
-const HEAD = layout(0, "head", {
+const HEAD_FIELDS = {
   typeCode: BYTE,
   compressed: BOOLEAN,
   /** Tells empty content from none. */
@@ -51,7 +51,13 @@ const HEAD = layout(0, "head", {
   blobUrl: STRING,
   mimeType: STRING,
   deletedByBroker: BOOLEAN,
-});
+};
+const HEAD = layout(0, "head", HEAD_FIELDS);
+
+/** The time of arrival may follow. A head without it ends in a boolean, so a last byte of 2 shows that it is there. */
+const TIMED_HEAD = layout(0, "head", { ...HEAD_FIELDS, arrivedAt: LONG, mark: BYTE });
+const TIMED_MARK = 2;
+const TIME_BYTES = 6;
 
 export type Head = Of<typeof HEAD>;
 
@@ -69,9 +75,9 @@ const BODY_KINDS: Record<WireMessage["kind"], BodyKind> = {
 };
 
 /** Keeps a client's message without decoding its properties or its body. */
-export function packContent(wire: WireMessage, properties: Buffer | null): EncodedContent {
+export function packContent(wire: WireMessage, properties: Buffer | null, arrivedAt = 0): EncodedContent {
   const blob = wire.kind === "blobMessage" ? wire : undefined;
-  const head = plainEncoder.encodeFields(HEAD, {
+  const head = plainEncoder.encodeFields(TIMED_HEAD, {
     kind: "head",
     typeCode: TYPE_CODES.get(wire.kind),
     compressed: wire.compressed,
@@ -84,6 +90,8 @@ export function packContent(wire: WireMessage, properties: Buffer | null): Encod
     blobUrl: blob?.blobUrl,
     mimeType: blob?.mimeType,
     deletedByBroker: blob?.deletedByBroker,
+    arrivedAt,
+    mark: TIMED_MARK,
   });
   // The core must see that an empty text is empty, since that clears a retained message.
   const isEmptyText = wire.kind === "textMessage" && wire.content?.equals(EMPTY_TEXT);
@@ -93,6 +101,13 @@ export function packContent(wire: WireMessage, properties: Buffer | null): Encod
 
 export function readHead(message: Message): Head {
   return decodeFields(HEAD, message.head);
+}
+
+/** When the broker got a message, or 0 if that was not kept. */
+export function arrivalOf({ encoding, head }: Message): number {
+  const mark = head.length - 1;
+  if (encoding !== Encoding.openwire || head[mark] !== TIMED_MARK) return 0;
+  return head.readUIntBE(mark - TIME_BYTES, TIME_BYTES);
 }
 
 export function messageKindOf(head: Head): WireMessage["kind"] {

@@ -3,7 +3,7 @@ import type { Throwable } from "./wire/schema.ts";
 
 const MAX_MESSAGE_LENGTH = 2000;
 
-/** The client builds the class that is named. Clients that use `jakarta.jms` translate these names themselves. */
+/** The client builds the class that is named. See `forJakarta`. */
 const CLASS_NAMES: Record<RefusalReason, string> = {
   // The client turns this into a JMSSecurityException, and a failover client stops trying.
   "bad-credentials": "java.lang.SecurityException",
@@ -44,6 +44,16 @@ const XA_CODES: Partial<Record<RefusalReason, number>> = {
 
 export function jmsException({ reason, message }: Refusal): Throwable {
   return { className: CLASS_NAMES[reason], message: message.slice(0, MAX_MESSAGE_LENGTH) };
+}
+
+/** A client that is built on `jakarta.jms` has no `javax.jms` classes, and before 5.18.4 and 6.1 translates no names. */
+export function forJakarta({ className, message }: Throwable): Throwable {
+  return { className: className?.replace(/^javax\.jms\./, "jakarta.jms.") ?? null, message };
+}
+
+/** As Java's `Throwable.toString`, which is what ActiveMQ puts on a dead letter. */
+export function describeThrowable({ className, message }: Throwable): string {
+  return [className, message].filter((part) => part !== null).join(": ");
 }
 
 /** Only a class name and a message travel, so the client looks for the error code at the end of the message. */

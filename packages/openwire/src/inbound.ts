@@ -31,10 +31,15 @@ interface BrokerProperties {
 }
 
 /** A client's message, in the shared model. Throws a `RefusalError` if what the broker must read in it is wrong. */
-export function toMessage(wire: WireMessage, destination: Destination, isForwarded = false): Message {
+export function toMessage(
+  wire: WireMessage,
+  destination: Destination,
+  isForwarded = false,
+  arrivedAt = wire.brokerInTime,
+): Message {
   const id = required(wire.messageId, "message id");
   const { rest, retain, schedule } = takeBrokerProperties(wire.properties);
-  const { encoding, head, bodyKind, body } = packContent(wire, rest);
+  const { encoding, head, bodyKind, body } = packContent(wire, rest, arrivedAt);
   return new Message({
     destination,
     persistence: wire.persistent ? Persistence.requested : Persistence.none,

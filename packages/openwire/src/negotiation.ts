@@ -1,4 +1,4 @@
-import type { AdapterContext, Value, ValueMap } from "@ferrymq/commands";
+import { type AdapterContext, type Value, type ValueMap, valueToText } from "@ferrymq/commands";
 import { WireError } from "./wire/bytes.ts";
 import { SIZE_BYTES } from "./wire/decoder.ts";
 import { MAX_SIGNED_SHORT } from "./wire/encoder.ts";
@@ -22,6 +22,8 @@ export interface Terms extends WireFormat {
   /** How much longer that is at first. */
   readonly initialDelayMs: number;
   readonly sendsKeepAlives: boolean;
+  /** The client's exceptions are those of `jakarta.jms`. */
+  readonly isJakarta: boolean;
 }
 
 export function startsWithWireFormatInfo(firstBytes: Buffer): boolean | undefined {
@@ -53,6 +55,7 @@ export function preferredTerms({ listener }: AdapterContext): Terms {
     inactivityMs: isOn("useInactivityMonitor") ? count("maxInactivityDuration", DEFAULT_INACTIVITY_MS) : 0,
     initialDelayMs: count("maxInactivityDurationInitalDelay", DEFAULT_INITIAL_DELAY_MS),
     sendsKeepAlives: isOn("useKeepAlive"),
+    isJakarta: option("jakartaClients") === "true",
   };
 }
 
@@ -99,5 +102,15 @@ export function agree(ours: Terms, theirs: Wire<"wireFormatInfo">): Terms {
         : Math.min(ours.maxFrameBytes, figure("MaxFrameSize") || Infinity),
     inactivityMs: Math.min(ours.inactivityMs, figure("MaxInactivityDuration")),
     initialDelayMs: Math.min(ours.initialDelayMs, figure("MaxInactivityDurationInitalDelay")),
+    isJakarta: isBuiltOnJakarta(options) ?? ours.isJakarta,
   };
+}
+
+/** Undefined if the client does not show it: 5.18 and 5.19 come in both kinds, and a repackaged jar has no version. */
+function isBuiltOnJakarta(options: ValueMap): boolean | undefined {
+  if (options.get("ProviderName") !== "ActiveMQ") return false;
+  const version = /^(\d+)\.(\d+)/.exec(valueToText(options.get("ProviderVersion") ?? ""));
+  if (version === null) return undefined;
+  const [major, minor] = [Number(version[1]), Number(version[2])];
+  return major === 5 && minor >= 18 ? undefined : major > 5;
 }

@@ -1,4 +1,5 @@
 import {
+  type Advisory,
   advisoryOf,
   type BodyKind,
   correlationIdToText,
@@ -9,12 +10,14 @@ import {
   JAVA_OBJECT_TYPE,
   type Message,
   NO_BYTES,
+  originalOf,
   redeliveryCountOf,
+  scheduleProperties,
   sharedConversion,
   type Value,
 } from "@ferrymq/commands";
 import { advisoryStructure } from "./advisories.ts";
-import { CONTENT_PROPERTIES, contentOf, messageKindOf, readHead } from "./content.ts";
+import { arrivalOf, CONTENT_PROPERTIES, contentOf, messageKindOf, readHead } from "./content.ts";
 import { RETAINED } from "./inbound.ts";
 import { parseProducerName, toWireDestination, toWireDestinations } from "./names.ts";
 import { standardToModifiedUtf8 } from "./wire/modified-utf8.ts";
@@ -38,12 +41,15 @@ const FOREIGN_KINDS: Record<BodyKind, WireMessage["kind"]> = {
 type Payload = Pick<WireMessage, "kind" | "content" | "properties"> &
   Partial<Omit<Draft<Wire<"blobMessage">>, "kind">> & { readonly senderId?: string | null };
 
+type Writable<Fields> = { -readonly [Name in keyof Fields]: Fields[Name] };
+type Assembled = Writable<Omit<Draft<Wire<"blobMessage">>, "kind">> & Pick<WireMessage, "kind">;
+
 type AddedProperties = readonly (readonly [string, Value])[];
 
 const producerIds = new Map<string, Wire<"producerId">>();
 
 /** The delivery's number stands in for ActiveMQ's broker sequence, which the client repeats in acknowledgements. */
-export function messageIdOf({ message, deliveryId }: Deliver): Wire<"messageId"> {
+export function messageIdOf({ message, deliveryId }: Pick<Deliver, "message" | "deliveryId">): Wire<"messageId"> {
   const { producerId: name, producerSequence } = message.details;
   return {
     kind: "messageId",
@@ -67,12 +73,21 @@ function producerIdNamed(name: string): Wire<"producerId"> {
 }
 
 /** Throws if the message is another protocol's and cannot be read. */
-export function toWireMessage(delivery: Deliver, id: Wire<"messageId">): Draft<WireMessage> {
+export function toWireMessage(delivery: Deliver, id: Wire<"messageId">, now = 0): Draft<WireMessage> {
   const { message } = delivery;
+  const wire =
+    message.encoding === Encoding.advisory
+      ? advisoryMessage(message, id)
+      : assemble(message, id, payloadOf(message, addedProperties(message, delivery)));
+  wire.redeliveryCounter = redeliveryCountOf(delivery);
+  wire.brokerOutTime = now;
+  wire.firstOfGroupForConsumer = delivery.firstOfGroup;
+  return wire;
+}
+
+function assemble(message: Message, id: Wire<"messageId">, payload: Payload): Assembled {
   const { details } = message;
-  const added = addedProperties(delivery);
-  const payload = message.encoding === Encoding.openwire ? ownPayload(message, added) : foreignPayload(message, added);
-  const wire: Omit<Draft<Wire<"blobMessage">>, "kind"> & Pick<WireMessage, "kind"> = {
+  return {
     kind: payload.kind,
     producerId: id.producerId,
     destination: toWireDestination(message.destination),
@@ -91,28 +106,70 @@ export function toWireMessage(delivery: Deliver, id: Wire<"messageId">): Draft<W
     properties: payload.properties,
     dataStructure: payload.dataStructure,
     compressed: payload.compressed,
-    redeliveryCounter: redeliveryCountOf(delivery),
+    redeliveryCounter: 0,
     userId: details.user,
+    brokerInTime: details.arrivedAt ?? (arrivalOf(message) || message.timestamp),
+    brokerOutTime: 0,
+    firstOfGroupForConsumer: undefined,
     blobUrl: payload.blobUrl,
     mimeType: payload.mimeType,
     deletedByBroker: payload.deletedByBroker,
   };
-  return wire;
 }
 
-function addedProperties({ message, retained, retryDelayMs }: Deliver): AddedProperties {
-  const { deadLetterCause, originalExpiration, scheduledJobId } = message.details;
+function advisoryMessage(message: Message, id: Wire<"messageId">): Assembled {
+  const advisory = advisoryOf(message) as Advisory;
+  const { type, properties } = message.headers;
+  const about = originalOf(message);
+  const original = about && readableOriginal(about, "includesBody" in advisory);
+  const dataStructure = original ?? advisoryStructure(advisory);
+  if (about === undefined || original === undefined || advisory.kind !== "no-consumer") {
+    return assemble(message, id, {
+      kind: "message",
+      type,
+      content: null,
+      properties: encodeMap(properties),
+      dataStructure,
+    });
+  }
+  // As in ActiveMQ, this advisory is the message itself. Acknowledgements go by the id's numbers, not by its text.
+  const payload = payloadOf(about, [...properties]);
+  const readdressed = about.with({ destination: message.destination });
+  return assemble(readdressed, id, { ...payload, senderId: payload.senderId ?? about.id });
+}
+
+/** Undefined if it is another protocol's and cannot be read, which is no reason to withhold the news of it. */
+function readableOriginal(original: Message, hasBody: boolean): Assembled | undefined {
+  try {
+    const payload = payloadOf(original, addedProperties(original), hasBody);
+    return assemble(original, messageIdOf({ message: original, deliveryId: 0 }), payload);
+  } catch {
+    return undefined;
+  }
+}
+
+function payloadOf(message: Message, added: AddedProperties, hasBody = true): Payload {
+  return message.encoding === Encoding.openwire
+    ? ownPayload(message, added, hasBody)
+    : foreignPayload(message, added, hasBody);
+}
+
+function addedProperties({ details }: Message, delivery?: Deliver): AddedProperties {
+  const { deadLetterCause, originalExpiration, wasTransient, scheduledJobId, browsedSchedule } = details;
+  const retryDelayMs = delivery?.retryDelayMs;
   const added: [string, Value][] = [];
   if (deadLetterCause !== undefined) added.push(["dlqDeliveryFailureCause", deadLetterCause]);
   if (originalExpiration !== undefined) added.push(["originalExpiration", longValue(originalExpiration)]);
+  if (wasTransient) added.push(["originalDeliveryMode", "NON_PERSISTENT"]);
   if (scheduledJobId !== undefined) added.push(["scheduledJobId", scheduledJobId]);
+  if (browsedSchedule !== undefined) added.push(...scheduleProperties(browsedSchedule));
   // Without this mark of the broker's retry, a client whose own limit is lower would poison the message unseen.
   if (retryDelayMs !== undefined) added.push(["redeliveryDelay", longValue(Math.round(retryDelayMs))]);
-  if (retained) added.push([RETAINED, true]);
+  if (delivery?.retained) added.push([RETAINED, true]);
   return added;
 }
 
-function ownPayload(message: Message, added: AddedProperties): Payload {
+function ownPayload(message: Message, added: AddedProperties, hasBody: boolean): Payload {
   const head = readHead(message);
   return {
     kind: messageKindOf(head),
@@ -120,7 +177,7 @@ function ownPayload(message: Message, added: AddedProperties): Payload {
     correlationId: head.correlationId,
     replyTo: head.replyTo,
     type: head.type,
-    content: contentOf(message, head),
+    content: hasBody ? contentOf(message, head) : null,
     properties: added.length === 0 ? head.properties : withProperties(head.properties, added),
     compressed: head.compressed,
     blobUrl: head.blobUrl,
@@ -133,19 +190,8 @@ function withProperties(bytes: Buffer | null, added: AddedProperties): Buffer {
   return encodeMap(new Map([...(bytes === null ? [] : decodeMap(bytes)), ...added]));
 }
 
-function foreignPayload(message: Message, added: AddedProperties): Payload {
+function foreignPayload(message: Message, added: AddedProperties, hasBody: boolean): Payload {
   const { headers } = message;
-  const advisory = advisoryOf(message);
-  if (advisory !== undefined) {
-    return {
-      kind: "message",
-      type: headers.type,
-      content: null,
-      properties: encodeMap(headers.properties),
-      dataStructure: advisoryStructure(advisory),
-    };
-  }
-
   const properties = new Map([...headers.properties, ...added]);
   const names = message.encoding === Encoding.amqp ? CONTENT_PROPERTIES.amqp : CONTENT_PROPERTIES.other;
   if (headers.contentType !== undefined) properties.set(names.type, headers.contentType);
@@ -154,7 +200,7 @@ function foreignPayload(message: Message, added: AddedProperties): Payload {
   properties.delete("JMSXUserID");
   return {
     kind: foreignKindOf(message, headers),
-    content: message.bodyKind === "none" ? null : foreignContentOf(message),
+    content: message.bodyKind === "none" || !hasBody ? null : foreignContentOf(message),
     senderId: headers.messageId === undefined ? undefined : idToJms(headers.messageId),
     correlationId: headers.correlationId && correlationIdToText(headers.correlationId),
     replyTo: headers.replyTo && toWireDestination(headers.replyTo),

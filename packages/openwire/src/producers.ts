@@ -78,7 +78,7 @@ export class Producers {
     const send: Send = {
       kind: "send",
       ref,
-      message: toMessage(wire, destinations[0], this.bridge !== undefined),
+      message: toMessage(wire, destinations[0], this.bridge !== undefined, this.#scope.clock.now()),
       alsoTo: destinations.length > 1 ? destinations.slice(1) : undefined,
       transactionId: transaction?.id,
       deduplicate: this.#scope.faultTolerant,

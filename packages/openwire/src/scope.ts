@@ -12,9 +12,9 @@ import {
   ReplyTable,
   type Result,
 } from "@ferrymq/commands";
-import { jmsException } from "./exceptions.ts";
+import { forJakarta, jmsException } from "./exceptions.ts";
 import { FrameEncoder, plainEncoder } from "./wire/encoder.ts";
-import type { Draft, WireFormat } from "./wire/schema.ts";
+import type { Draft, Throwable, WireFormat } from "./wire/schema.ts";
 import type { Structure } from "./wire/structures.ts";
 
 /** The part of a client's command that says whether, and under which number, it wants an answer. */
@@ -35,6 +35,7 @@ export type OnOutcome = (refusal: Refusal | undefined, result?: Result) => void;
 export class Scope {
   /** The client reconnects by itself, and repeats what was not answered. */
   faultTolerant = false;
+  isJakarta = false;
   readonly clock: Clock;
   readonly #pipe: FramePipe;
   readonly #hangUp: () => void;
@@ -108,12 +109,20 @@ export class Scope {
     } else if (refusal === undefined) {
       this.write({ kind: "response", correlationId: request.commandId });
     } else {
-      this.write({ kind: "exceptionResponse", correlationId: request.commandId, exception: toException(refusal) });
+      this.write({
+        kind: "exceptionResponse",
+        correlationId: request.commandId,
+        exception: this.#spelt(toException(refusal)),
+      });
     }
   }
 
   /** Tells the client's `ExceptionListener`. */
   report(refusal: Refusal): void {
-    this.write({ kind: "connectionError", exception: jmsException(refusal) });
+    this.write({ kind: "connectionError", exception: this.#spelt(jmsException(refusal)) });
+  }
+
+  #spelt(exception: Throwable): Throwable {
+    return this.isJakarta ? forJakarta(exception) : exception;
   }
 }

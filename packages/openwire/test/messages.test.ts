@@ -4,7 +4,7 @@ import { describe, expect, test } from "vitest";
 import { MAX_INFLATED_BYTES } from "../src/content.ts";
 import { decodeMap, encodeMap } from "../src/wire/primitives.ts";
 import { AckType, TransactionOperation } from "../src/wire/structures.ts";
-import { CONSUMER_ID, Harness, long, QUEUE, textMessage } from "./harness.ts";
+import { CONSUMER_ID, Harness, LOGIN, long, QUEUE, textMessage } from "./harness.ts";
 
 const properties = (entries) => encodeMap(new Map(Object.entries(entries)));
 const stored = (wire) => Harness.loggedIn().say(wire).submitted("send")[0].message;
@@ -28,12 +28,24 @@ describe("a message", () => {
     }
   });
 
-  test("is stored in a layout that does not change", () => {
-    const { head, body } = stored(textMessage({ type: "t", replyTo: QUEUE, properties: properties({ a: true }) }));
-    expect(head.toString("hex")).toBe(
-      "1c000100000100017401640100066f7264657273010000000900000001000161" + "0101000000",
-    );
+  const HEAD = "1c000100000100017401640100066f72646572730100000009000000010001610101000000";
+
+  test("is stored in a layout that does not change, followed by the time of its arrival", () => {
+    const harness = Harness.loggedIn();
+    harness.say(textMessage({ type: "t", replyTo: QUEUE, properties: properties({ a: true }), brokerInTime: 5 }));
+    const { head, body } = harness.submitted("send")[0].message;
+    expect(head.toString("hex")).toBe(`${HEAD}${harness.clock.now().toString(16).padStart(16, "0")}02`);
     expect(body.toString("hex")).toBe("000000026869");
+  });
+
+  test("shows when it came and left; if it was stored without that time, its timestamp stands in", () => {
+    const harness = consuming();
+    const cameAt = harness.clock.now();
+    const message = stored(textMessage({ timestamp: 7 }));
+    harness.clock.advance(300);
+    expect(deliver(harness, message)).toMatchObject({ brokerInTime: cameAt, brokerOutTime: cameAt + 300 });
+    const untimed = message.with({ head: Buffer.from(HEAD, "hex") });
+    expect(deliver(harness, untimed, 2)).toMatchObject({ type: "t", replyTo: QUEUE, brokerInTime: 7 });
   });
 
   test("with an empty text has an empty body, which clears a retained message", () => {
@@ -110,12 +122,12 @@ describe("an acknowledgement", () => {
     expect(settled(harness.say(ack(ids[1], ids[3], 3)))).toEqual([2, 3, 4]);
   });
 
-  test("that poisons a message has its cause cut short", () => {
+  test("that poisons a message gives its whole cause, as Java prints it", () => {
     const { harness, ids } = holdingFour();
-    harness.say(
-      ack(ids[0], ids[0], 1, { ackType: AckType.poison, poisonCause: { className: "E", message: "x".repeat(2001) } }),
-    );
-    expect(harness.submitted("settle")).toMatchObject([{ outcome: "reject", cause: "x".repeat(2000) }]);
+    const poisonCause = { className: "java.lang.Throwable", message: "x".repeat(3000) };
+    harness.say(ack(ids[0], ids[0], 1, { ackType: AckType.poison, poisonCause }));
+    const cause = `java.lang.Throwable: ${poisonCause.message}`;
+    expect(harness.submitted("settle")).toMatchObject([{ outcome: "reject", cause }]);
   });
 
   test("from an earlier connection settles the message that it names, not the one that now has its number", () => {
@@ -167,6 +179,22 @@ describe("giving up on a message", () => {
     const poisonCause = { className: "java.lang.Throwable", message: "Suppressing duplicate delivery on connection" };
     expect(settled({ ackType: AckType.poison, messageCount: 1, poisonCause })).toEqual(["3 dead-letter"]);
   });
+});
+
+test.each([
+  ["ActiveMQ", "5.17.2", "true", "javax"],
+  ["ActiveMQ", "5.18.3", "false", "javax"],
+  ["ActiveMQ", "5.18.3", "true", "jakarta"],
+  ["ActiveMQ", null, "true", "jakarta"],
+  ["ActiveMQ", "6.0.1", "false", "jakarta"],
+  ["Another client", "7.0", "true", "javax"],
+])("%s %s, with jakartaClients=%s, is sent exceptions of %s.jms", (ProviderName, ProviderVersion, option, prefix) => {
+  const harness = new Harness({ uriOptions: { "wireFormat.jakartaClients": option } });
+  harness.negotiate({ ProviderName, ProviderVersion }).say(LOGIN).heard();
+  harness.refusals.send = "no-space";
+  harness.say(textMessage({ responseRequired: true }), textMessage());
+  const names = harness.heard().map(({ exception }) => exception.className);
+  expect(names).toEqual(Array(2).fill(`${prefix}.jms.ResourceAllocationException`));
 });
 
 test("options and outer spaces are no part of a destination's name", () => {

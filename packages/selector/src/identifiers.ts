@@ -16,6 +16,7 @@ const HEADERS = new Map<string, Evaluator>([
   ["JMSXDeliveryCount", (_message, earlierDeliveries) => exact(earlierDeliveries + 1)],
   ["JMSXGroupID", (message) => message.details.groupId ?? null],
   ["JMSXGroupSeq", (message) => exact(message.details.groupSequence ?? 0)],
+  ["JMSActiveMQBrokerInTime", (message) => exact(message.details.arrivedAt ?? message.timestamp)],
   ["JMSXUserID", (message) => message.details.user ?? null],
 ]);
 
