@@ -52,7 +52,7 @@ describe("a page that the operator happens to visit", () => {
   test("may link to the console, but not embed it", async () => {
     const from = (mode: string) => ({ headers: { "sec-fetch-site": "cross-site", "sec-fetch-mode": mode } });
     const linked = await request(broker.ports.admin, "/admin/", from("navigate"));
-    expect(linked).toMatchObject({ status: 302, headers: { location: "/" } });
+    expect(linked).toMatchObject({ status: 302, headers: { location: "../" } });
     expect(linked.headers["content-security-policy"]).toContain("frame-ancestors 'none'");
     expect((await request(broker.ports.admin, "/", from("no-cors"))).status).toBe(403);
   });

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import readline from "node:readline";
 import type { AdminClient } from "@ferrymq/admin/api";
 import { beforeAll, describe, expect, test } from "vitest";
-import { eventually } from "../../test-support/waiting.ts";
+import { eventually, expectSoon } from "../../test-support/waiting.ts";
 import { adminClient, beginRequest, openStream, request } from "../support/admin.ts";
 import { connectAmqp } from "../support/amqp.ts";
 import { type BrokerProcess, startBroker } from "../support/broker.ts";
@@ -236,6 +236,32 @@ describe("watching", () => {
     await eventually(async () => expect((await admin.call("listSubscriptions", { search: "tailed" })).total).toBe(0));
   });
 
+  test("a tail creates no topic", async () => {
+    const tail = await openStream(admin, "tail", { topic: "mistyped" });
+    expect((await admin.call("listTopics", { search: "mistyped" })).total).toBe(0);
+    await stomp.send("/topic/mistyped.below", "no");
+    await stomp.send("/topic/mistyped", "yes");
+    expect(await tail.next()).toMatchObject({ message: { body: { data: "yes" } } });
+    tail.close();
+  });
+
+  test("tails and traces share one stream, and each ends alone or with it", async () => {
+    const events = await openStream(admin, "events", {});
+    const { stream } = events;
+    const tails = () => expectSoon(async () => (await admin.call("listSubscriptions", { search: "shared" })).total);
+    await expect(admin.call("addTail", { stream, feed: "a", topic: "a", selector: "(" })).rejects.toThrow(/selector/i);
+    for (const feed of ["a", "b"]) await admin.call("addTail", { stream, feed, topic: `shared/${feed}` });
+    await admin.call("addTrace", { stream, feed: "c", destination: "topic://shared.b" });
+    await admin.call("removeFeed", { stream, feed: "a" });
+    await tails().toBe(1);
+
+    for (const name of ["a", "b"]) await stomp.send(`/topic/shared.${name}`, name);
+    expect(await events.next()).toMatchObject({ feed: "c", event: { stage: "accepted" } });
+    expect(await events.find(({ event }) => event.kind === "message")).toMatchObject({ feed: "b" });
+    events.close();
+    await tails().toBe(0);
+  });
+
   test("a tail whose reader stalls skips and counts, and nothing waits for it in the broker", async () => {
     const [response] = await once(
       beginRequest(broker.ports.admin, "/api/v1/tail?topic=flood&bodyBytes=99999"),
@@ -286,10 +312,4 @@ describe("watching", () => {
     await stomp.subscribe("/queue/brief", { selector: "false" });
     await queue.find(({ stage }) => stage === "expired");
   });
-});
-
-test("a topic that is spelt the STOMP way is refused with advice, and makes no queue", async () => {
-  await expect(admin.call("send", { destination: "/topic/misspelt" })).rejects.toThrow(/as topic:\/\/prices\.eu/);
-
-  expect((await admin.call("listQueues", { search: "misspelt" })).items).toEqual([]);
 });

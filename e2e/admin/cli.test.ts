@@ -136,16 +136,18 @@ describe.concurrent("with a running broker", () => {
     });
   });
 
-  test.for([
-    ["send", "/topic/misspelt", "text"],
-    ["move", "orders", "$queue/misspelt"],
-    ["why", "/queue/misspelt"],
-  ])("%s refuses a destination in STOMP's or MQTT's spelling, and makes no queue of that name", async (args) => {
-    expect(await operate(broker, args)).toMatchObject({
-      code: 1,
-      stderr: expect.stringContaining("topic://prices.eu"),
+  test("names may be spelt as in any protocol, and the command says what one was taken for", async () => {
+    expect(await operate(broker, ["send", "/queue/spelt.from", "text"])).toMatchObject({
+      code: 0,
+      stderr: expect.stringContaining("/queue/spelt.from is queue://spelt.from\n"),
     });
-    expect(await json("queues", "misspelt")).toEqual([]);
+    await output("move", "$queue/spelt/from", "/queue/spelt.to");
+    expect(await output("receive", "$queue/spelt/to")).toBe("text");
+
+    const program = await watching("receive", "meters/+/10.0.0.7");
+    (await connectMqtt(broker.ports.mqtt)).client.publish("meters/gas/10.0.0.7", "4");
+    expect(await program.exited).toMatchObject({ code: 0, stdout: "4" });
+    expect(await output("topics", "10.0.0.7")).toContain("meters/gas/10.0.0.7");
   });
 
   test("a refusal is one line", async () => {

@@ -1,6 +1,6 @@
 import { type AdminClient, ROUTES, STREAMS } from "@ferrymq/admin/api";
 import { beforeAll, describe, expect, test } from "vitest";
-import { ADMIN, adminClient, OPERATORS, request, VIEWER } from "../support/admin.ts";
+import { ADMIN, adminClient, OPERATORS, openStream, request, VIEWER } from "../support/admin.ts";
 import { type BrokerProcess, startBroker } from "../support/broker.ts";
 import { connectStomp, type StompClient } from "../support/stomp.ts";
 
@@ -45,6 +45,15 @@ async function finishedJob() {
   return { id: (await admin.call("purge", await filledQueue())).id };
 }
 
+/** A stream is found only by the user who opened it. */
+function onOwnStream(input: object) {
+  return async () =>
+    async (login = ADMIN) => {
+      const { stream } = await openStream(adminClient(broker, login), "events", {});
+      return { stream, feed: "first", ...input };
+    };
+}
+
 /** The least role for each operation, stated apart from the server's own table, and input that it accepts. */
 const OPERATIONS: Record<string, [role: string, input: () => Promise<object>]> = {
   getSession: ["anyone", nothing],
@@ -57,6 +66,7 @@ const OPERATIONS: Record<string, [role: string, input: () => Promise<object>]> =
   listQueues: ["viewer", nothing],
   getQueue: ["viewer", filledQueue],
   listTopics: ["viewer", async () => ({ system: "show" })],
+  getDestination: ["viewer", async () => ({ destination: "a/b" })],
   createDestination: ["admin", async () => ({ destination: "topic://made" })],
   deleteDestination: ["admin", async () => ({ destination: (await filledQueue()).queue })],
   listSubscriptions: ["viewer", () => offlineSubscription().then(nothing)],
@@ -104,6 +114,10 @@ const OPERATIONS: Record<string, [role: string, input: () => Promise<object>]> =
   promote: ["admin", async () => ({ otherIsStopped: true })],
   tail: ["viewer", async () => ({ topic: "news" })],
   trace: ["viewer", async () => ({ destination: "news" })],
+  events: ["viewer", nothing],
+  addTail: ["viewer", onOwnStream({ topic: "news" })],
+  addTrace: ["viewer", onOwnStream({ destination: "news" })],
+  removeFeed: ["viewer", onOwnStream({})],
   stop: ["admin", nothing],
 };
 
@@ -146,6 +160,12 @@ test.each([
   expect(responses.map(({ status }) => status)).toEqual(statuses);
 });
 
+test("one user cannot change another's stream", async () => {
+  const { stream } = await openStream(admin, "events", {});
+  const removing = adminClient(broker, VIEWER).call("removeFeed", { stream, feed: "first" });
+  await expect(removing).rejects.toMatchObject({ status: 404 });
+});
+
 describe.each(Object.entries(OPERATIONS))("%s", (name, [needed, makeInput]) => {
   let input: object;
   beforeAll(async () => {
@@ -153,7 +173,8 @@ describe.each(Object.entries(OPERATIONS))("%s", (name, [needed, makeInput]) => {
   });
 
   for (const [who, roles] of Object.entries(MAY_CALL)) {
-    const call = () => attempt(adminClient(broker, LOGINS[who]), name, input);
+    const call = async () =>
+      attempt(adminClient(broker, LOGINS[who]), name, typeof input === "function" ? await input(LOGINS[who]) : input);
     if (!roles.includes(needed)) {
       test(`is refused to ${who}`, async () => {
         await expect(call()).rejects.toMatchObject({ status: who === "nobody" ? 401 : 403 });

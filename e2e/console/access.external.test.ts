@@ -1,5 +1,6 @@
 import { beforeAll, expect, test } from "vitest";
 import { expectSoon } from "../../test-support/waiting.ts";
+import { ADMIN, OPERATORS } from "../support/admin.ts";
 import { type BrokerProcess, startBroker } from "../support/broker.ts";
 import { connectStomp, INDIVIDUAL } from "../support/stomp.ts";
 import { addressOf, MARKUP, openConsole, startThreeBrokers } from "./console.ts";
@@ -87,6 +88,30 @@ test("when a login ends, the form takes the place of the page", async () => {
   view.expectFailedRequests(/401/);
   await view.page.context().clearCookies();
   await view.sees("Log in to FerryMQ");
+  await view.sees("The browser no longer has its cookie");
+});
+
+test("a demoted admin loses the buttons and an open dialog, and a login that ends says why", async () => {
+  const withAnn = (...groups: string[]) => ({
+    admin: {
+      users: [...OPERATORS.users, ...groups.map((group) => ({ username: "ann", password: PASSWORD, groups: [group] }))],
+    },
+  });
+  const broker = await startBroker({ config: withAnn("admin") });
+  const view = await openConsole(broker, "queues");
+  view.expectFailedRequests(/401|503|net::ERR_/);
+  await view.logIn("ann", PASSWORD);
+  await view.button("New queue").click();
+  await broker.reload(withAnn("viewer"));
+  await view.toast("Your role is now viewer");
+  await expectSoon(() => view.page.getByRole("button", { name: ACTIONS }).or(view.dialog).count()).toBe(0);
+
+  await broker.reload(withAnn());
+  await view.sees(/logged out.*removed/);
+  await view.logIn(ADMIN.user, ADMIN.password);
+  await view.button("New queue").waitFor();
+  await broker.restart();
+  await view.sees(/logged out.*restart/);
 });
 
 test("a viewer sees every page, and none of the actions that an administrator has", async () => {

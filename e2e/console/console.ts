@@ -1,6 +1,7 @@
-import type { Browser, BrowserContextOptions, Locator, Page } from "playwright-core";
+import type { Browser, BrowserContext, BrowserContextOptions, Locator, Page } from "playwright-core";
 import { afterEach, expect } from "vitest";
 import { PATIENCE_MS } from "../../test-support/waiting.ts";
+import { adminUrl } from "../support/admin.ts";
 import type { BrokerProcess } from "../support/broker.ts";
 import { launchChromium } from "../support/chromium.ts";
 import { startNetwork } from "../support/network.ts";
@@ -8,7 +9,7 @@ import { startNetwork } from "../support/network.ts";
 /** For names, headers and bodies. If any of it became an element, the test would fail. */
 export const MARKUP = `"><img data-injected src=x onerror=alert(1)><script data-injected>alert(2)</script>&amp;`;
 
-let browser: Promise<Browser> | undefined;
+let chromium: Promise<Browser> | undefined;
 const opened: ConsolePage[] = [];
 
 /** A — B — C, with the console on A. */
@@ -17,13 +18,24 @@ export function startThreeBrokers(configOfA: Record<string, unknown> = {}) {
   return startNetwork(nodes, { connector: { duplex: true, networkTTL: 3 } });
 }
 
-/** The console, in a browser profile of its own. `address` is what follows `#/`. */
-export async function openConsole(broker: BrokerProcess, address = "", options: BrowserContextOptions = {}) {
-  browser ??= launchChromium();
-  const page = await (await browser).newPage({ viewport: { width: 1280, height: 800 }, ...options });
-  const view = new ConsolePage(page, `http://127.0.0.1:${broker.ports.admin}`);
+interface ConsoleOptions extends BrowserContextOptions {
+  /** By default, Chromium. */
+  browser?: Browser;
+}
+
+/** The console of a broker or at a URL, in a browser profile of its own. `address` is what follows `#/`. */
+export async function openConsole(where: BrokerProcess | string, address = "", options: ConsoleOptions = {}) {
+  const { browser, ...contextOptions } = options;
+  if (browser === undefined) chromium ??= launchChromium();
+  const viewport = { width: 1280, height: 800 };
+  const context = await (browser ?? (await chromium)).newContext({ viewport, ...contextOptions });
+  await context.addInitScript(reportWhatMustNotHappen);
+  return openTab(context, typeof where === "string" ? where : adminUrl(where), address);
+}
+
+async function openTab(context: BrowserContext, url: string, address: string): Promise<ConsolePage> {
+  const view = new ConsolePage(await context.newPage(), url);
   opened.push(view);
-  await page.addInitScript(reportWhatMustNotHappen);
   await view.visit(address);
   return view;
 }
@@ -44,12 +56,12 @@ class ConsolePage {
   readonly page: Page;
   /** Any of these fails the test. */
   readonly faults: string[] = [];
-  readonly #origin: string;
+  readonly #url: string;
   readonly #expectedFailures: RegExp[] = [];
 
-  constructor(page: Page, origin: string) {
+  constructor(page: Page, url: string) {
     this.page = page;
-    this.#origin = origin;
+    this.#url = url;
     page.setDefaultTimeout(PATIENCE_MS);
     page.on("pageerror", (error) => this.faults.push(String(error.stack)));
     page.on("console", (message) => {
@@ -58,7 +70,13 @@ class ConsolePage {
       if (["error", "warning"].includes(message.type()) && !isExpected) this.faults.push(text);
     });
     page.on("request", (request) => {
-      if (new URL(request.url()).origin !== origin) this.faults.push(`Loaded ${request.url()}`);
+      if (
+        !request
+          .url()
+          .replace(/^blob:/, "")
+          .startsWith(`${url}/`)
+      )
+        this.faults.push(`Loaded ${request.url()}`);
     });
   }
 
@@ -68,7 +86,29 @@ class ConsolePage {
   }
 
   async visit(address: string): Promise<void> {
-    await this.page.goto(`${this.#origin}/#/${address}`);
+    await this.page.goto(`${this.#url}/#/${address}`);
+  }
+
+  /** Another tab of the same browser. */
+  newTab(address: string): Promise<ConsolePage> {
+    return openTab(this.page.context(), this.#url, address);
+  }
+
+  /** Fills in the fields for a destination: the open dialog's, or else the page's. */
+  async name(kind: "Queue" | "Topic", name: string): Promise<void> {
+    await this.page.getByLabel("Kind").selectOption(kind);
+    await this.page.getByLabel("Name", { exact: true }).fill(name);
+  }
+
+  async filter(selector: string): Promise<void> {
+    await this.page.getByLabel("Selector").fill(selector);
+    await this.page.keyboard.press("Enter");
+  }
+
+  /** Waits for the note of a result that has this text, and returns its tone. */
+  async toast(text: string | RegExp): Promise<string> {
+    const classes = await this.page.locator(".toast").filter({ hasText: text }).last().getAttribute("class");
+    return classes.replace("toast tone-", "");
   }
 
   async logIn(username: string, password: string): Promise<void> {
@@ -126,6 +166,6 @@ class ConsolePage {
 afterEach(async () => {
   const views = opened.splice(0);
   const faults = views.flatMap((view) => view.faults);
-  await Promise.all(views.map(({ page }) => page.close()));
+  await Promise.all([...new Set(views.map(({ page }) => page.context()))].map((context) => context.close()));
   expect(faults).toEqual([]);
 });

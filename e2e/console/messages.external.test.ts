@@ -17,11 +17,6 @@ beforeAll(async () => {
 const openQueue = (name) => openConsole(A, addressOf("queue", { name }));
 const bodiesShown = (view) => expectSoon(() => view.column("messages", "Body"));
 
-async function filter(view, selector) {
-  await view.page.getByLabel("Selector").fill(selector);
-  await view.page.keyboard.press("Enter");
-}
-
 test("markup in a queue's name, a header and a body is shown as the text that it is", async () => {
   await stomp.send(`/queue/${MARKUP}`, MARKUP, { [MARKUP]: MARKUP, "correlation-id": MARKUP, type: MARKUP });
   const view = await openConsole(A, "queues");
@@ -46,9 +41,9 @@ test("a queue is browsed a page at a time, and with a selector", async () => {
   await view.button("Previous page").click();
   await bodiesShown(view).toEqual(bodies.slice(0, 50));
 
-  await filter(view, "index IN ('3', '57')");
+  await view.filter("index IN ('3', '57')");
   await bodiesShown(view).toEqual(["m3", "m57"]);
-  await filter(view, "index = 'none'");
+  await view.filter("index = 'none'");
   await view.sees("No message matches");
   expect(await stomp.held("/queue/browse")).toEqual(bodies);
 });
@@ -57,7 +52,7 @@ test("a selector with a mistake is explained, and leaves nothing to act on", asy
   await stomp.send("/queue/mistake", "kept");
   const view = await openQueue("mistake");
   view.expectFailedRequests(/400.*\/messages\?/);
-  await filter(view, "index = = 3");
+  await view.filter("index = = 3");
   await view.sees(/selector/i, view.page.getByRole("alert"));
   expect(await view.page.getByRole("button", { name: /^(Move|Delete$)/ }).count()).toBe(0);
 });
@@ -143,7 +138,7 @@ test("deleting asks first, and takes only the open message, or what a selector m
     await stomp.send("/queue/delete", body, { colour });
   }
   const view = await openQueue("delete");
-  await filter(view, "colour = 'red'");
+  await view.filter("colour = 'red'");
   await view.button("Delete").click();
   await view.confirm("Cancel");
   expect(await stomp.held("/queue/delete")).toHaveLength(4);
@@ -151,7 +146,7 @@ test("deleting asks first, and takes only the open message, or what a selector m
   await view.button("Delete").click();
   await view.confirm("Delete");
   await view.sees("Deleted 2 messages");
-  await filter(view, "");
+  await view.filter("");
   await view.button("four").click();
   await view.button("Delete", view.dialog).click();
   await view.sees("Delete this message?");

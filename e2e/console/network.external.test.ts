@@ -7,10 +7,11 @@ import { connectStomp, INDIVIDUAL } from "../support/stomp.ts";
 import { addressOf, MARKUP, openConsole, startThreeBrokers } from "./console.ts";
 
 let A: BrokerProcess;
+let B: BrokerProcess;
 let C: BrokerProcess;
 
 beforeAll(async () => {
-  ({ A, C } = await startThreeBrokers());
+  ({ A, B, C } = await startThreeBrokers());
 });
 
 test("a live tail shows what is published two links away, with a selector, until it is stopped", async () => {
@@ -93,4 +94,16 @@ test("the map draws each broker and link, shows a lost link with its error, and 
   await view.button("Forget C").click();
   await view.confirm("Forget");
   await expectSoon(async () => (await view.column("brokers", "Name")).sort()).toEqual(["A", "B"]);
+});
+
+test("a link between two brokers that are both out of reach is not shown as up", async () => {
+  await C.start();
+  const view = await openConsole(A, "network");
+  const states = () => expectSoon(() => view.column("links", "State"));
+  await states().toEqual(["Up", "Up"]);
+  C.signal("SIGSTOP");
+  await B.kill();
+  await C.kill();
+  await states().toEqual(["Down", "Unknown"]);
+  expect(await view.page.locator(".link.up").count()).toBe(0);
 });

@@ -42,14 +42,14 @@ export async function openStream<Name extends StreamName>(client: AdminClient, n
   const close = () => stopper.abort();
   cleanUpLater(close);
   const stream = client.stream(name, input, stopper.signal);
-  await stream.next();
+  const { value: started } = await stream.next();
   const events = new Inbox<Output<Name>>(`the ${name} stream`);
   const pump = async () => {
     for await (const event of stream) events.push(event);
     throw new Error("The stream has ended");
   };
   pump().catch(events.fail);
-  return Object.assign(events, { close });
+  return Object.assign(events, { close, stream: started.stream });
 }
 
 export interface HttpOptions {

@@ -6,12 +6,12 @@ import { cleanUpLater } from "../../test-support/cleanup.ts";
 import { requireProgram } from "./programs.ts";
 
 /** Debian's Chromium, until the test file ends. */
-export async function launchChromium(): Promise<Browser> {
+export async function launchChromium(moreArgs: string[] = []): Promise<Browser> {
   const executablePath = requireProgram("chromium", "chromium");
   // With no real name resolved, the browser's own background requests cannot leave the machine. A `.test` name leads to
   // loopback, but the browser treats it as another machine's.
   const args = ["--no-proxy-server", "--host-resolver-rules=MAP *.test 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"];
-  const browser = await chromium.launch({ executablePath, args });
+  const browser = await chromium.launch({ executablePath, args: [...args, ...moreArgs] });
   cleanUpLater(() => browser.close());
   return browser;
 }

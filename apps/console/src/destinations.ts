@@ -1,11 +1,7 @@
 export type DestinationKind = "queue" | "topic";
 
 const PREFIX = /^(temp-)?(queue|topic):\/\//;
-
-/** `queue://orders`, from what someone typed. A prefix that they typed wins over `kind`. */
-export function keyOf(kind: DestinationKind, typed: string): string {
-  return PREFIX.test(typed) ? typed : `${kind}://${typed}`;
-}
+const MQTT_CHARACTERS: Readonly<Record<string, string>> = { ".": "/", "/": ".", "*": "+", ">": "#" };
 
 export function kindOf(key: string): DestinationKind {
   return PREFIX.exec(key)?.[2] === "topic" ? "topic" : "queue";
@@ -15,6 +11,20 @@ export function kindOf(key: string): DestinationKind {
 export function nameOf(key: string): string {
   const name = key.replace(/^(queue|topic):\/\//, "");
   return PREFIX.test(name) ? key : name;
+}
+
+/**
+ * A name as people know it, and its other spelling if the two are hard to tell for the same. A slash in a level is a dot
+ * over MQTT, so a name with both was most likely made there: `plant.10/0/0/7.temp` is `plant/10.0.0.7/temp`.
+ */
+export function spellingsOf(key: string): { readonly usual: string; readonly other?: string } {
+  const name = nameOf(key);
+  // The rules for escapes, and for wildcards within a level, are left to the broker.
+  const isPlain = name.split(".").every((level) => /^([*>]|[^%*>+#]*)$/.test(level));
+  if (!key.startsWith("topic://") || !name.includes("/") || !isPlain) return { usual: name };
+  const path = name.replace(/[./*>]/g, (character) => MQTT_CHARACTERS[character]);
+  if (name.includes(".")) return { usual: path, other: `${name} over other protocols` };
+  return { usual: name, other: `${path} over MQTT` };
 }
 
 export function isPattern(key: string): boolean {

@@ -1,6 +1,7 @@
 const WHOLE = new Intl.NumberFormat("en", { maximumFractionDigits: 0 });
 const ONE_DECIMAL = new Intl.NumberFormat("en", { maximumFractionDigits: 1 });
 const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumFractionDigits: 1 });
+const LONGEST_NAME_SHOWN = 512;
 const BYTE_UNITS = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"];
 const TIME_UNITS = [
   { name: "d", seconds: 86_400 },
@@ -63,6 +64,12 @@ export function formatDateTime(at: number): string {
 
 export function formatProtocol(protocol: string): string {
   return PROTOCOL_NAMES.get(protocol.toLowerCase()) ?? capitalise(protocol);
+}
+
+/** A name may have 65,535 characters. */
+export function shortened(name: string): string {
+  const half = LONGEST_NAME_SHOWN / 2;
+  return name.length > LONGEST_NAME_SHOWN ? `${name.slice(0, half)}…${name.slice(-half)}` : name;
 }
 
 export function capitalise(text: string): string {

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
+import { Destination } from "../../../packages/commands/src/index.ts";
 import { axisTop } from "../src/charts/scale.ts";
-import { keyOf, nameOf } from "../src/destinations.ts";
+import { nameOf, spellingsOf } from "../src/destinations.ts";
 import { formatBytes, formatDateTime, formatDuration } from "../src/format.ts";
 
 test("sizes are in binary units", () => {
@@ -29,6 +30,20 @@ test("an axis ends on a round figure above its data", () => {
 test.each(["queue://a.b", "temp-queue://ID:1", "queue://topic://a"])(
   "the name shown for %s leads back to it",
   (key) => {
-    expect(keyOf("queue", nameOf(key))).toBe(key);
+    expect(Destination.parse(nameOf(key)).key).toBe(key);
   },
 );
+
+test.each(["plant/10.0.0.7/temp", "spBv1.0/+/#", "/v1.2//é"])("the MQTT name %s is shown as it was written", (path) => {
+  const { key, name } = Destination.fromPath("topic", path);
+  expect(spellingsOf(key)).toEqual({ usual: path, other: `${name} over other protocols` });
+});
+
+test("other names are shown with dots", () => {
+  expect(["topic://a.b", "queue://a/b.c", "topic://a/b.c%2C", "topic://chat/room"].map(spellingsOf)).toEqual([
+    { usual: "a.b" },
+    { usual: "a/b.c" },
+    { usual: "a/b.c%2C" },
+    { usual: "chat/room", other: "chat.room over MQTT" },
+  ]);
+});

@@ -1,4 +1,3 @@
-import { RefusalError } from "@ferrymq/commands";
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import type { Context, Hono } from "hono";
 import { MAX_BODY_BYTES } from "./api/inputs.ts";
@@ -7,19 +6,19 @@ import { audited } from "./audit.ts";
 import { serveBackup } from "./backup-route.ts";
 import type { Env } from "./env.ts";
 import { badRequest } from "./errors.ts";
-import { EventStream } from "./event-stream.ts";
+import { describeProblems } from "./input-problems.ts";
 import { accountOperations } from "./operations/accounts.ts";
 import { brokerOperations } from "./operations/broker.ts";
 import { type Call, newCall, type Operations, type Services } from "./operations/call.ts";
 import { destinationOperations } from "./operations/destinations.ts";
 import { diagnosticOperations } from "./operations/diagnostics.ts";
 import { messageOperations } from "./operations/messages.ts";
-import { streamOperations } from "./operations/streams.ts";
+import { nameOperations } from "./operations/names.ts";
+import { feedOperations, streamOperations } from "./operations/streams.ts";
 import { trafficOperations } from "./operations/traffic.ts";
 import { MAX_REQUEST_BYTES, readJson } from "./request-body.ts";
 import { RESPONSE_HEADERS } from "./response-headers.ts";
 
-const MAX_STREAMS = 64;
 /** The largest body, as Base64, and the fields around it. */
 const MAX_SEND_BYTES = Math.ceil((MAX_BODY_BYTES * 4) / 3) + MAX_REQUEST_BYTES;
 
@@ -28,12 +27,14 @@ const OPERATIONS: Operations = {
   ...brokerOperations,
   ...destinationOperations,
   ...diagnosticOperations,
+  ...feedOperations,
   ...messageOperations,
+  ...nameOperations,
   ...trafficOperations,
 };
 
 /** Serves each route of the table. Here, and only here, roles are checked, input is validated and changes are audited. */
-export function addApiRoutes(app: Hono<Env>, services: Services, streams: Set<EventStream<unknown>>): void {
+export function addApiRoutes(app: Hono<Env>, services: Services): void {
   for (const [name, route] of Object.entries<Route>(ROUTES)) {
     app.on(route.method, API_PREFIX + route.path, async (context) => {
       const call = await admit(context, services, name, route);
@@ -51,14 +52,9 @@ export function addApiRoutes(app: Hono<Env>, services: Services, streams: Set<Ev
       const call = await admit(context, services, name, route);
       const input = await readInput(context, route);
       if (context.env.incoming.method === "HEAD") return context.body(null);
-      if (streams.size >= MAX_STREAMS) {
-        throw new RefusalError("limit-exceeded", `At most ${MAX_STREAMS} tails and traces may be open at once`);
-      }
-      const stream = new EventStream<unknown>(context.env.outgoing, services.host.clock);
-      streams.add(stream);
-      void stream.closed.then(() => streams.delete(stream));
+      const stream = services.streams.add(context.env.outgoing, call.caller.user);
       const core = services.host.serving()?.core;
-      await streamOperations[name as StreamName](input as never, call, stream as never);
+      await streamOperations[name as StreamName](input as never, call, stream);
       stream.open(RESPONSE_HEADERS, () => {
         if (call.caller.role() === undefined) return "This login is no longer valid";
         return services.host.serving()?.core === core ? undefined : "The broker no longer serves clients";
@@ -82,10 +78,9 @@ async function admit(context: Context<Env>, services: Services, name: string, { 
 
 async function readInput(context: Context<Env>, route: Route): Promise<Record<string, unknown>> {
   const raw = route.method === "POST" ? await readBody(context, route) : context.req.query();
-  const result = route.input.safeParse(raw);
+  const result = route.input.safeParse(raw, { reportInput: true });
   if (result.success) return result.data;
-  const problems = result.error.issues.map(({ path, message }) => [path.join("."), message].filter(Boolean).join(": "));
-  throw badRequest(problems.slice(0, 10).join("; "));
+  throw badRequest(describeProblems(result.error.issues));
 }
 
 function readBody(context: Context<Env>, route: Route): Promise<unknown> {

@@ -13,8 +13,10 @@ export function isConsolePage(pathname: string): boolean {
 export function addConsoleFiles(app: Hono<Env>, directory: string): void {
   let listing: Promise<Map<string, string>> | undefined;
 
-  // Where ActiveMQ's console is, and so where bookmarks lead.
-  app.on("GET", ["/admin", "/admin/*"], (context) => context.redirect("/"));
+  // Where ActiveMQ's console is, and so where bookmarks lead. The way back is relative, for a proxy's sake.
+  app.on("GET", ["/admin", "/admin/*"], (context) =>
+    context.redirect("../".repeat(context.req.path.split("/").length - 2) || "./"),
+  );
 
   app.get("*", async (context) => {
     listing ??= listFiles(directory);

@@ -6,25 +6,31 @@ const MAX_UNSENT_BYTES = 1024 * 1024;
 const HEARTBEAT_MS = 2000;
 
 /** Server-sent events to one reader, who can neither slow the broker nor make it grow. */
-export class EventStream<Event> {
+export class EventStream {
   readonly closed: Promise<void>;
+  /** By the name that their events carry. A stream that is one tail or trace has one feed, with no name. */
+  readonly feeds = new Map<string | undefined, Feed<unknown>>();
   readonly #response: ServerResponse;
   readonly #clock: Clock;
   /** Gathered for one write at the end of the turn. */
-  #unsent = frame({ kind: "started" });
-  #skipped = 0;
+  #unsent: string;
   #heartbeat: Timer | undefined;
   #objection: () => string | undefined = () => undefined;
   #state: "new" | "open" | "over" = "new";
 
-  constructor(response: ServerResponse, clock: Clock) {
+  constructor(response: ServerResponse, clock: Clock, id: string) {
     this.#response = response;
     this.#clock = clock;
-    const closing = new Promise<void>((resolve) => (response.closed ? resolve() : response.once("close", resolve)));
-    this.closed = closing.then(() => {
+    this.#unsent = frame({ kind: "started", stream: id });
+    this.closed = whenClosed(response).then(() => {
       this.#state = "over";
       this.#heartbeat?.cancel();
+      for (const feed of this.feeds.values()) feed.close();
     });
+  }
+
+  get isFull(): boolean {
+    return this.#unsent.length + this.#response.writableLength >= MAX_UNSENT_BYTES;
   }
 
   /** Sends the head of the response. `objection` is asked before each write, and a reason ends the stream. */
@@ -36,23 +42,17 @@ export class EventStream<Event> {
     this.#response.on("drain", () => this.#flush());
     const beat = (): void => {
       this.#heartbeat = this.#clock.after(HEARTBEAT_MS, beat);
-      // A comment keeps proxies from giving up, and shows a reader that has vanished.
-      if (!this.#isFull) this.#unsent += ":\n\n";
+      // A comment keeps proxies from giving up, and shows each end that the other has vanished.
+      if (!this.isFull) this.#unsent += ":\n\n";
       this.#flush();
     };
     beat();
   }
 
-  /** `make` runs only if there is room for its event. */
-  offer(make: () => Event): void {
+  write(event: unknown): void {
     if (this.#state === "over") return;
-    if (this.#isFull) {
-      this.#skipped++;
-      return;
-    }
     if (this.#unsent === "") this.#clock.defer(() => this.#flush());
-    this.#noteSkipped();
-    this.#unsent += frame(make());
+    this.#unsent += frame(event);
   }
 
   end(reason: string): void {
@@ -62,13 +62,8 @@ export class EventStream<Event> {
     this.#response.end(this.#unsent + frame({ kind: "ended", reason }));
   }
 
-  get #isFull(): boolean {
-    return this.#unsent.length + this.#response.writableLength >= MAX_UNSENT_BYTES;
-  }
-
   #noteSkipped(): void {
-    if (this.#skipped > 0) this.#unsent += frame({ kind: "skipped", count: this.#skipped });
-    this.#skipped = 0;
+    for (const feed of this.feeds.values()) feed.noteSkipped();
   }
 
   #flush(): void {
@@ -79,10 +74,69 @@ export class EventStream<Event> {
       this.end(reason);
       return;
     }
-    if (!this.#isFull) this.#noteSkipped();
+    if (!this.isFull) this.#noteSkipped();
     if (this.#unsent !== "") this.#response.write(this.#unsent);
     this.#unsent = "";
   }
+}
+
+/** The events of one tail or trace, on a stream that others may share. */
+export class Feed<Event> {
+  #reportClosed = (): void => {};
+  readonly closed = new Promise<void>((resolve) => {
+    this.#reportClosed = resolve;
+  });
+  readonly #stream: EventStream;
+  readonly #name: string | undefined;
+  #skipped = 0;
+
+  constructor(stream: EventStream, name?: string) {
+    this.#stream = stream;
+    this.#name = name;
+    stream.feeds.set(name, this);
+  }
+
+  /** `make` runs only if there is room for its event. */
+  offer(make: () => Event): void {
+    if (!this.#isOpen) return;
+    if (this.#stream.isFull) {
+      this.#skipped++;
+      return;
+    }
+    this.noteSkipped();
+    this.#write(make());
+  }
+
+  noteSkipped(): void {
+    if (this.#skipped > 0) this.#write({ kind: "skipped", count: this.#skipped });
+    this.#skipped = 0;
+  }
+
+  end(reason: string): void {
+    if (!this.#isOpen) return;
+    this.noteSkipped();
+    if (this.#name === undefined) this.#stream.end(reason);
+    else this.#write({ kind: "ended", reason });
+    this.close();
+  }
+
+  /** Ends it with no word to the reader. */
+  close(): void {
+    if (this.#isOpen) this.#stream.feeds.delete(this.#name);
+    this.#reportClosed();
+  }
+
+  get #isOpen(): boolean {
+    return this.#stream.feeds.get(this.#name) === this;
+  }
+
+  #write(event: unknown): void {
+    this.#stream.write(this.#name === undefined ? event : { kind: "feed", feed: this.#name, event });
+  }
+}
+
+export function whenClosed(response: ServerResponse): Promise<void> {
+  return new Promise((resolve) => (response.closed ? resolve() : response.once("close", resolve)));
 }
 
 function frame(event: unknown): string {

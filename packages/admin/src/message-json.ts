@@ -3,19 +3,14 @@ import { StringDecoder } from "node:string_decoder";
 import {
   type BodyKind,
   bodyToBytes,
-  encodeContent,
   type Headers,
-  Message,
+  type Message,
   NO_HEADERS,
-  Persistence,
   type Value,
   valueToText,
 } from "@ferrymq/commands";
 import type { MessageView } from "@ferrymq/core";
-import type { NewMessage } from "./api/inputs.ts";
 import type { MessageBody, Message as MessageJson } from "./api/models.ts";
-import { badRequest } from "./errors.ts";
-import { parseNewDestination } from "./new-destination.ts";
 
 type Shown = Pick<MessageView, "message"> & Partial<MessageView>;
 
@@ -81,37 +76,4 @@ function bodyJson(kind: BodyKind, bytes: Buffer, maxBytes: number): MessageBody 
 function typeOf(value: Value): string {
   if (value === null) return "null";
   return typeof value === "object" ? value.type : typeof value;
-}
-
-export function toMessage(input: NewMessage, now: number): Message {
-  const { correlationId, replyTo, type, contentType, timeToLiveMs, delayMs, groupId } = input;
-  const headers: Headers = {
-    correlationId,
-    replyTo: replyTo === undefined ? undefined : parseNewDestination(replyTo),
-    type,
-    contentType,
-    properties: new Map(input.properties.map(({ name, value }) => [name, toValue(value)])),
-  };
-  return new Message({
-    ...encodeContent(headers, { kind: input.encoding === "utf8" ? "text" : "bytes", bytes: bodyOf(input) }),
-    destination: parseNewDestination(input.destination),
-    persistence: input.persistent ? Persistence.requested : Persistence.none,
-    priority: input.priority,
-    timestamp: now,
-    expiration: timeToLiveMs ? now + timeToLiveMs : 0,
-    retain: input.retain,
-    details: { groupId, schedule: delayMs ? { delay: delayMs } : undefined },
-  });
-}
-
-function bodyOf({ body, encoding }: NewMessage): Buffer {
-  // Node would skip what is not Base64, and send other bytes than were meant.
-  if (encoding === "base64" && /[^\w+/=\s-]|=\s*[^=\s]/.test(body)) throw badRequest("body: is not Base64");
-  return Buffer.from(body, encoding);
-}
-
-function toValue(value: string | number | boolean): Value {
-  if (typeof value !== "number") return value;
-  if (!Number.isSafeInteger(value)) return { type: "double", value };
-  return (value | 0) === value ? { type: "int", value } : { type: "long", value: BigInt(value) };
 }

@@ -97,8 +97,9 @@ function addBroker(scrape: Scrape, services: Services): void {
   scrape.add("ferrymq_usage_limit_bytes", "Space that they may take.", by("area", limits));
 
   const { links } = servingOf(services).network.map();
-  const up = links.filter(({ state }) => state === "up").length;
-  scrape.add("ferrymq_network_links", "Links between known brokers.", by("state", { up, down: links.length - up }));
+  const linkCounts = { up: 0, down: 0, unknown: 0 };
+  for (const { state } of links) linkCounts[state]++;
+  scrape.add("ferrymq_network_links", "Links between known brokers.", by("state", linkCounts));
 }
 
 /** Leaves out temporary queues and plain subscribers: they end with their connections, and would leave dead series. */

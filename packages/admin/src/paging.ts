@@ -1,6 +1,7 @@
 import TinyQueue from "tinyqueue";
 import type { Page, Paging } from "./api/inputs.ts";
 import type { Slices } from "./slices.ts";
+import { keySearch } from "./spellings.ts";
 
 /** For a page further down than this, the items before it are not kept, and the list is read twice. */
 const MAX_SKIPPED_ITEMS_KEPT = 10_000;
@@ -45,7 +46,9 @@ export async function firstInOrder<Item>(
 export interface Listing<Item> {
   read(): Iterable<Item>;
   /** The texts that a search looks in. */
-  textsOf(item: Item): readonly (string | undefined)[];
+  textsOf?(item: Item): readonly (string | undefined)[];
+  /** The keys of the destinations that a search looks in, with any protocol's spelling. */
+  destinationsOf?(item: Item): readonly (string | undefined)[];
   /** Tells an item from the others when the list is read again. Needed only where a list can be long. */
   idOf?(item: Item): string | number;
   isListed?(item: Item): boolean;
@@ -55,11 +58,11 @@ export interface Listing<Item> {
 export async function pageOf<Key extends string, Item extends { readonly [K in Key]?: Sortable }>(
   slices: Slices,
   { offset, limit, order, search, sort }: Paging & { sort: Key },
-  { read, textsOf, idOf, isListed = () => true }: Listing<Item>,
+  listing: Listing<Item>,
 ): Promise<Page<Item>> {
-  const wanted = search?.trim().toLowerCase();
-  const isWanted = (item: Item): boolean =>
-    isListed(item) && (!wanted || textsOf(item).some((text) => text?.toLowerCase().includes(wanted)));
+  const { read, idOf, isListed = () => true } = listing;
+  const isFound = searchIn(listing, search?.trim() ?? "");
+  const isWanted = (item: Item): boolean => isListed(item) && isFound(item);
   const direction = order === "asc" ? 1 : -1;
   if (idOf === undefined || offset <= MAX_SKIPPED_ITEMS_KEPT) {
     const compare = (first: Item, second: Item): number => direction * compareValues(first[sort], second[sort]);
@@ -78,6 +81,15 @@ export async function pageOf<Key extends string, Item extends { readonly [K in K
     if (page.has(idOf(item))) page.set(idOf(item), item);
   });
   return { items: [...page.values()].filter((item) => item !== undefined), total, offset };
+}
+
+function searchIn<Item>({ textsOf, destinationsOf }: Listing<Item>, search: string): (item: Item) => boolean {
+  if (search === "") return () => true;
+  const wanted = search.toLowerCase();
+  const isInKey = keySearch(search);
+  return (item) =>
+    (textsOf?.(item) ?? []).some((text) => text?.toLowerCase().includes(wanted)) ||
+    (destinationsOf?.(item) ?? []).some((key) => key !== undefined && isInKey(key));
 }
 
 export function* mapped<Item, Result>(items: Iterable<Item>, change: (item: Item) => Result): Iterable<Result> {

@@ -10,7 +10,6 @@ import { API_PREFIX } from "./api/routes.ts";
 import { addApiRoutes } from "./api-routes.ts";
 import { addConsoleFiles } from "./console-files.ts";
 import type { Env } from "./env.ts";
-import type { EventStream } from "./event-stream.ts";
 import { History } from "./history.ts";
 import type { AdminHost } from "./host.ts";
 import { Jobs } from "./jobs.ts";
@@ -20,6 +19,7 @@ import { METRICS_TYPE, metricsText } from "./metrics.ts";
 import { openApiDocument } from "./openapi.ts";
 import { newCall, type Services } from "./operations/call.ts";
 import { RESPONSE_HEADERS } from "./response-headers.ts";
+import { Streams } from "./streams.ts";
 
 const LIVENESS_PATHS = ["/health", "/health/live"];
 const READINESS_PATH = "/health/ready";
@@ -31,7 +31,6 @@ export function isHealthCheck(path: string): boolean {
 /** Answers the requests of the admin port. The listener has checked their `Host` and the site that they come from. */
 export class AdminServer {
   readonly #services: Services;
-  readonly #streams = new Set<EventStream<unknown>>();
   readonly #app = new Hono<Env>();
 
   constructor(host: AdminHost) {
@@ -40,6 +39,7 @@ export class AdminServer {
       history: new History(host),
       jobs: new Jobs(host.clock, host.audit),
       logins: new Logins(host),
+      streams: new Streams(host.clock),
       startedAt: host.clock.now(),
     };
     const app = this.#app;
@@ -54,7 +54,7 @@ export class AdminServer {
     app.on("GET", LIVENESS_PATHS, (context) => context.json(health()));
     app.get(READINESS_PATH, (context) => context.json(health(), health().ready ? 200 : 503));
     app.get(`${API_PREFIX}/openapi.json`, (context) => context.json(openApiDocument(host.version)));
-    addApiRoutes(app, this.#services, this.#streams);
+    addApiRoutes(app, this.#services);
     addJolokia(app, this.#services);
     app.get("/metrics", async (context) => {
       const caller = await this.#services.logins.require(context, "viewer", "metrics");
@@ -77,7 +77,7 @@ export class AdminServer {
 
   close(): void {
     this.#services.history.stop();
-    for (const stream of this.#streams) stream.end("The broker is stopping");
+    this.#services.streams.endAll("The broker is stopping");
   }
 
   #refuse(error: Error, context: Context<Env>): Response {

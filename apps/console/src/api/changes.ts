@@ -1,11 +1,15 @@
 import type { Input, Job, Output, RouteName } from "@ferrymq/admin/api";
 import { signal } from "@preact/signals";
-import { call } from "./client.ts";
+import { formatCount } from "../format.ts";
+import { call, NoAnswerError } from "./client.ts";
 
 const JOB_REPORT_MS = 500;
 
 /** Rises after each change, which makes all that is on view load again. */
 export const revision = signal(0);
+
+/** The broker may have done it, or a part of it, or nothing. */
+export class UnknownOutcomeError extends Error {}
 
 let changesUnderWay = 0;
 
@@ -17,7 +21,7 @@ export function isChanging(): boolean {
 export async function change<Name extends RouteName>(name: Name, input: Input<Name>): Promise<Output<Name>> {
   changesUnderWay++;
   try {
-    return await call(name, input);
+    return await call(name, input).catch(explainLoss);
   } finally {
     changesUnderWay--;
     revision.value++;
@@ -33,14 +37,29 @@ export async function runJob<Name extends JobRoute>(
   onProgress: (job: Job) => void,
 ): Promise<Job> {
   try {
-    let job: Job = await call(name, { ...input, waitMs: JOB_REPORT_MS });
+    let job: Job = await call(name, { ...input, waitMs: JOB_REPORT_MS }).catch(explainLoss);
     while (job.state === "running") {
       onProgress(job);
-      job = await call("getJob", { id: job.id, waitMs: JOB_REPORT_MS });
+      job = await nextReport(job);
     }
-    if (job.state === "failed") throw new Error(job.error);
+    if (job.state === "failed")
+      throw new Error(`${job.error}. By then it had taken ${formatCount(job.count, "message")}`);
     return job;
   } finally {
     revision.value++;
   }
+}
+
+async function nextReport({ id, startedAt, count }: Job): Promise<Job> {
+  const next = await call("getJob", { id, waitMs: JOB_REPORT_MS }).catch(() => undefined);
+  // After a restart, the id may be another job's.
+  if (next?.startedAt === startedAt) return next;
+  throw new UnknownOutcomeError(
+    `The broker stopped reporting after ${formatCount(count, "message")}, so it is unknown how far this got`,
+  );
+}
+
+function explainLoss(error: unknown): never {
+  if (!(error instanceof NoAnswerError)) throw error;
+  throw new UnknownOutcomeError("No answer came, so it is unknown whether this was done. Check before you try again");
 }

@@ -1,7 +1,8 @@
 import type { Input, Output, RouteName } from "@ferrymq/admin/api";
+import { signal } from "@preact/signals";
 import { useEffect, useState } from "preact/hooks";
 import { isChanging, revision } from "./changes.ts";
-import { ApiError, call, UNREACHABLE } from "./client.ts";
+import { call, NoAnswerError } from "./client.ts";
 
 export const LIVE_MS = 2000;
 /** For what costs the broker more to work out. */
@@ -11,11 +12,21 @@ export const ONCE = Number.POSITIVE_INFINITY;
 const REST_PER_WORK = 5;
 const LONGEST_REST_MS = 30_000;
 
-export interface Loaded<Data> {
+/** How many things on view are as last heard, because their refresh got no answer. */
+export const outdatedCount = signal(0);
+
+interface Answer<Data> {
+  readonly key?: string;
   readonly data?: Data;
+  /** When `data` came. */
+  readonly at?: number;
   readonly error?: Error;
+}
+
+export interface Loaded<Data> extends Omit<Answer<Data>, "key"> {
   /** `data` still belongs to an earlier request, such as the last search text. */
-  readonly isStale: boolean;
+  readonly isSuperseded: boolean;
+  reload(): void;
 }
 
 export function useQuery<Name extends RouteName>(
@@ -23,17 +34,21 @@ export function useQuery<Name extends RouteName>(
   input: Input<Name>,
   everyMs = LIVE_MS,
 ): Loaded<Output<Name>> {
-  return useLoaded([name, input], (abort) => call(name, input, abort), everyMs);
+  // The status goes on during a change, since it is what shows that the broker has hung.
+  const mustWait = name === "getStatus" ? () => false : isChanging;
+  return useLoaded([name, input], (abort) => call(name, input, abort), everyMs, mustWait);
 }
 
-/** Loads when `question` changes, after each change, and every so often while the tab is on view. */
+/** Loads when `question` changes, after each change, every so often while the tab is on view, and until it is answered. */
 export function useLoaded<Data>(
   question: unknown,
   load: (abort: AbortSignal) => Promise<Data>,
   everyMs: number,
+  mustWait = isChanging,
 ): Loaded<Data> {
   const key = JSON.stringify(question);
-  const [answer, setAnswer] = useState<{ key?: string; data?: Data; error?: Error }>({});
+  const [answer, setAnswer] = useState<Answer<Data>>({});
+  const [reloads, setReloads] = useState(0);
 
   useEffect(() => {
     const stopper = new AbortController();
@@ -41,20 +56,22 @@ export function useLoaded<Data>(
 
     const refresh = async (): Promise<void> => {
       const askedAt = performance.now();
+      let restMs = everyMs;
       try {
         const data = await load(stopper.signal);
-        if (!stopper.signal.aborted) setAnswer({ key, data });
+        if (stopper.signal.aborted) return;
+        setAnswer({ key, data, at: Date.now() });
+        restMs = Math.max(everyMs, Math.min(LONGEST_REST_MS, (performance.now() - askedAt) * REST_PER_WORK));
       } catch (error) {
         if (stopper.signal.aborted) return;
-        // The last figures stay on view while the broker is away; the shell says that they are old.
-        const isAway = error instanceof ApiError && error.code === UNREACHABLE;
-        setAnswer((last) => ({ key, error: error as Error, data: isAway && last.key === key ? last.data : undefined }));
+        const isAway = error instanceof NoAnswerError;
+        setAnswer((last) => ({ ...(isAway && last.key === key && last), key, error: error as Error }));
+        if (isAway) restMs = LIVE_MS;
       }
-      const restMs = Math.min(LONGEST_REST_MS, (performance.now() - askedAt) * REST_PER_WORK);
-      if (everyMs !== ONCE && !stopper.signal.aborted) timer = setTimeout(poll, Math.max(everyMs, restMs));
+      if (restMs !== ONCE) timer = setTimeout(poll, restMs);
     };
     const poll = (): void => {
-      if (document.hidden || isChanging()) timer = setTimeout(poll, LIVE_MS / 4);
+      if (document.hidden || mustWait()) timer = setTimeout(poll, LIVE_MS / 4);
       else void refresh();
     };
 
@@ -63,7 +80,18 @@ export function useLoaded<Data>(
       stopper.abort();
       clearTimeout(timer);
     };
-  }, [key, everyMs, revision.value]);
+  }, [key, everyMs, revision.value, reloads]);
 
-  return { data: answer.data, error: answer.error, isStale: answer.key !== key };
+  useOutdatedCount(answer.data !== undefined && answer.error !== undefined);
+  return { ...answer, isSuperseded: answer.key !== key, reload: () => setReloads(reloads + 1) };
+}
+
+function useOutdatedCount(isOutdated: boolean): void {
+  useEffect(() => {
+    if (!isOutdated) return undefined;
+    outdatedCount.value++;
+    return () => {
+      outdatedCount.value--;
+    };
+  }, [isOutdated]);
 }

@@ -3,9 +3,9 @@ import type { VNode } from "preact";
 import { change, runJob } from "../api/changes.ts";
 import { ActionDialog } from "../components/action-dialog.tsx";
 import { AdminButton } from "../components/button.tsx";
+import { DestinationFields, meaningIn } from "../components/destination-fields.tsx";
 import { openDialog } from "../components/dialog.tsx";
-import { DestinationFields, destinationIn } from "../components/fields.tsx";
-import { attempt } from "../components/toasts.tsx";
+import { attempt, type Outcome } from "../components/toasts.tsx";
 import { type DestinationKind, kindOf, nameOf } from "../destinations.ts";
 import { formatCount } from "../format.ts";
 import { goTo, linkTo, linkToDestination, place } from "../location.ts";
@@ -46,16 +46,15 @@ export function PurgeButton({ target, backlog: { label, waiting } }: { target: T
 }
 
 export function CreateButton({ kind }: { kind: DestinationKind }): VNode {
-  const create = async (form: FormData): Promise<string> => {
-    const destination = destinationIn(form);
-    await change("createDestination", { destination });
+  const create = async (form: FormData): Promise<Outcome | string> => {
+    const { stomp } = await meaningIn(form);
+    const { destination, created } = await change("createDestination", { destination: stomp });
     goTo(linkToDestination(destination));
-    return `Created ${destination}`;
+    return created ? `Created ${destination}` : { text: `${destination} exists already`, tone: "warning" };
   };
   const dialog = (
     <ActionDialog title="New destination" verb="Create" run={create}>
-      <DestinationFields initial={`${kind}://`} />
-      <p class="muted">Dots separate the levels of a name. MQTT clients spell the same name with slashes.</p>
+      <DestinationFields initial={{ kind, destination: "" }} />
     </ActionDialog>
   );
   return (

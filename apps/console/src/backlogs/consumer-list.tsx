@@ -13,9 +13,9 @@ const COLUMNS: Columns<"listConsumers"> = [
     title: "Client",
     sort: "clientId",
     kind: "main",
-    cell: ({ clientId, connectionId, exclusive, browser }) => (
+    cell: ({ clientId, connectionId, protocol, exclusive, browser }) => (
       <>
-        <a class="clipped" href={linkTo("connections", { search: connectionId })}>
+        <a class="clipped" href={protocol === "link" ? linkTo("network") : linkTo("connections", { id: connectionId })}>
           {clientId ?? connectionId}
         </a>
         {exclusive && <Badge tone="info">Exclusive</Badge>}

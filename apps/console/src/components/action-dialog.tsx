@@ -7,7 +7,7 @@ import { Button } from "./button.tsx";
 import { closeDialog, Dialog } from "./dialog.tsx";
 import { onForm } from "./fields.tsx";
 import { Problem } from "./states.tsx";
-import { announce, attempt } from "./toasts.tsx";
+import { announce, attempt, type Outcome, outcomeOfError } from "./toasts.tsx";
 
 interface ActionDialogProps {
   readonly title: string;
@@ -15,16 +15,18 @@ interface ActionDialogProps {
   readonly verb: string;
   readonly destroys?: boolean;
   readonly large?: boolean;
+  /** There is nothing to confirm, or not yet. */
+  readonly disabled?: boolean;
   /** Resolves with what to tell the operator. */
-  readonly run: (form: FormData, onProgress: (job: Job) => void) => Promise<string>;
+  readonly run: (form: FormData, onProgress: (job: Job) => void) => Promise<Outcome | string>;
   readonly children: ComponentChildren;
 }
 
 /** Asks, acts, and shows the progress. A refusal leaves the form as it was filled in. */
-export function ActionDialog({ title, verb, destroys, large, run, children }: ActionDialogProps): VNode {
+export function ActionDialog({ title, verb, destroys, large, disabled, run, children }: ActionDialogProps): VNode {
   const [isBusy, setBusy] = useState(false);
   const [job, setJob] = useState<Job>();
-  const [problem, setProblem] = useState<string>();
+  const [problem, setProblem] = useState<ReturnType<typeof outcomeOfError>>();
   const isOpen = useRef(true);
   useEffect(
     () => () => {
@@ -40,9 +42,9 @@ export function ActionDialog({ title, verb, destroys, large, run, children }: Ac
       announce(await run(form, setJob));
       if (isOpen.current) closeDialog();
     } catch (error) {
-      const { message } = error as Error;
-      if (isOpen.current) setProblem(message);
-      else announce(message, "bad");
+      const outcome = outcomeOfError(error as Error);
+      if (isOpen.current) setProblem(outcome);
+      else announce(outcome);
     } finally {
       setBusy(false);
       setJob(undefined);
@@ -54,14 +56,14 @@ export function ActionDialog({ title, verb, destroys, large, run, children }: Ac
       <form onSubmit={onForm(submit)}>
         <div class="dialog-body">{children}</div>
         {job && <Progress job={job} />}
-        {problem && <Problem>{problem}</Problem>}
+        {problem && <Problem tone={problem.tone}>{problem.text}</Problem>}
         <footer>
           {job === undefined ? (
             <Button onClick={closeDialog}>{isBusy ? "Close" : "Cancel"}</Button>
           ) : (
             <Button onClick={() => attempt(change("cancelJob", { id: job.id }))}>Stop</Button>
           )}
-          <Button type="submit" look={destroys ? "danger" : "primary"} disabled={isBusy}>
+          <Button type="submit" look={destroys ? "danger" : "primary"} disabled={isBusy || disabled}>
             {verb}
           </Button>
         </footer>

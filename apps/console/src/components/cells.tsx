@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
-import { isPattern, kindOf, nameOf } from "../destinations.ts";
-import { formatDateTime, formatNumber } from "../format.ts";
+import { isPattern, kindOf, nameOf, spellingsOf } from "../destinations.ts";
+import { formatDateTime, formatNumber, shortened } from "../format.ts";
 import { linkToDestination } from "../location.ts";
 
 /** Zero is faint, so that the figures that matter stand out. */
@@ -22,12 +22,32 @@ export function Clipped({ text, mono }: { text: string | undefined; mono?: boole
   );
 }
 
-export function DestinationLink({ to, bare }: { to: string; bare?: boolean }): VNode {
-  const text = bare ? nameOf(to) : to;
-  if (kindOf(to) === "queue" && isPattern(to)) return <Clipped text={text} />;
+interface NameProps {
+  /** A destination's key. */
+  readonly of: string;
+  /** With no `queue://` or `topic://`. */
+  readonly bare?: boolean;
+}
+
+/** It wraps, because the names of siblings may differ anywhere. */
+export function DestinationName({ of: key, bare, link }: NameProps & { link?: string }): VNode {
+  const { usual, other } = spellingsOf(key);
+  const text = shortened(bare || usual !== nameOf(key) ? usual : key);
   return (
-    <a class="clipped" href={linkToDestination(to)} title={text}>
-      {text}
-    </a>
+    <>
+      {link === undefined ? (
+        <span class="name">{text}</span>
+      ) : (
+        <a class="name" href={link}>
+          {text}
+        </a>
+      )}
+      {other && <small class="name other-spelling">{shortened(other)}</small>}
+    </>
   );
+}
+
+export function DestinationLink({ to, bare }: { to: string; bare?: boolean }): VNode {
+  const hasPage = kindOf(to) === "topic" || !isPattern(to);
+  return <DestinationName of={to} bare={bare} link={hasPage ? linkToDestination(to) : undefined} />;
 }

@@ -1,5 +1,4 @@
 import type { ComponentChildren, VNode } from "preact";
-import { type DestinationKind, keyOf, kindOf, nameOf } from "../destinations.ts";
 
 export function Field({ title, children }: { title: string; children: ComponentChildren }): VNode {
   return (
@@ -19,37 +18,6 @@ export function Checkbox(props: { name: string; title: string; defaultChecked?: 
       {title}
     </label>
   );
-}
-
-/** Read it with `destinationIn`. */
-export function DestinationFields({ initial = "queue://" }: { initial?: string }): VNode {
-  return (
-    <div class="destination-fields">
-      <Field title="Kind">
-        <select name="kind">
-          <option value="queue">Queue</option>
-          <option value="topic" selected={kindOf(initial) === "topic"}>
-            Topic
-          </option>
-        </select>
-      </Field>
-      <Field title="Name">
-        <input
-          name="name"
-          defaultValue={nameOf(initial)}
-          placeholder="orders.eu"
-          required
-          autofocus={nameOf(initial) === ""}
-          autocomplete="off"
-          spellcheck={false}
-        />
-      </Field>
-    </div>
-  );
-}
-
-export function destinationIn(form: FormData): string {
-  return keyOf(textIn(form, "kind") as DestinationKind, textIn(form, "name").trim());
 }
 
 export function textIn(form: FormData, name: string): string {

@@ -6,9 +6,10 @@ interface TabsProps {
   readonly tabs: Readonly<Record<string, VNode>>;
 }
 
-/** Each tab has an address. Going to one keeps what the page is about, and drops the last tab's search and order. */
+/** Each tab has an address. Going to one keeps the page's subject and filter, and drops the last tab's search and order. */
 export function Tabs({ tabs }: TabsProps): VNode {
   const { page, params } = place.value;
+  const { search, sort, order, offset, ...kept } = params;
   const titles = Object.keys(tabs);
   const current = titles.find((title) => slugOf(title) === params.tab) ?? titles[0];
   return (
@@ -17,7 +18,7 @@ export function Tabs({ tabs }: TabsProps): VNode {
         {titles.map((title) => (
           <a
             key={title}
-            href={linkTo(page, { name: params.name, id: params.id, tab: slugOf(title) })}
+            href={linkTo(page, { ...kept, tab: slugOf(title) })}
             aria-current={title === current ? "page" : undefined}
           >
             {title}

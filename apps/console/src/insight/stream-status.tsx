@@ -1,12 +1,13 @@
 import { Play, Square } from "lucide-preact";
 import type { VNode } from "preact";
-import { MAX_EVENTS_KEPT, type Stream } from "../api/use-stream.ts";
 import { Badge } from "../components/badge.tsx";
 import { Button } from "../components/button.tsx";
 import { Problem } from "../components/states.tsx";
+import { MAX_EVENTS_KEPT } from "../feeds/protocol.ts";
+import type { LiveFeed } from "../feeds/use-feed.ts";
 import { capitalise, formatCount, formatNumber } from "../format.ts";
 
-export function StreamStatus({ stream, noun }: { stream: Stream<unknown>; noun: string }): VNode {
+export function StreamStatus({ stream, noun }: { stream: LiveFeed<unknown>; noun: string }): VNode {
   const { state, seen, skipped, problem } = stream;
   const isStopped = state === "stopped";
   return (

@@ -1,13 +1,12 @@
 import type { Message } from "@ferrymq/admin/api";
 import { Radio } from "lucide-preact";
 import type { VNode } from "preact";
-import { useStream } from "../api/use-stream.ts";
-import { Clipped, Time } from "../components/cells.tsx";
+import { DestinationName, Time } from "../components/cells.tsx";
 import { openDialog } from "../components/dialog.tsx";
 import { SelectorBox } from "../components/search.tsx";
 import { Empty } from "../components/states.tsx";
 import { type Column, Table } from "../components/table.tsx";
-import { nameOf } from "../destinations.ts";
+import { useFeed } from "../feeds/use-feed.ts";
 import { formatBytes } from "../format.ts";
 import { place } from "../location.ts";
 import { BodyPreview } from "../messages/body-preview.tsx";
@@ -17,7 +16,7 @@ import { StreamStatus } from "./stream-status.tsx";
 const TAILED_BYTES = 16 * 1024;
 
 const COLUMNS: Column<{ number: number; message: Message }>[] = [
-  { title: "Topic", cell: ({ message }) => <Clipped text={nameOf(message.destination)} /> },
+  { title: "Topic", cell: ({ message }) => <DestinationName of={message.destination} bare /> },
   {
     title: "Body",
     kind: "main",
@@ -33,7 +32,7 @@ const COLUMNS: Column<{ number: number; message: Message }>[] = [
 ];
 
 export function Tail({ topic }: { topic: string }): VNode {
-  const stream = useStream("tail", { topic, selector: place.value.params.selector, bodyBytes: TAILED_BYTES });
+  const stream = useFeed("tail", { topic, selector: place.value.params.selector, bodyBytes: TAILED_BYTES });
   const rows = stream.events.map(({ number, event }) => ({ number, message: event.message }));
   return (
     <div class="card">

@@ -1,10 +1,10 @@
 import type { TraceEvent } from "@ferrymq/admin/api";
 import { Route } from "lucide-preact";
 import type { VNode } from "preact";
-import { useStream } from "../api/use-stream.ts";
 import { Badge, type Tone } from "../components/badge.tsx";
-import { Clipped } from "../components/cells.tsx";
+import { Clipped, DestinationName } from "../components/cells.tsx";
 import { Empty } from "../components/states.tsx";
+import { useFeed } from "../feeds/use-feed.ts";
 import { capitalise, formatPreciseClock } from "../format.ts";
 import { StreamStatus } from "./stream-status.tsx";
 
@@ -29,7 +29,7 @@ const TONES: Record<Step["stage"], Tone> = {
 
 /** Each new message of a destination, with the steps that it takes here and on linked brokers. */
 export function Trace({ destination }: { destination: string }): VNode {
-  const stream = useStream("trace", { destination });
+  const stream = useFeed("trace", { destination });
   return (
     <div class="card">
       <StreamStatus stream={stream} noun="step" />
@@ -65,7 +65,7 @@ function JourneyView({ journey: { messageId, destination, steps } }: { journey: 
       <header>
         <span class="time">{formatPreciseClock(start)}</span>
         <Clipped text={messageId} mono />
-        <Clipped text={destination} />
+        <DestinationName of={destination} />
       </header>
       <ol>
         {steps.map(({ number, event: { at, stage, broker, detail } }) => (

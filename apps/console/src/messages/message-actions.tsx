@@ -4,8 +4,8 @@ import type { VNode } from "preact";
 import { runJob } from "../api/changes.ts";
 import { ActionDialog } from "../components/action-dialog.tsx";
 import { AdminButton } from "../components/button.tsx";
+import { DestinationFields, meaningIn } from "../components/destination-fields.tsx";
 import { openDialog } from "../components/dialog.tsx";
-import { DestinationFields, destinationIn } from "../components/fields.tsx";
 import { formatCount } from "../format.ts";
 
 /** A queue or a subscription. */
@@ -27,7 +27,7 @@ export function MoveButton({ selection, words, label = "Move" }: Chosen & { labe
       title="Move messages"
       verb="Move"
       run={async (form, onProgress) => {
-        const job = await runJob("moveMessages", { ...selection, to: destinationIn(form) }, onProgress);
+        const job = await runJob("moveMessages", { ...selection, to: (await meaningIn(form)).stomp }, onProgress);
         return outcomeOf(job, "Moved");
       }}
     >

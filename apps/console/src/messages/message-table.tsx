@@ -3,10 +3,9 @@ import type { VNode } from "preact";
 import { call } from "../api/client.ts";
 import { isAdmin } from "../api/session.ts";
 import { Badge } from "../components/badge.tsx";
-import { Clipped, Time } from "../components/cells.tsx";
+import { DestinationName, Time } from "../components/cells.tsx";
 import { openDialog } from "../components/dialog.tsx";
 import { type Column, Table } from "../components/table.tsx";
-import { nameOf } from "../destinations.ts";
 import { formatBytes, formatCount } from "../format.ts";
 import { BodyPreview } from "./body-preview.tsx";
 import { DeleteButton, MoveButton, ReplayButton, type Target } from "./message-actions.tsx";
@@ -23,7 +22,7 @@ interface MessageTableProps {
 const TOPIC_COLUMN: Column<Message> = {
   title: "Topic",
   secondary: true,
-  cell: ({ destination }) => <Clipped text={nameOf(destination)} />,
+  cell: ({ destination }) => <DestinationName of={destination} bare />,
 };
 
 export function MessageTable(props: MessageTableProps): VNode {

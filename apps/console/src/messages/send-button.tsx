@@ -4,8 +4,10 @@ import { useState } from "preact/hooks";
 import { change } from "../api/changes.ts";
 import { ActionDialog } from "../components/action-dialog.tsx";
 import { AdminButton, Button } from "../components/button.tsx";
+import { DestinationFields, meaningIn, typedNameOf } from "../components/destination-fields.tsx";
 import { openDialog } from "../components/dialog.tsx";
-import { Checkbox, DestinationFields, Field } from "../components/fields.tsx";
+import { Checkbox, Field } from "../components/fields.tsx";
+import { type Outcome, withWarning } from "../components/toasts.tsx";
 import { formatCount } from "../format.ts";
 import { messageIn } from "./send-form.ts";
 
@@ -18,16 +20,21 @@ export function SendButton({ to }: { to?: string }): VNode {
   );
 }
 
-async function send(form: FormData): Promise<string> {
+async function send(form: FormData): Promise<Outcome> {
   const message = messageIn(form);
-  const { ids } = await change("send", message);
-  return `${message.delayMs ? "Scheduled" : "Sent"} ${formatCount(ids.length, "message")} to ${message.destination}`;
+  const { stomp } = await meaningIn(form);
+  const { ids, destination, scheduled, warning } = await change("send", { ...message, destination: stomp });
+  const messages = formatCount(ids.length, "message");
+  return withWarning(
+    scheduled ? `Scheduled ${messages} for ${destination}` : `Sent ${messages} to ${destination}`,
+    warning,
+  );
 }
 
-function SendDialog({ to }: { to?: string }): VNode {
+function SendDialog({ to = "queue://" }: { to?: string }): VNode {
   return (
     <ActionDialog title="Send a message" verb="Send" large run={send}>
-      <DestinationFields initial={to} />
+      <DestinationFields initial={typedNameOf(to)} />
       <Field title="Body">
         <textarea name="body" class="mono" rows={6} spellcheck={false} autofocus />
       </Field>

@@ -1,12 +1,11 @@
 import type { Input } from "@ferrymq/admin/api";
-import { destinationIn, textIn } from "../components/fields.tsx";
+import { textIn } from "../components/fields.tsx";
 
-export function messageIn(form: FormData): Input<"send"> {
+export function messageIn(form: FormData): Omit<Input<"send">, "destination"> {
   const optional = (name: string): string | undefined => textIn(form, name).trim() || undefined;
   const number = (name: string, scale = 1): number | undefined =>
     optional(name) === undefined ? undefined : Math.round(Number(optional(name)) * scale);
   return {
-    destination: destinationIn(form),
     body: textIn(form, "body"),
     encoding: form.has("base64") ? "base64" : "utf8",
     properties: propertiesIn(form),
@@ -27,6 +26,7 @@ export function messageIn(form: FormData): Input<"send"> {
 function propertiesIn(form: FormData): Input<"send">["properties"] {
   const column = (name: string): string[] => form.getAll(name).map(String);
   const [types, values] = [column("propertyType"), column("propertyValue")];
+  if (column("propertyName").some((name) => name.trim() === "")) throw new Error("Each property needs a name");
   return column("propertyName").map((name, index) => ({
     name: name.trim(),
     value: typedValue(name, types[index], values[index]),

@@ -9,13 +9,11 @@ export interface MessagePages extends Loaded<Output<"browse">> {
   readonly number: number;
   readonly previous?: () => void;
   readonly next?: () => void;
-  readonly reload: () => void;
 }
 
 /** It polls only while there is nothing at all to show: rows should stay put while someone reads or ticks them. */
 export function useMessagePages(query: Input<"browse">): MessagePages {
   const [cursors, setCursors] = useState<readonly string[]>([]);
-  const [reloads, setReloads] = useState(0);
   const cursor = cursors.at(-1);
   const [isIdle, setIdle] = useState(false);
   const load = async (abort: AbortSignal): Promise<Output<"browse">> => {
@@ -24,17 +22,16 @@ export function useMessagePages(query: Input<"browse">): MessagePages {
     setIdle(page.items.length === 0 && query.selector === undefined && query.cause === undefined);
     return page;
   };
-  const loaded = useLoaded([query, cursor, reloads], load, isIdle ? LIVE_MS : ONCE);
+  const loaded = useLoaded([query, cursor], load, isIdle ? LIVE_MS : ONCE);
   const next = loaded.data?.next;
   const turnTo = (others: readonly string[]) => (): void => {
-    if (!loaded.isStale) setCursors(others);
+    if (!loaded.isSuperseded) setCursors(others);
   };
   return {
     ...loaded,
     number: cursors.length + 1,
     previous: cursors.length === 0 ? undefined : turnTo(cursors.slice(0, -1)),
     next: next === undefined ? undefined : turnTo([...cursors, next]),
-    reload: () => setReloads(reloads + 1),
   };
 }
 

@@ -1,4 +1,4 @@
-import type { NetworkBroker, NetworkMap } from "@ferrymq/admin/api";
+import type { NetworkBroker, NetworkLink, NetworkMap } from "@ferrymq/admin/api";
 import { signal } from "@preact/signals";
 import { CircleHelp, Server } from "lucide-preact";
 import type { VNode } from "preact";
@@ -17,6 +17,7 @@ import {
 
 /** On a narrow screen the map shrinks this far, and then scrolls. */
 const SMALLEST_SCALE = 0.65;
+const LINK_TONES = { up: "good", down: "bad", unknown: "neutral" } as const;
 const NARROW = matchMedia("(width < 600px)");
 
 const isNarrow = signal(NARROW.matches);
@@ -34,7 +35,7 @@ export function NetworkDrawing({ map }: { map: NetworkMap }): VNode {
       >
         <title>Brokers, and the links between them</title>
         <defs>
-          {["up", "down"].map((state) => (
+          {Object.keys(LINK_TONES).map((state) => (
             <marker
               key={state}
               id={`arrow-${state}`}
@@ -69,6 +70,10 @@ export function standingOf(broker: NetworkBroker | undefined): string {
   return broker.isReachable ? "Reachable" : "Unreachable";
 }
 
+export function LinkBadge({ link: { state } }: { link: NetworkLink }): VNode {
+  return <Badge tone={LINK_TONES[state]}>{capitalise(state)}</Badge>;
+}
+
 function Line({ edge: { link, start, control, end } }: { edge: MapEdge }): VNode {
   const arrow = `url(#arrow-${link.state})`;
   return (
@@ -90,7 +95,7 @@ function Label({ edge: { link, middle } }: { edge: MapEdge }): VNode {
       height={LABEL_HEIGHT}
     >
       <div class="link-label">
-        <Badge tone={link.state === "up" ? "good" : "bad"}>{capitalise(link.state)}</Badge>
+        <LinkBadge link={link} />
         {link.state === "down" && link.lastError && <Clipped text={link.lastError} />}
       </div>
     </foreignObject>

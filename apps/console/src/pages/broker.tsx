@@ -16,6 +16,8 @@ import { type Column, Table } from "../components/table.tsx";
 import { attempt } from "../components/toasts.tsx";
 import { capitalise, formatDateTime } from "../format.ts";
 
+export const UNKNOWN_ROLE = "unknown";
+
 const MODES = new Map([
   ["single", "A single broker, with no standby"],
   ["shared-directory", "Master and standbys share a directory"],
@@ -42,6 +44,7 @@ const LISTENER_COLUMNS: Column<Status["listeners"][number]>[] = [
 ];
 
 export function RoleBadge({ status: { ready, ha } }: { status: Status }): VNode {
+  if (ha.role === UNKNOWN_ROLE) return <Badge tone="bad">No answer</Badge>;
   return <Badge tone={ready ? "good" : "warning"}>{capitalise(ha.role)}</Badge>;
 }
 

@@ -50,7 +50,7 @@ const COLUMNS: Columns<"listConnections"> = [
 ];
 
 export function ConnectionsPage(): VNode {
-  const { protocol } = place.value.params;
+  const { protocol, id } = place.value.params;
   const counts = useQuery("getStats", {}).data?.connectionsByProtocol ?? {};
   // The chosen protocol stays on offer when its last client has left.
   const protocols = Object.entries({ ...(protocol && { [protocol]: 0 }), ...counts }).sort();
@@ -60,26 +60,32 @@ export function ConnectionsPage(): VNode {
   }));
   return (
     <>
-      <PageHeader title="Connections" about="The clients that are connected to this broker now." />
+      {id === undefined ? (
+        <PageHeader title="Connections" about="The clients that are connected to this broker now." />
+      ) : (
+        <PageHeader title="Connection" about={id} back={{ title: "All connections", link: linkTo("connections") }} />
+      )}
       <PagedList
         route="listConnections"
-        filter={{ protocol }}
+        filter={{ protocol, id }}
         noun="connections"
         columns={COLUMNS}
         keyOf={({ id }) => id}
         sorting={{ sort: "connectedAt", order: "desc" }}
         empty={
-          <Empty icon={Cable} title="No client is connected">
+          <Empty icon={Cable} title={id === undefined ? "No client is connected" : "This connection has ended"}>
             The <a href={linkTo("broker")}>Broker</a> page lists the addresses to connect to.
           </Empty>
         }
       >
-        <Choice
-          label="Protocol"
-          options={[{ value: undefined, title: "All" }, ...choices]}
-          value={protocol}
-          onChange={(next) => setParams({ protocol: next, offset: undefined })}
-        />
+        {id === undefined && (
+          <Choice
+            label="Protocol"
+            options={[{ value: undefined, title: "All" }, ...choices]}
+            value={protocol}
+            onChange={(next) => setParams({ protocol: next, offset: undefined })}
+          />
+        )}
       </PagedList>
     </>
   );

@@ -11,8 +11,7 @@ import { openDialog } from "../components/dialog.tsx";
 import { Card, PageHeader } from "../components/layout.tsx";
 import { Empty, Pending } from "../components/states.tsx";
 import { type Column, Table } from "../components/table.tsx";
-import { capitalise } from "../format.ts";
-import { NetworkDrawing, standingOf } from "../network/network-map.tsx";
+import { LinkBadge, NetworkDrawing, standingOf } from "../network/network-map.tsx";
 
 const BROKER_COLUMNS: Column<NetworkBroker>[] = [
   { title: "Name", kind: "main", cell: ({ name }) => <Clipped text={name} /> },
@@ -39,13 +38,13 @@ function Network({ map }: { map: NetworkMap }): VNode {
     `${nameOf(from) ?? from} ${duplex ? "↔" : "→"} ${nameOf(to) ?? url}`;
   const linkColumns: Column<NetworkLink>[] = [
     { title: "Link", cell: (link) => <Clipped text={routeOf(link)} /> },
-    { title: "State", cell: ({ state }) => <Badge tone={state === "up" ? "good" : "bad"}>{capitalise(state)}</Badge> },
+    { title: "State", cell: (link) => <LinkBadge link={link} /> },
     {
       title: "Last error",
       kind: "main",
       cell: (link) => <LastError link={link} />,
     },
-    { title: "Since", secondary: true, cell: ({ since }) => <Time at={since} /> },
+    { title: "Since", secondary: true, cell: ({ state, since }) => <Time at={state === "unknown" ? 0 : since} /> },
     { title: "Connector", secondary: true, cell: ({ name }) => <Clipped text={name} /> },
     { title: "Dials", secondary: true, cell: ({ url }) => <Clipped text={url} mono /> },
   ];
@@ -83,7 +82,7 @@ function Network({ map }: { map: NetworkMap }): VNode {
 
 function LastError({ link: { state, lastError } }: { link: NetworkLink }): VNode {
   if (lastError === undefined) return <span class="faint">–</span>;
-  return state === "up" ? (
+  return state !== "down" ? (
     <span class="wrapped faint">Earlier: {lastError}</span>
   ) : (
     <span class="wrapped">{lastError}</span>

@@ -9,7 +9,7 @@ import { Activity } from "../charts/activity.tsx";
 import { PageHeader } from "../components/layout.tsx";
 import { Pending } from "../components/states.tsx";
 import { Tabs } from "../components/tabs.tsx";
-import { keyOf, nameOf } from "../destinations.ts";
+import { nameOf } from "../destinations.ts";
 import { Trace } from "../insight/trace.tsx";
 import { WhyPanel } from "../insight/why-panel.tsx";
 import { linkTo, place } from "../location.ts";
@@ -19,12 +19,12 @@ import { SendButton } from "../messages/send-button.tsx";
 const BACK = { title: "Queues", link: linkTo("queues") };
 
 export function QueuePage(): VNode {
-  const key = keyOf("queue", place.value.params.name ?? "");
-  const queue = useQuery("getQueue", { queue: key });
+  const { name = "" } = place.value.params;
+  const queue = useQuery("getQueue", { queue: name });
   if (queue.data !== undefined) return <QueueDetails queue={queue.data} />;
   return (
     <>
-      <PageHeader title={nameOf(key)} back={BACK} />
+      <PageHeader title={nameOf(name)} back={BACK} />
       <Pending of={queue} />
     </>
   );
@@ -44,7 +44,7 @@ function QueueDetails({ queue }: { queue: Queue }): VNode {
         <SendButton to={destination} />
       </PageHeader>
       <BacklogFigures backlog={queue} />
-      <WhyPanel destination={destination} />
+      <WhyPanel destination={destination} kind="queue" />
       <Tabs
         tabs={{
           Messages: <MessageBrowser target={target} />,

@@ -15,6 +15,7 @@ import { Pager } from "../components/pager.tsx";
 import { Pending } from "../components/states.tsx";
 import { type Column, Table } from "../components/table.tsx";
 import { Tabs } from "../components/tabs.tsx";
+import type { Outcome } from "../components/toasts.tsx";
 import { formatDateTime, formatNumber } from "../format.ts";
 import { goTo, linkTo, place } from "../location.ts";
 import { MessageBrowser } from "../messages/message-browser.tsx";
@@ -82,9 +83,9 @@ export function SubscriptionPage(): VNode {
 }
 
 function RestoreDialog({ user }: { user: string }): VNode {
-  const restore = async (): Promise<string> => {
-    await change("restoreOwner", { user });
-    return `Restored ${user} as the owner`;
+  const restore = async (): Promise<Outcome | string> => {
+    const { count } = await change("restoreOwner", { user });
+    return count > 0 ? `Restored ${user} as the owner` : { text: `${user} had nothing to restore`, tone: "warning" };
   };
   return (
     <ActionDialog title="Restore the owner" verb="Restore" run={restore}>

@@ -2,13 +2,15 @@ import type { Subscription } from "@ferrymq/admin/api";
 import { Rss } from "lucide-preact";
 import type { VNode } from "preact";
 import { BACKLOG_COLUMNS, BacklogBadges } from "../backlogs/backlog-figures.tsx";
-import { Clipped } from "../components/cells.tsx";
 import { Choice } from "../components/choice.tsx";
 import { PageHeader } from "../components/layout.tsx";
 import { type Columns, PagedList } from "../components/paged-list.tsx";
 import { Empty } from "../components/states.tsx";
-import { nameOf } from "../destinations.ts";
+import { spellingsOf } from "../destinations.ts";
+import { shortened } from "../format.ts";
 import { linkTo, place, setParams } from "../location.ts";
+
+const MAX_TOPICS_IN_ROW = 3;
 
 export const LIFETIMES = { durable: "Durable", session: "Session", consumers: "Plain" } as const;
 
@@ -24,8 +26,9 @@ export function titleOf({ clientId, name, lifetime, shared, id }: Subscription):
 }
 
 function topicsOf({ filters, filterCount }: Subscription): string {
-  const names = filters.map(({ destination }) => nameOf(destination)).join(", ");
-  return filterCount > filters.length ? `${names} and ${filterCount - filters.length} more` : names;
+  const shown = filters.slice(0, MAX_TOPICS_IN_ROW).map(({ destination }) => shortened(spellingsOf(destination).usual));
+  const names = shown.join(", ");
+  return filterCount > shown.length ? `${names} and ${filterCount - shown.length} more` : names;
 }
 
 const COLUMNS: Columns<"listSubscriptions"> = [
@@ -42,7 +45,7 @@ const COLUMNS: Columns<"listSubscriptions"> = [
       </>
     ),
   },
-  { title: "Topics", secondary: true, cell: (subscription) => <Clipped text={topicsOf(subscription)} /> },
+  { title: "Topics", secondary: true, cell: (subscription) => <span class="name">{topicsOf(subscription)}</span> },
   { title: "Kind", sort: "lifetime", secondary: true, cell: ({ lifetime }) => LIFETIMES[lifetime] },
   ...BACKLOG_COLUMNS.filter(({ sort }) => sort === "waiting" || sort === "inFlight" || sort === "consumed"),
 ];

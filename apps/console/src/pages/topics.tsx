@@ -2,13 +2,15 @@ import { Radio } from "lucide-preact";
 import type { VNode } from "preact";
 import { CreateButton, DeleteDestinationButton } from "../backlogs/backlog-actions.tsx";
 import { Badge } from "../components/badge.tsx";
+import { Button } from "../components/button.tsx";
 import { Count, DestinationLink } from "../components/cells.tsx";
 import { Choice } from "../components/choice.tsx";
+import { onForm, textIn } from "../components/fields.tsx";
 import { PageHeader } from "../components/layout.tsx";
 import { type Columns, PagedList } from "../components/paged-list.tsx";
 import { Empty } from "../components/states.tsx";
 import { isReserved } from "../destinations.ts";
-import { linkToDestination, place, setParams } from "../location.ts";
+import { goTo, linkTo, place, setParams } from "../location.ts";
 import { SendButton } from "../messages/send-button.tsx";
 
 const SYSTEM_CHOICES = [
@@ -56,10 +58,7 @@ export function TopicsPage(): VNode {
   return (
     <>
       <PageHeader title="Topics" about="Each message goes to every subscription that matches.">
-        <a class="button plain" href={linkToDestination("topic://>")}>
-          <Radio size={15} aria-hidden />
-          Tail all topics
-        </a>
+        <TailForm />
         <CreateButton kind="topic" />
         <SendButton to="topic://" />
       </PageHeader>
@@ -85,5 +84,24 @@ export function TopicsPage(): VNode {
         />
       </PagedList>
     </>
+  );
+}
+
+function TailForm(): VNode {
+  const tail = (form: FormData): void => goTo(linkTo("topic", { name: textIn(form, "name").trim() }));
+  return (
+    <form class="picker" onSubmit={onForm(tail)}>
+      <input
+        name="name"
+        aria-label="Topic or pattern to tail"
+        placeholder="prices.> or prices/#; blank for all"
+        size={28}
+        autocomplete="off"
+        spellcheck={false}
+      />
+      <Button type="submit" icon={Radio}>
+        Tail
+      </Button>
+    </form>
   );
 }

@@ -9,6 +9,7 @@ import logo from "./logo.svg";
 
 export function Login(): VNode {
   const [problem, setProblem] = useState<string>();
+  const ended = session.value?.ended;
   const firstField = useRef<HTMLInputElement>(null);
   useEffect(() => {
     document.title = "Log in · FerryMQ";
@@ -28,6 +29,7 @@ export function Login(): VNode {
       <form class="card" onSubmit={onForm(logIn)}>
         <img src={logo} alt="" width={40} height={40} />
         <h1>Log in to FerryMQ</h1>
+        {ended && !problem && <Problem tone="warning">You were logged out. {ended}.</Problem>}
         <Field title="User name">
           <input ref={firstField} name="username" autocomplete="username" autocapitalize="none" required />
         </Field>

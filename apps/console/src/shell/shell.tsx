@@ -2,17 +2,22 @@ import type { Status } from "@ferrymq/admin/api";
 import { Compass, Hourglass } from "lucide-preact";
 import type { VNode } from "preact";
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
-import { useQuery } from "../api/use-query.ts";
+import { session } from "../api/session.ts";
+import { type Loaded, outdatedCount, useQuery } from "../api/use-query.ts";
 import { closeDialog, DialogHost } from "../components/dialog.tsx";
 import { PageHeader } from "../components/layout.tsx";
 import { Empty, Pending, Problem } from "../components/states.tsx";
 import { Toasts } from "../components/toasts.tsx";
+import { formatClock } from "../format.ts";
 import { linkTo, place } from "../location.ts";
+import { UNKNOWN_ROLE } from "../pages/broker.tsx";
 import { PAGES } from "./pages.ts";
 import { Sidebar } from "./sidebar.tsx";
 
 export function Shell(): VNode {
-  const status = useQuery("getStatus", {});
+  const loaded = useQuery("getStatus", {});
+  const status = statusIn(loaded);
+  const isOutdated = outdatedCount.value > 0;
   const main = useRef<HTMLElement>(null);
   const { page, params } = place.value;
   const subject = JSON.stringify([page, params.name, params.id]);
@@ -28,8 +33,8 @@ export function Shell(): VNode {
   }, [subject]);
 
   // After a restart of the broker, the ids in an open dialog or a ticked row may mean other things.
-  const viewKey = `${subject} ${status.data?.startedAt}`;
-  useLayoutEffect(() => closeDialog, [viewKey]);
+  const viewKey = `${subject} ${status?.startedAt}`;
+  useLayoutEffect(() => closeDialog, [viewKey, session.value?.role]);
 
   useEffect(() => {
     addEventListener("keydown", focusSearch);
@@ -41,17 +46,27 @@ export function Shell(): VNode {
       <button type="button" class="skip button primary" onClick={() => main.current?.focus()}>
         Skip to the content
       </button>
-      <Sidebar status={status.data} />
-      <main ref={main} tabIndex={-1}>
-        {status.data && status.error && (
-          <Problem>{status.error.message}. What you see is as it was last heard; the console keeps trying.</Problem>
-        )}
-        {status.data === undefined ? <Pending of={status} /> : <CurrentPage key={viewKey} status={status.data} />}
+      <Sidebar status={status} />
+      <main ref={main} tabIndex={-1} class={isOutdated ? "outdated" : undefined}>
+        {isOutdated && <Problem>{silenceOf(loaded)}; the console keeps trying.</Problem>}
+        {status === undefined ? <Pending of={loaded} /> : <CurrentPage key={viewKey} status={status} />}
       </main>
       <DialogHost />
       <Toasts />
     </div>
   );
+}
+
+/** A broker that does not answer may have lost its role long ago. */
+function statusIn({ data, error }: Loaded<Status>): Status | undefined {
+  if (data === undefined || error === undefined) return data;
+  const detail = `No answer. When last heard, its role was ${data.ha.role}`;
+  return { ...data, ha: { mode: data.ha.mode, role: UNKNOWN_ROLE, detail, peers: [] } };
+}
+
+function silenceOf({ error, at }: Loaded<Status>): string {
+  if (error === undefined || at === undefined) return "A refresh got no answer, so what you see may be old";
+  return `${error.message}. What you see is as it was at ${formatClock(at)}`;
 }
 
 function CurrentPage({ status }: { status: Status }): VNode {

@@ -6,7 +6,6 @@ import { call } from "../api/client.ts";
 import { session } from "../api/session.ts";
 import { Button } from "../components/button.tsx";
 import { Clipped } from "../components/cells.tsx";
-import { attempt } from "../components/toasts.tsx";
 import { linkTo, place } from "../location.ts";
 import { RoleBadge } from "../pages/broker.tsx";
 import logo from "./logo.svg";
@@ -61,7 +60,7 @@ export function Sidebar({ status }: { status: Status | undefined }): VNode {
               <Clipped text={session.value.user} />
               <small>{session.value.role === "admin" ? "Administrator" : "Viewer: read only"}</small>
             </div>
-            <Button icon={LogOut} label="Log out" look="quiet" onClick={() => attempt(logOut())} />
+            <Button icon={LogOut} label="Log out" look="quiet" onClick={logOut} />
           </div>
         )}
         <ThemeChoice />
@@ -71,6 +70,10 @@ export function Sidebar({ status }: { status: Status | undefined }): VNode {
 }
 
 async function logOut(): Promise<void> {
-  await call("logOut", {});
-  session.value = { loginRequired: true };
+  const unconfirmed = "The broker did not confirm it, so close the browser to be sure";
+  const ended = await call("logOut", {}).then(
+    () => undefined,
+    () => unconfirmed,
+  );
+  session.value = { loginRequired: true, ended };
 }

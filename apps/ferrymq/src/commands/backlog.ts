@@ -4,7 +4,7 @@ import type { Command } from "commander";
 import { CommandError } from "../command-error.ts";
 import { printJson, printLine, printNote, printTable, withProgress } from "../terminal/output.ts";
 import { formatBytes, formatCount } from "../terminal/text.ts";
-import { destinationName, type RemoteOptions, remoteCommand, untilInterrupted, wholeNumber } from "./remote.ts";
+import { DESTINATION, type RemoteOptions, remoteCommand, untilInterrupted, wholeNumber } from "./remote.ts";
 
 const PREVIEW_BYTES = 60;
 const POLL_MS = 250;
@@ -16,7 +16,9 @@ interface Selecting extends RemoteOptions {
 /** The commands that look into a queue, or change what waits in it. */
 export function backlogCommands(): Command[] {
   const onQueue = (command: Command): Command =>
-    command.argument("<queue>", "its name", destinationName).option("--selector <sql>", "only the messages that match");
+    command
+      .argument("<queue>", "its name, in any protocol's spelling")
+      .option("--selector <sql>", "only the messages that match");
   return [
     onQueue(remoteCommand("browse", "show a queue's messages, and leave them there", browse)).option(
       "--limit <count>",
@@ -28,11 +30,7 @@ export function backlogCommands(): Command[] {
       "-y, --yes",
       "do not ask first, as it does on a terminal",
     ),
-    onQueue(remoteCommand("move", "move the messages that wait in a queue", move)).argument(
-      "<to>",
-      "where to",
-      destinationName,
-    ),
+    onQueue(remoteCommand("move", "move the messages that wait in a queue", move)).argument("<to>", DESTINATION),
     onQueue(remoteCommand("replay", "send a queue's dead letters back to where they came from", replay)),
   ];
 }

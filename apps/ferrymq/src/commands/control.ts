@@ -5,7 +5,8 @@ import { Command } from "commander";
 import { CommandError, ExitCode } from "../command-error.ts";
 import { printJson, printLine, printRows, printTable } from "../terminal/output.ts";
 import { formatCount, formatDuration, harmlessJson } from "../terminal/text.ts";
-import { isUnreachable, type RemoteOptions, remoteCommand, seconds } from "./remote.ts";
+import { type RemoteOptions, remoteCommand, seconds } from "./remote.ts";
+import { isUnreachable } from "./remote-client.ts";
 
 const STOP_POLL_MS = 100;
 
@@ -141,7 +142,7 @@ async function showNetwork(client: AdminClient, { json }: RemoteOptions): Promis
     FROM: ({ from }) => nameOf(from),
     TO: ({ to, url }) => nameOf(to) ?? url,
     DUPLEX: ({ duplex }) => (duplex ? "yes" : "no"),
-    STATE: ({ state, since }) => `${state} for ${formatDuration(Date.now() - since)}`,
+    STATE: ({ state, since }) => (state === "unknown" ? state : `${state} for ${formatDuration(Date.now() - since)}`),
     "LAST ERROR": ({ lastError }) => lastError,
   });
 }

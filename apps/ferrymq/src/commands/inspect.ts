@@ -2,7 +2,7 @@ import { type AdminClient, type Input, MAX_PAGE_SIZE, type Output, type Page, RO
 import { type Command, Option } from "commander";
 import { type Cell, printJson, printLine, printNote, printRows, printTable } from "../terminal/output.ts";
 import { formatBytes, formatCount, formatDuration } from "../terminal/text.ts";
-import { destinationName, type RemoteOptions, remoteCommand, wholeNumber } from "./remote.ts";
+import { DESTINATION, noteMeaning, type RemoteOptions, remoteCommand, wholeNumber } from "./remote.ts";
 
 type ListName = "listQueues" | "listTopics" | "listSubscriptions" | "listConnections";
 
@@ -32,6 +32,7 @@ export function inspectCommands(): Command[] {
       ENQUEUED: (topic) => topic.enqueued,
       CONSUMERS: (topic) => topic.consumers,
       RETAINED: (topic) => (topic.hasRetained ? "yes" : "no"),
+      "OVER MQTT": (topic) => topic.mqtt,
     }),
     listCommand("subscriptions", "list topic subscriptions", "listSubscriptions", {
       SUBSCRIPTION: (subscription) => subscription.label,
@@ -52,8 +53,7 @@ export function inspectCommands(): Command[] {
     }),
     remoteCommand("why", "say why a destination's messages wait, or do not arrive", explain).argument(
       "<destination>",
-      "a queue's name, or topic://NAME",
-      destinationName,
+      DESTINATION,
     ),
   ];
 }
@@ -126,6 +126,7 @@ async function showStats(client: AdminClient, { json }: RemoteOptions): Promise<
 async function explain(client: AdminClient, { json }: RemoteOptions, destination: string): Promise<void> {
   const answer = await client.call("why", { destination });
   if (json) return printJson(answer);
+  noteMeaning(destination, answer.destination);
   for (const { text } of answer.findings) printLine(text);
   const mayMeanTopic =
     !destination.includes("://") && answer.findings.some(({ code }) => code === "unknown-destination");

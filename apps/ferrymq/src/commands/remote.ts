@@ -1,10 +1,14 @@
-import { AdminClient, ApiError, misspellingOf } from "@ferrymq/admin/api";
+import { type AdminClient, ApiError } from "@ferrymq/admin/api";
 import { Command, InvalidArgumentError, Option } from "commander";
 import { CommandError, ExitCode } from "../command-error.ts";
+import { printNote } from "../terminal/output.ts";
+import { isUnreachable, RemoteClient } from "./remote-client.ts";
+
+export const DESTINATION = "in any protocol's spelling: orders, topic://a.b, /topic/a.b, $queue/orders, a/b";
 
 const EXIT_CODES = `
 Exit codes: 0 done; 1 failed; 2 the answer is no (a standby, or no message in time);
-3 the broker cannot be reached; 4 the login or its role was refused.`;
+3 the broker cannot be reached, or its answer was lost; 4 the login or its role was refused.`;
 
 const REFUSED =
   "nothing listens there. Is it running? With --config, it opens that port only if the file or --admin-port asks for it";
@@ -57,11 +61,7 @@ function clientFor({ url: text, user, password }: RemoteOptions): AdminClient {
   // As with curl, the password may follow the name.
   const [name, ...rest] = user?.split(":") ?? [];
   const login = name ? { user: name, password: rest.length > 0 ? rest.join(":") : (password ?? "") } : undefined;
-  return new AdminClient(url.origin + url.pathname, login);
-}
-
-export function isUnreachable(error: unknown): error is TypeError & { cause: NodeJS.ErrnoException } {
-  return error instanceof TypeError && error.cause instanceof Error;
+  return new RemoteClient(url.origin + url.pathname, login);
 }
 
 function explain(error: unknown, client: AdminClient, { user }: RemoteOptions): unknown {
@@ -78,10 +78,9 @@ function explain(error: unknown, client: AdminClient, { user }: RemoteOptions): 
   return new CommandError(error.message, error.code === "unavailable" ? ExitCode.no : ExitCode.failed);
 }
 
-export function destinationName(text: string): string {
-  const advice = misspellingOf(text);
-  if (advice !== undefined) throw new InvalidArgumentError(advice);
-  return text;
+/** Says which destination a name was taken for, where that is not plain to see. */
+export function noteMeaning(name: string, key: string): void {
+  if (key !== name && key !== `queue://${name}`) printNote(`${name} is ${key}`);
 }
 
 export function wholeNumber(text: string): number {

@@ -14,7 +14,8 @@ import { CommandError, ExitCode } from "../command-error.ts";
 import { printJson, printLine, printNote, withProgress } from "../terminal/output.ts";
 import { formatCount, harmlessJson, harmlessLines } from "../terminal/text.ts";
 import {
-  destinationName,
+  DESTINATION,
+  noteMeaning,
   type RemoteOptions,
   remoteCommand,
   seconds,
@@ -22,7 +23,6 @@ import {
   wholeNumber,
 } from "./remote.ts";
 
-const DESTINATION = "a queue's name, or topic://NAME";
 const SEND_BATCH_COUNT = 1000;
 const SEND_BATCH_BYTES = 8 * 1024 * 1024;
 /** Short, because Ctrl-C waits for the answer: cutting a request off could lose its message. */
@@ -58,10 +58,14 @@ function priority(text: string): number {
 export function trafficCommands(): Command[] {
   return [
     remoteCommand("send", "send a message, and wait until the broker has it", send)
-      .argument("<destination>", DESTINATION, destinationName)
+      .argument("<destination>", DESTINATION)
       .argument("[body]", "its text (default: --file, or standard input)")
       .option("--file <file>", "send this file: as text if it is UTF-8, else as bytes")
-      .option("-p, --property <name=value>", "may be repeated", addProperty)
+      .option(
+        "-p, --property <name=value>",
+        "may be repeated; headers such as AMQ_SCHEDULED_CRON take effect",
+        addProperty,
+      )
       .option("--count <count>", "how many copies", wholeNumber, 1)
       .option("--no-persistent", "it need not survive a restart")
       .option("--priority <0-9>", "(default: 4)", priority)
@@ -69,17 +73,17 @@ export function trafficCommands(): Command[] {
       .option("--delay <seconds>", "deliver it after this long", seconds)
       .option("--retain", "keep it as the topic's last value")
       .option("--correlation-id <id>", "ties a reply to its request")
-      .option("--reply-to <destination>", "where replies should go", destinationName)
+      .option("--reply-to <destination>", "where replies should go")
       .option("--type <type>", "its JMS type")
       .option("--content-type <type>", "such as application/json")
       .option("--group <id>", "its message group"),
     remoteCommand("receive", "consume messages and print their bodies, one to a line", receive)
-      .argument("<destination>", DESTINATION, destinationName)
+      .argument("<destination>", DESTINATION)
       .option("--selector <sql>", "only the messages that match")
       .option("--count <count>", "stop after this many; 0 is never", wholeNumber, 1)
       .option("--timeout <seconds>", "give up after this long (default: never)", seconds),
     remoteCommand("trace", "follow new messages step by step, across protocols and linked brokers", trace)
-      .argument("<destination>", `${DESTINATION}; wildcards are allowed`, destinationName)
+      .argument("<destination>", `${DESTINATION}; wildcards are allowed`)
       .option("--count <count>", "stop after this many steps (default: never)", wholeNumber)
       .option("--timeout <seconds>", "stop after this long (default: never)", seconds),
   ];
@@ -122,21 +126,27 @@ async function send(
   };
   const batchSize = Math.max(1, Math.min(SEND_BATCH_COUNT, Math.floor(SEND_BATCH_BYTES / bytes.length)));
   let sent = 0;
+  let first: Output<"send"> | undefined;
   let lastId: string | undefined;
   await withProgress("Sent", async (show) => {
     while (sent < count) {
       if (sent > 0) show(sent, count);
-      const { ids } = await client.call("send", { ...message, count: Math.min(batchSize, count - sent) });
-      sent += ids.length;
-      lastId = ids.at(-1);
+      const answer = await client.call("send", { ...message, count: Math.min(batchSize, count - sent) });
+      first ??= answer;
+      sent += answer.ids.length;
+      lastId = answer.ids.at(-1);
     }
   });
-  if (options.json) printJson({ sent, lastId });
-  else printLine(sent === 1 ? `Sent ${lastId}` : `Sent ${formatCount(sent, "message")}.`);
+  if (options.json) return printJson({ sent, lastId, destination: first?.destination, warning: first?.warning });
+  if (first !== undefined) noteMeaning(destination, first.destination);
+  const verb = first?.scheduled ? "Scheduled" : "Sent";
+  printLine(sent === 1 ? `${verb} ${lastId}` : `${verb} ${formatCount(sent, "message")}.`);
+  if (first?.warning !== undefined) printNote(`${first.warning}.`);
 }
 
-async function receive(client: AdminClient, options: WatchOptions, destination: string): Promise<void> {
+async function receive(client: AdminClient, options: WatchOptions, name: string): Promise<void> {
   const interrupted = untilInterrupted();
+  const { destination } = await client.call("getDestination", { destination: name });
   const source = /^(temp-)?topic:\/\//.test(destination) ? fromTopic : fromQueue;
   let received = 0;
   for await (const message of source(client, options, destination, interrupted)) {
@@ -195,7 +205,8 @@ function printMessage(message: Message, { json, count }: WatchOptions): Promise<
   );
 }
 
-async function trace(client: AdminClient, options: WatchOptions, destination: string): Promise<void> {
+async function trace(client: AdminClient, options: WatchOptions, name: string): Promise<void> {
+  const { destination } = await client.call("getDestination", { destination: name });
   let steps = 0;
   for await (const event of watch(client, "trace", { destination }, options, untilInterrupted())) {
     if (event.kind === "started") printNote(`Tracing ${destination}; Ctrl-C stops`);

@@ -5,4 +5,3 @@ export { MAX_BODY_BYTES, MAX_PAGE_SIZE, type Page } from "./inputs.ts";
 export type * from "./models.ts";
 export type * from "./network.ts";
 export * from "./routes.ts";
-export * from "./spelling.ts";

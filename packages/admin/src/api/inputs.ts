@@ -10,8 +10,10 @@ export function whole(least: number, most = Number.MAX_SAFE_INTEGER): z.ZodCoerc
 }
 
 export const name = z.string().min(1);
-export const destination = name.describe("`queue://a.b` or `topic://a.b`. A bare name is a queue's.");
-export const topicName = name.describe("A topic's name, bare or as `topic://a.b`.");
+export const destination = name.describe(
+  "In any protocol's spelling: `queue://a.b`, `/topic/a.b`, `$queue/a/b`, or MQTT's `a/b`. A bare `a.b` is a queue.",
+);
+export const topicName = name.describe("A topic, in any protocol's spelling: `a.b`, `a/b` or `topic://a.b`.");
 export const selector = z.string().optional().describe("SQL-92, as for a consumer.");
 export const pageSize = whole(1, MAX_PAGE_SIZE).default(50);
 
@@ -45,7 +47,7 @@ export function listOf<Item extends z.ZodType>(
 
 /** Exactly one of the two. */
 export const target = z.strictObject({
-  queue: name.optional().describe("A queue's name, bare or as `queue://a.b`."),
+  queue: name.optional().describe("A queue, in any protocol's spelling."),
   subscription: whole(1).optional().describe("Instead of a queue: a subscription's id."),
 });
 
@@ -68,7 +70,8 @@ export const newMessage = z.strictObject({
   properties: z
     .array(z.strictObject({ name, value: z.union([z.string(), z.number(), z.boolean()]) }))
     .max(1000)
-    .default([]),
+    .default([])
+    .describe("Headers such as `AMQ_SCHEDULED_CRON`, `ActiveMQ.Retain` and `JMSXGroupID` take effect."),
   persistent: z.boolean().default(true),
   priority: whole(0, 9).optional(),
   timeToLiveMs: whole(0).optional(),
@@ -80,6 +83,11 @@ export const newMessage = z.strictObject({
   contentType: z.string().optional(),
   groupId: z.string().optional(),
   count: whole(1, 10_000).default(1).describe("How many copies."),
+});
+
+export const feed = z.strictObject({
+  stream: name.describe("From the `started` event of `/events`."),
+  feed: name.max(64).describe("A name of the caller's choice, which each of its events carries."),
 });
 
 export type Paging = z.output<typeof paging>;

@@ -12,6 +12,7 @@ export const session = z.object({
   loginRequired: flag,
   user: text.optional(),
   role: role.optional().describe("Absent until the caller has logged in."),
+  ended: text.optional().describe("Why the login that the caller had no longer holds."),
 });
 
 export const haStatus = z.object({
@@ -100,12 +101,22 @@ export const queue = backlog.extend({ destination: text, name: text, temporary: 
 export const topic = z.object({
   destination: text,
   name: text,
+  mqtt: text.describe("Its name as MQTT spells it."),
   temporary: flag,
   enqueued: number,
   consumers: number.describe("Those that name it outright, not through a wildcard."),
   producers: number,
   dispatched: number.describe("The copies that went to subscriptions."),
   hasRetained: flag,
+});
+
+export const meaning = z.object({
+  destination: text,
+  stomp: text.describe("As STOMP spells it. This spelling never has a second meaning."),
+  mqtt: text.describe("As MQTT spells it."),
+  isPattern: flag,
+  exists: flag,
+  hasReader: flag.describe("It has a consumer or subscription, here or on a linked broker."),
 });
 
 export const subscription = backlog.extend({
@@ -188,6 +199,13 @@ export const messagePage = z.object({
   next: text.optional().describe("The cursor of the next page. With a selector, a page before the end may be empty."),
 });
 
+export const sent = z.object({
+  ids: z.array(text),
+  destination: text,
+  scheduled: flag,
+  warning: text.optional().describe("Says so if nobody subscribes to the topic, or the queue is new."),
+});
+
 export const retained = z.object({ destination: text, timestamp: number, size: number, message });
 
 export const scheduled = z.object({
@@ -224,7 +242,7 @@ export const job = z.object({
 /** A slow reader missed this many events. */
 const skipped = z.object({ kind: z.literal("skipped"), count: number });
 /** The stream is live: nothing after this is missed in silence. */
-const started = z.object({ kind: z.literal("started") });
+const started = z.object({ kind: z.literal("started"), stream: text });
 const ended = z.object({ kind: z.literal("ended"), reason: text });
 
 const traceStep = z.object({
@@ -255,6 +273,12 @@ export const tailEvent = z.discriminatedUnion("kind", [
   ended,
 ]);
 
+export const sharedEvent = z.discriminatedUnion("kind", [
+  started,
+  z.object({ kind: z.literal("feed"), feed: text, event: z.union([tailEvent, traceEvent]) }),
+  ended,
+]);
+
 export const failure = z.object({
   error: z.object({ code: text.describe("Such as `not-found` or `invalid-selector`."), message: text }),
 });
@@ -267,6 +291,7 @@ export type Status = z.output<typeof status>;
 export type Sample = z.output<typeof sample>;
 export type Stats = z.output<typeof stats>;
 export type Queue = z.output<typeof queue>;
+export type Meaning = z.output<typeof meaning>;
 export type Subscription = z.output<typeof subscription>;
 export type Connection = z.output<typeof connection>;
 export type MessageBody = z.output<typeof messageBody>;
@@ -277,4 +302,5 @@ export type Finding = z.output<typeof finding>;
 export type Job = z.output<typeof job>;
 export type TraceEvent = z.output<typeof traceEvent>;
 export type TailEvent = z.output<typeof tailEvent>;
+export type SharedEvent = z.output<typeof sharedEvent>;
 export type Failure = z.output<typeof failure>;

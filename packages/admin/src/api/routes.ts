@@ -37,6 +37,7 @@ const byDestination = z.strictObject({ destination });
 const byTopic = z.strictObject({ topic: topicName });
 const credentials = z.strictObject({ username: z.string(), password: z.string() });
 const wholeBody = { bodyBytes: inputs.bodyBytes(1024 * 1024) };
+const tailing = byTopic.extend({ selector, bodyBytes: inputs.bodyBytes(4096) });
 const BACKLOG_FIGURES = ["waiting", "inFlight", "consumers", "enqueued", "consumed", "deadLettered", "bytes"] as const;
 
 /** Every operation that there is. The server, the OpenAPI description and the clients are all made from this. */
@@ -75,7 +76,20 @@ export const ROUTES = {
     }),
     listOf(models.topic),
   ),
-  createDestination: route("POST /destinations", "admin", "Make a queue or topic", byDestination, done),
+  getDestination: route(
+    "GET /destination",
+    "viewer",
+    "Which queue or topic a name means, and how each protocol spells it",
+    byDestination.extend({ kind: z.enum(["queue", "topic"]).optional().describe("That of a name with no prefix.") }),
+    models.meaning,
+  ),
+  createDestination: route(
+    "POST /destinations",
+    "admin",
+    "Make a queue or topic",
+    byDestination,
+    z.object({ destination: z.string(), created: z.boolean().describe("False if it existed already.") }),
+  ),
   deleteDestination: route("DELETE /destinations", "admin", "Delete one, with its messages", byDestination, done),
 
   listSubscriptions: route(
@@ -117,6 +131,7 @@ export const ROUTES = {
     paging.extend({
       sort: sortBy("connectedAt", "protocol", "address", "user", "clientId", "consumers", "unsettled"),
       protocol: name.optional(),
+      id: name.optional().describe("Only the connection with exactly this id."),
     }),
     listOf(models.connection),
   ),
@@ -160,7 +175,7 @@ export const ROUTES = {
     target.extend({ sequence: whole(1), ...wholeBody }),
     models.message,
   ),
-  send: route("POST /messages", "admin", "Send a message", inputs.newMessage, z.object({ ids: z.array(z.string()) })),
+  send: route("POST /messages", "admin", "Send a message", inputs.newMessage, models.sent),
   receive: route(
     "POST /messages/receive",
     "admin",
@@ -255,6 +270,10 @@ export const ROUTES = {
     z.object({ destination: z.string(), findings: z.array(models.finding) }),
   ),
 
+  addTail: route("POST /events/tail", "viewer", "Add a tail to a stream", tailing.extend(inputs.feed.shape), done),
+  addTrace: route("POST /events/trace", "viewer", "Add a trace to a stream", inputs.feed.extend({ destination }), done),
+  removeFeed: route("DELETE /events/feed", "viewer", "Take a tail or trace off its stream", inputs.feed, done),
+
   getNetwork: route("GET /network", "viewer", "The brokers and links that this one knows of", nothing, networkMap),
   forgetBroker: route("DELETE /network/brokers", "admin", "Forget a broker that is gone for good", byId, done),
   getHa: route("GET /ha", "viewer", "Whether it is master or standby", nothing, models.haStatus),
@@ -269,14 +288,9 @@ export const ROUTES = {
 
 /** These answer with server-sent events, each a JSON `data` line of the output's type. */
 export const STREAMS = {
-  tail: route(
-    "GET /tail",
-    "viewer",
-    "Copies of a topic's new messages",
-    byTopic.extend({ selector, bodyBytes: inputs.bodyBytes(4096) }),
-    models.tailEvent,
-  ),
+  tail: route("GET /tail", "viewer", "Copies of a topic's new messages", tailing, models.tailEvent),
   trace: route("GET /trace", "viewer", "Each step of a destination's new messages", byDestination, models.traceEvent),
+  events: route("GET /events", "viewer", "A stream for many tails and traces to share", nothing, models.sharedEvent),
 } as const;
 
 /** These answer with a gzip file. */

@@ -1,9 +1,10 @@
-import { Destination } from "@ferrymq/commands";
+import type { Destination } from "@ferrymq/commands";
 import type { Finding, Session, Stats, Status } from "../api/models.ts";
 import { SAMPLE_INTERVAL_MS } from "../history.ts";
 import type { AdminHost } from "../host.ts";
 import type { Caller } from "../logins.ts";
 import { coreOf, type Operations, parseQueue, queueNamed, type Services, servingOf } from "./call.ts";
+import { destinationMeant } from "./names.ts";
 
 /** The broker as a whole, and its place among others. */
 export const brokerOperations = {
@@ -35,7 +36,7 @@ export const brokerOperations = {
   },
 
   async why({ destination: name }, call) {
-    const destination = Destination.parse(name);
+    const destination = destinationMeant(call, name);
     return { destination: destination.key, findings: await findingsFor(call, destination) };
   },
 

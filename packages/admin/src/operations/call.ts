@@ -1,4 +1,4 @@
-import { Destination, RefusalError } from "@ferrymq/commands";
+import { type Destination, RefusalError } from "@ferrymq/commands";
 import type { BacklogStatistics, Operator, QueueView, SubscriptionView } from "@ferrymq/core";
 import type { Context } from "hono";
 import type { Target } from "../api/inputs.ts";
@@ -10,12 +10,15 @@ import type { AdminHost, ManagedCore, Serving } from "../host.ts";
 import type { Jobs } from "../jobs.ts";
 import type { Caller, Logins } from "../logins.ts";
 import { Slices } from "../slices.ts";
+import { meaningsOf } from "../spellings.ts";
+import type { Streams } from "../streams.ts";
 
 export interface Services {
   readonly host: AdminHost;
   readonly history: History;
   readonly jobs: Jobs;
   readonly logins: Logins;
+  readonly streams: Streams;
   readonly startedAt: number;
 }
 
@@ -50,14 +53,8 @@ export function operatorOf(services: Pick<Services, "host">): Operator {
 }
 
 export function parseQueue(name: string): Destination {
-  const destination = Destination.parse(name);
+  const [destination] = meaningsOf(name, "queue");
   if (!destination.isQueue) throw badRequest(`${destination.key} is a topic; its messages wait in its subscriptions`);
-  return destination;
-}
-
-export function parseTopic(name: string): Destination {
-  const destination = Destination.parse(name, "topic");
-  if (destination.isQueue) throw badRequest(`${destination.key} is not a topic`);
   return destination;
 }
 

@@ -1,21 +1,13 @@
 import { Destination } from "@ferrymq/commands";
-import type { SubscriptionView, TopicView } from "@ferrymq/core";
+import type { TopicView } from "@ferrymq/core";
 import { badRequest } from "../errors.ts";
-import { parseNewDestination } from "../new-destination.ts";
 import { pageOf } from "../paging.ts";
+import { mqttSpelling } from "../spellings.ts";
 import { backlogOf, done, type Operations, operatorOf, queueNamed, subscriptionWithId } from "./call.ts";
+import { destinationChosen, exists } from "./names.ts";
 
 function isSystemTopic({ name }: TopicView): boolean {
   return name.startsWith("ActiveMQ.Advisory.") || name.startsWith("$SYS.");
-}
-
-/** A search matches a name with dots or, as MQTT spells it, with slashes. */
-export function bothSpellings(name: string): string[] {
-  return [name, name.replaceAll(".", "/")];
-}
-
-function textsOfSubscription({ label, name, clientId, user, filters }: SubscriptionView): (string | undefined)[] {
-  return [label, name, clientId, user, ...filters.flatMap(({ destination }) => bothSpellings(destination))];
 }
 
 /** Queues, topics, subscriptions and the clients that use them. */
@@ -24,29 +16,39 @@ export const destinationOperations = {
     pageOf(call.slices, input, {
       read: () => operatorOf(call).queues(),
       idOf: ({ id }) => id,
-      textsOf: ({ name }) => bothSpellings(name),
+      destinationsOf: ({ destination }) => [destination],
     }),
 
   getQueue: ({ queue }, call) => queueNamed(call, queue),
 
-  listTopics: (input, call) =>
-    pageOf(call.slices, input, {
+  async listTopics(input, call) {
+    const page = await pageOf(call.slices, input, {
       read: () => operatorOf(call).topics(),
       idOf: ({ destination }) => destination,
-      textsOf: ({ name }) => bothSpellings(name),
+      destinationsOf: ({ destination }) => [destination],
       isListed: (topic) => input.system === "show" || !isSystemTopic(topic),
-    }),
+    });
+    const items = page.items.map((topic) => ({ ...topic, mqtt: mqttSpelling(Destination.parse(topic.destination)) }));
+    return { ...page, items };
+  },
 
-  createDestination: ({ destination }, call) =>
-    done(operatorOf(call).createDestination(parseNewDestination(destination))),
+  async createDestination({ destination: text }, call) {
+    const destination = destinationChosen(call, text, "queue");
+    const created = !exists(call, destination);
+    // Even one that exists, since a topic is from now on kept while nobody uses it.
+    await operatorOf(call).createDestination(destination);
+    return { destination: destination.key, created };
+  },
+
   deleteDestination: ({ destination }, call) =>
-    done(operatorOf(call).deleteDestination(Destination.parse(destination))),
+    done(operatorOf(call).deleteDestination(destinationChosen(call, destination, "queue"))),
 
   listSubscriptions: (input, call) =>
     pageOf(call.slices, input, {
       read: () => operatorOf(call).subscriptions(),
       idOf: ({ id }) => id,
-      textsOf: textsOfSubscription,
+      textsOf: ({ label, name, clientId, user }) => [label, name, clientId, user],
+      destinationsOf: ({ filters }) => filters.map(({ destination }) => destination),
       isListed: ({ lifetime, orphaned }) =>
         (input.lifetime ?? lifetime) === lifetime && (orphaned || input.orphaned === "show"),
     }),
@@ -74,7 +76,8 @@ export const destinationOperations = {
       read: () => operatorOf(call).connections(),
       idOf: ({ id }) => id,
       textsOf: ({ id, clientId, user, address, protocol }) => [id, clientId, user, address, protocol],
-      isListed: ({ protocol }) => wanted === undefined || protocol.toLowerCase() === wanted,
+      isListed: ({ id, protocol }) =>
+        (input.id ?? id) === id && (wanted === undefined || protocol.toLowerCase() === wanted),
     });
   },
 

@@ -4,10 +4,9 @@ import type { Target } from "../api/inputs.ts";
 import type { Job } from "../api/models.ts";
 import { badRequest, found } from "../errors.ts";
 import { messageJson } from "../message-json.ts";
-import { parseNewDestination } from "../new-destination.ts";
 import { mapped, pageOf } from "../paging.ts";
-import { backlogOf, type Call, coreOf, done, type Operations, operatorOf, parseQueue, parseTopic } from "./call.ts";
-import { bothSpellings } from "./destinations.ts";
+import { backlogOf, type Call, coreOf, done, type Operations, operatorOf, parseQueue } from "./call.ts";
+import { asTopic, destinationChosen, destinationMeant } from "./names.ts";
 
 /** Shared among the bodies of one page of retained messages. The core bounds a page of a backlog itself. */
 const MAX_RETAINED_PAGE_BYTES = 32 * 1024 * 1024;
@@ -42,7 +41,7 @@ export const messageOperations = {
   },
 
   moveMessages(input, call) {
-    const to = parseNewDestination(input.to);
+    const to = destinationMeant(call, input.to, "queue");
     if (to.key === backlogOf(call, input).label) throw badRequest(`The messages are in ${to.key} already`);
     return startJob(call, "move", input, { kind: "move", to });
   },
@@ -54,14 +53,19 @@ export const messageOperations = {
     // The queue is made with its first dead letter.
     const queue = operator.queue(parseQueue(input.queue));
     const groups = queue === undefined ? [] : await operator.deadLetterGroups(queue.id, call.context.req.raw.signal);
-    return pageOf(call.slices, input, { read: () => groups, textsOf: ({ cause, origin }) => [cause, origin] });
+    return pageOf(call.slices, input, {
+      read: () => groups,
+      textsOf: ({ cause }) => [cause],
+      destinationsOf: ({ origin }) => [origin],
+    });
   },
 
   listDrops(input, call) {
     const { recentDrops } = coreOf(call).statistics();
     return pageOf(call.slices, input, {
       read: () => recentDrops,
-      textsOf: (drop) => [drop.reason, drop.messageId, drop.destination, drop.backlog],
+      textsOf: (drop) => [drop.reason, drop.messageId, drop.backlog],
+      destinationsOf: ({ destination }) => [destination],
     });
   },
 
@@ -75,24 +79,26 @@ export const messageOperations = {
 
   async listRetained(input, call) {
     const messages: Message[] = [];
-    const search = operatorOf(call).retained(parseTopic(input.topic));
+    const search = operatorOf(call).retained(asTopic(destinationChosen(call, input.topic, "topic")));
     await call.slices.forEach(search, (message) => message && messages.push(message));
     const page = await pageOf(call.slices, input, {
       read: () => mapped(messages, retainedItem),
       idOf: ({ destination }) => destination,
-      textsOf: ({ destination }) => bothSpellings(destination),
+      destinationsOf: ({ destination }) => [destination],
     });
     const bodyBytes = Math.min(input.bodyBytes, Math.floor(MAX_RETAINED_PAGE_BYTES / page.items.length));
     return { ...page, items: page.items.map((item) => ({ ...item, message: messageJson(item, bodyBytes) })) };
   },
 
-  clearRetained: ({ topic }, call) => done(operatorOf(call).clearRetained(parseTopic(topic))),
+  clearRetained: ({ topic }, call) =>
+    done(operatorOf(call).clearRetained(asTopic(destinationChosen(call, topic, "topic")))),
 
   async listScheduled(input, call) {
     const page = await pageOf(call.slices, input, {
       read: () => operatorOf(call).scheduled(),
       idOf: ({ id }) => id,
-      textsOf: ({ id, destinations }) => [id, ...destinations],
+      textsOf: ({ id }) => [id],
+      destinationsOf: ({ destinations }) => destinations,
     });
     const items = page.items.map(({ id, dueAt, repeatsLeft, destinations }) => ({
       id,

@@ -1,51 +1,78 @@
 import { ALL_LEVELS, Destination, type TraceEvent } from "@ferrymq/commands";
 import type { Output, ParsedInput, StreamName } from "../api/routes.ts";
-import type { EventStream } from "../event-stream.ts";
+import type { EventStream, Feed } from "../event-stream.ts";
 import { messageJson } from "../message-json.ts";
-import { type Call, operatorOf, parseTopic, servingOf } from "./call.ts";
+import { type Call, done, type Operations, operatorOf, servingOf } from "./call.ts";
+import { asTopic, destinationMeant } from "./names.ts";
 import { connect, ONLY_CONSUMER } from "./traffic.ts";
 
 /** Each sets its source going, or rejects. The stream opens once it has resolved. */
 type StreamOperations = {
-  readonly [Name in StreamName]: (
-    input: ParsedInput<Name>,
-    call: Call,
-    stream: EventStream<Output<Name>>,
-  ) => Promise<void>;
+  readonly [Name in StreamName]: (input: ParsedInput<Name>, call: Call, stream: EventStream) => Promise<void>;
 };
 
 export const streamOperations: StreamOperations = {
-  async tail({ topic, selector, bodyBytes }, call, stream) {
-    const wanted = parseTopic(topic);
-    // Subscribing to a name creates the topic, which a viewer may not do. Subscribing to a wider pattern does not.
-    const wouldMakeIt = !wanted.isPattern && !wanted.isTemporary && operatorOf(call).topic(wanted) === undefined;
-    const isWidened = wouldMakeIt && call.caller.role() !== "admin";
-    const destination = isWidened ? new Destination("topic", [...wanted.levels, ALL_LEVELS]) : wanted;
-    const filters = [{ destination, selector, convertStrings: true }];
-    const client = await connect(call);
-    client.onDelivery = (delivery) => {
-      if (isWidened && !wanted.covers(delivery.message.destination)) return;
-      stream.offer(() => ({ kind: "message", message: messageJson(delivery, bodyBytes) }));
-    };
-    // Everything is taken at once, and shown or skipped, so nothing waits in the broker for this reader.
-    await client.request({
-      kind: "subscribe",
-      consumerId: ONLY_CONSUMER,
-      filters,
-      creditMode: "window",
-      credit: 1000,
-      presettle: "all",
-    });
-    void client.ended.then(({ message }) => stream.end(message));
-  },
-
-  async trace({ destination }, call, stream) {
-    const pattern = Destination.parse(destination);
-    const report = (step: TraceEvent): void => stream.offer(() => ({ kind: "step", ...step }));
-    const { core, network } = servingOf(call);
-    const stops = [core.operator.trace(pattern, report), network.trace(pattern, report)];
-    void stream.closed.then(() => {
-      for (const stop of stops) stop();
-    });
-  },
+  tail: (input, call, stream) => tail(input, call, call.streams.addFeed(stream)),
+  trace: (input, call, stream) => trace(input, call, call.streams.addFeed(stream)),
+  events: async () => {},
 };
+
+/** Many tails and traces on one stream, since a browser makes only six connections to a host. */
+export const feedOperations = {
+  addTail: (input, call) => done(share(input, call, tail)),
+  addTrace: (input, call) => done(share(input, call, trace)),
+
+  removeFeed({ stream, feed }, { streams, caller }) {
+    streams.find(stream, caller.user).feeds.get(feed)?.close();
+    return {};
+  },
+} satisfies Partial<Operations>;
+
+async function share<Input extends ParsedInput<"removeFeed">, Event>(
+  input: Input,
+  call: Call,
+  start: (input: NoInfer<Input>, call: Call, feed: Feed<Event>) => Promise<void>,
+): Promise<void> {
+  const { streams, caller } = call;
+  const feed = streams.addFeed<Event>(streams.find(input.stream, caller.user), input.feed);
+  try {
+    await start(input, call, feed);
+  } catch (error) {
+    feed.close();
+    throw error;
+  }
+}
+
+async function tail(input: ParsedInput<"tail">, call: Call, feed: Feed<Output<"tail">>): Promise<void> {
+  const { topic, selector, bodyBytes } = input;
+  const wanted = asTopic(destinationMeant(call, topic, "topic"));
+  // Subscribing to a name creates the topic. Subscribing to a wider pattern does not.
+  const isWidened = !wanted.isPattern && !wanted.isTemporary && operatorOf(call).topic(wanted) === undefined;
+  const destination = isWidened ? new Destination("topic", [...wanted.levels, ALL_LEVELS]) : wanted;
+  const filters = [{ destination, selector, convertStrings: true }];
+  const client = await connect(call, feed.closed);
+  client.onDelivery = (delivery) => {
+    if (isWidened && !wanted.covers(delivery.message.destination)) return;
+    feed.offer(() => ({ kind: "message", message: messageJson(delivery, bodyBytes) }));
+  };
+  // Everything is taken at once, and shown or skipped, so nothing waits in the broker for this reader.
+  await client.request({
+    kind: "subscribe",
+    consumerId: ONLY_CONSUMER,
+    filters,
+    creditMode: "window",
+    credit: 1000,
+    presettle: "all",
+  });
+  void client.ended.then(({ message }) => feed.end(message));
+}
+
+async function trace({ destination }: ParsedInput<"trace">, call: Call, feed: Feed<Output<"trace">>): Promise<void> {
+  const pattern = destinationMeant(call, destination);
+  const report = (step: TraceEvent): void => feed.offer(() => ({ kind: "step", ...step }));
+  const { core, network } = servingOf(call);
+  const stops = [core.operator.trace(pattern, report), network.trace(pattern, report)];
+  void feed.closed.then(() => {
+    for (const stop of stops) stop();
+  });
+}

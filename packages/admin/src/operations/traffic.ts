@@ -2,21 +2,22 @@ import { type Deliver, type Message, RefusalError } from "@ferrymq/commands";
 import { RequestClient } from "@ferrymq/rest";
 import { MAX_BODY_BYTES } from "../api/inputs.ts";
 import { badRequest } from "../errors.ts";
-import { messageJson, toMessage } from "../message-json.ts";
+import { whenClosed } from "../event-stream.ts";
+import { messageJson } from "../message-json.ts";
+import { type Addressing, toMessage } from "../new-message.ts";
 import { type Call, coreOf, type Operations, parseQueue } from "./call.ts";
+import { destinationMeant, exists, hasReader, recipientMeant } from "./names.ts";
 
 /** The core holds a send to a full destination. After this long, the operator gets an error instead. */
 const SEND_DEADLINE_MS = 20_000;
 export const ONLY_CONSUMER = 1;
 
-/** A connection to the core in the caller's name. It ends with the response, if not sooner. */
-export async function connect(call: Call): Promise<RequestClient> {
-  const { host, caller, context } = call;
+/** A connection to the core in the caller's name. By default it ends with the response, if not sooner. */
+export async function connect(call: Call, until = whenClosed(call.context.env.outgoing)): Promise<RequestClient> {
+  const { host, caller } = call;
   coreOf(call);
   const client = new RequestClient(host.gatewayFor(caller.user), "admin", caller.peer);
-  const { outgoing } = context.env;
-  if (outgoing.closed) client.close();
-  else outgoing.once("close", () => client.close());
+  void until.then(() => client.close());
   await client.logIn({});
   return client;
 }
@@ -25,11 +26,12 @@ export async function connect(call: Call): Promise<RequestClient> {
 export const trafficOperations = {
   async send(input, call) {
     const { clock } = call.host;
-    const first = toMessage(input, clock.now());
+    const first = toMessage(input, addressing(call, input.destination), clock.now());
     if (first.body.length * input.count > MAX_BODY_BYTES) {
       throw badRequest(`The bodies of one request may have at most ${MAX_BODY_BYTES} bytes in all`);
     }
     const messages: Message[] = Array.from({ length: input.count }, () => first.with({}));
+    const existed = exists(call, first.destination);
     const client = await connect(call);
     let confirmed = 0;
     const deadline = clock.after(SEND_DEADLINE_MS, () => {
@@ -41,7 +43,12 @@ export const trafficOperations = {
     } finally {
       deadline.cancel();
     }
-    return { ids: messages.map(({ id }) => id) };
+    return {
+      ids: messages.map(({ id }) => id),
+      destination: first.destination.key,
+      scheduled: first.details.schedule !== undefined,
+      warning: warningAbout(call, first, existed),
+    };
   },
 
   async receive({ queue, selector, waitMs }, call) {
@@ -54,6 +61,21 @@ export const trafficOperations = {
     return { message: messageJson(delivery, Infinity) };
   },
 } satisfies Partial<Operations>;
+
+function addressing(call: Call, name: string): Addressing {
+  return {
+    // Only a topic retains, so such a message's `a/b` is MQTT's.
+    destination: (isRetained) => recipientMeant(call, name, isRetained && name.includes("/") ? "topic" : undefined),
+    replyTo: (replyTo) => destinationMeant(call, replyTo),
+  };
+}
+
+/** A mistyped name looks like success, unless the answer says that nobody is there. */
+function warningAbout(call: Call, { destination, retain, details }: Message, existed: boolean): string | undefined {
+  if (details.schedule !== undefined || hasReader(call, destination)) return undefined;
+  if (!destination.isQueue) return retain ? undefined : "Nobody subscribes to this topic";
+  return !existed && exists(call, destination) ? "This queue is new, and has no consumer" : undefined;
+}
 
 function acceptOnceWritten({ context }: Call, client: RequestClient, { consumerId, deliveryId }: Deliver): void {
   const { incoming, outgoing } = context.env;

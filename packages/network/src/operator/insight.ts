@@ -54,6 +54,8 @@ export class Insight implements NetworkInsight {
           ? undefined
           : edges.find((end) => end.brokerId === to && end.value.key === value.key);
       const latest = otherEnd?.value.up === false ? otherEnd.value : { up, since, lastError };
+      const isHeard = isReachable(from) || (to !== undefined && isReachable(to));
+      const stateIfUp = isHeard ? "up" : "unknown";
       return [
         {
           from,
@@ -61,7 +63,7 @@ export class Insight implements NetworkInsight {
           name,
           url,
           duplex: settings.duplex,
-          state: latest.up ? "up" : "down",
+          state: latest.up ? stateIfUp : "down",
           since: latest.since ?? 0,
           lastError: latest.lastError,
         },
