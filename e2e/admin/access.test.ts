@@ -206,7 +206,7 @@ describe("logins", () => {
     await broker.reload({ admin: { users: OPERATORS.users.slice(0, 1) }, authentication, authorization });
     await adminClient(broker, ADMIN).call("send", { destination: "topic://news", body: "still here" });
 
-    expect(await revoked.next()).toEqual({ kind: "ended", reason: "This login is no longer valid" });
+    expect(await revoked.next()).toEqual({ kind: "ended", reason: expect.stringContaining("The user was removed") });
     expect(await kept.next()).toMatchObject({ message: { body: { data: "still here" } } });
   });
 

@@ -67,6 +67,8 @@ class ConsolePage {
     page.on("console", (message) => {
       const text = `${message.text()} ${message.location().url}`;
       const isExpected = text.startsWith("Failed to load") && this.#expectedFailures.some((each) => each.test(text));
+      // Over plain HTTP, anywhere but on loopback, Chromium says that it ignores this header.
+      if (text.startsWith("The Cross-Origin-Opener-Policy header")) return;
       if (["error", "warning"].includes(message.type()) && !isExpected) this.faults.push(text);
     });
     page.on("request", (request) => {

@@ -39,7 +39,9 @@ async function work(view, broker: BrokerProcess) {
 
 test("the console works in Firefox", async () => {
   const broker = await startBroker({ config: { admin: OPERATORS } });
-  await work(await openConsole(broker, "", { browser: await launchFirefox() }), broker);
+  // This Firefox has no command for emulating media features.
+  const noEmulation = { colorScheme: null, reducedMotion: null, forcedColors: null, contrast: null };
+  await work(await openConsole(broker, "", { browser: await launchFirefox(), ...noEmulation }), broker);
 });
 
 test("the console and the command line work over HTTPS", async () => {

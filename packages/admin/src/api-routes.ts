@@ -56,7 +56,7 @@ export function addApiRoutes(app: Hono<Env>, services: Services): void {
       const core = services.host.serving()?.core;
       await streamOperations[name as StreamName](input as never, call, stream);
       stream.open(RESPONSE_HEADERS, () => {
-        if (call.caller.role() === undefined) return "This login is no longer valid";
+        if (call.caller.role() === undefined) return call.caller.whyEnded() ?? "This login is no longer valid";
         return services.host.serving()?.core === core ? undefined : "The broker no longer serves clients";
       });
       return RESPONSE_ALREADY_SENT;

@@ -57,7 +57,12 @@ export const brokerOperations = {
 
 function sessionOf({ operators: { loginRequired } }: AdminHost, caller: Caller): Session {
   const role = caller.role();
-  return { loginRequired, role, user: loginRequired && role !== undefined ? caller.user : undefined };
+  return {
+    loginRequired,
+    role,
+    user: loginRequired && role !== undefined ? caller.user : undefined,
+    ended: caller.whyEnded(),
+  };
 }
 
 export function statusOf({ host, startedAt }: Services): Status {
