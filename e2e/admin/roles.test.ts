@@ -138,9 +138,10 @@ test("the list here has every operation", () => {
 test("the OpenAPI description has every operation, with its role", async () => {
   const { paths } = JSON.parse((await request(broker.ports.admin, "/api/v1/openapi.json")).text);
   const described = Object.values(paths).flatMap((methods) => Object.values(methods as object));
-  expect(Object.fromEntries(described.map((each) => [each.operationId, each["x-role"]]))).toEqual(
-    Object.fromEntries(Object.entries(OPERATIONS).map(([name, [role]]) => [name, role])),
-  );
+  expect(Object.fromEntries(described.map((each) => [each.operationId, each["x-role"]]))).toEqual({
+    ...Object.fromEntries(Object.entries(OPERATIONS).map(([name, [role]]) => [name, role])),
+    backup: "admin",
+  });
   expect(paths["/why"].get.parameters).toMatchObject([{ name: "destination", in: "query", required: true }]);
   expect(paths["/messages"].post.requestBody.content["application/json"].schema.required).toEqual(["destination"]);
 });
