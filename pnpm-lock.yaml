@@ -199,6 +199,9 @@ importers:
       playwright-core:
         specifier: 1.66.1
         version: 1.66.1
+      playwright-for-firefox:
+        specifier: npm:playwright-core@1.60.0
+        version: playwright-core@1.60.0
       rhea:
         specifier: 3.0.5
         version: 3.0.5
@@ -1928,6 +1931,11 @@ packages:
 
   pino@10.4.0:
     resolution: {integrity: sha512-bk1ZMTwG/Vymx+zPoa28MhNzucFvXJWp3csrSuxuHPSMeUettaCoQ5Jvg07mtC4JGNpcfTwz41oVCnNgBK9+vA==}
+    hasBin: true
+
+  playwright-core@1.60.0:
+    resolution: {integrity: sha512-9bW6zvX/m0lEbgTKJ6YppOKx8H3VOPBMOCFh2irXFOT4BbHgrx5hPjwJYLT40Lu+4qtD36qKc/Hn56StUW57IA==}
+    engines: {node: '>=18'}
     hasBin: true
 
   playwright-core@1.66.1:
@@ -3753,6 +3761,8 @@ snapshots:
       safe-stable-stringify: 2.5.0
       sonic-boom: 4.2.1
       thread-stream: 4.2.1
+
+  playwright-core@1.60.0: {}
 
   playwright-core@1.66.1: {}
 

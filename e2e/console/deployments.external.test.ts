@@ -39,9 +39,7 @@ async function work(view, broker: BrokerProcess) {
 
 test("the console works in Firefox", async () => {
   const broker = await startBroker({ config: { admin: OPERATORS } });
-  // This Firefox has no command for emulating media features.
-  const noEmulation = { colorScheme: null, reducedMotion: null, forcedColors: null, contrast: null };
-  await work(await openConsole(broker, "", { browser: await launchFirefox(), ...noEmulation }), broker);
+  await work(await openConsole(broker, "", { browser: await launchFirefox() }), broker);
 });
 
 test("the console and the command line work over HTTPS", async () => {

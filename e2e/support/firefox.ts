@@ -1,4 +1,5 @@
-import { type Browser, firefox } from "playwright-core";
+// Later versions of Playwright need a command, `emulation.setMediaFeaturesOverride`, that Firefox ESR does not have.
+import { type Browser, firefox } from "playwright-for-firefox";
 import { cleanUpLater } from "../../test-support/cleanup.ts";
 import { requireProgram } from "./programs.ts";
 
