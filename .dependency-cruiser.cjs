@@ -5,12 +5,18 @@ const IO_MODULES = "^(node:)?(net|tls|dgram|http|https|fs|fs/promises|child_proc
 const CORE_FEATURES = [
   "advisories",
   "dead-letters",
+  "dispatch-start",
   "duplicates",
   "expiry",
+  "extensions",
   "housekeeping",
+  "imports",
+  "message-rules",
   "retained",
   "scheduler",
+  "selector-cache",
   "slow-consumers",
+  "statistics-requests",
   "system-topics",
   "transactions",
 ];

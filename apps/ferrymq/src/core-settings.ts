@@ -1,5 +1,6 @@
 import { ALL_LEVELS, Destination } from "@ferrymq/commands";
 import type { Config, PolicyEntryConfig } from "@ferrymq/config";
+import { DEFAULT_SETTINGS } from "@ferrymq/core";
 import {
   type CoreSettings,
   DEFAULT_POLICY,
@@ -15,6 +16,7 @@ export function coreSettings(config: Config, brokerUrl = `vm://${config.brokerNa
   const { systemUsage } = config;
   const { heldSendDeadline, ...limits } = config.limits;
   return {
+    ...DEFAULT_SETTINGS,
     brokerName: config.brokerName,
     brokerUrl,
     advisorySupport: config.advisorySupport,

@@ -2,6 +2,7 @@ import type { NetworkInsight } from "@ferrymq/commands";
 import type { Config } from "@ferrymq/config";
 import { Core } from "@ferrymq/core";
 import type { Term } from "@ferrymq/ha";
+import { readSessionMessage } from "@ferrymq/mqtt";
 import { systemClock } from "@ferrymq/transport";
 import { Backups } from "./backup/backups.ts";
 import { UNFINISHED_IMPORT } from "./backup/import.ts";
@@ -66,6 +67,7 @@ export class Service {
       lingerMs: ACKNOWLEDGEMENT_LINGER_MS,
       heapBytes,
       version: VERSION,
+      readSessionMessage,
       clock: systemClock,
       log,
       audit,

@@ -108,10 +108,11 @@ export class Core implements Gateway {
   }
 
   *#takeUp(contents: StoreContents): Job {
-    const { lifecycle, memory, space, turns } = this.#wired;
+    const { backlogs, lifecycle, memory, space, turns } = this.#wired;
     const recovered = new Recovered(space.store.medium, contents, turns);
     yield* recovered.sortByKind(contents);
     yield* lifecycle.restore.run(recovered);
+    backlogs.restoreNumbers(recovered);
     memory.isStarting = false;
     yield* lifecycle.applySettings.run();
     // What follows may store messages, which a master with too few replicas cannot. It opens its ports all the same.
@@ -121,7 +122,7 @@ export class Core implements Gateway {
   }
 
   async #stop(): Promise<void> {
-    const { connections, sequencer, space, turns } = this.#wired;
+    const { backlogs, connections, sequencer, space, turns } = this.#wired;
     turns.stop();
     let deadline: Timer | undefined;
     const outOfTime = new Promise<void>((resolve) => {
@@ -131,6 +132,7 @@ export class Core implements Gateway {
     turns.run(() => {
       for (const connection of connections.all) connection.abort(STOPPING);
       sequencer.close();
+      backlogs.close();
     });
     await this.#unlessFault(Promise.race([space.store.untilDurable(), outOfTime]));
     await Promise.race([this.#halt(), outOfTime]);

@@ -1,7 +1,10 @@
 export type { DropReason } from "@ferrymq/commands";
 export { Core } from "./core.ts";
-export type { Finding, FindingCode } from "./operator/findings.ts";
-export type { ActionOptions, DeadLetterGroup, MessageAction } from "./operator/message-operations.ts";
+export { meanOf, type Spread } from "./kernel/spread.ts";
+export type { Trouble, Troubles } from "./operator/diagnosis.ts";
+export type { Finding, FindingCode, Severity } from "./operator/findings.ts";
+export type { ActionOptions, ActionResult, MessageAction, StayReason } from "./operator/message-actions.ts";
+export type { DeadLetterGroup, SelectionCount } from "./operator/message-operations.ts";
 export type { MessagePage } from "./operator/message-pages.ts";
 export type { Selection } from "./operator/selection.ts";
 export type {

@@ -1,4 +1,4 @@
-import type { Authenticator, Authorizer, Clock, Log } from "@ferrymq/commands";
+import type { Authenticator, Authorizer, Clock, Log, Observer, Screen, SessionMessageReader } from "@ferrymq/commands";
 import type { Store } from "@ferrymq/store/contract";
 import type { CoreSettings } from "./settings.ts";
 
@@ -8,6 +8,9 @@ export interface CoreConfiguration {
   readonly authenticator: Authenticator;
   /** Without one, every client may do everything. */
   readonly authorizer?: Authorizer;
+  readonly screen?: Screen;
+  /** Gives each client's message its `Details.sender`. */
+  readonly stampsSender?: boolean;
 }
 
 export interface CoreOptions extends CoreConfiguration {
@@ -27,6 +30,10 @@ export interface CoreOptions extends CoreConfiguration {
   readonly heapBytes?: number;
   /** How far past `memoryLimit` small messages may go. Simulations make it small, so as to run into it. */
   readonly memoryHeadroomBytes?: number;
+  readonly observer?: Observer;
+  /** Gets what `Operator.saveLoginRecord` has stored, before any owner is checked. If it throws, the start fails. */
+  restoreLoginRecord?(name: string, value: string): void;
+  readonly readSessionMessage?: SessionMessageReader;
   /** The product's, for `$SYS/broker/version`. */
   readonly version?: string;
   /** The store failed or an invariant broke. The core confirms nothing more, and should be stopped. */

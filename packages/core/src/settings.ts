@@ -40,6 +40,21 @@ export interface SlowConsumerPolicy {
   readonly abortConnection: boolean;
 }
 
+/** Gives each client's message the broker's time, and moves its expiration with it. */
+export interface TimeStamping {
+  /** The time to live of a message that has none; 0 leaves it without. */
+  readonly zeroExpirationOverrideMs: number;
+  /** The longest time to live; 0 is no limit. */
+  readonly ttlCeilingMs: number;
+  /** Leave a message alone unless that would make it expire later. */
+  readonly futureOnly: boolean;
+  /** Also those that an ActiveMQ forwards. */
+  readonly processNetworkMessages: boolean;
+}
+
+/** Which messages make way under `pendingMessageLimit`. A `uniqueProperty` keeps the newest for each of its values. */
+export type EvictionStrategy = "oldest" | "lowest-priority" | { readonly uniqueProperty: string };
+
 /** Everything that can be set by destination pattern. Names are ActiveMQ's `policyEntry` attributes. */
 export interface DestinationPolicy {
   readonly queuePrefetch: number;
@@ -50,6 +65,15 @@ export interface DestinationPolicy {
   readonly useConsumerPriority: boolean;
   readonly strictOrderDispatch: boolean;
   readonly allConsumersExclusiveByDefault: boolean;
+  /** When a queue gets its first consumer, dispatch waits for this many, or for this long. With only a count, a second. */
+  readonly consumersBeforeDispatchStarts: number;
+  readonly timeBeforeDispatchStartsMs: number;
+  /** A message with this property goes only to the client id that it names, and only if its topic has the suffix. */
+  readonly clientIdFilter: { readonly property: string; readonly suffix: string } | undefined;
+  /** Unset: as the broker's. */
+  readonly timeStamping: TimeStamping | undefined;
+  readonly forcePersistent: boolean | undefined;
+
   /** How much of a backlog stays in memory. With `vmQueueCursor`, how much a queue may hold. */
   readonly memoryLimit: number | undefined;
   readonly vmQueueCursor: boolean;
@@ -62,12 +86,18 @@ export interface DestinationPolicy {
   readonly sendFailIfNoSpaceAfterTimeoutMs: number | undefined;
   /** How many messages may wait for a plain topic subscriber before the oldest is dropped. Below 0 is no limit. */
   readonly pendingMessageLimit: { readonly constant: number } | { readonly prefetchMultiplier: number } | undefined;
+  readonly eviction: EvictionStrategy;
   /** How many messages, and how many bytes, may wait for a subscriber that is offline before the oldest is dropped. */
   readonly offlineMessageLimit: number | undefined;
   readonly offlineSizeLimit: number | undefined;
   readonly slowConsumer: SlowConsumerPolicy | undefined;
   /** How many of a topic's last messages are kept for retroactive consumers. */
   readonly recoveredMessageCount: number;
+  /** Further bounds on those. To keep by size or age alone, make the count `Infinity`. */
+  readonly recoveredMessageBytes: number;
+  readonly recoveredMessageAgeMs: number;
+  /** Every new subscription is retroactive. */
+  readonly alwaysRetroactive: boolean;
   /** 0 turns the sweep off. */
   readonly expireMessagesPeriodMs: number;
   readonly deadLetter: DeadLetterPolicy;
@@ -79,7 +109,10 @@ export interface DestinationPolicy {
   readonly bytesAsText: boolean;
   readonly sendAdvisoryIfNoConsumers: boolean;
   readonly advisoryForDelivery: boolean;
+  readonly advisoryForDispatched: boolean;
   readonly advisoryForConsumed: boolean;
+  readonly advisoryForFastProducers: boolean;
+  readonly includeBodyForAdvisory: boolean;
   readonly advisoryForDiscardingMessages: boolean;
   readonly advisoryForSlowConsumers: boolean;
   readonly advisoryWhenFull: boolean;
@@ -104,7 +137,33 @@ export interface VirtualTopic {
 export interface CompositeDestination {
   readonly name: Destination;
   readonly forwardOnly: boolean;
+  /** Instead of `forwardOnly`: it keeps exactly the messages that it forwards nowhere. */
+  readonly sendWhenNotMatched?: boolean;
   readonly forwardTo: readonly { readonly destination: Destination; readonly selector?: string }[];
+}
+
+/** Copies what is sent to each queue to the topic named `prefix` + queue + `postfix`. */
+export interface MirroredQueues {
+  readonly prefix: string;
+  readonly postfix: string;
+  readonly includeTemporary: boolean;
+}
+
+/** Which dead letters are only counted, by where they come from. */
+export interface DiscardedDeadLetters {
+  readonly all: boolean;
+  readonly temporaryQueues: boolean;
+  readonly temporaryTopics: boolean;
+  /** Tested on a destination's dotted name. */
+  readonly only: readonly RegExp[];
+}
+
+/** Makes a `selectorAware` virtual topic remember the selectors of consumers that have left. */
+export interface SelectorCache {
+  /** A new selector replaces a queue's earlier ones. */
+  readonly singleSelectorPerDestination: boolean;
+  /** One with a `LIKE` pattern is not remembered. */
+  readonly ignoreWildcardSelectors: boolean;
 }
 
 export interface CoreLimits {
@@ -131,6 +190,15 @@ export interface CoreSettings {
   readonly brokerUrl: string;
   readonly advisorySupport: boolean;
   readonly populateJMSXUserID: boolean;
+  readonly rejectDurableConsumers: boolean;
+  readonly timeStamping: TimeStamping | undefined;
+  /** Makes every client's message persistent, or none. */
+  readonly forcePersistent: boolean | undefined;
+  readonly discardedDeadLetters: DiscardedDeadLetters | undefined;
+  /** Answers requests to `ActiveMQ.Statistics.*`. The facts, such as the listeners' URLs, go into each reply about the broker. */
+  readonly statisticsRequests: { readonly brokerFacts: Readonly<Record<string, string>> } | undefined;
+  /** Each of these characters, in a name that a client gives, separates levels as a dot does. */
+  readonly pathSeparator: string | undefined;
   readonly memoryLimit: number;
   readonly storeLimit: number;
   readonly tempLimit: number;
@@ -145,7 +213,9 @@ export interface CoreSettings {
   readonly destinations: readonly Destination[];
   readonly policies: readonly PolicyEntry[];
   readonly virtualTopics: readonly VirtualTopic[];
+  readonly selectorCache: SelectorCache | undefined;
   readonly compositeDestinations: readonly CompositeDestination[];
+  readonly mirroredQueues: MirroredQueues | undefined;
   readonly limits: CoreLimits;
 }
 
@@ -179,6 +249,11 @@ export const DEFAULT_POLICY: DestinationPolicy = {
   useConsumerPriority: true,
   strictOrderDispatch: false,
   allConsumersExclusiveByDefault: false,
+  consumersBeforeDispatchStarts: 0,
+  timeBeforeDispatchStartsMs: 0,
+  clientIdFilter: undefined,
+  timeStamping: undefined,
+  forcePersistent: undefined,
   memoryLimit: undefined,
   vmQueueCursor: false,
   storeLimit: Infinity,
@@ -186,10 +261,14 @@ export const DEFAULT_POLICY: DestinationPolicy = {
   sendFailIfNoSpace: undefined,
   sendFailIfNoSpaceAfterTimeoutMs: undefined,
   pendingMessageLimit: undefined,
+  eviction: "oldest",
   offlineMessageLimit: undefined,
   offlineSizeLimit: undefined,
   slowConsumer: undefined,
   recoveredMessageCount: 0,
+  recoveredMessageBytes: Infinity,
+  recoveredMessageAgeMs: Infinity,
+  alwaysRetroactive: false,
   expireMessagesPeriodMs: 30_000,
   deadLetter: DEFAULT_DEAD_LETTER_POLICY,
   redelivery: undefined,
@@ -198,7 +277,10 @@ export const DEFAULT_POLICY: DestinationPolicy = {
   bytesAsText: false,
   sendAdvisoryIfNoConsumers: false,
   advisoryForDelivery: false,
+  advisoryForDispatched: false,
   advisoryForConsumed: false,
+  advisoryForFastProducers: false,
+  includeBodyForAdvisory: false,
   advisoryForDiscardingMessages: false,
   advisoryForSlowConsumers: false,
   advisoryWhenFull: false,
@@ -225,6 +307,12 @@ export const DEFAULT_SETTINGS: CoreSettings = {
   brokerUrl: "vm://localhost",
   advisorySupport: true,
   populateJMSXUserID: false,
+  rejectDurableConsumers: false,
+  timeStamping: undefined,
+  forcePersistent: undefined,
+  discardedDeadLetters: undefined,
+  statisticsRequests: undefined,
+  pathSeparator: undefined,
   memoryLimit: 256 * MIB,
   storeLimit: 100 * GIB,
   tempLimit: 50 * GIB,
@@ -237,6 +325,8 @@ export const DEFAULT_SETTINGS: CoreSettings = {
   virtualTopics: [
     { name: Destination.named("topic", "VirtualTopic.>"), prefix: "Consumer.*.", postfix: "", selectorAware: false },
   ],
+  selectorCache: undefined,
   compositeDestinations: [],
+  mirroredQueues: undefined,
   limits: DEFAULT_LIMITS,
 };

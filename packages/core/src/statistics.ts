@@ -1,4 +1,5 @@
 import type { DropReason } from "@ferrymq/commands";
+import type { Spread } from "./kernel/spread.ts";
 // What the core reports of itself, as plain data.
 
 import type { BacklogOwner } from "./backlog/owner.ts";
@@ -12,14 +13,20 @@ export interface Drop {
   readonly backlog: string | undefined;
 }
 
-/** Since the start, counting a message once for each backlog. `enqueued` is the sum of the other figures. */
+/** Since the start, counting a message once for each backlog. `enqueued` is the sum of the next six figures. */
 export interface MessageCounts {
   readonly enqueued: number;
   readonly waiting: number;
   readonly inFlight: number;
   readonly consumed: number;
   readonly deadLettered: number;
+  /** By an operator. */
+  readonly moved: number;
   readonly dropped: Partial<Record<DropReason, number>>;
+  /** Of the consumed ones, those that another broker took. */
+  readonly forwarded: number;
+  /** Whether they were then dropped or dead-lettered. */
+  readonly expired: number;
 }
 
 export interface BacklogStatistics extends MessageCounts {
@@ -29,6 +36,8 @@ export interface BacklogStatistics extends MessageCounts {
   /** A queue's is its destination's key. */
   readonly label: string;
   readonly consumers: number;
+  /** Deliveries, to links too. A redelivery counts again. */
+  readonly dispatched: number;
   readonly bytes: number;
   readonly memoryBytes: number;
   readonly storeBytes: number;
@@ -38,6 +47,8 @@ export interface BacklogStatistics extends MessageCounts {
 export interface Statistics {
   readonly uptimeMs: number;
   readonly connections: number;
+  /** Since the start. */
+  readonly totalConnections: number;
   readonly connectionsByProtocol: Readonly<Record<string, number>>;
   readonly queues: number;
   readonly topics: number;
@@ -48,8 +59,13 @@ export interface Statistics {
   readonly scheduledMessages: number;
   readonly received: number;
   readonly receivedBytes: number;
+  /** Of the bodies that were received. */
+  readonly sizes: Spread;
   readonly delivered: number;
   readonly deliveredBytes: number;
+  /** Those that have a send waiting for their rate limit now, and how many sends have had to. */
+  readonly rateLimitedConnections: number;
+  readonly rateLimitedSends: number;
   readonly messages: MessageCounts;
   /** All that counts against `memoryLimit`: messages, pages that are being read, and batches that are being written. */
   readonly memoryBytes: number;

@@ -1,4 +1,4 @@
-import type { Client, Destination, Federation } from "@ferrymq/commands";
+import type { Client, Federation } from "@ferrymq/commands";
 import { Advisories } from "./advisories/advisories.ts";
 import { ClientNotices } from "./advisories/client-notices.ts";
 import { MessageNotices } from "./advisories/message-notices.ts";
@@ -29,9 +29,12 @@ import { Traffic } from "./clients/traffic.ts";
 import { UnsettledShares } from "./clients/unsettled-shares.ts";
 import { Wills } from "./clients/wills.ts";
 import { DeadLetters } from "./dead-letters/dead-letters.ts";
+import { delayDispatchStart } from "./dispatch-start/dispatch-start.ts";
 import { Duplicates } from "./duplicates/duplicates.ts";
 import { ForwardedCopies } from "./duplicates/forwarded-copies.ts";
 import { Expiry } from "./expiry/expiry.ts";
+import { observe } from "./extensions/observing.ts";
+import { Screening } from "./extensions/screening.ts";
 import { Arrivals } from "./federation/arrivals.ts";
 import { BacklogDirectory } from "./federation/backlog-directory.ts";
 import { DemandFeed } from "./federation/demand-feed.ts";
@@ -46,13 +49,15 @@ import { Migrations } from "./federation/migrations.ts";
 import { Outboxes } from "./federation/outboxes.ts";
 import { OutgoingHandovers } from "./federation/outgoing-handovers.ts";
 import { Plans } from "./federation/plans.ts";
-import { backlogPort, linkPort, migrationPort, NETWORK_RECORD, storePort } from "./federation/ports.ts";
+import { backlogPort, clientPort, linkPort, migrationPort, NETWORK_RECORD, storePort } from "./federation/ports.ts";
 import { remoteDemandOf } from "./federation/remote-routing.ts";
 import { Stubs } from "./federation/stubs.ts";
 import { UnreceiptedBatches } from "./federation/unreceipted-batches.ts";
 import { deleteAbandonedSubscriptions } from "./housekeeping/abandoned-subscriptions.ts";
 import { IdleDestinations } from "./housekeeping/idle-destinations.ts";
 import { warnOfFillingStore } from "./housekeeping/store-warning.ts";
+import { place } from "./imports/placement.ts";
+import { CoarseClock } from "./kernel/coarse-clock.ts";
 import { Configuration } from "./kernel/configuration.ts";
 import { DiskSpace } from "./kernel/disk-space.ts";
 import { GroupCommit } from "./kernel/group-commit.ts";
@@ -65,12 +70,17 @@ import { Turns } from "./kernel/turns.ts";
 import { UnitOfWork } from "./kernel/unit-of-work.ts";
 import { Warnings } from "./kernel/warnings.ts";
 import { Lifecycle } from "./lifecycle.ts";
+import { MessageRules } from "./message-rules/message-rules.ts";
+import { respelling } from "./message-rules/path-separator.ts";
 import { type Controls, controls } from "./operator/controls.ts";
-import { diagnose } from "./operator/diagnosis.ts";
-import { clientFigures, messageCounts, routingFigures, spaceFigures } from "./operator/figures.ts";
-import type { Finding } from "./operator/findings.ts";
+import { type Diagnosis, diagnosis } from "./operator/diagnosis.ts";
+import { clientFigures, messageCounts, routingFigures, spaceFigures, trafficFigures } from "./operator/figures.ts";
 import { type Listings, listings } from "./operator/listings.ts";
+import { type LoginControls, loginControls, restoreLoginRecords } from "./operator/logins.ts";
+import { MemberMessages } from "./operator/member-messages.ts";
+import { MessageActions } from "./operator/message-actions.ts";
 import { type MessageOperations, messageOperations } from "./operator/message-operations.ts";
+import { Readers } from "./operator/readers.ts";
 import { RecentDrops } from "./operator/recent-drops.ts";
 import { type Trace, trace } from "./operator/trace.ts";
 import type { CoreConfiguration, CoreOptions } from "./options.ts";
@@ -95,19 +105,27 @@ import { SchedulerManagement } from "./scheduler/management.ts";
 import { type SchedulerOperations, scheduledFor, schedulerOperations } from "./scheduler/operations.ts";
 import { ScheduledMessages } from "./scheduler/scheduled-messages.ts";
 import { Scheduler } from "./scheduler/scheduler.ts";
+import { SelectorCache } from "./selector-cache/selector-cache.ts";
 import { OfflineLimits } from "./slow-consumers/offline-limits.ts";
 import { trimPending } from "./slow-consumers/pending-limit.ts";
 import { SlowConsumers } from "./slow-consumers/slow-consumers.ts";
 import type { Statistics } from "./statistics.ts";
+import { Reports } from "./statistics-requests/reports.ts";
+import { StatisticsRequests } from "./statistics-requests/statistics-requests.ts";
 import { SystemTopics } from "./system-topics/system-topics.ts";
 import { Completion } from "./transactions/completion.ts";
 import { PreparedStore } from "./transactions/prepared.ts";
 import { Transactions } from "./transactions/transactions.ts";
 
 /** What an operator may see and do. It checks no permission. A backlog is named by its `BacklogStatistics.id`. */
-export interface Operator extends Listings, Controls, MessageOperations, RetainedOperations, SchedulerOperations {
-  /** Why this broker's messages for the destination wait, or do not arrive. */
-  why(destination: Destination): Promise<Finding[]>;
+export interface Operator
+  extends Listings,
+    Controls,
+    Diagnosis,
+    LoginControls,
+    MessageOperations,
+    RetainedOperations,
+    SchedulerOperations {
   readonly trace: Trace;
 }
 
@@ -141,6 +159,7 @@ export function wire(options: CoreOptions, storeId: string, onFault: (error: unk
   const work = new UnitOfWork();
   const turns = new Turns(clock, work, onFault);
   const jobs = new Jobs(turns, clock);
+  const coarseClock = new CoarseClock(clock, turns);
   const memory = new MemoryBudget(config, jobs, heapBytes, options.memoryHeadroomBytes);
   const heap = new HeapBudget(warnings, heapBytes);
   const store = new GroupCommit(options.store, { clock, memory, turns, work }, options.lingerMs);
@@ -163,11 +182,11 @@ export function wire(options: CoreOptions, storeId: string, onFault: (error: unk
   const destinations = new Destinations({ backlogs, clock, config, filters, generation, heap, store });
   const subscriptions = new Subscriptions({ backlogs, clock, config, filters, generation, heap, sequencer, store });
   const virtual = new VirtualDestinations(config, destinations);
-  const router = new Router({ access, filters, generation, jobs, virtual });
+  const router = new Router({ access, config, filters, generation, jobs, virtual });
   const addressing = new Addressing(access, destinations, router);
   const pressure = new Pressure({ jobs, memory, space });
   const stages = new Stages();
-  const fanOut = new FanOut({ jobs, router, sequencer, space, stages, totals, work });
+  const fanOut = new FanOut({ jobs, router, sequencer, space, stages, work });
   const pipeline = new Pipeline({ addressing, backlogs, config, fanOut, sequencer, stages, work });
 
   // Clients
@@ -176,9 +195,9 @@ export function wire(options: CoreOptions, storeId: string, onFault: (error: unk
   const wills = new Wills({ addressing, clock, heap, pipeline, sequencer, store });
   const table = new SessionTable({ config, heap, records, store, wills });
   const sessions = new Sessions({ access, clock, config, jobs, subscriptions, table, wills });
-  const logins = new Logins({ access, audit, turns });
+  const logins = new Logins({ access, audit, clock, jobs, turns });
   const producers = new Producers(addressing, config);
-  const sending = new Sending({ addressing, config, generation, pipeline, traffic, warnings });
+  const sending = new Sending({ addressing, config, generation, pipeline, producers, traffic, warnings });
   const flow = new FlowControl({ clock, config, jobs, pressure, sending, turns, warnings });
   const connections = new Connections({ access, clock, flow, logins, sessions, warnings });
   const redelivery = new Redelivery(memory);
@@ -187,7 +206,7 @@ export function wire(options: CoreOptions, storeId: string, onFault: (error: unk
   const subscribing = new Subscribing({ clock, destinations, filters, generation, rules, subscriptions });
   const drains = new Drains(turns, events);
   const shares = new UnsettledShares(memory, jobs);
-  const forEachConsumer = { access, clock, drains, jobs, memory, shares, traffic, turns };
+  const forEachConsumer = { access, coarseClock, drains, jobs, memory, shares, traffic, turns };
   const onQueues = new QueueConsumers({ access, destinations, drains, generation, jobs, memory, sequencer, store });
   const consumers = new Consumers({ addressing, config, forEachConsumer, onQueues, redelivery, subscribing });
   const filterCommands = new FilterCommands({ consumers, filters, records, subscribing });
@@ -229,6 +248,7 @@ export function wire(options: CoreOptions, storeId: string, onFault: (error: unk
     producers.closeAll(connection, "abrupt");
     destinationCommands.deleteTemporaryOf(connection);
   });
+  restore.add((recovered) => restoreLoginRecords(recovered, options.restoreLoginRecord));
   restore.add((recovered) => table.restore(recovered));
   restore.add((recovered) => destinations.restore(recovered));
   restore.add((recovered) => subscriptions.restore(recovered, (clientId) => sessions.find(clientId)));
@@ -328,12 +348,58 @@ export function wire(options: CoreOptions, storeId: string, onFault: (error: unk
 
   const prepared = new PreparedStore({ backlogs, sequencer, sessions, store });
   const completion = new Completion({ pipeline, records, redelivery, sessions, settlement, work });
-  const transactions = new Transactions({ access, completion, config, flow, memory, prepared, records, stages, store });
+  const transactions = new Transactions({
+    access,
+    coarseClock,
+    completion,
+    config,
+    flow,
+    memory,
+    prepared,
+    records,
+    stages,
+    store,
+  });
   commands.register(transactions.handlers);
   owners.register(transactions);
   settlement.enlist = (connection, request, settled) => transactions.enlistSettlement(connection, request, settled);
   connections.ending.listen((connection) => transactions.rollBackAll(connection));
   restore.add((recovered) => transactions.restore(recovered));
+
+  const prepareToConsume = transactions.prepareToConsume.bind(transactions);
+  const forPlacing = { destinations, prepareToConsume, sequencer, space, subscriptions };
+  commands.register({ place: (connection, command) => place(forPlacing, connection, command) });
+
+  const reports = new Reports({ consumers, destinations, filters, producers, statistics });
+  const brokerId = storeId;
+  const statisticsRequests = new StatisticsRequests({
+    access,
+    addressing,
+    brokerId,
+    clock,
+    config,
+    jobs,
+    pipeline,
+    pressure,
+    reports,
+  });
+  applySettings.addAction(() => statisticsRequests.applySettings());
+
+  const messageRules = new MessageRules(clock, config, stages);
+  applySettings.addAction(() => {
+    const { pathSeparator } = config.settings;
+    commands.respell = pathSeparator ? respelling(pathSeparator) : undefined;
+    messageRules.applySettings();
+  });
+
+  const screening = new Screening(addressing, stages);
+  screening.configure(options);
+  if (options.observer !== undefined) observe(options.observer, { connections, consumers, events });
+
+  const selectorCache = new SelectorCache({ config, consumers, destinations, heap, store, virtual });
+  restore.add((recovered) => selectorCache.restore(recovered));
+
+  delayDispatchStart(onQueues, jobs);
 
   const duplicates = new Duplicates({ producers, stages, store, work });
   const forwardedCopies = new ForwardedCopies({ stages, store, virtual, work });
@@ -343,12 +409,13 @@ export function wire(options: CoreOptions, storeId: string, onFault: (error: unk
   const scheduled = new ScheduledMessages({ config, heap, memory, store, turns });
   const scheduler = new Scheduler({ addressing, clock, jobs, messages: scheduled, pipeline, pressure, sequencer });
   new SchedulerManagement({ access, addressing, jobs, messages: scheduled, pipeline });
+  commands.register({ placeJob: (_connection, command) => scheduler.place(command) });
   restore.add((recovered) => scheduler.restore(recovered));
   publishDue.addAction(() => scheduler.start());
 
   const retained = new Retained({ clock, config, heap, jobs, sequencer, stages, store });
-  const recent = new RecentMessages(destinations, stages, work);
-  const catchUp = new CatchUp({ access, filters, recent, retained, sequencer, subscribing, subscriptions });
+  const recent = new RecentMessages({ clock, config, destinations, stages, work });
+  const catchUp = new CatchUp({ access, config, filters, recent, retained, sequencer, subscribing, subscriptions });
   membership.joined.listen((network) => retained.changed.listen((message) => network.onRetained(message)));
   restore.add((recovered) => retained.restore(recovered));
   resume.add((recovered) => catchUp.restore(recovered));
@@ -368,7 +435,7 @@ export function wire(options: CoreOptions, storeId: string, onFault: (error: unk
 
   const publisher = new AdvisoryPublisher({ clock, config, fanOut, sequencer, turns });
   const aboutClients = new ClientNotices({ connections, consumers, destinations, producers });
-  const aboutMessages = new MessageNotices({ config, consumers, events, flow, stages });
+  const aboutMessages = new MessageNotices({ config, consumers, events, flow, producers, stages, traffic });
   const advisories = new Advisories({
     aboutClients,
     aboutMessages,
@@ -390,32 +457,46 @@ export function wire(options: CoreOptions, storeId: string, onFault: (error: unk
   const recentDrops = new RecentDrops(events, clock, warnings);
   const startTrace: Trace = (pattern, report) =>
     trace({ clock, config, events, stages, store, traffic, turns }, pattern, report);
-  const forWhy = {
-    backlogs,
-    consumers,
+  const readers = new Readers({ destinations, filters, router, virtual });
+  const members = new MemberMessages(records, options.readSessionMessage);
+  const actions = new MessageActions({
+    addressing,
+    config,
     destinations,
-    flow,
-    router,
-    space,
+    members,
+    pipeline,
+    readers,
+    sequencer,
     subscriptions,
-    scheduledFor: (destination: Destination) => scheduledFor(scheduled, destination),
-  };
+  });
   const operator: Operator = {
     ...listings({
       backlogs,
+      config,
       connections,
       consumers,
       destinations,
+      filters,
       flow,
+      members,
       producers,
       subscriptions,
       hasRetained: (topic) => retained.find(topic) !== undefined,
     }),
-    ...controls({ backlogs, connections, destinations, owners, requests, sessions, subscriptions }),
-    ...messageOperations({ backlogs, destinations, pipeline, requests, sequencer, subscriptions }),
+    ...controls({ backlogs, connections, destinations, requests, sessions, subscriptions }),
+    ...loginControls({ access, connections, consumers, generation, owners, requests, store }),
+    ...messageOperations({ actions, backlogs, members, requests, sequencer }),
     ...retainedOperations(retained, requests),
     ...schedulerOperations(scheduled, requests),
-    why: (destination) => requests.runJob(() => diagnose(forWhy, destination)),
+    ...diagnosis({
+      clock,
+      names: { consumers, destinations, subscriptions },
+      producers: { backlogs, flow, space },
+      readers,
+      requests,
+      transactions: () => transactions.unfinished(),
+      scheduledFor: (destination) => scheduledFor(scheduled, destination),
+    }),
     trace: startTrace,
   };
 
@@ -431,6 +512,7 @@ export function wire(options: CoreOptions, storeId: string, onFault: (error: unk
     takeDemandChanges: () => feed.takeChanges(),
     invalidateRoutes: () => generation.invalidate(),
     trace: startTrace,
+    ...clientPort(open, sessions, subscriptions),
     ...storePort(store, sequencer, turns),
     ...backlogPort(directory, turns),
     ...linkPort({ batches, directory, jobs, sequencer, store, traffic, turns }, intake),
@@ -441,7 +523,8 @@ export function wire(options: CoreOptions, storeId: string, onFault: (error: unk
   function statistics(): Statistics {
     return {
       uptimeMs: Math.floor(clock.monotonic() - startedAt),
-      ...clientFigures(connections, sessions, traffic),
+      ...clientFigures(connections, sessions),
+      ...trafficFigures(traffic, flow),
       ...routingFigures(destinations, subscriptions, filters),
       ...spaceFigures(config, memory, space),
       messages: messageCounts(totals),
@@ -457,10 +540,13 @@ export function wire(options: CoreOptions, storeId: string, onFault: (error: unk
     return connection;
   }
 
-  function reconfigure({ authenticator, authorizer, settings }: CoreConfiguration): void {
+  function reconfigure(configuration: CoreConfiguration): void {
+    const { authenticator, authorizer, settings } = configuration;
     config.replace(settings);
     access.authenticator = authenticator;
     access.authorizer = authorizer;
+    access.forgetAnswers();
+    screening.configure(configuration);
     virtual.applySettings();
     generation.invalidate();
     memory.review();

@@ -41,10 +41,10 @@ test("a move takes what the selector picks, in order, and a purge the rest, both
   const { broker, client, operator, idOf } = await start({ policy: { memoryLimit: 4096 } });
   await Promise.all(numbered(100).map((text) => client.send(ORDERS, text, { priority: text < 50 ? 1 : 9 })));
 
-  expect(await operator.act(idOf(ORDERS), { selector: "JMSPriority = 9" }, { kind: "move", to: queue("urgent") })).toBe(
-    50,
-  );
-  expect(await operator.act(idOf(ORDERS), {}, { kind: "delete" })).toBe(50);
+  const move = { kind: "move", to: queue("urgent") };
+  expect(await operator.act(idOf(ORDERS), { selector: "JMSPriority = 9" }, move)).toEqual({ count: 50, left: {} });
+  expect(await operator.act(idOf(ORDERS), {}, { kind: "delete" })).toEqual({ count: 50, left: {} });
+  expect(operator.queue(ORDERS)).toMatchObject({ consumed: 0, moved: 50, dropped: { purged: 50 } });
   await broker.crash();
 
   const reader = await broker.connect();
@@ -65,8 +65,8 @@ test("dead letters are grouped by cause, and a subscription's is replayed to tha
   await healthy.drain();
 
   expect(await operator.deadLetterGroups(idOf(DEAD))).toEqual([
-    { cause: "timeout", origin: "topic://t", count: 2 },
-    { cause: "bad date", origin: "topic://t", count: 1 },
+    { cause: "timeout", origin: "topic://t", refusedBy: "a:s", count: 2 },
+    { cause: "bad date", origin: "topic://t", refusedBy: "a:s", count: 1 },
   ]);
   await operator.act(idOf(DEAD), { cause: "timeout" }, { kind: "replay" });
   expect([await failing.drain(), await healthy.drain()]).toEqual([["0", "2"], []]);
@@ -103,6 +103,8 @@ test("why: a full prefetch, with how long it has been full", async () => {
   expect(await operator.why(ORDERS)).toEqual([
     {
       code: "prefetch-full",
+      severity: "warning",
+      connectionId: client.connection.id,
       text: expect.stringContaining("holds 1 message and has acknowledged none for 42 seconds"),
     },
   ]);
@@ -112,10 +114,11 @@ test.each([
   ["held-by-group", {}, { details: { groupId: "g" } }],
   ["held-by-exclusive-consumer", { exclusive: true }, {}],
 ])("why: %s", async (code, request, fields) => {
-  const { client, why } = await start();
+  const { broker, client, why } = await start();
   await client.subscribe(ORDERS, { credit: 1, ...request });
   await client.subscribe(ORDERS);
   await client.sendAll(ORDERS, numbered(3), fields);
+  await broker.advance(30_000);
   expect(await why(ORDERS)).toEqual(["prefetch-full", code]);
 });
 
@@ -124,7 +127,7 @@ test("why: a subscriber spelt the name with the other protocol's separator", asy
   await client.subscribe(topic("home/#"));
   await client.send(topic("home.kitchen"), "21");
   expect(await why(topic("home.kitchen"))).toEqual(["no-subscriber", "misspelt-subscription"]);
-  expect(await why(topic("home/#"))).toEqual(["nothing-waiting", "misspelt-subscription"]);
+  expect(await why(topic("home/#"))).toEqual(["misspelt-subscription", "nothing-waiting"]);
 });
 
 test("why: which backlog holds the disk that producers are waiting for", async () => {
@@ -134,7 +137,7 @@ test("why: which backlog holds the disk that producers are waiting for", async (
   client.send(ORDERS, "held");
   await nextTurn();
 
-  expect((await operator.why(ORDERS)).slice(1)).toMatchObject([
+  expect((await operator.why(ORDERS)).slice(0, 2)).toMatchObject([
     { code: "producers-held" },
     { code: "store-filling", text: expect.stringContaining("largest holder is queue://forgotten") },
   ]);
@@ -162,7 +165,7 @@ test("one message deep in a backlog is opened and deleted without reading what c
   const selection = { sequences: [messages[400].sequence] };
 
   expect((await operator.browse(idOf(ORDERS), selection, 10)).messages.map(textOf)).toEqual(["400"]);
-  expect(await operator.act(idOf(ORDERS), selection, { kind: "delete" })).toBe(1);
+  expect(await operator.act(idOf(ORDERS), selection, { kind: "delete" })).toEqual({ count: 1, left: {} });
 
   expect(broker.disk.readCount).toBe(2);
 });

@@ -42,7 +42,7 @@ test("a session that expires leaves nothing in the store, though the broker rest
 
   await broker.core.stop();
   const { records, backlogs } = await broker.disk.open();
-  expect([...records.keys()].sort()).toEqual(["broker/run", "broker/sequence"]);
+  expect([...records.keys()].sort()).toEqual(["broker/backlogs", "broker/run", "broker/sequence"]);
   expect(backlogs.size).toBe(0);
 });
 

@@ -3,6 +3,7 @@ import { MqttConnection } from "./connection.ts";
 import { PacketType } from "./wire/constants.ts";
 
 export { mqttCodec } from "./incoming-message.ts";
+export { readSessionMessage } from "./session-messages.ts";
 
 export const mqttProtocol: Protocol = {
   name: "mqtt",

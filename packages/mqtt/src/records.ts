@@ -3,11 +3,13 @@ import type { Qos, RecordChange } from "@ferrymq/commands";
 // What the adapter keeps in a session's records. Keys and values are stored: a change must still read the old ones.
 
 const INCOMING = "in:";
-const OUTGOING = "out:";
+export const OUTGOING = "out:";
 const SUBSCRIPTION = "sub:";
 
 /** A message that its session has taken from a shared subscription. Bytes are Base64. */
 export interface OwnedMessage {
+  /** The shared subscription's filter, as the client wrote it. */
+  readonly subscription?: string;
   readonly destination: string;
   readonly payload: string;
   readonly properties: string;

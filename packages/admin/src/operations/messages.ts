@@ -131,7 +131,12 @@ function startJob(
   const total = Math.min(waiting, request.sequences?.length ?? Infinity);
   const about = { operation, target: label, user: call.caller.user, total };
   return call.jobs.start(about, request.waitMs, (options) =>
-    whileServing(call, operatorOf(call).act(id, request, action, options)),
+    whileServing(
+      call,
+      operatorOf(call)
+        .act(id, request, action, options)
+        .then(({ count }) => count),
+    ),
   );
 }
 

@@ -4,6 +4,7 @@ import type { Moves } from "../model/details.ts";
 import type { Message, Qos } from "../model/message.ts";
 import type { Refusal } from "../model/refusal.ts";
 import type { Peer, Principal } from "../model/security.ts";
+import type { Client, Connection } from "./gateway.ts";
 import type { TraceEvent } from "./trace.ts";
 
 /**
@@ -161,6 +162,13 @@ export interface NetworkView {
   flush(done: () => void): void;
 }
 
+export interface InternalLogin {
+  /** Without one, the connection is past every check of permission or ownership, and has no limit on its consumers. */
+  readonly owner?: Principal;
+  /** The broker that it stands for. What it consumes counts as forwarded, and no delivery fails when it breaks. */
+  readonly brokerName?: string;
+}
+
 /** What a network of brokers needs of the core. All that is called in one tick of the event loop is stored atomically. */
 export interface Federation {
   readonly brokerId: string;
@@ -185,6 +193,14 @@ export interface Federation {
   setRemoteTemporary(destination: Destination, exists: boolean): void;
   setRemoteGroup(key: string, plan: SubscriptionPlan | undefined): void;
   endGroup(key: string, at: number): void;
+
+  /**
+   * A connection of the broker's own, as for a link to an ActiveMQ or an import. Its first command is `connect`.
+   * No reload revokes it, no plugin sees it, and no session is fetched for it from another broker.
+   */
+  connect(client: Client, login?: InternalLogin): Connection;
+  /** The client's unshared subscriptions that outlive its connection. */
+  durableSubscriptionsOf(clientId: string): SubscriptionPlan[];
 
   openLinkSender(request: LinkSenderRequest): LinkSender;
   /** Always takes them. Each message is the core's from then on. */

@@ -25,6 +25,8 @@ export interface LinkOnMap {
   readonly state: "up" | "down" | "unknown";
   readonly since: number;
   readonly lastError: string | undefined;
+  /** Something about a link that is up which an operator should mend. */
+  readonly warning?: string;
 }
 
 export interface NetworkMap {
@@ -37,6 +39,8 @@ export interface NetworkFinding {
     | "link-down"
     | "link-excludes"
     | "link-one-way"
+    | "link-loop"
+    | "link-refuses"
     | "beyond-ttl"
     | "remote-full"
     | "remote-consumer"
@@ -56,4 +60,6 @@ export interface NetworkInsight {
    * owned, and takes back messages whose hand-over to it is in doubt. Throws a `RefusalError` if it is reachable.
    */
   forget(brokerId: string): void;
+  /** Gives a client's durable subscriptions back to an ActiveMQ. */
+  handBack?(clientId: string): Promise<{ readonly done: boolean; readonly text: string }>;
 }

@@ -79,7 +79,8 @@ export function isAdvisoryTopic(destination: Destination): boolean {
 
 /** An advisory travels as a text message whose body is its JSON. The message that it is about, if any, is its head. */
 export function encodeAdvisory(advisory: Advisory, original?: Message): EncodedContent {
-  const head = original === undefined ? NO_BYTES : enclose(original, "includesBody" in advisory);
+  const head =
+    original === undefined ? NO_BYTES : enclose(original, "includesBody" in advisory && advisory.includesBody === true);
   return { encoding: Encoding.advisory, head, bodyKind: "text", body: Buffer.from(JSON.stringify(advisory)) };
 }
 

@@ -100,6 +100,8 @@ export interface Send {
   readonly deduplicate?: boolean;
   /** It comes from another broker, which may also send the copies that its own forwarding rules made of it. */
   readonly isForwarded?: boolean;
+  /** With `isForwarded`: whether that broker has put a copy of its own into this queue of a virtual topic. */
+  readonly hasCopyFor?: (queue: Destination) => boolean;
   readonly records?: readonly RecordChange[];
 }
 
@@ -182,7 +184,7 @@ export interface Subscribe {
   /** From 0 to `MAX_CONSUMER_PRIORITY`. The highest gets everything while it has credit. */
   readonly priority?: number;
   readonly exclusive?: boolean;
-  /** Copies of what the queues hold now, then `endOfBrowse`. Settling a copy only frees its place in the window. */
+  /** Copies of what the queues, or the named subscription, hold now, then `endOfBrowse`. Settling a copy only frees its place in the window. */
   readonly browse?: boolean;
 }
 
@@ -335,7 +337,7 @@ export interface Holder {
   readonly acceptedIn?: string;
 }
 
-/** For an import: keeps a message that another broker has already routed. Nothing is forwarded, selected or retained. */
+/** Only on a `Federation.connect`ion. Keeps a message that another broker has already routed. Nothing is forwarded, selected or retained. */
 export interface Place {
   readonly kind: "place";
   readonly ref: Ref;
@@ -345,7 +347,7 @@ export interface Place {
   readonly redeliveries?: number;
 }
 
-/** For an import: a message with a `Details.schedule` that is part of the way through its timetable. */
+/** Only on a `Federation.connect`ion. A message with a `Details.schedule` that is part of the way through its timetable. */
 export interface PlaceJob {
   readonly kind: "placeJob";
   readonly ref: Ref;

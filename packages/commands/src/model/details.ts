@@ -79,6 +79,8 @@ export interface Details {
   readonly replayedAfter?: number;
   /** The stores that it has passed through, oldest first. */
   readonly hops?: readonly string[];
+  /** The ActiveMQs that it has passed through, and this network if it has come back from one. */
+  readonly brokerPath?: readonly string[];
   /** The moves that its first broker knew of, which decide whether a moved subscription gets it there or here. */
   readonly moves?: Moves;
   readonly handover?: Handover;

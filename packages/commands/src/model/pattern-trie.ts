@@ -84,6 +84,15 @@ export class PatternTrie<Item extends object> {
     deleteBelow(this.#root, 0);
   }
 
+  /** The items that are filed under exactly these levels. */
+  at(levels: readonly Level[]): Item[] {
+    const found: Item[] = [];
+    let node: Node<Item> | undefined = this.#root;
+    for (const level of levels) node = node?.child(level);
+    node?.collectOwn(found);
+    return found;
+  }
+
   /** The items whose patterns match this name. */
   covering(name: readonly Level[]): Item[] {
     const found: Item[] = [];
@@ -99,6 +108,28 @@ export class PatternTrie<Item extends object> {
     };
     visit(this.#root, 0);
     return found;
+  }
+
+  /** The items whose patterns match any name that this pattern does. Step by step, as `search` is. */
+  *overlapping(pattern: readonly Level[]): Generator<Item | undefined> {
+    const pending: [nodes: Iterator<Node<Item>>, depth: number][] = [[[this.#root].values(), 0]];
+    for (let top = pending.at(-1); top !== undefined; top = pending.at(-1)) {
+      const [nodes, depth] = top;
+      const { done, value: node } = nodes.next();
+      if (done) {
+        pending.pop();
+        continue;
+      }
+      const level = pattern[depth];
+      const hasEnded = level === undefined || level === ALL_LEVELS || node.level === ALL_LEVELS;
+      const items = hasEnded ? node.items : undefined;
+      if (items instanceof Set) yield* items;
+      else yield items;
+      const wanted: Level[] = level === undefined ? [ALL_LEVELS] : [level, ONE_LEVEL, ALL_LEVELS];
+      const children =
+        typeof level === "symbol" ? node.children : wanted.flatMap((each) => node.child(each) ?? []).values();
+      if (children !== undefined) pending.push([children, level === ALL_LEVELS ? depth : depth + 1]);
+    }
   }
 
   /** The items whose names this pattern matches. */

@@ -45,7 +45,7 @@ export class ClientNotices implements NoticeSource {
    * Only the kinds that the pattern can match: each Java client asks about temporary destinations, and nothing else.
    */
   present(pattern: Destination): Iterable<Notice> {
-    const { connections, consumers, destinations } = this.#parts;
+    const { connections, consumers, destinations, producers } = this.#parts;
     const subject = pattern.levels[2];
     const asksFor = (...subjects: string[]): boolean => typeof subject !== "string" || subjects.includes(subject);
     const temporary = asksFor("TempQueue", "TempTopic") ? [...destinations.temporary] : [];
@@ -55,6 +55,7 @@ export class ClientNotices implements NoticeSource {
     const connected = asksFor("Connection") ? [...connections.all].filter(({ state }) => state === "connected") : [];
     const consuming = asksFor("Consumer") ? [...consumers.all()] : [];
 
+    const producing = asksFor("Producer") ? [...producers.all()] : [];
     function* notices(): Generator<Notice> {
       yield MASTER_NOTICE;
       for (const destination of temporary) yield destinationNotice(destination, false);
@@ -64,6 +65,7 @@ export class ClientNotices implements NoticeSource {
       }
       for (const connection of connected) yield connectionNotice(connection, false);
       for (const consumer of consuming) yield* consumerNotices(consumers.counts, consumer, false);
+      for (const producer of producing) yield* producerNotices(producers.counts, producer, false);
     }
     return notices();
   }

@@ -17,6 +17,15 @@ import { isReserved } from "../routing/reserved-names.ts";
 export interface Notice {
   readonly topic: readonly Level[];
   readonly event: AdvisoryEvent;
+  /** The message that it is about. */
+  readonly original?: Message;
+}
+
+export interface MessageFacts {
+  readonly cause?: string;
+  readonly consumerId?: string;
+  readonly discardedCount?: number;
+  readonly includesBody?: true;
 }
 
 export interface NoticeSource {
@@ -108,14 +117,10 @@ export function producerNotices(counts: Tally, { connection, id, destinations }:
 
 export function messageNotices(
   kind: MessageAdvisoryKind,
-  message: Message,
+  original: Message,
   destination: Destination,
-  more: { readonly cause?: string; readonly consumerId?: string; readonly discardedCount?: number } = {},
+  more: MessageFacts,
 ): Notice[] {
-  return noticeAbout(MESSAGE_TOPICS[kind], destination, {
-    kind,
-    destination: destination.key,
-    messageId: message.id,
-    ...more,
-  });
+  const event = { kind, destination: destination.key, messageId: original.id, ...more };
+  return noticeAbout(MESSAGE_TOPICS[kind], destination, event).map((notice) => ({ ...notice, original }));
 }

@@ -30,11 +30,11 @@ export class AdvisoryPublisher {
     }
   }
 
-  messageFor({ event }: Notice, topic: Destination): Message {
+  messageFor({ event, original }: Notice, topic: Destination): Message {
     const { clock, config, sequencer } = this.#parts;
     const { brokerName, brokerUrl } = config.settings;
     return new Message({
-      ...encodeAdvisory({ ...event, brokerId: sequencer.storeId, brokerName, brokerUrl }),
+      ...encodeAdvisory({ ...event, brokerId: sequencer.storeId, brokerName, brokerUrl }, original),
       destination: topic,
       persistence: Persistence.none,
       priority: 0,

@@ -1,4 +1,11 @@
-import { type Clock, DEFAULT_PRIORITY, type DropReason, type Message, type Qos } from "@ferrymq/commands";
+import {
+  type Clock,
+  DEFAULT_PRIORITY,
+  type Destination,
+  type DropReason,
+  type Message,
+  type Qos,
+} from "@ferrymq/commands";
 import type { EntryState } from "@ferrymq/store/contract";
 import { assert } from "../kernel/assert.ts";
 import type { GroupCommit } from "../kernel/group-commit.ts";
@@ -10,7 +17,7 @@ import type { Turns } from "../kernel/turns.ts";
 import type { UnitOfWork } from "../kernel/unit-of-work.ts";
 import { Counters } from "./counters.ts";
 import { type DispatchedBacklog, Dispatcher } from "./dispatcher.ts";
-import { Entry } from "./entry.ts";
+import { Entry, type Taker } from "./entry.ts";
 import type { EventsOf } from "./events.ts";
 import { type Eviction, Lane } from "./lane.ts";
 import type { LaneBacklog } from "./overflow.ts";
@@ -26,6 +33,13 @@ const SMALL_WINDOW_BYTES = 64 * 1024;
 const NO_LANES: readonly Lane[] = [];
 
 export type BacklogEvents = EventsOf<Backlog>;
+
+export interface BackOff {
+  /** As a date. */
+  readonly until: number;
+  /** Ends the wait, and leaves the entry taken. */
+  end(): void;
+}
 
 /** What all backlogs share. */
 export interface BacklogParts {
@@ -57,7 +71,7 @@ export class Backlog implements DispatchedBacklog, LaneBacklog, ReplayBacklog {
   lanes = NO_LANES;
   replays: Replays | undefined;
   /** Taken entries that wait for a retry, which a browser still sees. */
-  backingOff: Set<Entry> | undefined;
+  backingOff: Map<Entry, BackOff> | undefined;
   /** Its persistent messages go to the store. */
   durable: boolean;
   isDestroyed = false;
@@ -98,6 +112,10 @@ export class Backlog implements DispatchedBacklog, LaneBacklog, ReplayBacklog {
 
   get isEmpty(): boolean {
     return !this.hasWaiting && this.counters.inFlight === 0;
+  }
+
+  get isPausedByOperator(): boolean {
+    return this.#endOperatorsPause !== undefined;
   }
 
   get record(): BacklogRecord {
@@ -144,11 +162,25 @@ export class Backlog implements DispatchedBacklog, LaneBacklog, ReplayBacklog {
   add(message: Message, qos: Qos, history: EntryState = 0): void {
     // Two routes, such as a list and a virtual topic, may lead to one backlog.
     if (message.sequence === this.#lastSequence) return;
+    this.owner.meter?.sizes.add(message.size);
     const hasExpired = message.expiration !== 0 && message.hasExpired(this.parts.clock.now());
     if (this.parts.work.isTransient && history === 0 && !hasExpired && this.passOn(message, qos)) return;
     this.#lastSequence = message.sequence;
     if (hasExpired) this.#expireOnArrival(message, qos);
     else this.#enqueue(message, qos, history);
+  }
+
+  /** Adds a message that is taken already. */
+  addTaken(message: Message, qos: Qos, history: EntryState): Entry {
+    const stored = this.stores(message, qos);
+    const lane = this.#laneFor(message);
+    this.#lastSequence = message.sequence;
+    this.#admit(lane, message, qos | history, stored);
+    this.#keepInMemory(
+      lane,
+      new Entry(this, lane.number, message, this.owner.localize(message), qos | history, stored),
+    );
+    return this.take(lane, lane.removeAt(lane.indexAfter(message.sequence - 1)));
   }
 
   /** Delivers a transient message on the spot, if it needs no entry. Returns false if it must be added instead. */
@@ -159,7 +191,7 @@ export class Backlog implements DispatchedBacklog, LaneBacklog, ReplayBacklog {
     const { consumed } = this.parts.events;
     this.#lastSequence = message.sequence;
     this.counters.countPassedOn();
-    if (consumed.isWatched) consumed.emit(message, this);
+    if (consumed.isWatched) consumed.emit(message, this, "client");
     receiver.deliverAtOnce(this.owner.localize(message), qos);
     return true;
   }
@@ -206,17 +238,21 @@ export class Backlog implements DispatchedBacklog, LaneBacklog, ReplayBacklog {
     this.wake();
   }
 
-  putBackAfter(entry: Entry, delayMs: number, pauses: boolean, onPutBack: () => void): void {
+  putBackAfter(entry: Entry, delayMs: number, pauses: boolean, onOver: () => void): void {
     const resume = pauses ? this.dispatcher.pause() : undefined;
-    entry.unpin();
-    this.backingOff ??= new Set();
-    this.backingOff.add(entry);
-    this.parts.jobs.after(delayMs, () => {
+    const end = (): void => {
+      timer.cancel();
       this.backingOff?.delete(entry);
-      this.putBack(entry);
       resume?.();
-      onPutBack();
+      onOver();
+    };
+    const timer = this.parts.jobs.after(delayMs, () => {
+      this.putBack(entry);
+      end();
     });
+    entry.unpin();
+    this.backingOff ??= new Map();
+    this.backingOff.set(entry, { until: this.parts.clock.now() + delayMs, end });
   }
 
   flag(entry: Entry): void {
@@ -226,11 +262,19 @@ export class Backlog implements DispatchedBacklog, LaneBacklog, ReplayBacklog {
     this.parts.store.write({ kind: "update", backlog: laneId, sequence: message.sequence, state });
   }
 
-  consume(entry: Entry): void {
+  consume(entry: Entry, by: Taker = "client"): void {
     const { consumed } = this.parts.events;
     this.#finish(entry);
     this.counters.countConsumed();
-    if (consumed.isWatched) consumed.emit(entry.message, this);
+    if (by === "link") this.counters.countForwarded();
+    if (consumed.isWatched) consumed.emit(entry.message, this, by);
+  }
+
+  /** The caller puts the message where it is to go. */
+  moveOut(entry: Entry, to: Destination): void {
+    this.#finish(entry);
+    this.counters.countMoved();
+    this.parts.events.moved.emit(entry.message, to);
   }
 
   deadLetter(entry: Entry, cause: string): void {
@@ -240,7 +284,10 @@ export class Backlog implements DispatchedBacklog, LaneBacklog, ReplayBacklog {
 
   drop(entry: Entry, reason: DropReason): void {
     const { events } = this.parts;
-    if (reason === "expired") events.expired.emit(entry.message);
+    if (reason === "expired") {
+      this.counters.countExpired();
+      events.expired.emit(entry.message);
+    }
     if (reason === "expired" && events.deadLetters?.takeExpired(entry)) {
       this.#finishAsDeadLetter(entry);
       return;

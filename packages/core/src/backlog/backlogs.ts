@@ -1,11 +1,17 @@
 import type { Message } from "@ferrymq/commands";
 import { assert } from "../kernel/assert.ts";
 import type { Job } from "../kernel/jobs.ts";
+import { type Recovered, recordKey } from "../kernel/records.ts";
+import { COUNTER_RECORD } from "../kernel/sequencer.ts";
 import { Backlog, type BacklogEvents, type BacklogParts } from "./backlog.ts";
 import { Counters } from "./counters.ts";
 import { EventsOf } from "./events.ts";
 import type { BacklogOwner } from "./owner.ts";
 import { Residents } from "./residents.ts";
+
+/** Operators address a backlog by its number, so numbers are reserved on disk, and none is used again after a restart. */
+const RESERVED_NUMBERS = 10_000;
+const NUMBERS_RECORD = recordKey(COUNTER_RECORD, "backlogs");
 
 /** Every backlog, by number, and their totals. */
 export class Backlogs {
@@ -15,10 +21,22 @@ export class Backlogs {
   readonly #parts: BacklogParts;
   readonly #residents: Residents;
   #lastNumber = 0;
+  #reserveAgainAt = Infinity;
 
   constructor(parts: Omit<BacklogParts, "events" | "registry">) {
     this.#parts = { ...parts, events: this.events, registry: this };
     this.#residents = new Residents(parts);
+  }
+
+  /** Once every stored backlog has been restored. */
+  restoreNumbers(recovered: Recovered): void {
+    this.#lastNumber = Math.max(this.#lastNumber, recovered.find(COUNTER_RECORD, "backlogs") ?? 0);
+    this.#reserveNumbers();
+  }
+
+  /** At a clean stop, gives back the numbers that were not used. */
+  close(): void {
+    this.#parts.store.setRecord(NUMBERS_RECORD, () => String(this.#lastNumber));
   }
 
   /** Give a number only for one that is being restored. */
@@ -27,6 +45,7 @@ export class Backlogs {
     assert(!this.#byNumber.has(number), "no two backlogs have one number");
     this.#lastNumber = Math.max(this.#lastNumber, number);
     this.#byNumber.set(number, backlog);
+    if (number >= this.#reserveAgainAt) this.#reserveNumbers();
     return backlog;
   }
 
@@ -88,5 +107,10 @@ export class Backlogs {
     }
     assert(this.totals.addsUp && this.totals.waiting === waiting, "the totals add up");
     return inWindows + this.totals.inFlight;
+  }
+
+  #reserveNumbers(): void {
+    this.#reserveAgainAt = this.#lastNumber + RESERVED_NUMBERS / 2;
+    this.#parts.store.setRecord(NUMBERS_RECORD, String(this.#lastNumber + RESERVED_NUMBERS));
   }
 }

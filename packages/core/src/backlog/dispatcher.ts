@@ -1,4 +1,4 @@
-import type { Message, Qos } from "@ferrymq/commands";
+import type { Clock, Message, Qos } from "@ferrymq/commands";
 import type { GroupCommit } from "../kernel/group-commit.ts";
 import type { Jobs } from "../kernel/jobs.ts";
 import { REPLAY_LANE } from "../kernel/layout.ts";
@@ -7,6 +7,7 @@ import type { Task, Turns } from "../kernel/turns.ts";
 import type { BatchNumber } from "../kernel/unit-of-work.ts";
 import { Attachment, type AttachmentHost, type Position } from "./attachment.ts";
 import { ConsumerRing, type Tier } from "./consumer-ring.ts";
+import type { Counters } from "./counters.ts";
 import { type Entry, type EntryBacklog, MAX_ISOLATION_MS } from "./entry.ts";
 import type { Lane } from "./lane.ts";
 import { leastLoaded, MessageGroups } from "./message-groups.ts";
@@ -28,11 +29,13 @@ type Look = "delivered" | "nothing" | "must-wait";
 /** A backlog, as its dispatcher sees it. */
 export interface DispatchedBacklog extends EntryBacklog {
   readonly parts: {
+    readonly clock: Clock;
     readonly turns: Turns;
     readonly jobs: Jobs;
     readonly store: GroupCommit;
     readonly memory: MemoryBudget;
   };
+  readonly counters: Counters;
   readonly lanes: readonly Lane[];
   readonly sentMark: SentMark;
   readonly replays: Replays | undefined;
@@ -297,15 +300,24 @@ export class Dispatcher implements Task, AttachmentHost {
       receiver.awaitRoom(attachment);
       return "must-wait";
     }
-    if (message.details.groupId !== undefined && backlog.owner.kind === "queue") {
-      if (this.#serveLeastLoaded(attachment, message)) return "delivered";
-      this.groups ??= new MessageGroups();
-      if (this.groups.assign(attachment, message) === "released-some") this.reconsider();
-    }
+    const isGrouped = message.details.groupId !== undefined && backlog.owner.kind === "queue";
+    if (isGrouped && this.#serveLeastLoaded(attachment, message)) return "delivered";
+    const isFirstOfGroup = isGrouped && this.#assignGroup(attachment, message);
     this.#takenCount++;
-    receiver.deliver(backlog.take(lane, lane.removeAt(index)));
+    backlog.counters.offered++;
+    backlog.owner.meter?.noteDispatch(message, backlog.counters.offered, backlog.parts.clock);
+    receiver.deliver(backlog.take(lane, lane.removeAt(index)), isFirstOfGroup);
     if (lane.number === REPLAY_LANE && lane.isEmpty) backlog.replays?.feedAhead();
     return "delivered";
+  }
+
+  /** Returns whether the message starts its group for this receiver. */
+  #assignGroup(attachment: Attachment, message: Message): boolean {
+    const { groupSequence = 0 } = message.details;
+    this.groups ??= new MessageGroups();
+    const isNew = this.groups.ownerOf(message) !== attachment;
+    if (this.groups.assign(attachment, message) === "released-some") this.reconsider();
+    return groupSequence === 1 || (isNew && groupSequence >= 0);
   }
 
   /** A new group goes to the receiver that has the fewest. That one is served in its own order, so nothing overtakes. */

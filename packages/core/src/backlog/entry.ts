@@ -16,6 +16,9 @@ const MAX_STORED_FAILURES = 31;
  */
 export const MAX_ISOLATION_MS = 10_000;
 
+/** Who consumes an entry. The broker itself does when it passes a moving subscription's messages to another backlog. */
+export type Taker = "client" | "link" | "broker";
+
 /** A backlog, as whoever has taken one of its entries sees it. */
 export interface EntryBacklog {
   readonly number: number;
@@ -23,10 +26,10 @@ export interface EntryBacklog {
   readonly isDestroyed: boolean;
   putBack(entry: Entry): void;
   /** Puts it back after a delay, during which the backlog delivers nothing if `pauses` is set. */
-  putBackAfter(entry: Entry, delayMs: number, pauses: boolean, onPutBack: () => void): void;
+  putBackAfter(entry: Entry, delayMs: number, pauses: boolean, onOver: () => void): void;
   /** Flags it as redelivered, and stores that with its count of failures. */
   flag(entry: Entry): void;
-  consume(entry: Entry): void;
+  consume(entry: Entry, by?: Taker): void;
   deadLetter(entry: Entry, cause: string): void;
   /** An expired one may become a dead letter instead. */
   drop(entry: Entry, reason: DropReason): void;

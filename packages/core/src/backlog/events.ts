@@ -1,7 +1,7 @@
-import type { DropReason, Message } from "@ferrymq/commands";
+import type { Destination, DropReason, Message } from "@ferrymq/commands";
 import { Hook } from "../kernel/hook.ts";
 import type { BatchNumber } from "../kernel/unit-of-work.ts";
-import type { Entry } from "./entry.ts";
+import type { Entry, Taker } from "./entry.ts";
 
 /** Keeps messages that would otherwise be dropped. Each method returns whether it has taken this one. */
 export interface DeadLetterSink {
@@ -12,9 +12,10 @@ export interface DeadLetterSink {
 /** What happens in backlogs, for the layers above to attach to. */
 export class EventsOf<Backlog> {
   readonly stored = new Hook<[message: Message, backlog: Backlog, batch: BatchNumber]>();
-  readonly consumed = new Hook<[message: Message, backlog: Backlog]>();
+  readonly consumed = new Hook<[message: Message, backlog: Backlog, by: Taker]>();
+  readonly moved = new Hook<[message: Message, to: Destination]>();
   readonly expired = new Hook<[message: Message]>();
-  readonly deadLettered = new Hook<[message: Message, cause: string]>();
+  readonly deadLettered = new Hook<[message: Message, cause: string, queue: Destination]>();
   readonly dropped = new Hook<[message: Message, reason: DropReason, backlog: Backlog | undefined]>();
 
   /** A message that will expire has arrived. */

@@ -21,7 +21,7 @@ export function listLane(backlog: Backlog, lane: Lane, after: number, use: PageU
 
 /** The backlog's entries that are with its consumers or backing off. */
 function takenFrom(backlog: Backlog): Entry[] {
-  const entries = [...(backlog.backingOff ?? [])];
+  const entries = [...(backlog.backingOff?.keys() ?? [])];
   if (entries.length === backlog.counters.inFlight) return entries;
   for (const receiver of backlog.dispatcher.receivers) {
     for (const entry of receiver.heldEntries()) if (entry.backlog === backlog) entries.push(entry);

@@ -1,6 +1,7 @@
 import type { DropReason, Message } from "@ferrymq/commands";
 import { z } from "zod";
 import type { DestinationPolicy } from "../settings.ts";
+import type { QueueMeter } from "./queue-meter.ts";
 
 /** The queue, subscription or outbox that a backlog serves. */
 export interface BacklogOwner {
@@ -11,6 +12,7 @@ export interface BacklogOwner {
   readonly policy: DestinationPolicy;
   /** Its messages are about to be taken out, so they stay in memory as if it had a consumer. */
   readonly isBrief?: boolean;
+  readonly meter?: QueueMeter;
   /** For what concerns one message: its priority and its redelivery. */
   policyFor(message: Message): DestinationPolicy;
   /** The message as this backlog's consumers should see it. */

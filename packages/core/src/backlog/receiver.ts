@@ -29,8 +29,15 @@ export interface ReceiverView {
   readonly priority: number;
   readonly exclusive: boolean;
   readonly browser: boolean;
+  readonly user: string | undefined;
   readonly credit: number;
   readonly unsettled: number;
+  readonly dispatched: number;
+  /** How many of those it has settled, in whatever way, or took as settled. */
+  readonly consumed: number;
+  /** Dates. The second is since when its oldest unsettled delivery has been the oldest. */
+  readonly lastAcknowledgedAt: number | undefined;
+  readonly holdingSince: number | undefined;
 }
 
 /** Whatever a backlog dispatches to: a client's consumer, or a link to another broker. */
@@ -63,13 +70,18 @@ export abstract class Receiver implements Task {
   abstract isExclusive(policy: DestinationPolicy): boolean;
   /** Whether it still needs the group of this message, which it owns, to stay with it. */
   abstract keepsGroupOf(message: Message): boolean;
-  abstract deliver(entry: Entry): void;
+  abstract deliver(entry: Entry, isFirstOfGroup: boolean): void;
   /** The entries that a browser should see although it has them. */
   abstract heldEntries(): Entry[];
 
   /** Whether it could take some message, if only one that is consumed as it is delivered. */
   get hasRoom(): boolean {
     return this.canTake(0);
+  }
+
+  /** It is a link whose peer has no room for this backlog's messages. */
+  get isRefusedByPeer(): boolean {
+    return false;
   }
 
   /** Messages wait for it, and it has no room. */

@@ -7,7 +7,6 @@ import type { Source } from "../backlog/receiver.ts";
 import type { GroupCommit } from "../kernel/group-commit.ts";
 import type { Job, Jobs } from "../kernel/jobs.ts";
 import type { MemoryBudget } from "../kernel/memory-budget.ts";
-import type { Queue } from "../routing/destination.ts";
 import type { Consumer } from "./consumer.ts";
 import type { Drains } from "./drains.ts";
 
@@ -18,7 +17,12 @@ export interface BrowseParts {
   readonly store: GroupCommit;
 }
 
-/** Shows a consumer copies of what some queues held when it began, a page at a time, under its credit. */
+/** A queue or a subscription. */
+export interface Browsed {
+  readonly backlog: Backlog;
+}
+
+/** Shows a consumer copies of what some backlogs held when it began, a page at a time, under its credit. */
 export class Browse implements Source {
   isInLine = false;
   isExhausted = false;
@@ -28,13 +32,13 @@ export class Browse implements Source {
   readonly #page = new Fifo<Entry>();
   #onRoom: (() => void) | undefined;
 
-  /** `queues` is a search: see `PatternTrie.search`. */
-  constructor(parts: BrowseParts, consumer: Consumer, queues: Iterable<Queue | undefined>, lastSequence: number) {
+  /** `owners` is a search: see `PatternTrie.search`. */
+  constructor(parts: BrowseParts, consumer: Consumer, owners: Iterable<Browsed | undefined>, lastSequence: number) {
     this.#parts = parts;
     this.#consumer = consumer;
     this.#lastSequence = lastSequence;
     // Not even a browser sees a message before it is durable.
-    parts.store.afterWrites(() => parts.jobs.start(this.#showAll(queues)));
+    parts.store.afterWrites(() => parts.jobs.start(this.#showAll(owners)));
   }
 
   resume(): void {
@@ -48,10 +52,10 @@ export class Browse implements Source {
     for (const { original } of this.#page.drain()) this.#parts.memory.release(original);
   }
 
-  *#showAll(queues: Iterable<Queue | undefined>): Job {
-    for (const queue of queues) {
+  *#showAll(owners: Iterable<Browsed | undefined>): Job {
+    for (const owner of owners) {
       if (this.isExhausted) return;
-      for (const lane of queue?.backlog.lanes ?? []) yield* this.#showLane((queue as Queue).backlog, lane);
+      for (const lane of owner?.backlog.lanes ?? []) yield* this.#showLane((owner as Browsed).backlog, lane);
       yield;
     }
     if (this.isExhausted) return;

@@ -12,6 +12,8 @@ export type Handlers = { readonly [Kind in HandledKind]?: Handler<Kind> };
 
 /** Hands each command to the module that owns it. Those that come with every message take the shortest way. */
 export class CommandTable {
+  /** Changes the names in each command, if it is set. */
+  respell: ((command: Command) => Command) | undefined;
   readonly #flow: FlowControl;
   readonly #settlement: Settlement;
   #handlers: Handlers = {};
@@ -25,7 +27,8 @@ export class CommandTable {
     this.#handlers = { ...this.#handlers, ...handlers };
   }
 
-  execute(connection: ClientConnection, command: Command): Reply {
+  execute(connection: ClientConnection, given: Command): Reply {
+    const command = this.respell === undefined ? given : this.respell(given);
     if (connection.state !== stateNeededFor(command)) throw outOfPlace(command);
     switch (command.kind) {
       case "send":
@@ -43,7 +46,8 @@ export class CommandTable {
         return undefined;
       default: {
         const handler = this.#handlers[command.kind] as Handler<HandledKind> | undefined;
-        if (handler === undefined) throw outOfPlace(command);
+        const isAllowed = connection.isInternal || (command.kind !== "place" && command.kind !== "placeJob");
+        if (handler === undefined || !isAllowed) throw outOfPlace(command);
         return handler(connection, command);
       }
     }

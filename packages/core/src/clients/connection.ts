@@ -1,9 +1,11 @@
 import {
+  type Admission,
   type Client,
   type Command,
   type Connection,
   type ConsumerId,
   type Destination,
+  type Ending,
   type Event,
   type Log,
   NO_REF,
@@ -11,13 +13,14 @@ import {
   type Refusal,
   RefusalError,
   type Result,
+  type Timer,
 } from "@ferrymq/commands";
 import { InvariantError } from "../kernel/assert.ts";
 import type { GroupCommit } from "../kernel/group-commit.ts";
 import type { Turns } from "../kernel/turns.ts";
 import type { UnitOfWork } from "../kernel/unit-of-work.ts";
 import { type Grants, NOBODY_YET, type Owner } from "../routing/access.ts";
-import type { Route } from "../routing/destination.ts";
+import type { QueueOrTopic, Route } from "../routing/destination.ts";
 import type { Consumer, ConsumerConnection } from "./consumer.ts";
 import { Outcomes, type Slot } from "./outcomes.ts";
 import type { Session } from "./session.ts";
@@ -61,13 +64,22 @@ export class ClientConnection implements Connection, ConsumerConnection {
   connectedAt = 0;
   connectedAtMonotonic = 0;
   hasSaidGoodbye = false;
+  /** Why it ended, if the broker or the adapter has said. */
+  ending: Ending | undefined;
+  /** See `Federation.connect`. */
+  isInternal = false;
+  brokerName: string | undefined;
+  /** Ends it when its login expires. */
+  expiryTimer: Timer | undefined;
   principal: Owner = NOBODY_YET;
   clientId: string | undefined;
   grants: Grants | undefined;
+  admission: Admission | undefined;
   session: Session | undefined;
   /** Most producers send to one destination again and again. */
   lastDestination: Destination | undefined;
   lastRoute: Route | undefined;
+  sentTo: QueueOrTopic[] = [];
   lastDeliveryId = 0;
   isCongested = false;
   /** Shared by the consumers whose credit mode is `connection`. */
@@ -98,17 +110,25 @@ export class ClientConnection implements Connection, ConsumerConnection {
     }
   }
 
-  close(): void {
+  close(ending?: Ending): void {
     if (this.#isMuted) return;
+    this.ending ??= ending;
     this.#mute();
     this.#parts.turns.run(() => this.#parts.end(this, "client"));
   }
 
   /** Ends the connection from the broker's side. Not for use in the middle of dispatch. */
-  abort({ reason, message }: Refusal): void {
+  abort({ reason, message }: Refusal, ending: Ending = { reason, message }): void {
+    if (!this.#isMuted) this.ending = ending;
     this.emit({ kind: "closed", refusal: { reason, message } });
     this.#mute();
     this.#parts.end(this, reason === "unavailable" ? "broker-stop" : "client");
+  }
+
+  /** An operator or the embedding program ends it. */
+  kick(): void {
+    const message = "An operator closed this connection";
+    this.abort({ reason: "not-authorized", message }, { reason: "kicked", message });
   }
 
   emit(event: Event): void {

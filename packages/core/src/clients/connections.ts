@@ -10,10 +10,10 @@ import { Hook } from "../kernel/hook.ts";
 import type { Job } from "../kernel/jobs.ts";
 import { Tally } from "../kernel/tally.ts";
 import type { Warnings } from "../kernel/warnings.ts";
-import { type Access, isOwner, storedOwner } from "../routing/access.ts";
+import { type Access, isOwner, isUser, storedOwner } from "../routing/access.ts";
 import { type ClientConnection, DEFERRED, type EndCause, type Reply } from "./connection.ts";
 import type { FlowControl } from "./flow-control.ts";
-import { type Logins, REVOKED } from "./logins.ts";
+import type { Logins } from "./logins.ts";
 import type { Sessions } from "./sessions.ts";
 
 const MAX_CLIENT_ID_LENGTH = 65_535;
@@ -40,6 +40,8 @@ export class Connections {
   readonly byId = new Map<string, ClientConnection>();
   /** Of those that are connected. */
   readonly countsByProtocol = new Tally();
+  /** Since the start. */
+  totalCount = 0;
   readonly changed = new Hook<[connection: ClientConnection, removed: boolean]>();
   /** A connection has ended, and all that it sent has had its turn. Its consumers are usually still open. */
   readonly ending = new Hook<[connection: ClientConnection]>();
@@ -73,13 +75,15 @@ export class Connections {
   }
 
   end(connection: ClientConnection, cause: EndCause): void {
-    const { flow, sessions } = this.#parts;
+    const { flow, logins, sessions } = this.#parts;
     const wasConnected = connection.state === "connected";
     connection.state = "closed";
+    connection.expiryTimer?.cancel();
     this.byId.delete(connection.id);
     if (!wasConnected) return;
     this.countsByProtocol.add(connection.client.protocol, -1);
     flow.abandon(connection);
+    logins.dismiss(connection);
     flow.afterLineOf(connection, () => this.ending.emit(connection));
     this.closing.emit(connection, cause);
     sessions.detach(connection);
@@ -90,13 +94,14 @@ export class Connections {
     this.changed.emit(connection, true);
   }
 
-  /** After a reload, ends the connections whose login no longer holds. */
-  *recheckLogins(): Job {
+  /** After a reload, ends the connections whose login no longer holds: of one user, or of all. */
+  *recheckLogins(user?: string): Job {
     const { logins, sessions } = this.#parts;
     for (const connection of this.all) {
-      if (!logins.stillHolds(connection)) {
+      const refusal = isUser(connection, user) ? logins.recheck(connection) : undefined;
+      if (refusal !== undefined) {
         if (connection.session !== undefined) sessions.discardWill(connection.session);
-        connection.abort(REVOKED);
+        connection.abort(refusal);
       }
       yield;
     }
@@ -104,7 +109,7 @@ export class Connections {
 
   /** Returns whether another broker has the client's state, so that the connection waits for it to come. */
   #fetchState(connection: ClientConnection, clientId: string, request: Connect): boolean {
-    if (this.fetcher === undefined) return false;
+    if (this.fetcher === undefined || connection.isInternal) return false;
     const claim = {
       clientId,
       principal: storedOwner(connection.principal),
@@ -124,14 +129,16 @@ export class Connections {
   }
 
   #admit(connection: ClientConnection, request: Connect): Connected {
-    const { clock, sessions } = this.#parts;
+    const { clock, logins, sessions } = this.#parts;
     const { clientId, session } = request;
-    if (clientId !== undefined) this.#takeClientId(connection, clientId, request);
+    if (clientId === undefined) logins.admit(connection, undefined);
+    else this.#takeClientId(connection, clientId, request);
     connection.outcomes.isOrdered = request.orderedOutcomes ?? false;
     connection.state = "connected";
     connection.connectedAt = clock.now();
     connection.connectedAtMonotonic = clock.monotonic();
     this.countsByProtocol.add(connection.client.protocol, 1);
+    this.totalCount++;
     this.changed.emit(connection, false);
     if (clientId === undefined || session === undefined) return NO_SESSION;
     return sessions.attach(connection, clientId, session);
@@ -148,7 +155,7 @@ export class Connections {
   }
 
   #takeClientId(connection: ClientConnection, clientId: string, request: Connect): void {
-    const { access, sessions } = this.#parts;
+    const { access, logins, sessions } = this.#parts;
     const holder = this.#byClientId.get(clientId);
     if (holder !== undefined && !request.takeOver) {
       throw new RefusalError("client-id-in-use", `Client id ${clientId} is already connected`);
@@ -158,6 +165,7 @@ export class Connections {
     }
     sessions.check(connection.principal, clientId, request.session);
 
+    logins.admit(connection, clientId);
     // Nothing can be refused from here on, so a client that is turned away never evicts another.
     if (holder !== undefined) this.#evict(holder, connection);
     connection.clientId = clientId;

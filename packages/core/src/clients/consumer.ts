@@ -1,6 +1,5 @@
 import {
   type Client,
-  type Clock,
   type ConsumerId,
   type CreditMode,
   type Deliver,
@@ -17,8 +16,9 @@ import {
   type Timer,
 } from "@ferrymq/commands";
 import type { Selector } from "@ferrymq/selector";
-import { type Entry, MAX_ISOLATION_MS } from "../backlog/entry.ts";
+import { type Entry, MAX_ISOLATION_MS, type Taker } from "../backlog/entry.ts";
 import { Receiver, type ReceiverView, type Source } from "../backlog/receiver.ts";
+import type { CoarseClock } from "../kernel/coarse-clock.ts";
 import type { Jobs } from "../kernel/jobs.ts";
 import type { MemoryBudget } from "../kernel/memory-budget.ts";
 import type { Turns } from "../kernel/turns.ts";
@@ -35,6 +35,7 @@ export const MAX_FILTERS_SHOWN = 20;
 export interface Delivery extends Deliver {
   /** A browser's copy has none. */
   readonly entry: Entry | undefined;
+  firstOfGroup?: true;
   /** Where it takes a place. One in the connection's window takes a place in its consumer's too. */
   window: "none" | "consumer" | "connection";
 }
@@ -43,6 +44,8 @@ export interface Delivery extends Deliver {
 export interface ConsumerConnection extends Actor {
   readonly id: string;
   readonly client: Client;
+  readonly isInternal: boolean;
+  readonly brokerName: string | undefined;
   readonly isCongested: boolean;
   readonly windowSize: number;
   inWindow: number;
@@ -55,7 +58,7 @@ export interface ConsumerConnection extends Actor {
 /** What all consumers share. */
 export interface ConsumerParts {
   readonly access: Access;
-  readonly clock: Clock;
+  readonly coarseClock: CoarseClock;
   readonly drains: Drains;
   readonly jobs: Jobs;
   readonly memory: MemoryBudget;
@@ -69,6 +72,7 @@ export class Consumer extends Receiver implements Drainable {
   readonly connection: ConsumerConnection;
   readonly id: ConsumerId;
   readonly isBrowser: boolean;
+  readonly queueFilters: readonly Filter[];
   /** Oldest first. */
   readonly unsettled = new Fifo<Delivery>();
   unsettledBytes = 0;
@@ -79,13 +83,17 @@ export class Consumer extends Receiver implements Drainable {
   inWindow = 0;
   /** Rises with each sign that the client is getting on with its messages. */
   progress = 0;
-  /** The monotonic time since which messages have waited for it without any progress. */
+  /** In monotonic time: since when messages have waited for it without any progress. */
   stalledSince = 0;
+  /** Since when the first of `unsettled` has been the first. */
+  holdingSince = 0;
+  /** When it last settled a delivery, or -1. */
+  lastSettledAt = -1;
+  dispatched = 0;
   /** The keys of the queues that its wildcard matches and its user may not read. */
   unreadableQueues: Set<string> | undefined;
 
   readonly #parts: ConsumerParts;
-  readonly #queueFilters: readonly Filter[];
   readonly #presettle: Presettle;
   readonly #asksToBeExclusive: boolean;
   #progressWhenStalled = -1;
@@ -104,7 +112,7 @@ export class Consumer extends Receiver implements Drainable {
     this.id = request.consumerId;
     this.isBrowser = request.browse ?? false;
     this.creditMode = request.creditMode;
-    this.#queueFilters = queueFilters;
+    this.queueFilters = queueFilters;
     this.#presettle = request.presettle ?? "none";
     this.#asksToBeExclusive = request.exclusive ?? false;
   }
@@ -114,7 +122,7 @@ export class Consumer extends Receiver implements Drainable {
   }
 
   get filters(): readonly Filter[] {
-    return this.subscription?.requestedFilters ?? this.#queueFilters;
+    return this.subscription ? this.queueFilters.concat(this.subscription.requestedFilters) : this.queueFilters;
   }
 
   get isFiltered(): boolean {
@@ -139,6 +147,7 @@ export class Consumer extends Receiver implements Drainable {
 
   get view(): ReceiverView {
     const { connection, filters } = this;
+    const { coarseClock } = this.#parts;
     return {
       id: this.label,
       connectionId: connection.id,
@@ -150,7 +159,12 @@ export class Consumer extends Receiver implements Drainable {
       exclusive: this.#asksToBeExclusive,
       browser: this.isBrowser,
       credit: this.creditMode === "connection" ? connection.windowSize : this.credit,
+      user: connection.principal.anonymous ? undefined : connection.principal.name,
       unsettled: this.unsettled.length,
+      dispatched: this.dispatched,
+      consumed: this.dispatched - this.unsettled.length,
+      lastAcknowledgedAt: this.lastSettledAt < 0 ? undefined : coarseClock.dateOf(this.lastSettledAt),
+      holdingSince: this.unsettled.length === 0 ? undefined : coarseClock.dateOf(this.holdingSince),
     };
   }
 
@@ -160,7 +174,7 @@ export class Consumer extends Receiver implements Drainable {
   }
 
   wants(message: Message, redeliveries: number): boolean {
-    if (this.selector !== undefined) return this.selector(message, redeliveries);
+    if (this.selector !== undefined && !this.selector(message, redeliveries)) return false;
     return !this.#checksPermission || this.#parts.access.allows(this.connection, "read", message.destination);
   }
 
@@ -168,8 +182,9 @@ export class Consumer extends Receiver implements Drainable {
     return this.#asksToBeExclusive || policy.allConsumersExclusiveByDefault;
   }
 
-  keepsGroupOf(): boolean {
-    return true;
+  /** One that stands for another broker keeps a group only while the group's messages have a way there. */
+  keepsGroupOf(message: Message): boolean {
+    return this.connection.brokerName === undefined || this.wants(message, 0);
   }
 
   canTake(qos: Qos): boolean {
@@ -187,7 +202,7 @@ export class Consumer extends Receiver implements Drainable {
   }
 
   override deliverAtOnce(message: Message, qos: Qos): void {
-    this.#send(message, qos, true, undefined, undefined);
+    this.#send(this.#newDelivery(message, qos, true, undefined, undefined));
   }
 
   override takeOneDespiteMemory(serve: () => void): void {
@@ -197,17 +212,19 @@ export class Consumer extends Receiver implements Drainable {
     this.#mayExceedShare = false;
   }
 
-  deliver(entry: Entry): void {
+  deliver(entry: Entry, isFirstOfGroup: boolean): void {
     const presettled = this.#presettles(entry.qos);
-    if (presettled) entry.backlog.consume(entry);
+    if (presettled) entry.backlog.consume(entry, takerOf(this.connection));
     else if (entry.mayBePoison) this.#isolation = this.#parts.jobs.after(MAX_ISOLATION_MS, () => this.#endIsolation());
-    this.#send(entry.message, entry.qos, presettled, entry, entry);
+    const delivery = this.#newDelivery(entry.message, entry.qos, presettled, entry, entry);
+    if (isFirstOfGroup) delivery.firstOfGroup = true;
+    this.#send(delivery);
   }
 
   deliverCopy(entry: Entry): void {
     const presettled = this.#presettles(entry.qos);
     if (!presettled) this.#parts.memory.hold(entry.message);
-    this.#send(entry.message, entry.qos, presettled, entry, undefined);
+    this.#send(this.#newDelivery(entry.message, entry.qos, presettled, entry, undefined));
   }
 
   heldEntries(): Entry[] {
@@ -233,8 +250,11 @@ export class Consumer extends Receiver implements Drainable {
 
   /** The consumer no longer holds the delivery. */
   release(delivery: Delivery): void {
+    const index = this.indexOf(delivery.deliveryId);
     this.markSeen(delivery);
-    this.unsettled.removeAt(this.indexOf(delivery.deliveryId));
+    this.unsettled.removeAt(index);
+    this.lastSettledAt = this.#parts.coarseClock.now;
+    if (index === 0) this.holdingSince = this.lastSettledAt;
     this.unsettledBytes -= delivery.message.size;
     if (this.unsettledBytes === 0) this.#parts.shares.holderCount--;
     if (delivery.entry === undefined) this.#parts.memory.release(delivery.message);
@@ -266,7 +286,7 @@ export class Consumer extends Receiver implements Drainable {
   override awaitRoom(source: Source): void {
     if (source.isInLine) return;
     super.awaitRoom(source);
-    if (this.#progressWhenStalled !== this.progress) this.stalledSince = this.#parts.clock.monotonic();
+    if (this.#progressWhenStalled !== this.progress) this.stalledSince = this.#parts.coarseClock.now;
     this.#progressWhenStalled = this.progress;
   }
 
@@ -286,8 +306,14 @@ export class Consumer extends Receiver implements Drainable {
     return this.#presettle === "all" || (qos === 0 && this.#presettle === "qos0");
   }
 
-  #send(message: Message, qos: Qos, presettled: boolean, history: Entry | undefined, entry: Entry | undefined): void {
-    const delivery: Delivery = {
+  #newDelivery(
+    message: Message,
+    qos: Qos,
+    presettled: boolean,
+    history: Entry | undefined,
+    entry: Entry | undefined,
+  ): Delivery {
+    return {
       kind: "deliver",
       consumerId: this.id,
       deliveryId: ++this.connection.lastDeliveryId,
@@ -302,8 +328,13 @@ export class Consumer extends Receiver implements Drainable {
       entry,
       window: "none",
     };
+  }
+
+  #send(delivery: Delivery): void {
+    const { message, presettled } = delivery;
     const { drains, traffic } = this.#parts;
-    if (traffic.delivering.isWatched) traffic.delivering.emit(message, this.connection);
+    if (traffic.delivering.isWatched) traffic.delivering.emit(message, this);
+    this.dispatched++;
     traffic.delivered++;
     traffic.deliveredBytes += message.body.length;
     if (presettled) {
@@ -317,7 +348,10 @@ export class Consumer extends Receiver implements Drainable {
   }
 
   #count(delivery: Delivery): void {
-    if (this.unsettledBytes === 0) this.#parts.shares.holderCount++;
+    if (this.unsettledBytes === 0) {
+      this.#parts.shares.holderCount++;
+      this.holdingSince = this.#parts.coarseClock.now;
+    }
     this.unsettledBytes += delivery.message.size;
     delivery.window = this.creditMode === "connection" ? "connection" : "consumer";
     this.inWindow++;
@@ -329,6 +363,10 @@ export class Consumer extends Receiver implements Drainable {
     this.#isolation = undefined;
     this.wake();
   }
+}
+
+export function takerOf({ brokerName }: ConsumerConnection): Taker {
+  return brokerName === undefined ? "client" : "link";
 }
 
 function idOf({ deliveryId }: Delivery): DeliveryId {

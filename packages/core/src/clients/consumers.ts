@@ -11,14 +11,17 @@ import type { Configuration } from "../kernel/configuration.ts";
 import { Hook } from "../kernel/hook.ts";
 import type { Job } from "../kernel/jobs.ts";
 import { Tally } from "../kernel/tally.ts";
+import { isUser } from "../routing/access.ts";
 import type { Addressing } from "../routing/addressing.ts";
 import { compileFilter } from "../routing/filter.ts";
-import type { DestinationPolicy } from "../settings.ts";
+import { DEFAULT_POLICY, type DestinationPolicy } from "../settings.ts";
 import type { ClientConnection, EndCause } from "./connection.ts";
 import { Consumer, type ConsumerParts } from "./consumer.ts";
 import type { QueueConsumers } from "./queue-consumers.ts";
 import type { Exit, Redelivery } from "./redelivery.ts";
 import type { Subscribing } from "./subscribing.ts";
+
+const NO_FILTERS: readonly Filter[] = [];
 
 interface Parts {
   readonly addressing: Addressing;
@@ -44,33 +47,23 @@ export class Consumers {
     this.#parts = parts;
   }
 
+  get size(): number {
+    return this.#connections.size;
+  }
+
   all(): Iterable<Consumer> {
     return this.#connections.keys();
   }
 
   policyOf(consumer: Consumer): DestinationPolicy {
-    return consumer.subscription?.policy ?? this.#parts.config.policyFor(consumer.filters[0].destination);
+    if (consumer.subscription !== undefined) return consumer.subscription.policy;
+    const [first] = consumer.queueFilters;
+    return first === undefined ? DEFAULT_POLICY : this.#parts.config.policyFor(first.destination);
   }
 
   subscribe(connection: ClientConnection, request: Subscribe): Subscribed {
-    const { consumersPerConnection: limit, filtersPerSubscription } = this.#parts.config.settings.limits;
-    if (connection.consumers.has(request.consumerId)) {
-      throw new RefusalError("invalid-command", "That consumer is already open");
-    }
-    if (connection.consumers.size >= limit) {
-      throw new RefusalError("limit-exceeded", `A connection may have at most ${limit} consumers`);
-    }
-    const filters = request.filters ?? [];
-    if (filters.length > filtersPerSubscription) {
-      throw new RefusalError("limit-exceeded", `A subscription may have at most ${filtersPerSubscription} filters`);
-    }
-    const queueCount = filters.filter(({ destination }) => destination.isQueue).length;
-    if (queueCount > 0 && queueCount < filters.length) {
-      throw new RefusalError("invalid-destination", "One subscription cannot mix queues and topics");
-    }
-    const consumer =
-      queueCount > 0 ? this.#openOnQueues(connection, request, filters) : this.#openOnTopics(connection, request);
-
+    this.#checkLimits(connection, request);
+    const consumer = request.browse ? this.#openBrowser(connection, request) : this.#open(connection, request);
     const prefetch = prefetchFor(consumer, this.policyOf(consumer));
     // A client that cannot ask for its messages one by one would get none from a prefetch of 0.
     consumer.credit = request.credit ?? (request.creditMode === "count" ? 0 : Math.max(prefetch, 1));
@@ -86,7 +79,8 @@ export class Consumers {
   }
 
   closeAll(connection: ClientConnection, cause: EndCause): void {
-    const exit = cause === "client" && !connection.hasSaidGoodbye ? "broken" : "orderly";
+    const isToBlame = cause === "client" && !connection.hasSaidGoodbye && connection.brokerName === undefined;
+    const exit = isToBlame ? "broken" : "orderly";
     for (const consumer of connection.consumers.values()) this.#close(consumer, exit);
   }
 
@@ -103,10 +97,12 @@ export class Consumers {
   }
 
   /** After a reload, consumers lose what they may no longer read, and patterns gain what they now may. */
-  *recheckPermissions(): Job {
+  *recheckPermissions(user?: string): Job {
     const { access } = this.#parts.forEachConsumer;
     for (const consumer of this.all()) {
       const { connection, subscription } = consumer;
+      yield;
+      if (!isUser(connection, user) || !consumer.isOpen) continue;
       // A session keeps its other filters; what it may not read is simply not routed to it.
       const filters = subscription?.isOwnedBySession ? [] : consumer.filters;
       try {
@@ -115,8 +111,7 @@ export class Consumers {
         if (!(error instanceof RefusalError)) throw error;
         this.abort(consumer, error);
       }
-      if (consumer.isOpen && subscription === undefined) yield* this.#parts.onQueues.recheck(consumer);
-      yield;
+      if (consumer.isOpen) yield* this.#parts.onQueues.recheck(consumer);
     }
   }
 
@@ -128,36 +123,65 @@ export class Consumers {
     this.#connections.delete(consumer);
     this.announce(consumer, consumer.filters, true);
     const unsettled = consumer.close();
-    if (subscription === undefined) {
-      redelivery.takeBack(unsettled, exit);
-      onQueues.close(consumer);
-      return;
+    if (subscription !== undefined) {
+      // It was attached to its subscription first. Its queues may be many, and are left in a job.
+      const [attachment] = consumer.sources;
+      attachment.close();
+      subscribing.close(connection, subscription);
     }
-    for (const source of consumer.sources) source.close();
-    subscribing.close(connection, subscription);
-    redelivery.takeBack(unsettled, subscription.isOwnedBySession ? "orderly" : exit);
-    subscription.backlog.rest();
+    redelivery.takeBack(unsettled, subscription?.isOwnedBySession ? "orderly" : exit);
+    subscription?.backlog.rest();
+    if (subscription === undefined || consumer.queueFilters.length > 0) onQueues.close(consumer);
   }
 
-  #openOnQueues(connection: ClientConnection, request: Subscribe, filters: readonly Filter[]): Consumer {
-    const { addressing, forEachConsumer, onQueues } = this.#parts;
-    if (request.subscription !== undefined) {
-      throw new RefusalError("invalid-command", "A durable or shared subscription needs a topic, not a queue");
+  #checkLimits({ consumers, principal }: ClientConnection, { consumerId, filters = [] }: Subscribe): void {
+    const { consumersPerConnection: limit, filtersPerSubscription } = this.#parts.config.settings.limits;
+    if (consumers.has(consumerId)) throw new RefusalError("invalid-command", "That consumer is already open");
+    if (principal.isBroker) return;
+    if (consumers.size >= limit) {
+      throw new RefusalError("limit-exceeded", `A connection may have at most ${limit} consumers`);
     }
-    const { selector } = compileFilter(filters[0]);
-    for (const { destination } of filters) addressing.checkReadable(connection, destination);
-    const consumer = new Consumer(forEachConsumer, connection, request, filters);
-    consumer.selector = selector;
-    onQueues.open(consumer);
+    if (filters.length > filtersPerSubscription) {
+      throw new RefusalError("limit-exceeded", `A subscription may have at most ${filtersPerSubscription} filters`);
+    }
+  }
+
+  #open(connection: ClientConnection, request: Subscribe): Consumer {
+    const { onQueues, subscribing } = this.#parts;
+    const consumer = this.#newConsumer(connection, request);
+    const onTopics = request.filters?.filter(({ destination }) => !destination.isQueue);
+    const hasQueues = consumer.queueFilters.length > 0;
+    if (!hasQueues || onTopics?.length) {
+      consumer.subscription = subscribing.open(connection, { ...request, filters: onTopics });
+      consumer.subscription.backlog.dispatcher.attach(consumer);
+    }
+    if (hasQueues) onQueues.open(consumer);
     return consumer;
   }
 
-  #openOnTopics(connection: ClientConnection, request: Subscribe): Consumer {
-    if (request.browse) throw new RefusalError("invalid-command", "Only a queue can be browsed");
-    const subscription = this.#parts.subscribing.open(connection, request);
-    const consumer = new Consumer(this.#parts.forEachConsumer, connection, request, []);
-    consumer.subscription = subscription;
-    subscription.backlog.dispatcher.attach(consumer);
+  #openBrowser(connection: ClientConnection, request: Subscribe): Consumer {
+    const { onQueues, subscribing } = this.#parts;
+    const { filters = [], subscription: name } = request;
+    const consumer = this.#newConsumer(connection, request);
+    if (consumer.queueFilters.length < filters.length || (filters.length === 0 && name === undefined)) {
+      throw new RefusalError("invalid-command", "Only a queue can be browsed");
+    }
+    if (name === undefined) onQueues.open(consumer);
+    else onQueues.browse(consumer, [subscribing.findToBrowse(connection, name)]);
+    return consumer;
+  }
+
+  /** Checks the request's queues, and changes nothing. */
+  #newConsumer(connection: ClientConnection, request: Subscribe): Consumer {
+    const { addressing, forEachConsumer } = this.#parts;
+    const onQueues = request.filters?.filter(({ destination }) => destination.isQueue) ?? [];
+    if (onQueues.length === 0) return new Consumer(forEachConsumer, connection, request, NO_FILTERS);
+    if (request.subscription !== undefined) {
+      throw new RefusalError("invalid-command", "A durable or shared subscription needs a topic, not a queue");
+    }
+    const consumer = new Consumer(forEachConsumer, connection, request, onQueues);
+    consumer.selector = compileFilter(onQueues[0]).selector;
+    for (const filter of onQueues) addressing.checkReadable(connection, filter);
     return consumer;
   }
 }

@@ -17,6 +17,9 @@ const MAX_ABANDONED_BYTES = 64 * 1024 * 1024;
 /** Once all connections together hold this much, each one's socket is paused at its first held send. */
 const MAX_HELD_BYTES = 64 * 1024 * 1024;
 
+/** A client that is over its rate limit is paused sooner, since a fleet of them may be. */
+const RATE_LIMITED_HELD_BYTES = 16 * 1024;
+
 const LIMITS: Record<Fullness["usage"], { readonly name: FullReport["usageName"]; readonly text: string }> = {
   memory: { name: "memory", text: "the memory limit is reached" },
   store: { name: "store", text: "the store limit is reached" },
@@ -55,9 +58,11 @@ export class FlowControl {
   /** A send has been refused, at once or after waiting. */
   readonly refused = new Hook<[connection: ClientConnection, send: Send, error: unknown]>();
   readonly full = new Hook<[report: FullReport]>();
+  rateLimitedSends = 0;
   readonly #parts: Parts;
-  /** In the order in which they are served. */
   readonly #holding = new Map<ClientConnection, HeldSends>();
+  /** Those of them that do not wait for their rate limit, in the order in which they are served. */
+  readonly #toRetry = new Set<ClientConnection>();
   /** By client id: those that have left while some of their sends were still in line. */
   readonly #departed = new Map<string, HeldSends>();
   #heldBytes = 0;
@@ -68,35 +73,49 @@ export class FlowControl {
     this.#parts = parts;
   }
 
+  get rateLimitedConnections(): number {
+    return this.#holding.size - this.#toRetry.size;
+  }
+
   heldBy(connection: ClientConnection): HeldSends | undefined {
     return this.#holding.get(connection);
   }
 
-  allHeld(): Iterable<HeldSends> {
-    return this.#holding.values();
+  allHeld(): Iterable<[ClientConnection, HeldSends]> {
+    return [...this.#holding];
   }
 
-  send(connection: ClientConnection, send: Send): Reply {
+  send(connection: ClientConnection, command: Send): Reply {
     const { pressure, sending } = this.#parts;
+    let send: Send | undefined;
     let resistance: Resistance | undefined;
+    let waitMs = 0;
     try {
+      send = sending.rewrite(connection, command);
+      if (send === undefined) return undefined;
       const route = sending.routeFor(connection, send);
       const isBehindOthers = this.#holding.size > 0 && this.#isBehindOthers(connection, send);
       resistance = isBehindOthers ? "busy" : pressure.on(send.message, route);
-      if (resistance === undefined) return sending.accept(connection, send, route);
+      if (resistance === undefined) {
+        waitMs = connection.admission?.sendLimit?.take(send.message.body.length) ?? 0;
+        if (waitMs === 0) return sending.accept(connection, send, route);
+        resistance = "busy";
+      }
       if (resistance !== "busy") this.#reportFull(connection, resistance);
       if (this.#isOutOfPatience(resistance, 0)) throw noSpace(resistance);
     } catch (error) {
-      this.refused.emit(connection, send, error);
+      this.refused.emit(connection, command, error);
       throw error;
     }
-    this.#hold(connection, send, resistance);
+    this.#hold(connection, send, resistance, waitMs);
     return DEFERRED;
   }
 
   /** Runs the action once the connection has no held send. */
   afterSendsOf(connection: ClientConnection, action: () => void): void {
-    after(this.#holding.get(connection), { mustWait: ({ isEmpty }) => !isEmpty, action });
+    const held = this.#holding.get(connection);
+    after(held, { mustWait: ({ isEmpty }) => !isEmpty, action });
+    if (held?.isRateLimited) this.#endRateWait(connection, held);
   }
 
   /** Runs the action once none of the connection's sends waits only because the broker is busy. */
@@ -114,7 +133,7 @@ export class FlowControl {
 
   /** Space may have been freed. */
   retrySoon(): void {
-    if (this.#holding.size === 0) return;
+    if (this.#toRetry.size === 0) return;
     if (this.#retry === "running") this.#retry = "running-and-due";
     if (this.#retry !== "idle") return;
     this.#retry = "due";
@@ -126,6 +145,7 @@ export class FlowControl {
     const held = this.#holding.get(connection);
     if (held === undefined) return;
     held.deadline?.cancel();
+    this.#cancelRateWait(connection, held);
     this.#retryOne(connection, "gone");
     if (this.#parts.turns.isStopped || this.#areTooManyAbandoned()) this.#retryOne(connection, "out-of-time");
     const { clientId } = connection;
@@ -147,7 +167,7 @@ export class FlowControl {
     return clientId === undefined ? undefined : this.#departed.get(clientId);
   }
 
-  #hold(connection: ClientConnection, send: Send, resistance: Resistance): void {
+  #hold(connection: ClientConnection, send: Send, resistance: Resistance, rateWaitMs: number): void {
     const { clock, jobs } = this.#parts;
     const held = this.#holding.get(connection) ?? new HeldSends(this.#predecessorOf(connection));
     send.message.unpin();
@@ -155,9 +175,36 @@ export class FlowControl {
     if (held.line.length === 1 && (resistance !== "busy" || held.blocks(send))) held.stepAside();
     this.#heldBytes += send.message.size;
     this.#holding.set(connection, held);
+    if (rateWaitMs > 0) this.#waitForRate(connection, held, rateWaitMs);
+    if (held.isRateLimited) this.rateLimitedSends++;
+    else this.#toRetry.add(connection);
     this.#throttle(connection, held);
     this.#setTimer();
     if (jobs.isSliceOver) this.retrySoon();
+  }
+
+  /** Counts the message against its sender's rate limit, or starts the wait for that. One that is leaving runs up a debt. */
+  #isWithinRate(connection: ClientConnection, held: HeldSends, { message }: Send): boolean {
+    const isLeaving = connection.hasSaidGoodbye || connection.state === "closed";
+    const waitMs = connection.admission?.sendLimit?.take(message.body.length, isLeaving) ?? 0;
+    if (waitMs > 0 && !isLeaving) this.#waitForRate(connection, held, waitMs);
+    return !held.isRateLimited;
+  }
+
+  #waitForRate(connection: ClientConnection, held: HeldSends, waitMs: number): void {
+    this.#toRetry.delete(connection);
+    held.rateTimer = this.#parts.jobs.after(waitMs, () => this.#endRateWait(connection, held));
+  }
+
+  #endRateWait(connection: ClientConnection, held: HeldSends): void {
+    this.#cancelRateWait(connection, held);
+    this.#retryOne(connection, "waiting");
+  }
+
+  #cancelRateWait(connection: ClientConnection, held: HeldSends): void {
+    held.rateTimer?.cancel();
+    held.rateTimer = undefined;
+    this.#toRetry.add(connection);
   }
 
   #areTooManyAbandoned(): boolean {
@@ -169,7 +216,7 @@ export class FlowControl {
 
   #retryAll(): void {
     const { jobs } = this.#parts;
-    const job = forEach([...this.#holding.keys()], (connection) => this.#retryOne(connection, "waiting"));
+    const job = forEach([...this.#toRetry], (connection) => this.#retryOne(connection, "waiting"));
     this.#retry = "running";
     jobs.start(job, () => {
       const isDue = this.#retry === "running-and-due";
@@ -180,7 +227,7 @@ export class FlowControl {
 
   #retryOne(connection: ClientConnection, stance: Stance): void {
     const held = this.#holding.get(connection);
-    if (held === undefined) return;
+    if (held === undefined || held.isRateLimited) return;
     const bytesBefore = held.bytes;
     for (const stream of held.streams) {
       while (stream.sends.length > 0 && this.#decideFirst(connection, held, stream, stance) === undefined) {}
@@ -189,8 +236,9 @@ export class FlowControl {
     if (held.bytes !== bytesBefore) {
       // Whoever got space goes to the back, so that producers are served in rotation.
       this.#heldBytes -= bytesBefore - held.bytes;
-      this.#holding.delete(connection);
-      if (!held.isEmpty) this.#holding.set(connection, held);
+      this.#toRetry.delete(connection);
+      if (held.isEmpty) this.#holding.delete(connection);
+      else if (!held.isRateLimited) this.#toRetry.add(connection);
       held.deadline?.cancel();
       held.deadline = undefined;
       this.#throttle(connection, held);
@@ -217,6 +265,7 @@ export class FlowControl {
   ): Resistance | undefined {
     const { clock, jobs, pressure, sending } = this.#parts;
     const { send, decide, heldAt } = (stream?.sends ?? held.line).at(0) as HeldSend;
+    if (held.isRateLimited) return "busy";
     try {
       const route = sending.routeFor(connection, send);
       const resistance = pressure.on(send.message, route);
@@ -230,6 +279,10 @@ export class FlowControl {
         }
         return resistance;
       }
+      if (!this.#isWithinRate(connection, held, send)) return "busy";
+      const [destination] = route.named;
+      if (stream !== undefined && destination.kind === "queue")
+        destination.meter.blockedMs += clock.monotonic() - heldAt;
       const result = sending.accept(connection, send, route);
       held.shift(stream);
       decide(() => result);
@@ -260,7 +313,8 @@ export class FlowControl {
   #throttle(connection: ClientConnection, held: HeldSends): void {
     const { config, turns } = this.#parts;
     const { heldBytesPerConnection, heldSendDeadlineMs } = config.settings.limits;
-    const allowance = this.#heldBytes > Math.max(MAX_HELD_BYTES, heldBytesPerConnection) ? 0 : heldBytesPerConnection;
+    const ownAllowance = held.isRateLimited ? RATE_LIMITED_HELD_BYTES : heldBytesPerConnection;
+    const allowance = this.#heldBytes > Math.max(MAX_HELD_BYTES, heldBytesPerConnection) ? 0 : ownAllowance;
     const mustPause = held.bytes > (held.isPaused ? allowance / 2 : allowance);
     if (mustPause !== held.isPaused) connection.emit({ kind: "throttle", paused: mustPause });
     held.isPaused = mustPause;
@@ -286,6 +340,7 @@ export class FlowControl {
 
   #reportFull(connection: ClientConnection, fullness: Fullness): void {
     const { name } = fullness.destination;
+    if (fullness.destination.kind === "queue") fullness.destination.meter.blockedSends++;
     this.#parts.warnings.warn(`full-${fullness.usage}`, { destination: name.key }, noSpace(fullness).message);
     const usageName = LIMITS[fullness.usage].name;
     this.full.emit({ connection, destination: name, usageName, usageCount: this.#parts.pressure.usedBytes(usageName) });

@@ -1,4 +1,4 @@
-import { type Destination, Fifo, type Send, type Timer } from "@ferrymq/commands";
+import { Destination, Fifo, type Send, type Timer } from "@ferrymq/commands";
 import { Tally } from "../kernel/tally.ts";
 import type { Decide } from "./connection.ts";
 
@@ -30,6 +30,8 @@ export class HeldSends {
   readonly waiters: Waiter[] = [];
   bytes = 0;
   isPaused = false;
+  /** Set while the first in line waits for its client's rate limit. */
+  rateTimer: Timer | undefined;
   deadline: Timer | undefined;
   /** By transaction id. */
   readonly transacted = new Tally();
@@ -46,6 +48,10 @@ export class HeldSends {
     return this.#predecessor !== undefined;
   }
 
+  get isRateLimited(): boolean {
+    return this.rateTimer !== undefined;
+  }
+
   get isEmpty(): boolean {
     return this.line.length === 0 && this.streams.size === 0;
   }
@@ -54,8 +60,9 @@ export class HeldSends {
     return keysOf(send).some((key) => this.#byKey.has(key));
   }
 
-  holdsFor({ key }: Destination): boolean {
-    return this.#byKey.has(key);
+  /** Whether any of its sends waits for room in a destination that passes the test. */
+  holdsFor(test: (destination: Destination) => boolean): boolean {
+    return [...this.#byKey.keys()].some((key) => test(Destination.parse(key)));
   }
 
   add(held: HeldSend): void {

@@ -1,13 +1,28 @@
-import { type Authenticator, type Log, type Login, type Principal, RefusalError } from "@ferrymq/commands";
+import {
+  type Authenticator,
+  type Clock,
+  type Log,
+  type LogFields,
+  type LoggedIn,
+  type Login,
+  type Principal,
+  type Refusal,
+  RefusalError,
+} from "@ferrymq/commands";
+import { assert } from "../kernel/assert.ts";
+import type { Jobs } from "../kernel/jobs.ts";
 import type { Turns } from "../kernel/turns.ts";
 import type { Access } from "../routing/access.ts";
 import { type ClientConnection, DEFERRED, type Reply } from "./connection.ts";
 
-export const REVOKED = new RefusalError("not-authorized", "This login is no longer valid");
+const REVOKED = new RefusalError("not-authorized", "This login is no longer valid");
+const EXPIRED: Refusal = { reason: "not-authorized", message: "This login has expired" };
 
 interface Parts {
   readonly access: Access;
   readonly audit: Log;
+  readonly clock: Clock;
+  readonly jobs: Jobs;
   readonly turns: Turns;
 }
 
@@ -19,16 +34,19 @@ export class Logins {
     this.#parts = parts;
   }
 
-  login(connection: ClientConnection, { ref, credentials }: Login): Reply {
+  login(connection: ClientConnection, { ref, credentials, clientId }: Login): Reply {
     const { access, audit, turns } = this.#parts;
     const { protocol, peer } = connection.client;
     const decide = connection.defer(ref);
-    const fields = { protocol, address: peer.address, connection: connection.id };
-
-    const accept = (principal: Principal): undefined => {
+    const fields = auditFieldsOf(connection);
+    const accept = (principal: Principal): LoggedIn => {
+      const { anonymous, name, source } = principal;
+      assert(!("isBroker" in principal), "no client logs in as the broker itself");
       connection.principal = principal;
       connection.state = "logged-in";
-      if (!principal.anonymous) audit.info({ event: "login", user: principal.name, ...fields }, "Logged in");
+      this.#watchExpiry(connection);
+      if (!anonymous) audit.info({ event: "login", user: name, source, ...fields }, "Logged in");
+      return { kind: "logged-in", name, source };
     };
     const refuse = (error: unknown): never => {
       connection.state = "new";
@@ -37,14 +55,14 @@ export class Logins {
       }
       throw error;
     };
-    const conclude = (work: () => undefined): void => {
+    const conclude = (work: () => LoggedIn): void => {
       turns.run(() => connection.state === "logging-in" && decide(work));
     };
 
     connection.state = "logging-in";
     try {
       const { authenticator } = access;
-      const answer = authenticator.authenticate(credentials, peer);
+      const answer = authenticator.authenticate(credentials, peer, { protocol, clientId });
       if (answer instanceof Promise) {
         answer.then(
           (principal) => conclude(() => accept(this.#stillValid(principal, authenticator) ?? refuse(REVOKED))),
@@ -59,15 +77,55 @@ export class Logins {
     return DEFERRED;
   }
 
-  /** After a reload. If the connection's login, or its right to its client id, is gone, that is audited. */
-  stillHolds(connection: ClientConnection): boolean {
+  /** Gives the connection its place under the limits on its user, or throws. */
+  admit(connection: ClientConnection, clientId: string | undefined): void {
+    try {
+      this.#admit(connection, clientId);
+    } catch (error) {
+      const fields = { event: "login-refused", user: connection.principal.name, ...auditFieldsOf(connection) };
+      if (error instanceof RefusalError) this.#parts.audit.warn(fields, error.message);
+      throw error;
+    }
+  }
+
+  dismiss(connection: ClientConnection): void {
+    connection.admission?.release();
+    connection.admission = undefined;
+  }
+
+  /** After a reload. If its login, its right to its client id or its admission is gone, returns why, and audits that. */
+  recheck(connection: ClientConnection): Refusal | undefined {
     const { access, audit } = this.#parts;
-    const { clientId, id, state } = connection;
-    if (state !== "connected" && state !== "logged-in") return true;
-    if (access.refresh(connection) && (clientId === undefined || access.allowsClientId(connection, clientId)))
-      return true;
-    audit.warn({ event: "login-revoked", user: connection.principal.name, connection: id }, REVOKED.message);
-    return false;
+    const { clientId, id, isInternal, state } = connection;
+    if (isInternal || (state !== "connected" && state !== "logged-in")) return undefined;
+    try {
+      if (!access.refresh(connection)) throw REVOKED;
+      if (clientId !== undefined && !access.allowsClientId(connection, clientId)) throw REVOKED;
+      this.dismiss(connection);
+      if (state === "connected") this.#admit(connection, clientId);
+      return undefined;
+    } catch (error) {
+      if (!(error instanceof RefusalError)) throw error;
+      audit.warn({ event: "login-revoked", user: connection.principal.name, connection: id }, error.message);
+      return error;
+    }
+  }
+
+  #admit(connection: ClientConnection, clientId: string | undefined): void {
+    const { client, isInternal, principal } = connection;
+    if (isInternal) return;
+    const context = { protocol: client.protocol, clientId };
+    connection.admission = this.#parts.access.authenticator.admit?.(principal, client.peer, context);
+  }
+
+  #watchExpiry(connection: ClientConnection): void {
+    const { audit, clock, jobs } = this.#parts;
+    const { expiresAt, name } = connection.principal;
+    if (expiresAt === undefined) return;
+    connection.expiryTimer = jobs.after(expiresAt - clock.now(), () => {
+      audit.info({ event: "login-expired", user: name, ...auditFieldsOf(connection) }, EXPIRED.message);
+      connection.abort(EXPIRED);
+    });
   }
 
   /** Users may have been reloaded while a password was being checked. */
@@ -75,4 +133,8 @@ export class Logins {
     const { authenticator } = this.#parts.access;
     return authenticator === checkedBy ? principal : authenticator.refresh(principal);
   }
+}
+
+function auditFieldsOf({ client, id }: ClientConnection): LogFields {
+  return { protocol: client.protocol, address: client.peer.address, connection: id };
 }

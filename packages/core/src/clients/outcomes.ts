@@ -64,8 +64,9 @@ export class Outcomes implements Task {
     else if (slot !== undefined) this.#decide(undefined, slot);
   }
 
-  refuse(ref: Ref, { reason, message }: Refusal, slot: Slot | undefined): void {
-    this.#decide({ kind: "refused", ref, refusal: { reason, message } }, slot);
+  refuse(ref: Ref, { reason, message, loginSource }: Refusal, slot: Slot | undefined): void {
+    const refusal = loginSource === undefined ? { reason, message } : { reason, message, loginSource };
+    this.#decide({ kind: "refused", ref, refusal }, slot);
   }
 
   run(): void {

@@ -3,6 +3,8 @@ import type { Configuration } from "../kernel/configuration.ts";
 import { Hook } from "../kernel/hook.ts";
 import { Tally } from "../kernel/tally.ts";
 import type { Addressing } from "../routing/addressing.ts";
+import type { QueueOrTopic } from "../routing/destination.ts";
+import { isStatisticsName } from "../routing/reserved-names.ts";
 import type { ClientConnection } from "./connection.ts";
 
 export interface Producer {
@@ -12,7 +14,10 @@ export interface Producer {
   readonly name: string | undefined;
 }
 
-/** The producers that clients have announced. Sending needs none. */
+/** Of the destinations that a connection sends to without a producer, it is counted for only the latest. */
+const MAX_SENT_TO = 64;
+
+/** The producers that clients have announced. Sending needs none, and a client that has none is counted as a sender. */
 export class Producers {
   /** By destination key. */
   readonly counts = new Tally();
@@ -28,6 +33,28 @@ export class Producers {
     this.#config = config;
   }
 
+  *all(): Generator<Producer> {
+    for (const producers of this.#byConnection.values()) yield* producers.values();
+  }
+
+  of(connection: ClientConnection): Iterable<Producer> {
+    return this.#byConnection.get(connection)?.values() ?? [];
+  }
+
+  countFor({ name, senderCount }: QueueOrTopic): number {
+    return this.counts.get(name.key) + senderCount;
+  }
+
+  noteSender(connection: ClientConnection, destination: QueueOrTopic): void {
+    const { sentTo } = connection;
+    if (sentTo.includes(destination) || this.#byConnection.has(connection)) return;
+    if (sentTo.length === MAX_SENT_TO) (sentTo.shift() as QueueOrTopic).senderCount--;
+    // Unlike `push`, this leaves no spare room, which would add up over a fleet.
+    if (sentTo.length === 0) connection.sentTo = [destination];
+    else sentTo.push(destination);
+    destination.senderCount++;
+  }
+
   open(connection: ClientConnection, { producerId, destinations, name }: OpenProducer): undefined {
     const producers = this.#byConnection.get(connection) ?? new Map<ProducerId, Producer>();
     const limit = this.#config.settings.limits.producersPerConnection;
@@ -35,7 +62,8 @@ export class Producers {
     if (producers.size >= limit) {
       throw new RefusalError("limit-exceeded", `A connection may have at most ${limit} producers`);
     }
-    this.#addressing.routeForSender(connection, destinations);
+    const asksForStatistics = this.#config.settings.statisticsRequests && destinations.some(isStatisticsName);
+    if (!asksForStatistics) this.#addressing.routeForSender(connection, destinations);
 
     const producer = { connection, id: producerId, destinations, name };
     this.#byConnection.set(connection, producers.set(producerId, producer));
@@ -51,6 +79,7 @@ export class Producers {
   closeAll(connection: ClientConnection, manner: "orderly" | "abrupt"): void {
     for (const producer of this.#byConnection.get(connection)?.values() ?? []) this.#remove(producer, manner);
     this.#byConnection.delete(connection);
+    for (const destination of connection.sentTo.splice(0)) destination.senderCount--;
   }
 
   #remove(producer: Producer, manner: "orderly" | "abrupt"): void {

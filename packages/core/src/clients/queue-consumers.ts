@@ -8,7 +8,7 @@ import type { Access } from "../routing/access.ts";
 import type { Queue } from "../routing/destination.ts";
 import type { Destinations } from "../routing/destinations.ts";
 import type { RouteGeneration } from "../routing/route-generation.ts";
-import { Browse, type BrowseParts } from "./browse.ts";
+import { Browse, type Browsed, type BrowseParts } from "./browse.ts";
 import type { Consumer } from "./consumer.ts";
 
 interface Parts extends BrowseParts {
@@ -22,6 +22,8 @@ interface Parts extends BrowseParts {
 export class QueueConsumers {
   /** The queues that a wildcard consumer may not read have changed. */
   readonly unreadableChanged = new Hook<[consumer: Consumer]>();
+  /** The queue has one more consumer, and has not dispatched to it yet. */
+  readonly attached = new Hook<[queue: Queue]>();
   readonly #parts: Parts;
   readonly #onPatterns = new PatternTrie<Consumer>();
 
@@ -34,7 +36,7 @@ export class QueueConsumers {
 
   *patterns(): Generator<QueuePattern> {
     const { access } = this.#parts;
-    for (const { connection, filters } of new Set(this.#onPatterns.coveredBy([ALL_LEVELS]))) {
+    for (const { connection, queueFilters: filters } of new Set(this.#onPatterns.coveredBy([ALL_LEVELS]))) {
       for (const { destination } of filters) {
         yield { pattern: destination, reaches: (queue) => access.allows(connection, "read", queue) };
       }
@@ -42,8 +44,8 @@ export class QueueConsumers {
   }
 
   open(consumer: Consumer): void {
-    const { destinations, generation, jobs, sequencer } = this.#parts;
-    for (const { destination } of consumer.filters) {
+    const { destinations, generation, jobs } = this.#parts;
+    for (const { destination } of consumer.queueFilters) {
       if (!destination.isPattern) {
         destinations.open(destination);
       } else if (!consumer.isBrowser) {
@@ -52,16 +54,17 @@ export class QueueConsumers {
         generation.invalidate();
       }
     }
-    if (!consumer.isBrowser) {
-      jobs.start(this.#attachAll(consumer));
-      return;
-    }
-    consumer.sources.add(new Browse(this.#parts, consumer, this.#queuesToBrowse(consumer), sequencer.last));
+    if (consumer.isBrowser) this.browse(consumer, this.#queuesToBrowse(consumer));
+    else jobs.start(this.#attachAll(consumer));
+  }
+
+  browse(consumer: Consumer, owners: Iterable<Browsed | undefined>): void {
+    consumer.sources.add(new Browse(this.#parts, consumer, owners, this.#parts.sequencer.last));
   }
 
   /** The consumer is closed, and has given back what it held. */
   close(consumer: Consumer): void {
-    for (const { destination } of consumer.filters) {
+    for (const { destination } of consumer.queueFilters) {
       if (destination.isPattern) this.#onPatterns.delete(destination.levels, consumer);
     }
     this.#parts.jobs.start(closeSources(consumer, () => true));
@@ -70,9 +73,11 @@ export class QueueConsumers {
   /** After a reload, a wildcard loses the queues that it may no longer read, and gains those that it now may. */
   *recheck(consumer: Consumer): Job {
     const { access } = this.#parts;
-    if (consumer.isBrowser || !consumer.filters.some(({ destination }) => destination.isPattern)) return;
+    if (consumer.isBrowser || !consumer.queueFilters.some(({ destination }) => destination.isPattern)) return;
     const isLost = (source: Source): boolean =>
-      source instanceof Attachment && !access.allows(consumer.connection, "read", queueOf(source).name);
+      source instanceof Attachment &&
+      source.backlog.owner.kind === "queue" &&
+      !access.allows(consumer.connection, "read", queueOf(source).name);
     yield* closeSources(consumer, isLost);
     yield* this.#attachAll(consumer);
   }
@@ -82,7 +87,7 @@ export class QueueConsumers {
     // Until every queue has been looked at, a drain must not conclude that there is nothing.
     const searching: Source = { isInLine: false, isExhausted: false, resume: () => {}, close: () => {} };
     consumer.sources.add(searching);
-    for (const { destination } of consumer.filters) {
+    for (const { destination } of consumer.queueFilters) {
       for (const queue of destinations.searchQueues(destination)) {
         if (!consumer.isOpen) return;
         if (queue !== undefined) this.#attachIfReadable(consumer, queue);
@@ -93,7 +98,7 @@ export class QueueConsumers {
     drains.check();
   }
 
-  *#queuesToBrowse({ connection, filters }: Consumer): Generator<Queue | undefined> {
+  *#queuesToBrowse({ connection, queueFilters: filters }: Consumer): Generator<Queue | undefined> {
     const { access, destinations } = this.#parts;
     for (const [index, { destination }] of filters.entries()) {
       const isRepeat = (queue: Queue): boolean =>
@@ -108,10 +113,11 @@ export class QueueConsumers {
     const { dispatcher } = queue.backlog;
     const isReadable = this.#parts.access.allows(consumer.connection, "read", queue.name);
     this.#setUnreadable(consumer, queue, !isReadable);
-    const mayBeAttached = consumer.sources.size > 1 || consumer.filters[0].destination.isPattern;
+    const mayBeAttached = consumer.sources.size > 1 || consumer.queueFilters[0].destination.isPattern;
     if (!isReadable || (mayBeAttached && dispatcher.ring.members.some(({ receiver }) => receiver === consumer))) return;
     queue.consumerCount++;
     dispatcher.attach(consumer, onDetached);
+    this.attached.emit(queue);
   }
 
   #onQueueChanged(queue: Queue, removed: boolean): void {

@@ -120,7 +120,7 @@ function policyOf({ backlog, message }: Entry): RedeliveryPolicy | undefined {
 }
 
 function isDeadLetter({ message }: Entry): boolean {
-  return message.details.deadLetterCause !== undefined;
+  return message.details.deadLetterCause !== undefined && !message.details.isParked;
 }
 
 function delayBefore(

@@ -3,9 +3,11 @@ import type { Configuration } from "../kernel/configuration.ts";
 import type { Warnings } from "../kernel/warnings.ts";
 import type { Addressing } from "../routing/addressing.ts";
 import type { Route } from "../routing/destination.ts";
-import type { Pipeline } from "../routing/pipeline.ts";
+import { namesOf, type Pipeline } from "../routing/pipeline.ts";
 import type { RouteGeneration } from "../routing/route-generation.ts";
+import { TAKEN, type Unrouted } from "../routing/stages.ts";
 import type { ClientConnection } from "./connection.ts";
+import type { Producers } from "./producers.ts";
 import type { Traffic } from "./traffic.ts";
 
 interface Parts {
@@ -13,6 +15,7 @@ interface Parts {
   readonly config: Configuration;
   readonly generation: RouteGeneration;
   readonly pipeline: Pipeline;
+  readonly producers: Producers;
   readonly traffic: Traffic;
   readonly warnings: Warnings;
 }
@@ -25,16 +28,27 @@ export class Sending {
     this.#parts = parts;
   }
 
+  /** The send as the features have left it, or nothing if one of them has dealt with it. */
+  rewrite(connection: ClientConnection, send: Send): Send | undefined {
+    const { rewrite } = this.#parts.pipeline.stages;
+    if (!rewrite.isUsed) return send;
+    const sent = rewrite.run(send, connection, send);
+    if (sent === TAKEN) return undefined;
+    return sent === send ? send : { ...send, alsoTo: undefined, ...sent };
+  }
+
   /** Checks that the connection may send there. */
-  routeFor(connection: ClientConnection, { message, alsoTo }: Send): Route {
-    const { addressing, generation } = this.#parts;
-    const { destination } = message;
-    if (alsoTo !== undefined && alsoTo.length > 0)
-      return addressing.routeForSender(connection, [destination, ...alsoTo]);
+  routeFor(connection: ClientConnection, send: Send & Unrouted): Route {
+    const { addressing, generation, producers } = this.#parts;
+    const { destination } = send.message;
+    const isList = send.alsoTo !== undefined && send.alsoTo.length > 0;
     const last = connection.lastRoute;
-    if (destination === connection.lastDestination && last?.generation === generation.current) return last;
+    if (!isList && destination === connection.lastDestination && last?.generation === generation.current) return last;
+    if (send.isRedirected) return addressing.routeForRedirected(namesOf(send));
+    if (isList) return addressing.routeForSender(connection, namesOf(send));
     connection.lastRoute = addressing.routeForOne(connection, destination);
     connection.lastDestination = destination;
+    if (connection.state === "connected") producers.noteSender(connection, connection.lastRoute.named[0]);
     return connection.lastRoute;
   }
 

@@ -1,8 +1,8 @@
-import type { Clock, Connected, Disconnect, Principal, SessionRequest } from "@ferrymq/commands";
+import type { Clock, Connected, Disconnect, SessionRequest } from "@ferrymq/commands";
 import type { Configuration } from "../kernel/configuration.ts";
 import { Hook } from "../kernel/hook.ts";
 import type { Job, Jobs } from "../kernel/jobs.ts";
-import type { Access } from "../routing/access.ts";
+import type { Access, Owner } from "../routing/access.ts";
 import type { Subscriptions } from "../routing/subscriptions.ts";
 import type { ClientConnection } from "./connection.ts";
 import { Session } from "./session.ts";
@@ -53,7 +53,7 @@ export class Sessions {
   }
 
   /** Throws if this user may not connect under the client id, with or without a session. */
-  check(principal: Principal, clientId: string, request: SessionRequest | undefined): void {
+  check(principal: Owner, clientId: string, request: SessionRequest | undefined): void {
     const { access, table, wills } = this.#parts;
     const actor = { principal, clientId, grants: undefined };
     const restored = this.find(clientId);

@@ -1,7 +1,7 @@
 import { type Outcome, RefusalError, type Settle, unreachable } from "@ferrymq/commands";
-import type { Entry } from "../backlog/entry.ts";
+import type { Entry, Taker } from "../backlog/entry.ts";
 import type { ClientConnection } from "./connection.ts";
-import type { Consumer, Delivery } from "./consumer.ts";
+import { type Consumer, type Delivery, takerOf } from "./consumer.ts";
 import type { Redelivery } from "./redelivery.ts";
 import type { SessionRecords } from "./session-records.ts";
 
@@ -57,14 +57,14 @@ export class Settlement {
     if (records !== undefined) this.#records.change(connection, records);
     for (const delivery of deliveries) {
       consumer.release(delivery);
-      if (delivery.entry !== undefined) this.apply(delivery.entry, outcome, cause);
+      if (delivery.entry !== undefined) this.apply(delivery.entry, outcome, cause, takerOf(connection));
     }
   }
 
-  apply(entry: Entry, outcome: FinalOutcome, cause: string | undefined): void {
+  apply(entry: Entry, outcome: FinalOutcome, cause: string | undefined, by?: Taker): void {
     switch (outcome) {
       case "accept":
-        entry.backlog.consume(entry);
+        entry.backlog.consume(entry, by);
         return;
       case "release":
         this.#redelivery.release(entry);

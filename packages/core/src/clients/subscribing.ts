@@ -59,7 +59,9 @@ export class Subscribing {
     if (existing !== undefined) rules.checkResumable(connection, existing, request);
     else rules.checkCreatable(request);
 
-    const subscription = existing ?? subscriptions.create(connection, identity);
+    const startsAfresh = existing !== undefined && changesNoLocal(existing, request.filters);
+    if (startsAfresh) subscriptions.delete(existing);
+    const subscription = (startsAfresh ? undefined : existing) ?? subscriptions.create(connection, identity);
     const earlier = subscription.principal;
     if (!subscription.isShared) {
       subscription.principal = connection.principal;
@@ -80,6 +82,13 @@ export class Subscribing {
     return subscription;
   }
 
+  findToBrowse(connection: ClientConnection, name: SubscriptionName): Subscription {
+    const subscription = this.#parts.subscriptions.find(subscriptionKey(name, connection.clientId));
+    if (subscription === undefined) throw new RefusalError("not-found", `There is no subscription named ${name.name}`);
+    this.#parts.rules.checkBrowsable(connection, subscription);
+    return subscription;
+  }
+
   close(connection: ClientConnection, subscription: Subscription): void {
     this.#parts.subscriptions.removeSubscriber(subscription, connection);
   }
@@ -88,6 +97,7 @@ export class Subscribing {
   prepareFilter(connection: ClientConnection, subscription: Subscription, filter: Filter): () => boolean {
     const { rules } = this.#parts;
     const compiled = rules.checkFilter(connection, filter);
+    if (connection.session?.isStored && compiled.maxQos > 0) rules.checkMayBeDurable(connection);
     if (!subscription.filters.has(filter.destination.key)) rules.checkRoomForFilter(subscription);
     return () => this.#setFilter(subscription, compiled);
   }
@@ -116,11 +126,21 @@ export class Subscribing {
   }
 
   #setFilter(subscription: Subscription, filter: CompiledFilter): boolean {
-    this.#parts.destinations.openIfReal(filter.destination);
+    if (!filter.request.passive) this.#parts.destinations.openIfReal(filter.destination);
     const isNew = this.#parts.filters.set(subscription, filter);
     this.subscribed.emit(subscription, filter, isNew);
     return isNew;
   }
+}
+
+/** JMS has such a subscription deleted and made anew: what waits does not say which connection sent it. */
+function changesNoLocal(
+  { identity, isShared, requestedFilters }: Subscription,
+  wanted: readonly Filter[] = [],
+): boolean {
+  if (identity?.lifetime !== "durable" || isShared || wanted.length === 0 || requestedFilters.length === 0)
+    return false;
+  return Boolean(wanted[0].noLocal) !== Boolean(requestedFilters[0].noLocal);
 }
 
 function isSameUser(first: Principal, second: Principal): boolean {

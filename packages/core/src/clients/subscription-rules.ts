@@ -28,20 +28,34 @@ export class SubscriptionRules {
     if (filter.destination.isQueue) {
       throw new RefusalError("invalid-destination", "A subscription's filter must name topics");
     }
-    this.#parts.addressing.checkReadable(connection, filter.destination);
+    this.#parts.addressing.checkReadable(connection, filter);
     return compileFilter(filter);
   }
 
-  checkRoomForFilter({ backlog, filters }: Subscription): void {
+  checkRoomForFilter({ backlog, filters, principal }: Subscription): void {
     const { config, heap } = this.#parts;
     const limit = config.settings.limits.filtersPerSubscription;
-    if (filters.size >= limit)
+    if (filters.size >= limit && !principal.isBroker)
       throw new RefusalError("limit-exceeded", `A subscription may have at most ${limit} filters`);
     if (backlog.durable) heap.checkRoomFor("filter");
     else heap.checkRoomForPassing("filter");
   }
 
+  checkMayBeDurable({ isInternal }: ClientConnection): void {
+    if (this.#parts.config.settings.rejectDurableConsumers && !isInternal) {
+      throw new RefusalError("invalid-command", "Durable consumers are not allowed on this broker");
+    }
+  }
+
+  checkBrowsable(connection: ClientConnection, subscription: Subscription): void {
+    const { access } = this.#parts;
+    access.requireOwner(connection, subscription.principal, subscription.label);
+    for (const { destination } of subscription.filters.values()) access.require(connection, "read", destination);
+  }
+
   checkIdentity(connection: ClientConnection, identity: SubscriptionRequest, filters: readonly Filter[] = []): void {
+    const isKept = identity.lifetime === "session" && connection.session?.isStored && filters.length > 0;
+    if (identity.lifetime === "durable" || isKept) this.checkMayBeDurable(connection);
     if (!identity.global && connection.clientId === undefined) {
       throw new RefusalError("invalid-command", "A durable subscription needs a client id");
     }

@@ -1,17 +1,23 @@
 import type { Client, Message } from "@ferrymq/commands";
 import { Hook } from "../kernel/hook.ts";
+import { SpreadCounter } from "../kernel/spread.ts";
+
+/** A consumer, as those who watch deliveries see it. */
+export interface Recipient {
+  readonly label: string;
+  readonly isBrowser: boolean;
+  readonly connection: { readonly client: Client; readonly clientId?: string; readonly brokerName?: string };
+}
 
 /** Sends and deliveries since the start. Bytes are those of bodies, as encoded. */
 export class Traffic {
-  received = 0;
-  receivedBytes = 0;
+  readonly received = new SpreadCounter();
   delivered = 0;
   deliveredBytes = 0;
-  readonly delivering = new Hook<[message: Message, to: { readonly client: Client; readonly clientId?: string }]>();
+  readonly delivering = new Hook<[message: Message, to: Recipient]>();
   readonly forwarding = new Hook<[message: Message, brokerName: string]>();
 
   countReceived({ body }: Message): void {
-    this.received++;
-    this.receivedBytes += body.length;
+    this.received.add(body.length);
   }
 }

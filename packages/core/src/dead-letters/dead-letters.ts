@@ -28,7 +28,8 @@ export class DeadLetters implements DeadLetterSink {
 
   takeExpired(entry: Entry): boolean {
     const { backlog, message } = entry;
-    const isKept = isQueueLike(backlog.owner) && keepsExpired(message, this.#policyFor(message));
+    const isKept =
+      isQueueLike(backlog.owner) && keepsExpired(message, this.#policyFor(message)) && !this.#isDiscarded(message);
     if (isKept)
       this.#move(entry, `The message expired at ${new Date(message.expiration).toJSON() ?? message.expiration}`);
     return isKept;
@@ -36,9 +37,19 @@ export class DeadLetters implements DeadLetterSink {
 
   takeFailed(entry: Entry, cause: string): boolean {
     const { strategy, processNonPersistent } = this.#policyFor(entry.message);
-    const isKept = strategy !== "discard" && (entry.message.persistent || processNonPersistent !== false);
+    const isKept =
+      strategy !== "discard" &&
+      !this.#isDiscarded(entry.message) &&
+      (entry.message.persistent || processNonPersistent !== false);
     if (isKept) this.#move(entry, cause);
     return isKept;
+  }
+
+  #isDiscarded({ destination: { kind, name } }: Message): boolean {
+    const rule = this.#parts.config.settings.discardedDeadLetters;
+    if (rule === undefined) return false;
+    if ((kind === "temp-queue" && rule.temporaryQueues) || (kind === "temp-topic" && rule.temporaryTopics)) return true;
+    return rule.all || rule.only.some((pattern) => pattern.test(name));
   }
 
   #policyFor({ destination }: Message): DeadLetterPolicy {
@@ -63,9 +74,11 @@ export class DeadLetters implements DeadLetterSink {
         deadLetterFailures: failures,
         deadLetterSubscription: backlog.owner instanceof Subscription ? backlog.owner.key : undefined,
         hops: undefined,
+        isParked: undefined,
+        wasTransient: message.persistent ? undefined : true,
       },
     });
-    events.deadLettered.emit(message, cause);
+    events.deadLettered.emit(message, cause, letter.destination);
     turns.run(() => pipeline.release(letter, [letter.destination]));
   }
 }

@@ -106,8 +106,10 @@ export class Duplicates {
 }
 
 /** Clients choose their producer ids, so one user's must say nothing about another's. */
-function ownedId({ anonymous, name }: Principal, producerId: string): string {
-  return anonymous ? `:${producerId}` : `${name.length}:${name}${producerId}`;
+function ownedId({ anonymous, name, source }: Principal, producerId: string): string {
+  if (anonymous) return `:${producerId}`;
+  const prefix = source === undefined ? "" : `${source.length}/${source}`;
+  return `${prefix}${name.length}:${name}${producerId}`;
 }
 
 function weightOf(producerId: string, key: string): number {

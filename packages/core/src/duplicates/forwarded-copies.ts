@@ -1,4 +1,4 @@
-import type { Message } from "@ferrymq/commands";
+import type { Message, Send } from "@ferrymq/commands";
 import { z } from "zod";
 import type { GroupCommit } from "../kernel/group-commit.ts";
 import type { Job } from "../kernel/jobs.ts";
@@ -40,8 +40,8 @@ export class ForwardedCopies {
   constructor(parts: Parts) {
     this.#parts = parts;
     parts.stages.accept.attach(Trait.forwarded, (publication) => {
-      const { message, route } = publication;
-      publication.route = this.#withoutRepeats(message, route);
+      const { message, route, send } = publication;
+      publication.route = this.#withoutRepeats(message, this.#withoutTheirCopies(route, send?.hasCopyFor));
       // The first copy may still be on its way to the disk.
       if (publication.route.targets.length < route.targets.length) parts.work.dependOn(parts.store.lastWritten);
     });
@@ -55,13 +55,23 @@ export class ForwardedCopies {
     }
   }
 
+  /** The route, less the queues of a virtual topic that the other broker fills itself. */
+  #withoutTheirCopies(route: Route, hasCopyFor: Send["hasCopyFor"]): Route {
+    if (hasCopyFor === undefined || route.isDirect) return route;
+    const isTheirs = ({ destination: { name } }: RouteTarget): boolean =>
+      name.isQueue && hasCopyFor(name) && this.#parts.virtual.isConsumerQueueOf(route.named[0].name, name);
+    return { ...route, targets: route.targets.filter((target) => !isTheirs(target)) };
+  }
+
   /** The route, less the destinations that the message has reached already. The rest now count as reached. */
   #withoutRepeats(message: Message, route: Route): Route {
     const { originalDestinations = [], producerId, producerSequence } = message.details;
     const isCopy = originalDestinations.some((original) => this.#parts.virtual.hasRuleFor(original));
-    if ((route.isDirect && !isCopy) || producerSequence === undefined) return route;
+    // It also sends a topic's message once for each subscription that wants it.
+    const mayRepeat = isCopy || message.destination.kind === "topic";
+    if ((route.isDirect && !mayRepeat) || producerSequence === undefined) return route;
     const isNew = ({ destination, selector }: RouteTarget): boolean =>
-      (destination === route.named[0] && !isCopy) ||
+      (destination === route.named[0] && !mayRepeat) ||
       ((selector?.(message, 0) ?? true) &&
         this.#add(`${producerId} ${destination.name.key}`, producerSequence, message.persistent));
     return { ...route, targets: route.targets.filter(isNew) };

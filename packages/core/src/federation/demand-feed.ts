@@ -67,7 +67,10 @@ export class DemandFeed {
       this.#changed.add(source);
       membership.network?.onDemandChanged();
     };
-    consumers.changed.listen((consumer) => note(consumer.subscription ?? consumer));
+    consumers.changed.listen((consumer) => {
+      if (consumer.subscription !== undefined) note(consumer.subscription);
+      if (consumer.queueFilters.length > 0) note(consumer);
+    });
     filters.changed.listen(({ subscription }) => note(subscription));
     destinations.changed.listen((destination) => destination.owner !== undefined && note(destination));
     onQueues.unreadableChanged.listen(note);
@@ -112,8 +115,8 @@ export class DemandFeed {
 }
 
 function queueDemand(consumer: Consumer): Demand[] {
-  if (!consumer.isOpen || consumer.isBrowser || consumer.subscription !== undefined) return [];
-  const { filters, priority, unreadableQueues } = consumer;
+  if (!consumer.isOpen || consumer.isBrowser || consumer.queueFilters.length === 0) return [];
+  const { queueFilters: filters, priority, unreadableQueues } = consumer;
   const { selector, convertStrings } = filters[0];
   return filters.filter(isNetworked).map(({ destination }) => ({
     kind: "queue",

@@ -179,7 +179,7 @@ export class Departure implements Announcer {
       lineage: stub.migration.lineages?.[0],
     };
     const copy = message.with({ details: { ...message.details, hops: undefined, handover } });
-    stub.backlog.consume(entry);
+    stub.backlog.consume(entry, "broker");
     this.#parts.outboxes.open(this.record.to).append(copy, qos, historyOf(entry));
   }
 }

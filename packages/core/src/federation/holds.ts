@@ -103,7 +103,7 @@ export class Holds {
           range: { after: 0, last: sequencer.last },
           picks: () => true,
           take: (entry) => {
-            backlog.consume(entry);
+            backlog.consume(entry, "broker");
             pipeline.releaseInto(subscription.backlog, entry.message.with({}), entry.qos);
           },
           goesOn: () => true,

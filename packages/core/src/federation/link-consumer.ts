@@ -24,6 +24,7 @@ export class LinkConsumer extends Receiver {
   inFlight = 0;
   readonly #sink: BatchSink;
   readonly #number: number;
+  #dispatched = 0;
 
   constructor(parts: { turns: Turns; jobs: Jobs }, sink: BatchSink, number: number, request: LinkConsumerRequest) {
     super(parts, request.priority);
@@ -37,6 +38,10 @@ export class LinkConsumer extends Receiver {
     return this.request.prefetch - this.inFlight;
   }
 
+  override get isRefusedByPeer(): boolean {
+    return this.isPaused;
+  }
+
   get view(): ReceiverView {
     return {
       id: `${this.#sink.id}:${this.#number}`,
@@ -48,8 +53,13 @@ export class LinkConsumer extends Receiver {
       priority: this.priority,
       exclusive: false,
       browser: false,
+      user: undefined,
       credit: this.request.prefetch,
-      unsettled: 0,
+      unsettled: this.inFlight,
+      dispatched: this.#dispatched,
+      consumed: this.#dispatched - this.inFlight,
+      lastAcknowledgedAt: undefined,
+      holdingSince: undefined,
     };
   }
 
@@ -72,6 +82,7 @@ export class LinkConsumer extends Receiver {
 
   deliver(entry: Entry): void {
     this.inFlight++;
+    this.#dispatched++;
     this.#sink.add(entry, this);
   }
 

@@ -51,7 +51,7 @@ export class Outbox implements BacklogOwner {
 
   get label(): string {
     if (this.isBrief) return "what is held back for a subscription that has just moved here";
-    return `the outbox for broker ${this.brokerId}`;
+    return `the outbox for broker ${this.#parts.membership.network?.nameOf(this.brokerId) ?? this.brokerId}`;
   }
 
   policyFor(): DestinationPolicy {

@@ -1,9 +1,13 @@
-import { type Federation, RefusalError } from "@ferrymq/commands";
+import { type Client, type Federation, RefusalError } from "@ferrymq/commands";
+import type { ClientConnection } from "../clients/connection.ts";
+import type { Sessions } from "../clients/sessions.ts";
 import type { GroupCommit } from "../kernel/group-commit.ts";
 import type { Jobs } from "../kernel/jobs.ts";
 import { recordKey } from "../kernel/records.ts";
 import type { Sequencer } from "../kernel/sequencer.ts";
 import type { Turns } from "../kernel/turns.ts";
+import { THE_BROKER } from "../routing/access.ts";
+import type { Subscriptions } from "../routing/subscriptions.ts";
 import type { Arrivals } from "./arrivals.ts";
 import type { BacklogDirectory } from "./backlog-directory.ts";
 import type { Departures } from "./departures.ts";
@@ -13,6 +17,7 @@ import { BatchingLinkSender, type LinkSenderParts } from "./link-sender.ts";
 import type { Migrations } from "./migrations.ts";
 import type { Outboxes } from "./outboxes.ts";
 import type { OutgoingHandovers } from "./outgoing-handovers.ts";
+import { planOf } from "./plans.ts";
 
 // The parts of the `Federation` interface, through which a network drives the core. Each change runs in a turn.
 
@@ -28,6 +33,21 @@ export function storePort(
     setRecord: (key, value) => void store.setRecord(recordKey(NETWORK_RECORD, key), value),
     afterDurable: (action) => turns.run(() => store.afterWrites(action)),
     nextSequence: () => sequencer.next(),
+  };
+}
+
+export function clientPort(
+  open: (client: Client) => ClientConnection,
+  sessions: Sessions,
+  subscriptions: Subscriptions,
+): Pick<Federation, "connect" | "durableSubscriptionsOf"> {
+  return {
+    connect: (client, { owner = THE_BROKER, brokerName } = {}) =>
+      Object.assign(open(client), { state: "logged-in", principal: owner, isInternal: true, brokerName }),
+    durableSubscriptionsOf: (clientId) => {
+      const ofSession = sessions.find(clientId)?.subscriptions.filter(({ isShared }) => !isShared) ?? [];
+      return [...ofSession, ...subscriptions.durableOf(clientId)].map(planOf);
+    },
   };
 }
 

@@ -12,6 +12,7 @@ export function remoteDemandOf(network: NetworkView, outboxes: Outboxes, migrati
       if (exports.length === 0) return undefined;
       const durable = exports.filter(({ isDurable }) => isDurable);
       return {
+        wants: (message) => exports.some((target) => target.wants(message) !== undefined),
         add: (message) => outboxes.export(message, exports, migrations.moves),
         storingBacklogs: () => durable.map(({ brokerId }) => outboxes.byBrokerId.get(brokerId)?.backlog),
       };

@@ -68,7 +68,7 @@ export class UnreceiptedBatches {
   }
 
   complete(batch: OutgoingBatch): void {
-    for (const entry of batch.entries) entry.backlog.consume(entry);
+    for (const entry of batch.entries) entry.backlog.consume(entry, "link");
     this.#erase(batch);
   }
 

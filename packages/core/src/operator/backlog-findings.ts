@@ -1,113 +1,190 @@
 import type { Backlog } from "../backlog/backlog.ts";
+import type { Receiver } from "../backlog/receiver.ts";
 import { Consumer } from "../clients/consumer.ts";
 import { consumersOf } from "../clients/consumers.ts";
 import { Subscription } from "../routing/subscription.ts";
-import { count, type Finding } from "./findings.ts";
+import { explainConsumers, heldBy } from "./consumer-findings.ts";
+import { type Cause, count, nameOfClient, worstFirst } from "./findings.ts";
+import { explainHold, type TransactionHolds } from "./transaction-findings.ts";
 
-const MAX_CONSUMERS_EXPLAINED = 10;
+const MAX_SELECTORS_SHOWN = 10;
 
-/** Why this backlog's messages wait, and what its limits have cost it. */
-export function explainBacklog(backlog: Backlog): Finding[] {
-  return [...explainWaiting(backlog), ...explainSubscription(backlog)];
+export function needsExplaining({ counters, owner }: Backlog): boolean {
+  const isOrphaned = owner instanceof Subscription && owner.principal.removed === true;
+  return counters.waiting + counters.inFlight > 0 || counters.droppedFor("offline-limit") > 0 || isOrphaned;
 }
 
-function explainWaiting(backlog: Backlog): Finding[] {
-  const { dispatcher, owner } = backlog;
-  const { inFlight: takenCount, waiting: waitingCount } = backlog.counters;
+/** Why this backlog's messages do not move, and what its limits have cost it. The worst comes first. */
+export function explainBacklog(backlog: Backlog, transactions: TransactionHolds): Cause[] {
+  const { counters, dispatcher } = backlog;
   const consumers = consumersOf(backlog);
-  const waiting = `${count(waitingCount, "message")} ${waitingCount === 1 ? "waits" : "wait"} in ${owner.label}`;
-  const withConsumers = consumers
-    .flatMap(({ unsettled }) => unsettled.toArray())
-    .filter(({ entry }) => entry?.backlog === backlog);
-  const findings: Finding[] = [];
-  if (takenCount > withConsumers.length) {
-    const text = `${count(takenCount - withConsumers.length, "message")} of ${owner.label} must wait for an open transaction, a retry's delay or another broker's receipt.`;
-    findings.push({ code: "held-by-transaction-or-retry", text });
-  }
-  if (waitingCount === 0) return findings;
-  if (dispatcher.isPaused) {
-    return [...findings, { code: "paused", text: `${waiting}, which is paused by an operator or for a retry.` }];
-  }
-  if (consumers.length === 0) {
-    const isQueue = owner.kind === "queue";
-    const text = `${waiting}, ${isQueue ? "which has no consumer on this broker" : "whose client is not connected"}.`;
-    return [...findings, { code: isQueue ? "no-consumer" : "subscriber-offline", text }];
-  }
-
-  const exclusive = consumers.find((consumer) => consumer === dispatcher.ring.exclusive?.receiver);
-  const eligible = exclusive === undefined ? consumers : [exclusive];
-  const reasons = eligible
-    .filter(({ isBehind }) => isBehind)
-    .slice(0, MAX_CONSUMERS_EXPLAINED)
-    .map((consumer) => explainConsumer(consumer, backlog.parts.clock.monotonic()));
-  if (exclusive !== undefined && consumers.length > 1) {
-    reasons.push({
-      code: "held-by-exclusive-consumer",
-      text: `${waiting}, and only the exclusive consumer ${nameOf(exclusive)} may have them.`,
-    });
-  }
-  reasons.push(...explainOldest(backlog, eligible, waiting));
-  if (backlog.lanes.some(({ paged }) => paged?.isReading) && backlog.parts.memory.isSpent) {
-    reasons.push({
-      code: "memory-full",
-      text: `${waiting}, on disk, until consumers acknowledge enough to free memory.`,
-    });
-  }
-  if (reasons.length === 0) reasons.push({ code: "flowing", text: `${waiting}, and they are being delivered.` });
-  return [...findings, ...reasons];
+  const exclusive = dispatcher.ring.exclusive?.receiver;
+  const isOffering = counters.waiting > 0 && !dispatcher.isPaused;
+  const offered = isOffering ? consumers.filter((consumer) => (exclusive ?? consumer) === consumer) : [];
+  const causes = [
+    ...explainPause(backlog),
+    ...explainConsumers(backlog, consumers, new Set(offered)),
+    ...explainTaken(backlog, consumers, transactions),
+    ...(isOffering ? explainWaiting(backlog, offered) : []),
+  ];
+  if (causes.length === 0 && counters.waiting + counters.inFlight > 0) causes.push(explainFlowing(backlog));
+  return [...causes, ...explainSubscription(backlog)].sort(worstFirst);
 }
 
-function explainConsumer(consumer: Consumer, now: number): Finding {
-  const name = `Consumer ${nameOf(consumer)}`;
-  if (consumer.connection.isCongested) return { code: "not-reading", text: `${name} is not reading from its socket.` };
-  if (consumer.isShortOfMemory) {
-    const text = `${name} holds ${count(consumer.unsettledBytes, "byte")} unacknowledged, which is its share while memory is short.`;
-    return { code: "memory-full", text };
-  }
-  if (consumer.inWindow === 0) {
-    return { code: "no-credit", text: `${name} has given no credit: it has not asked for a message.` };
-  }
-  const seconds = Math.floor((now - consumer.stalledSince) / 1000);
-  const text = `${name} has a full prefetch: it holds ${count(consumer.inWindow, "message")} and has acknowledged none for ${count(seconds, "second")}.`;
-  return { code: "prefetch-full", text };
+function waitingIn({ counters: { waiting }, owner }: Backlog): string {
+  return `${count(waiting, "message")} ${waiting === 1 ? "waits" : "wait"} in ${owner.label}`;
 }
 
-/** Consumers that have room and still take nothing have turned down all that waits. */
-function explainOldest(backlog: Backlog, consumers: readonly Consumer[], waiting: string): Finding[] {
-  const idle = consumers.filter(({ isBehind }) => !isBehind);
-  if (idle.length === 0) return [];
-  const oldest = backlog.lanes.map(({ window }) => window.at(0)).find((entry) => entry !== undefined);
-  const groupOwner = oldest && backlog.dispatcher.groups?.ownerOf(oldest.message)?.receiver;
-  if (oldest !== undefined && groupOwner !== undefined) {
-    const name = groupOwner instanceof Consumer ? nameOf(groupOwner) : `${groupOwner.view.clientId} (link)`;
-    const text = `${waiting}. The oldest is in group "${oldest.message.details.groupId}", which belongs to consumer ${name}.`;
-    return [{ code: "held-by-group", text }];
+function explainFlowing(backlog: Backlog): Cause {
+  const { counters, owner } = backlog;
+  const describe = (): string =>
+    counters.waiting > 0
+      ? `${waitingIn(backlog)}, and they are being delivered.`
+      : `Nothing waits in ${owner.label}, and ${count(counters.inFlight, "message")} that it has just delivered may still be acknowledged.`;
+  return { code: "flowing", severity: "ok", describe };
+}
+
+function explainPause(backlog: Backlog): Cause[] {
+  const { backingOff, counters, dispatcher, isPausedByOperator } = backlog;
+  if (!dispatcher.isPaused || counters.waiting === 0) return [];
+  if (isPausedByOperator) {
+    return [
+      { code: "paused", severity: "warning", describe: () => `${waitingIn(backlog)}, which an operator has paused.` },
+    ];
   }
-  if (idle.some(({ selector }) => selector === undefined)) return [];
-  const selectors = [...new Set(idle.map(({ filters }) => filters[0].selector))].slice(0, MAX_CONSUMERS_EXPLAINED);
+  if (backingOff?.size) {
+    return [
+      {
+        code: "paused",
+        severity: "info",
+        describe: () => `${waitingIn(backlog)}, behind a message that waits for its retry.`,
+      },
+    ];
+  }
+  const describe = (): string => `${waitingIn(backlog)}, whose policy gives more consumers a moment to arrive.`;
+  return [{ code: "awaiting-consumers", severity: "info", describe }];
+}
+
+/** Messages that have been taken from the backlog, and are not with a consumer. */
+function explainTaken(backlog: Backlog, consumers: readonly Consumer[], transactions: TransactionHolds): Cause[] {
+  const { backingOff, counters, dispatcher, owner, parts } = backlog;
+  const code = "held-by-transaction-or-retry";
+  const hold = transactions.get(backlog);
+  const causes = hold === undefined ? [] : [explainHold(hold, `taken from ${owner.label}`, parts.clock.monotonic())];
+  const retrying = backingOff?.size ?? 0;
+  if (retrying > 0) {
+    const describe = (): string =>
+      `${count(retrying, "message")} of ${owner.label} must wait out the delay before a retry.`;
+    causes.push({ code, severity: "info", describe });
+  }
+  const withConsumers = consumers.reduce((sum, consumer) => sum + heldBy(consumer, backlog), 0);
+  const withLinks = counters.inFlight - withConsumers - retrying - (hold?.count ?? 0);
+  if (withLinks > 0) {
+    const describe = (): string =>
+      `${count(withLinks, "message")} of ${owner.label} must wait for another broker's receipt.`;
+    causes.push({ code, severity: dispatcher.receiverCount > consumers.length ? "ok" : "warning", describe });
+  }
+  return causes;
+}
+
+function explainWaiting(backlog: Backlog, offered: readonly Consumer[]): Cause[] {
+  const { dispatcher, lanes, parts } = backlog;
+  if (dispatcher.receiverCount === 0) return [explainNobody(backlog)];
+  const exclusive = dispatcher.ring.exclusive?.receiver;
+  const links =
+    exclusive === undefined ? dispatcher.receivers.filter((receiver) => !(receiver instanceof Consumer)) : [];
+  const causes = explainLinks(backlog, links);
+  if (exclusive !== undefined && dispatcher.receiverCount > 1) {
+    const describe = (): string =>
+      `${waitingIn(backlog)}, and only the exclusive consumer ${nameOf(exclusive)} may have them.`;
+    causes.push({ code: "held-by-exclusive-consumer", severity: "ok", describe });
+  }
+  const isReading = lanes.some(({ paged }) => paged?.isReading);
+  if (isReading && parts.memory.waitingReads > 0 && parts.memory.isSpent) {
+    const describe = (): string => `${waitingIn(backlog)}, on disk, until consumers acknowledge enough to free memory.`;
+    causes.push({ code: "memory-full", severity: "warning", describe });
+  }
+  return isReading ? causes : [...causes, ...explainUnwanted(backlog, [...offered, ...links])];
+}
+
+function explainNobody(backlog: Backlog): Cause {
+  const waiting = (): string => waitingIn(backlog);
+  switch (backlog.owner.kind) {
+    case "queue":
+      return { code: "no-consumer", severity: "warning", describe: () => `${waiting()}, which has no consumer.` };
+    case "subscription":
+      return {
+        code: "subscriber-offline",
+        severity: "info",
+        describe: () => `${waiting()}, whose client is not connected.`,
+      };
+    default:
+      if (backlog.owner.isBrief) return explainFlowing(backlog);
+      return {
+        code: "link-down",
+        severity: "warning",
+        describe: () => `${waiting()}, and no link that is up leads there.`,
+      };
+  }
+}
+
+function explainLinks(backlog: Backlog, links: readonly Receiver[]): Cause[] {
+  const refused = links.find(({ isRefusedByPeer }) => isRefusedByPeer);
+  if (refused !== undefined) {
+    const describe = (): string => `${waitingIn(backlog)}, and broker ${refused.view.clientId} has no room for more.`;
+    return [{ code: "remote-full", severity: "warning", describe }];
+  }
+  if (!links.some(({ isBehind }) => isBehind)) return [];
+  return [{ code: "flowing", severity: "ok", describe: () => `${waitingIn(backlog)}, and they are being forwarded.` }];
+}
+
+/** Receivers that have room and still take nothing have turned down all that waits. */
+function explainUnwanted(backlog: Backlog, receivers: readonly Receiver[]): Cause[] {
+  const { dispatcher, lanes, parts } = backlog;
+  const idle = receivers.filter(({ isBehind }) => !isBehind);
+  const oldest = lanes.map(({ window }) => window.at(0)).find((entry) => entry !== undefined);
+  // What is still on its way to the disk has not been offered yet.
+  const isOffered = (oldest?.readyAt ?? 0) <= parts.store.durable;
+  if (idle.length === 0 || !isOffered) return [];
+  const takesAny = idle.some((receiver) => receiver instanceof Consumer && receiver.selector === undefined);
+  const groupOwner = oldest && dispatcher.groups?.ownerOf(oldest.message)?.receiver;
+  if (groupOwner?.isBehind || (takesAny && dispatcher.groups !== undefined)) {
+    const group = (): string =>
+      groupOwner === undefined
+        ? "They are in groups that belong to other consumers"
+        : `The oldest is in group "${oldest?.message.details.groupId}", which belongs to consumer ${nameOf(groupOwner)}`;
+    const severity = receivers.some(({ isBehind }) => isBehind) ? "info" : "warning";
+    return [{ code: "held-by-group", severity, describe: () => `${waitingIn(backlog)}. ${group()}.` }];
+  }
+  if (takesAny) return [];
+  const selectors = new Set(idle.map(({ view }) => view.selector ?? `those behind the link to ${view.clientId}`));
+  const shown = [...selectors].slice(0, MAX_SELECTORS_SHOWN).join("; ");
   return [
     {
       code: "no-selector-matches",
-      text: `${waiting}, and no selector of an idle consumer matches them: ${selectors.join("; ")}`,
+      // A busy consumer may want them, once it has room.
+      severity: idle.length === receivers.length ? "warning" : "info",
+      describe: () => `${waitingIn(backlog)}, and no selector of an idle consumer matches them: ${shown}`,
     },
   ];
 }
 
-function explainSubscription({ counters, owner }: Backlog): Finding[] {
-  const findings: Finding[] = [];
-  const dropped = counters.dropped["offline-limit"];
+function explainSubscription({ counters, owner }: Backlog): Cause[] {
+  const causes: Cause[] = [];
+  const dropped = counters.droppedFor("offline-limit");
   if (owner instanceof Subscription && owner.principal.removed) {
-    const text = `The ${owner.label} belongs to the removed user ${owner.principal.name}, so nobody can use it until an operator restores or deletes it.`;
-    findings.push({ code: "owner-removed", text });
+    const describe = (): string =>
+      `The ${owner.label} belongs to the removed user ${owner.principal.name}, so nobody can use it until an operator restores or deletes it.`;
+    causes.push({ code: "owner-removed", severity: "warning", describe });
   }
-  if (dropped !== undefined) {
-    const text = `The ${owner.label} has lost ${count(dropped, "message")}, the oldest, to its policy's limit on what waits for an offline subscriber.`;
-    findings.push({ code: "offline-limit", text });
+  if (dropped > 0) {
+    const describe = (): string =>
+      `The ${owner.label} has lost ${count(dropped, "message")}, the oldest, to its policy's limit on what waits for an offline subscriber.`;
+    causes.push({ code: "offline-limit", severity: "info", describe });
   }
-  return findings;
+  return causes;
 }
 
-function nameOf({ connection, label }: Consumer): string {
-  const { protocol, peer } = connection.client;
-  return `${connection.clientId ?? label} (${protocol}, ${peer.address}:${peer.port})`;
+function nameOf(receiver: Receiver): string {
+  return receiver instanceof Consumer ? nameOfClient(receiver.connection) : `${receiver.view.clientId} (link)`;
 }

@@ -5,7 +5,6 @@ import type { Session } from "../clients/session.ts";
 import type { Sessions } from "../clients/sessions.ts";
 import { found, type Requests } from "../kernel/requests.ts";
 import type { Destinations } from "../routing/destinations.ts";
-import type { Owners } from "../routing/owners.ts";
 import { checkSendable } from "../routing/reserved-names.ts";
 import type { Subscriptions } from "../routing/subscriptions.ts";
 
@@ -19,25 +18,19 @@ export interface Controls {
   /** With its messages; a session's own subscription takes the session with it. Refused while it has a consumer. */
   deleteSubscription(backlogId: number): Promise<void>;
   closeConnection(id: string): Promise<void>;
-  /**
-   * Gives the sessions, subscriptions and prepared transactions of a removed user to the user who has that name now.
-   * With no name, does so for every such user. Resolves with how many things it gave.
-   */
-  restoreOwner(userName?: string): Promise<number>;
 }
 
 interface Parts {
   readonly backlogs: Backlogs;
   readonly connections: Connections;
   readonly destinations: Destinations;
-  readonly owners: Owners;
   readonly requests: Requests;
   readonly sessions: Sessions;
   readonly subscriptions: Subscriptions;
 }
 
 export function controls(parts: Parts): Controls {
-  const { backlogs, connections, destinations, owners, requests } = parts;
+  const { backlogs, connections, destinations, requests } = parts;
   return {
     setPaused: (backlogId, paused) =>
       requests.change(() => found(backlogs.find(backlogId), "That queue or subscription").setPaused(paused)),
@@ -51,16 +44,7 @@ export function controls(parts: Parts): Controls {
     deleteDestination: (name) =>
       requests.change(() => destinations.deleteIfUnused(found(destinations.find(name), name.key))),
     deleteSubscription: (backlogId) => requests.change(() => deleteSubscription(parts, backlogId)),
-    closeConnection: (id) =>
-      requests.change(() => {
-        const refusal = { reason: "not-authorized", message: "An operator closed this connection" } as const;
-        found(connections.byId.get(id), "That connection").abort(refusal);
-      }),
-    restoreOwner: (userName) =>
-      requests.changeInJob(() => {
-        if (userName !== undefined) owners.checkExists(userName);
-        return owners.restore(userName);
-      }),
+    closeConnection: (id) => requests.change(() => found(connections.byId.get(id), "That connection").kick()),
   };
 }
 

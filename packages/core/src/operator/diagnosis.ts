@@ -1,99 +1,164 @@
-import type { Destination } from "@ferrymq/commands";
+import type { Clock, Destination } from "@ferrymq/commands";
 import type { Backlog } from "../backlog/backlog.ts";
-import type { Backlogs } from "../backlog/backlogs.ts";
-import type { FlowControl } from "../clients/flow-control.ts";
-import { type DiskSpace, STORE_WARNING_SHARE } from "../kernel/disk-space.ts";
 import type { Job } from "../kernel/jobs.ts";
-import type { Router } from "../routing/router.ts";
-import { explainBacklog } from "./backlog-findings.ts";
-import { count, type Finding } from "./findings.ts";
+import { found, type Requests } from "../kernel/requests.ts";
+import { explainBacklog, needsExplaining } from "./backlog-findings.ts";
+import { type Cause, count, type Finding, type FindingCode, toFinding, worstFirst } from "./findings.ts";
 import { findMisspellings, type NameSources } from "./misspellings.ts";
+import { explainProducers, type ProducerSources } from "./producer-findings.ts";
+import type { Readers } from "./readers.ts";
+import { explainHold, findSent, findSettled, type Unfinished } from "./transaction-findings.ts";
 
 const MAX_BACKLOGS_EXPLAINED = 20;
 
-interface Parts extends NameSources {
-  readonly backlogs: Backlogs;
-  readonly flow: FlowControl;
-  readonly router: Router;
-  readonly space: DiskSpace;
+/** A queue, subscription or outbox, or else the broker itself, with the worst that was found of it. */
+export interface Trouble {
+  readonly backlogId?: number;
+  readonly kind: "queue" | "subscription" | "outbox" | "broker";
+  readonly label: string;
+  readonly finding: Finding;
+}
+
+export interface Troubles {
+  readonly total: number;
+  readonly countsByCode: Partial<Record<FindingCode, number>>;
+  /** The worst few. */
+  readonly items: readonly Trouble[];
+}
+
+/** In each list of findings, the worst comes first. */
+export interface Diagnosis {
+  /** Why this broker's messages for the destination or pattern wait, or do not arrive. */
+  why(destination: Destination): Promise<Finding[]>;
+  whyBacklog(backlogId: number): Promise<Finding[]>;
+  /** All over the broker, what is not `ok`. It visits every backlog. */
+  troubles(): Promise<Troubles>;
+  /** Whether anybody, here or on another broker, keeps or takes a topic's messages, or consumes a queue's. */
+  hasReader(destination: Destination): Promise<boolean>;
+}
+
+interface Parts {
+  readonly clock: Clock;
+  readonly names: NameSources;
+  readonly producers: ProducerSources;
+  readonly readers: Readers;
+  readonly requests: Requests;
+  transactions?(): Iterable<Unfinished>;
   scheduledFor?(destination: Destination): Job<{ count: number; nextDueAt: number }>;
 }
 
-/** Why this broker's messages for the destination wait, or do not arrive. */
-export function* diagnose(parts: Parts, destination: Destination): Job<Finding[]> {
-  const deepest: Backlog[] = [];
-  let hasBacklog = false;
-  for (const backlog of backlogsOf(parts, destination)) {
-    hasBacklog ||= backlog !== undefined;
-    if (backlog !== undefined && needsExplaining(backlog) && !deepest.includes(backlog)) keepIfDeep(deepest, backlog);
-    yield;
-  }
-  const findings = deepest.flatMap(explainBacklog);
-  if (!hasBacklog) findings.push(explainAbsence(destination));
-  if (findings.length === 0)
-    findings.push({ code: "nothing-waiting", text: `Nothing is waiting in ${destination.key}.` });
-  return [
-    ...findings,
-    ...(yield* findMisspellings(parts, destination)),
-    ...(yield* explainSchedule(parts, destination)),
-    ...(yield* explainSpace(parts, destination)),
-  ];
+interface Explained {
+  readonly backlog: Backlog;
+  readonly causes: readonly Cause[];
 }
 
-function* backlogsOf({ destinations, router }: Parts, destination: Destination): Generator<Backlog | undefined> {
-  if (destination.isQueue) {
-    for (const queue of destinations.searchQueues(destination)) yield queue?.backlog;
-  } else {
-    for (const { subscription } of router.filtersFor(destination)) yield subscription.backlog;
-  }
-}
-
-function needsExplaining({ counters }: Backlog): boolean {
-  return counters.waiting + counters.inFlight > 0 || counters.dropped["offline-limit"] !== undefined;
-}
-
-function keepIfDeep(deepest: Backlog[], backlog: Backlog): void {
-  const index = deepest.findLastIndex(({ counters }) => counters.waiting >= backlog.counters.waiting) + 1;
-  deepest.splice(index, 0, backlog);
-  deepest.splice(MAX_BACKLOGS_EXPLAINED);
-}
-
-function explainAbsence(destination: Destination): Finding {
-  if (destination.isQueue) {
-    return {
-      code: "unknown-destination",
-      text: `${destination.key} does not exist: nobody has sent to it or consumed from it.`,
-    };
-  }
+export function diagnosis(parts: Parts): Diagnosis {
+  const { producers, readers, requests } = parts;
   return {
-    code: "no-subscriber",
-    text: `No subscription on this broker matches ${destination.key}, and a topic keeps nothing for later.`,
+    why: (destination) => requests.runJob(() => explainDestination(parts, destination)),
+    whyBacklog: (backlogId) =>
+      requests.runJob(() => explainOne(parts, found(producers.backlogs.find(backlogId), "That queue or subscription"))),
+    troubles: () => requests.runJob(() => survey(parts)),
+    hasReader: (destination) => requests.runJob(() => readers.hasReader(destination)),
   };
 }
 
-function* explainSchedule({ scheduledFor }: Parts, destination: Destination): Job<Finding[]> {
-  const scheduled = scheduledFor && (yield* scheduledFor(destination));
-  if (scheduled === undefined || scheduled.count === 0) return [];
-  const next = new Date(scheduled.nextDueAt).toISOString();
-  const text = `The scheduler holds ${count(scheduled.count, "message")} for ${destination.key}; the next is due at ${next}.`;
-  return [{ code: "scheduled", text }];
+function* explainDestination(parts: Parts, destination: Destination): Job<Finding[]> {
+  const worst = yield* explainWorst(parts, parts.readers.backlogsOf(destination));
+  const causes = worst.flatMap((explained) => explained.causes);
+  if (causes.length === 0) causes.push(yield* explainEmpty(parts.readers, destination));
+  causes.push(...(yield* explainUnpublished(parts, destination)));
+  causes.push(...(yield* explainProducers(parts.producers, destination)));
+  return [...causes.map(toFinding), ...(yield* findMisspellings(parts.names, destination))].sort(worstFirst);
 }
 
-function* explainSpace({ backlogs, flow, space }: Parts, destination: Destination): Job<Finding[]> {
-  const findings: Finding[] = [];
-  const held = [...flow.allHeld()].filter((sends) => sends.holdsFor(destination));
-  if (held.length > 0) {
-    const text = `Sends to ${destination.key} from ${count(held.length, "connection")} are waiting for room.`;
-    findings.push({ code: "producers-held", text });
+function* explainOne(parts: Parts, backlog: Backlog): Job<Finding[]> {
+  const [explained] = yield* explainWorst(parts, [backlog]);
+  return (explained?.causes ?? [nothingWaitingIn(backlog.owner.label)]).map(toFinding);
+}
+
+function* survey(parts: Parts): Job<Troubles> {
+  const countsByCode: Troubles["countsByCode"] = {};
+  const tally = ({ code, severity }: Cause): void => {
+    if (severity !== "ok") countsByCode[code] = (countsByCode[code] ?? 0) + 1;
+  };
+  const worst = yield* explainWorst(parts, parts.producers.backlogs.all(), tally);
+  const ofBroker = yield* explainProducers(parts.producers, undefined);
+  for (const cause of ofBroker) tally(cause);
+  const items = [
+    ...ofBroker.map((cause): Trouble => ({ kind: "broker", label: "the broker", finding: toFinding(cause) })),
+    ...worst.map(({ backlog: { number, owner }, causes }): Trouble => {
+      return { backlogId: number, kind: owner.kind, label: owner.label, finding: toFinding(causes[0]) };
+    }),
+  ];
+  return {
+    total: Object.values(countsByCode).reduce((sum, each) => sum + each, 0),
+    countsByCode,
+    items: items
+      .filter(({ finding }) => finding.severity !== "ok")
+      .sort((first, second) => worstFirst(first.finding, second.finding)),
+  };
+}
+
+/** Keeps the backlogs with the worst findings, and of equals the deepest. `see` gets the first cause of each. */
+function* explainWorst(
+  parts: Parts,
+  backlogs: Iterable<Backlog | undefined>,
+  see?: (cause: Cause) => void,
+): Job<Explained[]> {
+  const holds = yield* findSettled(parts.transactions?.() ?? []);
+  const worst: Explained[] = [];
+  for (const backlog of backlogs) {
+    yield;
+    if (backlog === undefined || backlog.isDestroyed || !needsExplaining(backlog)) continue;
+    if (worst.some((other) => other.backlog === backlog)) continue;
+    const explained = { backlog, causes: explainBacklog(backlog, holds) };
+    backlog.parts.jobs.charge(4 + backlog.dispatcher.receiverCount);
+    see?.(explained.causes[0]);
+    worst.splice(worst.findLastIndex((other) => compare(other, explained) <= 0) + 1, 0, explained);
+    worst.splice(MAX_BACKLOGS_EXPLAINED);
   }
-  const { isStoreFull, storeShare } = space;
-  const largest = isStoreFull || storeShare >= STORE_WARNING_SHARE ? yield* backlogs.findLargestHolder() : undefined;
-  if (largest !== undefined) {
-    const state = isStoreFull ? "full" : `${Math.floor(storeShare * 100)}% full`;
-    const holder = `${largest.owner.label}, with ${count(largest.counters.waiting, "message")} and ${count(largest.storedBytes, "byte")}`;
-    const isBarred = !isStoreFull && largest.storedBytes >= space.maxBacklogBytes;
-    const bar = isBarred ? " It may not grow, so that the rest is left for smaller backlogs." : "";
-    findings.push({ code: "store-filling", text: `The store is ${state}. Its largest holder is ${holder}.${bar}` });
+  return worst;
+}
+
+function compare(first: Explained, second: Explained): number {
+  const depthOf = ({ backlog: { counters } }: Explained): number => counters.waiting + counters.inFlight;
+  return worstFirst(first.causes[0], second.causes[0]) || depthOf(second) - depthOf(first);
+}
+
+function nothingWaitingIn(what: string): Cause {
+  return { code: "nothing-waiting", severity: "ok", describe: () => `Nothing is waiting in ${what}.` };
+}
+
+function* explainEmpty(readers: Readers, destination: Destination): Job<Cause> {
+  const { isQueue, key } = destination;
+  for (const backlog of readers.backlogsOf(destination)) {
+    if (backlog !== undefined) return nothingWaitingIn(key);
+    yield;
   }
-  return findings;
+  if (readers.hasRemoteSubscriber(destination)) {
+    return {
+      code: "remote-consumer",
+      severity: "ok",
+      describe: () => `The subscribers of ${key} are on other brokers.`,
+    };
+  }
+  if (isQueue) {
+    const describe = (): string => `${key} does not exist: nobody has sent to it or consumed from it.`;
+    return { code: "unknown-destination", severity: "warning", describe };
+  }
+  const describe = (): string => `No subscription on this broker matches ${key}, and a topic keeps nothing for later.`;
+  return { code: "no-subscriber", severity: "warning", describe };
+}
+
+/** Messages that the broker has accepted, and holds back from their destination. */
+function* explainUnpublished({ clock, scheduledFor, transactions }: Parts, destination: Destination): Job<Cause[]> {
+  const sent = yield* findSent(transactions?.() ?? [], destination);
+  const causes = sent === undefined ? [] : [explainHold(sent, `sent to ${destination.key}`, clock.monotonic())];
+  const scheduled = scheduledFor && (yield* scheduledFor(destination));
+  if (scheduled === undefined || scheduled.count === 0) return causes;
+  const next = new Date(scheduled.nextDueAt).toISOString();
+  const describe = (): string =>
+    `The scheduler holds ${count(scheduled.count, "message")} for ${destination.key}; the next is due at ${next}.`;
+  return [...causes, { code: "scheduled", severity: "info", describe }];
 }

@@ -1,6 +1,7 @@
 import type { Backlog } from "../backlog/backlog.ts";
 import type { Counters } from "../backlog/counters.ts";
 import type { Connections } from "../clients/connections.ts";
+import type { FlowControl } from "../clients/flow-control.ts";
 import type { Sessions } from "../clients/sessions.ts";
 import type { Traffic } from "../clients/traffic.ts";
 import type { Configuration } from "../kernel/configuration.ts";
@@ -13,22 +14,31 @@ import type { BacklogStatistics, MessageCounts, Statistics } from "../statistics
 
 // The parts of `Statistics`. Each is read from counters, so none takes longer on a larger broker.
 
-type TrafficFigure = "received" | "receivedBytes" | "delivered" | "deliveredBytes";
-
 export function clientFigures(
   connections: Connections,
   sessions: Sessions,
-  { received, receivedBytes, delivered, deliveredBytes }: Traffic,
-): Pick<Statistics, "connections" | "connectionsByProtocol" | "offlineSessions" | TrafficFigure> {
+): Pick<Statistics, "connections" | "connectionsByProtocol" | "totalConnections" | "offlineSessions"> {
   const connectionsByProtocol = connections.countsByProtocol.toObject();
   return {
     connections: Object.values(connectionsByProtocol).reduce((sum, count) => sum + count, 0),
     connectionsByProtocol,
+    totalConnections: connections.totalCount,
     offlineSessions: sessions.offlineCount,
-    received,
-    receivedBytes,
+  };
+}
+
+export function trafficFigures(
+  { received, delivered, deliveredBytes }: Traffic,
+  { rateLimitedConnections, rateLimitedSends }: FlowControl,
+): Pick<Statistics, `${"received" | "delivered"}${"" | "Bytes"}` | "sizes" | `rateLimited${"Connections" | "Sends"}`> {
+  return {
+    received: received.count,
+    receivedBytes: received.total,
+    sizes: received.snapshot(),
     delivered,
     deliveredBytes,
+    rateLimitedConnections,
+    rateLimitedSends,
   };
 }
 
@@ -55,15 +65,9 @@ export function spaceFigures(
   };
 }
 
-export function messageCounts({
-  enqueued,
-  waiting,
-  inFlight,
-  consumed,
-  deadLettered,
-  dropped,
-}: Counters): MessageCounts {
-  return { enqueued, waiting, inFlight, consumed, deadLettered, dropped };
+export function messageCounts(counters: Counters): MessageCounts {
+  const { enqueued, waiting, inFlight, consumed, deadLettered, moved, dropped, forwarded, expired } = counters;
+  return { enqueued, waiting, inFlight, consumed, deadLettered, moved, dropped, forwarded, expired };
 }
 
 export function backlogStatisticsOf(backlog: Backlog): BacklogStatistics {
@@ -73,6 +77,7 @@ export function backlogStatisticsOf(backlog: Backlog): BacklogStatistics {
     paused: backlog.dispatcher.isPaused,
     label: backlog.owner.label,
     consumers: backlog.dispatcher.receiverCount,
+    dispatched: backlog.counters.dispatched,
     ...messageCounts(backlog.counters),
     bytes: backlog.bytes,
     memoryBytes: backlog.windowBytes,

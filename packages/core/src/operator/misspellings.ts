@@ -27,7 +27,8 @@ export function* findMisspellings(sources: NameSources, destination: Destination
     other.kind === destination.kind && !other.covers(destination) && !destination.covers(other);
   const report = (other: Destination, lead: string): void => {
     const text = `${lead} ${bothSpellings(other)}, which is not ${bothSpellings(destination)}. ${SPELLING_ADVICE}`;
-    if (findings.size < MAX_FINDINGS) findings.set(other.key, { code: "misspelt-subscription", text });
+    if (findings.size < MAX_FINDINGS)
+      findings.set(other.key, { code: "misspelt-subscription", severity: "warning", text });
   };
   for (const filter of filtersOf(sources)) {
     if (isNearMiss(filter) && flattened(filter).covers(wanted)) report(filter, "A subscriber asked for");

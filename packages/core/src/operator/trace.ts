@@ -45,17 +45,24 @@ export function trace(parts: Parts, pattern: Destination, report: (event: TraceE
         store.whenDurable(batch, { run: () => note("stored", message, destination, owner.label) });
       }
     }),
-    traffic.delivering.listen((message, { client: { peer, protocol }, clientId }) => {
+    traffic.delivering.listen((message, { connection: { brokerName, client, clientId } }) => {
+      const { peer, protocol } = client;
+      if (brokerName !== undefined) return note("forwarded", message, message.destination, `to broker ${brokerName}`);
       const detail = `to ${clientId ?? `${peer.address}:${peer.port}`} over ${protocol}`;
       note("delivered", message, message.destination, detail);
     }),
     traffic.forwarding.listen((message, broker) =>
       note("forwarded", message, message.destination, `to broker ${broker}`),
     ),
-    events.consumed.listen((message, { owner }) => {
+    events.consumed.listen((message, { owner }, by) => {
+      // A link's receipt says only that the next broker has it, and that broker's trace goes on from there.
+      if (by !== "client") return;
       // Later in the turn, because a presettled message is consumed just before it is delivered.
       turns.run(() => note("acknowledged", message, owner.localize(message).destination, owner.label));
     }),
+    events.moved.listen((message, { key }) =>
+      note("forwarded", message, message.destination, `to ${key}, by an operator`),
+    ),
     events.expired.listen((message) => note("expired", message, message.destination)),
     events.deadLettered.listen((message, cause) => note("dead-lettered", message, message.destination, cause)),
     events.dropped.listen((message, reason) => {

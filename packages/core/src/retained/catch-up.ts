@@ -2,6 +2,7 @@ import { type Destination, type Message, mayReach } from "@ferrymq/commands";
 import { z } from "zod";
 import type { Replay } from "../backlog/replays.ts";
 import type { Subscribing } from "../clients/subscribing.ts";
+import type { Configuration } from "../kernel/configuration.ts";
 import type { Job } from "../kernel/jobs.ts";
 import { pairName, type Recovered, recordKey, recordType, referredTo } from "../kernel/records.ts";
 import type { Sequencer } from "../kernel/sequencer.ts";
@@ -24,6 +25,7 @@ type Position = z.infer<typeof REPLAY_RECORD.schema>;
 
 interface Parts {
   readonly access: Access;
+  readonly config: Configuration;
   readonly filters: FilterIndex;
   readonly recent: RecentMessages;
   readonly retained: Retained;
@@ -60,7 +62,8 @@ export class CatchUp {
 
   #onSubscribed(subscription: Subscription, filter: CompiledFilter, isNew: boolean): void {
     const { destination, request } = filter;
-    const isRetroactive = request.retroactive === true && isNew;
+    const isRetroactive =
+      isNew && (request.retroactive === true || this.#parts.config.policyFor(destination).alwaysRetroactive);
     if (!isRetroactive && request.retained !== "always" && !(request.retained === "if-new" && isNew)) return;
     const recent = isRetroactive ? this.#parts.recent.on(destination) : [];
     if (recent.length === 0 && !this.#mayMatch(destination)) return;

@@ -1,38 +1,94 @@
-import { type Destination, Fifo, type Message } from "@ferrymq/commands";
+import { type Clock, type Destination, Fifo, type Message } from "@ferrymq/commands";
+import type { Configuration } from "../kernel/configuration.ts";
 import type { BatchNumber, Held, UnitOfWork } from "../kernel/unit-of-work.ts";
 import type { Topic } from "../routing/destination.ts";
 import type { Destinations } from "../routing/destinations.ts";
 import type { Stages } from "../routing/stages.ts";
 
-/** Applies `recoveredMessageCount`: keeps a topic's last few messages in memory, for retroactive consumers. */
+/** All topics together keep at most this share of `memoryUsage`. Beyond it, the topic that was quiet longest gives way. */
+const SHARE_OF_MEMORY = 0.5;
+
+interface Parts {
+  readonly clock: Clock;
+  readonly config: Configuration;
+  readonly destinations: Destinations;
+  readonly stages: Stages;
+  readonly work: UnitOfWork;
+}
+
+interface Recent {
+  readonly kept: Fifo<{ readonly message: Message; readonly keptAt: number }>;
+  bytes: number;
+}
+
+/** Applies `recoveredMessageCount` and its bounds: keeps a topic's last few messages in memory, for retroactive consumers. */
 export class RecentMessages implements Held {
   readyAt: BatchNumber = 0;
-  readonly #destinations: Destinations;
-  readonly #byTopic = new Map<Topic, Fifo<Message>>();
+  readonly #parts: Parts;
+  /** The topic that was written to last is at the end. */
+  readonly #byTopic = new Map<Topic, Recent>();
+  #bytes = 0;
 
-  constructor(destinations: Destinations, stages: Stages, work: UnitOfWork) {
-    this.#destinations = destinations;
-    destinations.changed.listen((topic, removed) => removed && topic.kind === "topic" && this.#byTopic.delete(topic));
-    stages.keep.listen((message, topic) => {
+  constructor(parts: Parts) {
+    this.#parts = parts;
+    parts.destinations.changed.listen((topic, removed) => {
+      if (removed && topic.kind === "topic") this.#dropWhile(topic, () => true);
+    });
+    parts.stages.keep.listen((message, topic) => {
       if (topic.policy.recoveredMessageCount === 0) return;
-      work.hold(this);
+      parts.work.hold(this);
       this.#remember(message, topic);
     });
   }
 
   on(pattern: Destination): Message[] {
-    const topics = pattern.isPattern ? [...this.#byTopic.keys()] : [this.#destinations.topics.get(pattern.key)];
-    return topics.flatMap(
-      (topic) => (topic && pattern.covers(topic.name) && this.#byTopic.get(topic)?.toArray()) || [],
-    );
+    const topics = pattern.isPattern ? [...this.#byTopic.keys()] : [this.#parts.destinations.topics.get(pattern.key)];
+    return topics.flatMap((topic) => {
+      if (topic === undefined || !pattern.covers(topic.name)) return [];
+      this.#trim(topic);
+      return (
+        this.#byTopic
+          .get(topic)
+          ?.kept.toArray()
+          .map(({ message }) => message) ?? []
+      );
+    });
   }
 
   #remember(message: Message, topic: Topic): void {
-    const recent = this.#byTopic.get(topic) ?? new Fifo();
+    const { clock, config } = this.#parts;
+    const recent = this.#byTopic.get(topic) ?? { kept: new Fifo(), bytes: 0 };
     message.unpin();
-    recent.push(message);
-    while (recent.length > topic.policy.recoveredMessageCount) recent.shift();
+    recent.kept.push({ message, keptAt: clock.monotonic() });
+    recent.bytes += message.size;
+    this.#bytes += message.size;
+    this.#byTopic.delete(topic);
     this.#byTopic.set(topic, recent);
     topic.hasHistory = true;
+    this.#trim(topic);
+    const isOverLimit = (): boolean => this.#bytes > config.settings.memoryLimit * SHARE_OF_MEMORY;
+    for (const quietest of isOverLimit() ? this.#byTopic.keys() : []) {
+      this.#dropWhile(quietest, isOverLimit);
+      if (!isOverLimit()) return;
+    }
+  }
+
+  #trim(topic: Topic): void {
+    const { recoveredMessageAgeMs, recoveredMessageBytes, recoveredMessageCount } = topic.policy;
+    const cutOff = this.#parts.clock.monotonic() - recoveredMessageAgeMs;
+    const isTooMuch = ({ bytes, kept }: Recent): boolean =>
+      kept.length > recoveredMessageCount || bytes > recoveredMessageBytes || (kept.at(0)?.keptAt ?? 0) < cutOff;
+    this.#dropWhile(topic, isTooMuch);
+  }
+
+  #dropWhile(topic: Topic, test: (recent: Recent) => boolean): void {
+    const recent = this.#byTopic.get(topic);
+    if (recent === undefined) return;
+    while (recent.kept.length > 0 && test(recent)) {
+      const size = recent.kept.shift()?.message.size ?? 0;
+      recent.bytes -= size;
+      this.#bytes -= size;
+    }
+    if (recent.kept.length === 0) this.#byTopic.delete(topic);
   }
 }

@@ -16,10 +16,14 @@ const VERBS: Record<Permission, string> = { read: "read from", write: "write to"
 
 export const NOBODY_YET: Principal = { name: "", groups: [], anonymous: true };
 
+/** The broker itself, as the user of its own connections. */
+export const THE_BROKER: Owner = { name: "the broker", groups: [], anonymous: false, isBroker: true };
+
 /** The user whom a session, subscription or transaction belongs to. */
 export interface Owner extends Principal {
   /** The user was removed. A later user of the same name is someone else, until an operator says otherwise. */
   readonly removed?: true;
+  readonly isBroker?: true;
 }
 
 export const STORED_OWNER = z.object({
@@ -27,12 +31,15 @@ export const STORED_OWNER = z.object({
   // They are whatever an `authenticate` hook gave, and are looked up again at each start.
   groups: z.array(z.coerce.string()).readonly().catch([]),
   anonymous: z.boolean(),
+  source: z.string().optional(),
+  permissions: z.record(z.enum(["read", "write", "admin"]), z.array(z.string()).readonly()).optional(),
   removed: z.literal(true).optional(),
+  isBroker: z.literal(true).optional(),
 });
 
 /** An actor's cached answers, by destination key. */
 export interface Grants {
-  readonly authorizer: Authorizer;
+  readonly epoch: number;
   readonly answers: Map<string, Partial<Record<Permission, boolean>>>;
   characters: number;
 }
@@ -49,6 +56,7 @@ export class Access {
   authenticator: Authenticator;
   authorizer: Authorizer | undefined;
   readonly #audit: Log;
+  #epoch = 0;
 
   constructor(authenticator: Authenticator, authorizer: Authorizer | undefined, audit: Log) {
     this.authenticator = authenticator;
@@ -60,11 +68,16 @@ export class Access {
     return this.authorizer !== undefined;
   }
 
+  /** Every actor's cached answers no longer hold. */
+  forgetAnswers(): void {
+    this.#epoch++;
+  }
+
   allows(actor: Actor, permission: Permission, destination: Destination): boolean {
     const { authorizer } = this;
-    if (authorizer === undefined) return true;
-    if (actor.grants?.authorizer !== authorizer || actor.grants.characters > MAX_CACHED_CHARACTERS) {
-      actor.grants = { authorizer, answers: new Map(), characters: 0 };
+    if (authorizer === undefined || actor.principal.isBroker) return true;
+    if (actor.grants?.epoch !== this.#epoch || actor.grants.characters > MAX_CACHED_CHARACTERS) {
+      actor.grants = { epoch: this.#epoch, answers: new Map(), characters: 0 };
     }
     let answers = actor.grants.answers.get(destination.key);
     if (answers === undefined) {
@@ -77,7 +90,7 @@ export class Access {
   }
 
   allowsClientId({ principal }: Actor, clientId: string): boolean {
-    return this.authorizer?.allowsClientId(principal, clientId) ?? true;
+    return principal.isBroker ?? this.authorizer?.allowsClientId(principal, clientId) ?? true;
   }
 
   require(actor: Actor, permission: Permission, destination: Destination): void {
@@ -101,6 +114,7 @@ export class Access {
 
   /** Brings the actor's groups up to date. Returns false if its login no longer holds. */
   refresh(actor: Actor): boolean {
+    if (actor.principal.isBroker) return true;
     const principal = this.authenticator.refresh(actor.principal);
     actor.grants = undefined;
     if (principal !== undefined) actor.principal = principal;
@@ -108,11 +122,20 @@ export class Access {
   }
 }
 
-export function isOwner(user: Principal, owner: Owner): boolean {
-  return owner.anonymous || (!user.anonymous && user.name === owner.name && !owner.removed);
+export function isOwner(user: Owner, owner: Owner): boolean {
+  if (user.isBroker || owner.isBroker) return user.isBroker === true;
+  return (
+    owner.anonymous || (!user.anonymous && user.name === owner.name && user.source === owner.source && !owner.removed)
+  );
 }
 
 /** An authenticator's principals may carry more, such as a password's hash, which must not be stored. */
-export function storedOwner({ name, groups, anonymous, removed }: Owner): Owner {
-  return removed ? { name, groups, anonymous, removed } : { name, groups, anonymous };
+export function storedOwner({ name, groups, anonymous, source, permissions, removed, isBroker }: Owner): Owner {
+  const isPlain = source === undefined && permissions === undefined && !removed && !isBroker;
+  return isPlain ? { name, groups, anonymous } : { name, groups, anonymous, source, permissions, removed, isBroker };
+}
+
+/** With no name given, everybody is. */
+export function isUser({ principal }: Actor, name: string | undefined): boolean {
+  return name === undefined || principal.name === name;
 }

@@ -1,11 +1,12 @@
-import { type Destination, RefusalError } from "@ferrymq/commands";
-import type { Access, Actor } from "./access.ts";
+import { type Destination, type Filter, RefusalError } from "@ferrymq/commands";
+import { type Access, type Actor, THE_BROKER } from "./access.ts";
 import type { Route } from "./destination.ts";
 import type { Destinations } from "./destinations.ts";
 import { checkSendable, isReserved } from "./reserved-names.ts";
 import type { Router } from "./router.ts";
 
 const MAY_REFUSE = { mayRefuse: true };
+const BROKER_AS_SENDER: Actor = { principal: THE_BROKER, clientId: undefined, grants: undefined };
 
 /** From the names that a client gives to destinations and routes: who may use a name, and what using it makes. */
 export class Addressing {
@@ -26,9 +27,9 @@ export class Addressing {
   }
 
   /** Checks that the connection may consume from the destination, or from what it can of the pattern. */
-  checkReadable(connection: Actor & { readonly id: string }, name: Destination): void {
+  checkReadable(connection: Actor & { readonly id: string }, { destination: name, passive }: Filter): void {
     this.#access.require(connection, "read", name);
-    if (name.isPattern) return;
+    if (name.isPattern || (passive && name.kind === "topic")) return;
     this.#checkUsable(connection, name);
     if (name.isTemporary && this.#destinations.find(name)?.owner !== connection) {
       throw this.#access.refusal(connection, `cannot consume from ${name.key}, which belongs to another connection`);
@@ -46,6 +47,15 @@ export class Addressing {
     for (const name of names) this.checkWritable(sender, name);
     const named = names.map((name) => this.#destinations.open(name));
     return this.#router.routeToAll(named, MAY_REFUSE);
+  }
+
+  /** For names that the broker has put in place of the sender's. They need no permission, and the limits hold. */
+  routeForRedirected(names: readonly Destination[]): Route {
+    for (const name of names) this.checkWritable(BROKER_AS_SENDER, name);
+    return this.#router.routeToAll(
+      names.map((name) => this.#destinations.open(name)),
+      MAY_REFUSE,
+    );
   }
 
   /** Leaves out the temporary destinations that have gone. */

@@ -2,6 +2,7 @@ import type { Destination, DropReason, Message } from "@ferrymq/commands";
 import type { Selector } from "@ferrymq/selector";
 import type { Backlog } from "../backlog/backlog.ts";
 import { BACKLOG_FIELDS, type BacklogOwner } from "../backlog/owner.ts";
+import { QueueMeter } from "../backlog/queue-meter.ts";
 import { recordKey, recordType, storedDestination } from "../kernel/records.ts";
 import type { DestinationPolicy } from "../settings.ts";
 import type { SubscriptionFilter, SubscriptionParts } from "./subscription.ts";
@@ -20,6 +21,7 @@ export interface TemporaryOwner {
 export interface Outlet {
   /** Those in which a persistent message may be stored. */
   storingBacklogs(): (Backlog | undefined)[];
+  wants(message: Message): boolean;
   /** Returns whether any broker wanted it. */
   add(message: Message): boolean;
 }
@@ -58,7 +60,10 @@ export class Queue implements BacklogOwner {
   route: Route | undefined;
   /** Clients' consumers, and not links. */
   consumerCount = 0;
+  /** Connections that have sent to it, and announce no producers. */
+  senderCount = 0;
   readonly #parts: SubscriptionParts;
+  #meter: QueueMeter | undefined;
   /** The last sender's own object for this name, which is quicker to compare than its key. */
   #alias: Destination | undefined;
 
@@ -72,6 +77,11 @@ export class Queue implements BacklogOwner {
 
   get label(): string {
     return this.name.key;
+  }
+
+  get meter(): QueueMeter {
+    this.#meter ??= new QueueMeter();
+    return this.#meter;
   }
 
   get enqueued(): number {
@@ -110,7 +120,9 @@ export class Topic {
   policy: DestinationPolicy;
   route: Route | undefined;
   enqueued = 0;
+  enqueuedBytes = 0;
   dispatched = 0;
+  senderCount = 0;
   /** Someone created it outright, so it stays until it is deleted, over restarts too. */
   isDeclared = false;
   /** It keeps recent messages for retroactive consumers. */

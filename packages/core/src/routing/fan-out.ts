@@ -1,5 +1,4 @@
 import type { Destination, Message, Qos } from "@ferrymq/commands";
-import type { Counters } from "../backlog/counters.ts";
 import type { DiskSpace } from "../kernel/disk-space.ts";
 import { Hook } from "../kernel/hook.ts";
 import type { Jobs } from "../kernel/jobs.ts";
@@ -29,7 +28,6 @@ interface Parts {
   readonly sequencer: Sequencer;
   readonly space: DiskSpace;
   readonly stages: Stages;
-  readonly totals: Counters;
   readonly work: UnitOfWork;
 }
 
@@ -79,10 +77,10 @@ export class FanOut {
     const { sequencer, stages, work } = this.#parts;
     sequencer.stamp(message);
     if (stages.routing.isWatched) stages.routing.emit(message, topic);
-    topic.enqueued++;
     work.expectOnly(message);
     if (filters.length > NARROW_ROUTE_WIDTH) this.#noteWidth(filters.length);
-    this.#offer(message, filters.some(isShared) ? filters.filter((filter) => !isShared(filter)) : filters, undefined);
+    const own = filters.some(isShared) ? filters.filter((filter) => !isShared(filter)) : filters;
+    this.#offerOnTopic(message, topic, own, undefined);
     work.isTransient = false;
     work.isBulk = false;
     if (topic.policy.recoveredMessageCount > 0) stages.keep.emit(message, topic, "another-broker");
@@ -120,20 +118,30 @@ export class FanOut {
     { filters, outlet }: RouteTarget,
     sender: Actor | undefined,
   ): boolean {
-    const { stages, totals } = this.#parts;
-    const enqueuedBefore = totals.enqueued;
-    const isTakenHere = this.#offer(message, filters, sender);
-    topic.enqueued++;
-    topic.dispatched += totals.enqueued - enqueuedBefore;
+    const { stages } = this.#parts;
+    const isTakenHere = this.#offerOnTopic(message, topic, filters, sender);
     const isTakenElsewhere = outlet?.add(message) === true;
     if (message.retain || topic.policy.recoveredMessageCount > 0) stages.keep.emit(message, topic, "here");
     return isTakenHere || isTakenElsewhere;
   }
 
-  /** A subscription gets one copy, through the first of its filters that wants the message. */
-  #offer(message: Message, filters: readonly SubscriptionFilter[], sender: Actor | undefined): boolean {
+  #offerOnTopic(
+    message: Message,
+    topic: Topic,
+    filters: readonly SubscriptionFilter[],
+    sender: Actor | undefined,
+  ): boolean {
+    const takers = this.#offer(message, filters, sender);
+    topic.enqueued++;
+    topic.enqueuedBytes += message.size;
+    topic.dispatched += takers;
+    return takers > 0;
+  }
+
+  /** A subscription gets one copy, through the first of its filters that wants the message. Returns how many did. */
+  #offer(message: Message, filters: readonly SubscriptionFilter[], sender: Actor | undefined): number {
     const isTransient = this.#parts.work.isTransient && message.expiration === 0;
-    let isTaken = false;
+    let takers = 0;
     let served: Subscription | undefined;
     for (const { subscription, maxQos, request, selector } of filters) {
       if (subscription === served) continue;
@@ -143,9 +151,9 @@ export class FanOut {
       const { backlog } = subscription;
       const qos = Math.min(message.qos, maxQos) as Qos;
       const isPassedOn = isTransient && subscription.migration === undefined && backlog.passOn(message, qos);
-      if (isPassedOn || this.#add(subscription, message, qos, maxQos)) isTaken = true;
+      if (isPassedOn || this.#add(subscription, message, qos, maxQos)) takers++;
     }
-    return isTaken;
+    return takers;
   }
 
   #add(subscription: Subscription, message: Message, qos: Qos, maxQos: Qos): boolean {

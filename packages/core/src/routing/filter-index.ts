@@ -112,6 +112,18 @@ export class FilterIndex {
     return alone;
   }
 
+  equalTo(pattern: Destination): Iterable<SubscriptionFilter> {
+    return this.#trie.at(pattern.levels).filter(({ destination }) => destination.kind === pattern.kind);
+  }
+
+  /** Those that match any topic that the pattern does. Step by step: see `PatternTrie.search`. */
+  *overlapping(pattern: Destination): Generator<SubscriptionFilter | undefined> {
+    for (const filter of this.#trie.overlapping(pattern.levels)) {
+      const isReached = filter !== undefined && mayReach(filter.destination, pattern);
+      yield isReached && mayReach(pattern, filter.destination) ? filter : undefined;
+    }
+  }
+
   #remove(filter: SubscriptionFilter): void {
     const { destination, subscription } = filter;
     subscription.filters.delete(destination.key);

@@ -1,4 +1,12 @@
-import type { Destination, Filter, Interest, Qos } from "@ferrymq/commands";
+import {
+  type Destination,
+  type Filter,
+  type Headers,
+  type Interest,
+  type Message,
+  NO_HEADERS,
+  type Qos,
+} from "@ferrymq/commands";
 import { compileSelector, type Selector } from "@ferrymq/selector";
 
 export interface CompiledFilter {
@@ -26,4 +34,13 @@ export function interestOf({ destination, selector, convertStrings, noLocal, max
 
 export function isSameFilter(first: Filter, second: Filter): boolean {
   return JSON.stringify(interestOf(first)) === JSON.stringify(interestOf(second));
+}
+
+/** A message whose headers cannot be read has none. */
+export function headersOf(message: Message): Headers {
+  try {
+    return message.headers;
+  } catch {
+    return NO_HEADERS;
+  }
 }

@@ -1,6 +1,6 @@
 import { type Authenticator, type Principal, RefusalError } from "@ferrymq/commands";
 import type { Job } from "../kernel/jobs.ts";
-import { type Access, type Actor, storedOwner } from "./access.ts";
+import { type Access, type Actor, isUser, storedOwner } from "./access.ts";
 
 /** One kind of thing that belongs to a user while the user is away. */
 export interface OwnedKind<Thing extends Actor> {
@@ -32,19 +32,13 @@ export class Owners {
   }
 
   /** At the start and after a reload: brings each owner's groups up to date, and marks those who are gone. */
-  *recheck(): Job {
-    const authenticator = this.#unchecked.shift() ?? this.#access.authenticator;
-    for (const kind of this.#kinds) {
-      for (const thing of kind.all()) {
-        const { principal } = thing;
-        if (!principal.removed && !this.#access.refresh(thing)) kind.onLoginLost?.(thing);
-        if (!principal.removed && isGone(principal, authenticator)) {
-          thing.principal = { ...storedOwner(principal), removed: true };
-          kind.save(thing);
-        }
-        yield;
-      }
-    }
+  recheck(): Job {
+    return this.#recheck(this.#unchecked.shift() ?? this.#access.authenticator, undefined);
+  }
+
+  /** The same for one user, or for all, when the users have changed without a reload. */
+  recheckUser(name: string | undefined): Job {
+    return this.#recheck(this.#access.authenticator, name);
   }
 
   /** Throws unless someone can log in under this name. */
@@ -72,6 +66,22 @@ export class Owners {
       }
     }
     return count;
+  }
+
+  *#recheck(users: Authenticator, name: string | undefined): Job {
+    for (const kind of this.#kinds) {
+      for (const thing of kind.all()) {
+        const { principal } = thing;
+        if (isUser(thing, name) && !principal.removed && !principal.isBroker) {
+          if (!this.#access.refresh(thing)) kind.onLoginLost?.(thing);
+          if (isGone(principal, users)) {
+            thing.principal = { ...storedOwner(principal), removed: true };
+            kind.save(thing);
+          }
+        }
+        yield;
+      }
+    }
   }
 }
 

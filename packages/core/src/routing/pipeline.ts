@@ -1,5 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import {
+  type Addressed,
   codecFor,
   type Destination,
   type Details,
@@ -19,7 +20,7 @@ import type { Actor } from "./access.ts";
 import type { Addressing } from "./addressing.ts";
 import type { Route } from "./destination.ts";
 import type { FanOut } from "./fan-out.ts";
-import { type Publication, type Stages, Trait, traitsOfMessage, traitsOfSend } from "./stages.ts";
+import { type Publication, type Stages, TAKEN, Trait, traitsOfMessage, traitsOfSend } from "./stages.ts";
 
 interface Parts {
   readonly addressing: Addressing;
@@ -59,8 +60,13 @@ export class Pipeline {
 
   /** For a client that is not there to be told of a refusal. */
   submitOnBehalfOf(sender: Actor, message: Message): void {
+    const { addressing } = this.#parts;
     try {
-      this.submit(sender, message, this.#parts.addressing.routeForOne(sender, message.destination));
+      const sent = this.stages.rewrite.run({ message }, sender, undefined);
+      if (sent === TAKEN) return;
+      const names = namesOf(sent);
+      const route = sent.isRedirected ? addressing.routeForRedirected(names) : addressing.routeForSender(sender, names);
+      this.submit(sender, sent.message, route);
     } catch (error) {
       if (!(error instanceof RefusalError)) throw error;
       this.countUndeliverable(message);
@@ -99,7 +105,7 @@ export class Pipeline {
     if (!populateJMSXUserID && !isList && !bytesAsText) return message;
 
     const added: Details = {
-      ...(populateJMSXUserID && !principal.anonymous ? { user: principal.name } : {}),
+      ...(populateJMSXUserID && !principal.anonymous && !principal.isBroker ? { user: principal.name } : {}),
       ...(isList ? { originalDestinations: route.named.map(({ name }) => name) } : {}),
     };
     return message.with({
@@ -107,6 +113,10 @@ export class Pipeline {
       bodyKind: bytesAsText && isPlainUtf8(message) ? "text" : message.bodyKind,
     });
   }
+}
+
+export function namesOf({ alsoTo = [], message }: Addressed): Destination[] {
+  return [message.destination, ...alsoTo];
 }
 
 /** Only a body that its encoding leaves bare can change its kind without being written again. */

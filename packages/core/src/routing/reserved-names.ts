@@ -23,6 +23,11 @@ export function isSchedulerTopic({ key }: Destination): boolean {
   return key === "topic://ActiveMQ.Scheduler.Management";
 }
 
+/** With `statisticsRequests` on, what is sent here with a reply address is a request. */
+export function isStatisticsName({ name }: Destination): boolean {
+  return /^ActiveMQ\.Statistics\.(Destination|Broker|Subscription)/.test(name);
+}
+
 /** For a name that the broker makes from another. It is undefined if that would be too long. */
 export function nameIfValid(make: () => Destination): Destination | undefined {
   try {

@@ -1,6 +1,8 @@
 import { type Destination, Fifo } from "@ferrymq/commands";
+import type { Configuration } from "../kernel/configuration.ts";
 import type { Jobs } from "../kernel/jobs.ts";
 import type { Access } from "./access.ts";
+import { onlyIfAddressed } from "./client-id-filter.ts";
 import type { Outlet, QueueOrTopic, Route, RouteTarget } from "./destination.ts";
 import type { FilterIndex } from "./filter-index.ts";
 import { isSchedulerTopic } from "./reserved-names.ts";
@@ -23,6 +25,7 @@ export interface RemoteDemand {
 
 interface Parts {
   readonly access: Access;
+  readonly config: Configuration;
   readonly filters: FilterIndex;
   readonly generation: RouteGeneration;
   readonly jobs: Jobs;
@@ -82,7 +85,10 @@ export class Router {
 
   /** The filters that match the topic, of the subscriptions that may have its messages. */
   filtersFor(topic: Destination): SubscriptionFilter[] {
-    return this.#parts.filters.matching(topic).filter(({ subscription }) => this.#mayHave(subscription, topic));
+    const { config, filters } = this.#parts;
+    const { clientIdFilter } = config.policyFor(topic);
+    const matching = filters.matching(topic).filter(({ subscription }) => this.#mayHave(subscription, topic));
+    return clientIdFilter === undefined ? matching : matching.map((filter) => onlyIfAddressed(filter, clientIdFilter));
   }
 
   /** A shared subscription's members may be different users. It takes what any may read, and each is checked at dispatch. */

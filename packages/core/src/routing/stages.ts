@@ -1,4 +1,4 @@
-import type { Message, Send } from "@ferrymq/commands";
+import type { Addressed, Message, Send } from "@ferrymq/commands";
 import { Hook } from "../kernel/hook.ts";
 import type { Actor } from "./access.ts";
 import type { QueueOrTopic, Route, Topic } from "./destination.ts";
@@ -48,8 +48,43 @@ export class Stage {
   }
 }
 
+/** A message that has not been routed yet. If it `isRedirected`, its sender's permissions were checked for other names. */
+export interface Unrouted extends Addressed {
+  readonly isRedirected?: true;
+}
+
+/** Returns a replacement, or nothing to pass the message on as it is. A will comes with no `send`. */
+export type Rewrite = (sent: Unrouted, sender: Actor, send: Send | undefined) => Unrouted | typeof TAKEN | undefined;
+
+/** The steps of this stage come and go with the settings. They run in the order in which their places were made. */
+export class RewriteStage {
+  isUsed = false;
+  readonly #steps: (Rewrite | undefined)[] = [];
+
+  /** Returns the function that fills the place, or empties it. */
+  addPlace(): (step: Rewrite | undefined) => void {
+    const index = this.#steps.push(undefined) - 1;
+    return (step) => {
+      this.#steps[index] = step;
+      this.isUsed = this.#steps.some((each) => each !== undefined);
+    };
+  }
+
+  run(sent: Unrouted, sender: Actor, send: Send | undefined): Unrouted | typeof TAKEN {
+    let current = sent;
+    for (const step of this.#steps) {
+      const next = step?.(current, sender, send) ?? current;
+      if (next === TAKEN) return TAKEN;
+      current = next;
+    }
+    return current;
+  }
+}
+
 /** Where features attach to the publish pipeline, in the order in which a message passes them. */
 export class Stages {
+  /** Before routing and flow control, and only for what clients send: may refuse, replace or take it. */
+  readonly rewrite = new RewriteStage();
   /** May refuse the message, by throwing, and changes nothing. */
   readonly check = new Stage();
   /** May take it instead of publishing it: a request to the broker, a transaction's send, a repeated send. */

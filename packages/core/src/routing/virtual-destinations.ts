@@ -23,14 +23,16 @@ export interface ResolveOptions {
 interface Composite {
   readonly name: Destination;
   readonly forwardOnly: boolean;
+  readonly sendWhenNotMatched: boolean;
   readonly forwardTo: readonly { readonly destination: Destination; readonly selector: Selector | undefined }[];
 }
 
 /** Throws a `RefusalError` on a selector that cannot be read. */
 export function compileComposites({ compositeDestinations }: CoreSettings): Composite[] {
-  return compositeDestinations.map(({ name, forwardOnly, forwardTo }) => ({
+  return compositeDestinations.map(({ name, forwardOnly, forwardTo, sendWhenNotMatched = false }) => ({
     name,
     forwardOnly,
+    sendWhenNotMatched,
     forwardTo: forwardTo.map(({ destination, selector }) => ({
       destination,
       selector: selector ? compileSelector(selector, { convertStrings: true }) : undefined,
@@ -44,6 +46,8 @@ export class VirtualDestinations {
   readonly queuePatternSources: (() => Iterable<QueuePattern>)[] = [];
   /** Whether messages must say that a virtual topic has seen them, which matters only to other brokers. */
   namesVirtualTopics = false;
+  /** Whether a consumer that the queue has had would want the message. */
+  isRemembered: (queue: Queue, message: Message) => boolean = () => false;
   readonly #config: Configuration;
   readonly #destinations: Destinations;
   #composites: readonly Composite[];
@@ -60,6 +64,23 @@ export class VirtualDestinations {
 
   hasRuleFor(destination: Destination): boolean {
     return [...this.#composites, ...this.#config.settings.virtualTopics].some(({ name }) => name.covers(destination));
+  }
+
+  isConsumerQueueOf(topic: Destination, queue: Destination): boolean {
+    const { virtualTopics } = this.#config.settings;
+    return virtualTopics.some((rule) => rule.name.covers(topic) && queuePatternOf(rule, topic)?.covers(queue));
+  }
+
+  /** The names and patterns that the rules lead to from this one. Unlike `resolve`, it makes no destination. */
+  namesBehind(start: Destination): Destination[] {
+    const names = new Map([[start.key, start]]);
+    for (const name of names.values()) {
+      const forwards = this.#composites.filter((rule) => rule.name.covers(name)).flatMap(({ forwardTo }) => forwardTo);
+      const virtualTopics = this.#config.settings.virtualTopics.filter((rule) => rule.name.covers(name));
+      const queues = virtualTopics.flatMap((rule) => queuePatternOf(rule, name) ?? []);
+      for (const next of [...forwards.map(({ destination }) => destination), ...queues]) names.set(next.key, next);
+    }
+    return [...names.values()].slice(1);
   }
 
   resolve(named: readonly QueueOrTopic[], options: ResolveOptions): Resolved {
@@ -80,17 +101,37 @@ export class VirtualDestinations {
     const composites = path.includes(destination)
       ? []
       : this.#composites.filter(({ name }) => name.covers(destination.name));
-    if (composites.length === 0 || composites.some(({ forwardOnly }) => !forwardOnly)) {
-      reach(resolved, destination, selector);
-      this.#followVirtualTopics(destination.name, selector, options, resolved);
+    const keeping = composites.filter(({ forwardOnly, sendWhenNotMatched }) => sendWhenNotMatched || !forwardOnly);
+    const isKept = composites.length === 0 || keeping.length > 0;
+    const kept = keeping.length === 0 ? selector : both(selector, keeping.map(keptBy).reduce(either));
+    const forwards = composites
+      .flatMap(({ forwardTo }) => forwardTo)
+      .map((forward) => ({
+        destination: forward.destination,
+        selector: both(selector, forward.selector),
+      }));
+    if (isKept) {
+      reach(resolved, destination, kept);
+      this.#followVirtualTopics(destination.name, kept, options, resolved);
+      const mirror = path.includes(destination) ? undefined : this.#mirrorOf(destination.name);
+      if (mirror !== undefined) forwards.push({ destination: mirror, selector: kept });
     }
-    for (const forward of composites.flatMap(({ forwardTo }) => forwardTo)) {
+    for (const forward of forwards) {
       const rule = `${key} ${forward.destination.key}`;
       resolved.rules.add(rule);
       if (forward.destination.key !== key && options.isDone?.(rule, forward.destination)) continue;
       const next = this.#destinations.open(forward.destination);
-      this.#follow(next, both(selector, forward.selector), [...path, destination], options, resolved);
+      this.#follow(next, forward.selector, [...path, destination], options, resolved);
     }
+  }
+
+  /** A virtual topic's queues are not followed further, so a mirror's own consumer queues have no mirror. */
+  #mirrorOf(queue: Destination): Destination | undefined {
+    const mirroring = this.#config.settings.mirroredQueues;
+    if (mirroring === undefined || !queue.isQueue || (queue.isTemporary && !mirroring.includeTemporary))
+      return undefined;
+    const mirror = nameIfValid(() => Destination.named("topic", mirroring.prefix + queue.name + mirroring.postfix));
+    return mirror?.isPattern ? undefined : mirror;
   }
 
   #followVirtualTopics(
@@ -108,7 +149,7 @@ export class VirtualDestinations {
       for (const queue of this.#destinations.searchQueues(pattern)) {
         if (queue === undefined || options.isDone?.(rule, queue.name)) continue;
         const isWanted: Selector | undefined = virtual.selectorAware
-          ? (message) => isWantedNow(queue, message)
+          ? (message) => isWantedNow(queue, message) || this.isRemembered(queue, message)
           : undefined;
         reach(resolved, queue, both(selector, isWanted));
       }
@@ -132,6 +173,11 @@ function reach({ reached }: Resolved, destination: QueueOrTopic, selector: Selec
   reached.set(destination, reached.has(destination) ? either(reached.get(destination), selector) : selector);
 }
 
+function keptBy({ forwardTo, sendWhenNotMatched }: Composite): Selector | undefined {
+  if (!sendWhenNotMatched) return undefined;
+  return (message, failures) => !forwardTo.some(({ selector }) => selector?.(message, failures) ?? true);
+}
+
 function queuePatternOf({ prefix, postfix }: VirtualTopic, topic: Destination): Destination | undefined {
   return nameIfValid(() => Destination.named("queue", prefix + topic.name + postfix));
 }
@@ -140,7 +186,7 @@ function isWantedNow(queue: Queue, message: Message): boolean {
   return queue.backlog.dispatcher.ring.members.some(({ receiver }) => receiver.wants(message, 0));
 }
 
-function both(first: Selector | undefined, second: Selector | undefined): Selector | undefined {
+export function both(first: Selector | undefined, second: Selector | undefined): Selector | undefined {
   if (first === undefined || second === undefined) return first ?? second;
   return (message, failures) => first(message, failures) && second(message, failures);
 }

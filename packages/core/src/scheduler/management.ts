@@ -110,15 +110,18 @@ interface Choice {
 }
 
 function copyFor(destination: Destination, { destinations, id }: Scheduled, message: Message): Message {
-  const { schedule: _schedule, ...details } = message.details;
+  const { schedule, producerId: _id, producerSequence: _sequence, ...details } = message.details;
   const originalDestinations = destinations.map((key) => Destination.parse(key));
-  return message.with({
+  const copy = message.with({
     destination,
     persistence: Persistence.none,
     retain: false,
     expiration: 0,
-    details: { ...details, scheduledJobId: id, originalDestinations },
+    details: { ...details, browsedSchedule: schedule, scheduledJobId: id, originalDestinations },
   });
+  // A new id, or a client that browses twice would drop the second copies as duplicates.
+  copy.originSequence = 0;
+  return copy;
 }
 
 function headersOf(request: Message): Headers {

@@ -1,7 +1,8 @@
-import type { Destination, Message } from "@ferrymq/commands";
+import { Destination, type Message, type Schedule } from "@ferrymq/commands";
 import type { Job } from "../kernel/jobs.ts";
 import { found, type Requests } from "../kernel/requests.ts";
-import type { ScheduledMessages } from "./scheduled-messages.ts";
+import type { Scheduled, ScheduledMessages } from "./scheduled-messages.ts";
+import { nextOccurrence, type Occurrence } from "./timetable.ts";
 
 export interface ScheduledView {
   readonly id: string;
@@ -9,11 +10,16 @@ export interface ScheduledView {
   /** -1 is no end. */
   readonly repeatsLeft: number;
   readonly destinations: readonly string[];
+  readonly size: number;
+  /** Only if it recurs. */
+  readonly schedule?: Schedule;
 }
 
 export interface SchedulerOperations {
   scheduled(): Iterable<ScheduledView>;
   scheduledMessage(jobId: string): Promise<Message | undefined>;
+  /** When it will next fall due, up to `count` times. */
+  upcoming(jobId: string, count: number): number[];
   cancelScheduled(jobId: string): Promise<void>;
 }
 
@@ -28,18 +34,31 @@ export function schedulerOperations(messages: ScheduledMessages, requests: Reque
   return {
     scheduled: () => messages.bySequence.values(),
     scheduledMessage: (id) => requests.runJob(() => readOne(id)),
+    upcoming: (id, count) => upcoming(found(messages.find(id), "That scheduled message"), count),
     cancelScheduled: (id) => requests.change(() => messages.remove(found(messages.find(id), "That scheduled message"))),
   };
+}
+
+function upcoming(scheduled: Scheduled, count: number): number[] {
+  const times: number[] = [];
+  let next: Occurrence | undefined = scheduled;
+  while (next !== undefined && times.length < count) {
+    times.push(next.dueAt);
+    next = nextOccurrence(scheduled.schedule ?? {}, next, next.dueAt);
+  }
+  return times;
 }
 
 /** How many messages are scheduled for this destination, and when the first is due. */
 export function* scheduledFor(
   messages: ScheduledMessages,
-  { key }: Destination,
+  pattern: Destination,
 ): Job<{ count: number; nextDueAt: number }> {
+  const isWanted = (key: string): boolean =>
+    pattern.isPattern ? pattern.covers(Destination.parse(key)) : key === pattern.key;
   const summary = { count: 0, nextDueAt: Infinity };
   for (const { destinations, dueAt } of messages.bySequence.values()) {
-    if (destinations.includes(key)) {
+    if (destinations.some(isWanted)) {
       summary.count++;
       summary.nextDueAt = Math.min(summary.nextDueAt, dueAt);
     }

@@ -19,6 +19,11 @@ const SCHEDULED_RECORD = recordType(
     destinations: z.array(z.string()).readonly(),
     dueAt: z.number(),
     repeatsLeft: z.number(),
+    /** If it recurs. The message has it too, but only on disk. */
+    schedule: z
+      .object({ delay: z.number(), period: z.number(), repeat: z.number(), cron: z.string() })
+      .partial()
+      .optional(),
   }),
 );
 
@@ -91,9 +96,11 @@ export class ScheduledMessages {
   remove(scheduled: Scheduled): void {
     const { heap, store } = this.#parts;
     const { id, sequence } = scheduled;
-    if (!this.bySequence.delete(sequence)) return;
+    const current = this.bySequence.get(sequence);
+    if (current === undefined) return;
+    this.bySequence.delete(sequence);
     if (this.#byId.get(id)?.sequence === sequence) this.#byId.delete(id);
-    heap.add(-heapBytesOf(scheduled));
+    heap.add(-heapBytesOf(current));
     store.write({ kind: "remove", backlog: SystemBacklog.scheduled, sequence });
     store.setRecord(recordKey(SCHEDULED_RECORD, sequence), undefined);
   }
@@ -123,7 +130,8 @@ export class ScheduledMessages {
   }
 
   #enter(scheduled: Scheduled): void {
-    if (!this.bySequence.has(scheduled.sequence)) this.#parts.heap.add(heapBytesOf(scheduled));
+    const earlier = this.bySequence.get(scheduled.sequence);
+    this.#parts.heap.add(heapBytesOf(scheduled) - (earlier === undefined ? 0 : heapBytesOf(earlier)));
     this.bySequence.set(scheduled.sequence, scheduled);
     this.#byId.set(scheduled.id, scheduled);
   }
@@ -143,6 +151,7 @@ function firstThatFit(wanted: readonly Scheduled[], maxBytes: number): readonly 
   return end < 0 ? wanted : wanted.slice(0, end);
 }
 
-function heapBytesOf({ destinations }: Scheduled): number {
-  return destinations.reduce((bytes, key) => bytes + heapBytesOfText(key), HEAP_BYTES.scheduled);
+function heapBytesOf({ destinations, schedule }: Scheduled): number {
+  const bytes = HEAP_BYTES.scheduled + heapBytesOfText(schedule?.cron);
+  return destinations.reduce((sum, key) => sum + heapBytesOfText(key), bytes);
 }

@@ -1,4 +1,12 @@
-import { type Clock, Destination, type Message, type Schedule, type Timer } from "@ferrymq/commands";
+import {
+  type Clock,
+  Destination,
+  type Message,
+  type PlaceJob,
+  RefusalError,
+  type Schedule,
+  type Timer,
+} from "@ferrymq/commands";
 import TinyQueue from "tinyqueue";
 import { forEach, type Job, type Jobs } from "../kernel/jobs.ts";
 import type { Recovered } from "../kernel/records.ts";
@@ -8,7 +16,7 @@ import type { Pipeline } from "../routing/pipeline.ts";
 import type { Pressure, Resistance } from "../routing/pressure.ts";
 import { type Publication, TAKEN, Trait } from "../routing/stages.ts";
 import { MAX_READ_AT_ONCE, type Scheduled, type ScheduledMessages, soonestFirst } from "./scheduled-messages.ts";
-import { checkSchedule, firstOccurrence, nextOccurrence } from "./timetable.ts";
+import { checkSchedule, firstOccurrence, nextOccurrence, type Occurrence, recurs } from "./timetable.ts";
 
 const ROOM_CHECK_MS = 100;
 
@@ -54,15 +62,37 @@ export class Scheduler {
     this.#setTimer();
   }
 
+  /** For an import. */
+  place({ alsoTo = [], dueAt, jobId, message, repeatsLeft }: PlaceJob): undefined {
+    const { clock, messages } = this.#parts;
+    const { schedule } = message.details;
+    if (schedule === undefined) throw new RefusalError("invalid-message", "A job's message needs a schedule");
+    messages.checkRoom();
+    if (schedule.cron !== undefined) checkSchedule({ cron: schedule.cron }, clock.now());
+    this.#keep(message, [message.destination, ...alsoTo], { dueAt, repeatsLeft }, jobId);
+  }
+
   #add({ message, route }: Publication): typeof TAKEN {
-    const { clock, messages, pipeline, sequencer } = this.#parts;
+    const { clock, pipeline } = this.#parts;
     const first = firstOccurrence(message.details.schedule as Schedule, clock.now());
-    if (first === undefined) {
-      pipeline.countUndeliverable(message);
-      return TAKEN;
-    }
+    const names = route.named.map(({ name }) => name);
+    if (first === undefined) pipeline.countUndeliverable(message);
+    else this.#keep(message, names, first);
+    return TAKEN;
+  }
+
+  #keep(message: Message, names: readonly Destination[], occurrence: Occurrence, jobId?: string): void {
+    const { messages, sequencer } = this.#parts;
     const { id, sequence, size } = sequencer.stamp(message);
-    const scheduled = { ...first, id, sequence, size, destinations: route.named.map(({ name }) => name.key) };
+    const schedule = message.details.schedule as Schedule;
+    const scheduled = {
+      ...occurrence,
+      id: jobId ?? id,
+      sequence,
+      size,
+      destinations: names.map(({ key }) => key),
+      schedule: recurs(schedule) ? schedule : undefined,
+    };
     messages.add(scheduled, message);
     if (this.#queue.length > messages.bySequence.size * 2 + MAX_READ_AT_ONCE) {
       const current = this.#queue.data.filter((other) => messages.isCurrent(other));
@@ -70,7 +100,6 @@ export class Scheduler {
     }
     this.#queue.push(scheduled);
     if (this.#queue.peek() === scheduled) this.#setTimer();
-    return TAKEN;
   }
 
   #setTimer(): void {
@@ -115,12 +144,7 @@ export class Scheduler {
     const names = scheduled.destinations.map((key) => Destination.parse(key));
     const next =
       addressing.routeForAccepted(names).named.length > 0 ? nextOccurrence(schedule, scheduled, now) : undefined;
-    const message = occurrenceOf(
-      stored,
-      scheduled.id,
-      now,
-      schedule.cron !== undefined || (schedule.repeat ?? 0) !== 0,
-    );
+    const message = occurrenceOf(stored, scheduled.id, now, recurs(schedule));
     const resistance = (): Resistance | undefined => {
       const route = addressing.routeForAccepted(names);
       // The last occurrence only moves the message within the store, so a full store must not stop it.
@@ -136,7 +160,7 @@ export class Scheduler {
     if (next === undefined) {
       messages.remove(scheduled);
     } else {
-      const following = { ...scheduled, ...next };
+      const following = { ...scheduled, ...next, schedule };
       messages.save(following);
       this.#queue.push(following);
     }
@@ -167,7 +191,7 @@ function occurrenceOf(stored: Message, scheduledJobId: string, now: number, repe
   const message = stored.with({
     timestamp: stored.expiration === 0 ? stored.timestamp : now,
     expiration: stored.expiration === 0 ? 0 : Math.max(now + stored.expiration - stored.timestamp, 1),
-    details: { ...details, ...identity, scheduledJobId },
+    details: { ...details, ...identity, scheduledJobId, arrivedAt: now },
   });
   if (repeats) message.originSequence = 0;
   return message;

@@ -23,7 +23,7 @@ export function checkSchedule(schedule: Schedule, now: number): void {
   if (!Number.isSafeInteger(repeat) || repeat < -1) {
     throw badSchedule(`The scheduled repeat must be -1, 0 or more, not ${repeat}`);
   }
-  if (repeat !== 0 && period === 0) throw badSchedule("A scheduled repeat needs a period");
+  if (repeat === -1 && period === 0) throw badSchedule("A scheduled repeat without end needs a period");
   if (cron !== undefined && repeat === -1) throw badSchedule("A cron schedule cannot also repeat without end");
   if (firstOccurrence(schedule, now) === undefined) throw badSchedule(`The cron schedule "${cron}" never falls due`);
 }
@@ -34,7 +34,13 @@ export function firstOccurrence(
   now: number,
 ): Occurrence | undefined {
   const start = cron === undefined ? now : nextCronTime(cron, now);
-  return start === undefined ? undefined : { dueAt: start + (delay > 0 ? delay : period), repeatsLeft: repeat };
+  const repeatsLeft = recurs({ delay, period, repeat, cron }) ? repeat : 0;
+  return start === undefined ? undefined : { dueAt: start + (delay > 0 ? delay : period), repeatsLeft };
+}
+
+/** As in ActiveMQ, a repeat with no time of any kind beside it counts for nothing. */
+export function recurs({ delay = 0, period = 0, repeat = 0, cron }: Schedule): boolean {
+  return cron !== undefined || (repeat !== 0 && delay + period > 0);
 }
 
 /** Times that were missed while the broker was down are not made up in a burst. */

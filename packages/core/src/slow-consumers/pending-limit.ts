@@ -1,8 +1,11 @@
+import { valueToText } from "@ferrymq/commands";
 import type { Backlog } from "../backlog/backlog.ts";
+import type { Entry } from "../backlog/entry.ts";
 import { consumersOf } from "../clients/consumers.ts";
+import { headersOf } from "../routing/filter.ts";
 import { Subscription } from "../routing/subscription.ts";
 
-/** Applies `pendingMessageLimit`: of what a plain subscriber has no room for, only the newest are kept. */
+/** Applies `pendingMessageLimit`: of what a plain subscriber has no room for, only so many are kept. */
 export function trimPending(backlog: Backlog): void {
   const { counters, durable, lanes, owner } = backlog;
   const rule = owner.policy.pendingMessageLimit;
@@ -12,11 +15,38 @@ export function trimPending(backlog: Backlog): void {
   const prefetch = consumer.creditMode === "window" ? consumer.credit : owner.policy.topicPrefetch;
   const limit = "constant" in rule ? rule.constant : Math.floor(rule.prefetchMultiplier * prefetch);
   if (limit < 0) return;
+  const { eviction } = owner.policy;
   for (const lane of lanes.toReversed()) {
+    if (eviction !== "oldest" && counters.waiting > limit) {
+      const entries = lane.window.toArray();
+      const evicted = new Set(
+        eviction === "lowest-priority"
+          ? leastImportant(entries, counters.waiting - limit)
+          : superseded(entries, eviction.uniqueProperty),
+      );
+      for (const entry of lane.removeBetween(0, Infinity, (entry) => evicted.has(entry))) {
+        backlog.drop(backlog.take(lane, entry), "pending-limit");
+      }
+    }
     while (counters.waiting > limit && lane.window.length > 0) {
       if ((lane.window.at(0)?.message.sequence ?? 0) > (lane.paged?.frontier ?? Infinity)) break;
       backlog.drop(backlog.take(lane, lane.removeAt(0)), "pending-limit");
     }
     if (counters.waiting > limit && lane.paged !== undefined) lane.load();
   }
+}
+
+function leastImportant(oldestFirst: readonly Entry[], count: number): Entry[] {
+  return oldestFirst.toSorted((first, second) => first.message.priority - second.message.priority).slice(0, count);
+}
+
+/** All but the newest for each value of the property. If none has the property, that says nothing about any. */
+function superseded(oldestFirst: readonly Entry[], property: string): Entry[] {
+  const newest = new Map<string, Entry>();
+  for (const entry of oldestFirst) {
+    const value = headersOf(entry.message).properties.get(property);
+    if (value !== undefined) newest.set(valueToText(value), entry);
+  }
+  const kept = new Set(newest.values());
+  return kept.size === 0 ? [] : oldestFirst.filter((entry) => !kept.has(entry));
 }

@@ -42,6 +42,8 @@ export class Transaction implements Actor {
   readonly id: string;
   readonly isGlobal: boolean;
   readonly clientId = undefined;
+  /** In monotonic time. */
+  begunAt = 0;
   principal: Owner;
   grants: Grants | undefined;
   readonly sends: PendingSend[] = [];

@@ -10,11 +10,13 @@ import {
   type Send,
   type Settle,
 } from "@ferrymq/commands";
+import type { Entry } from "../backlog/entry.ts";
 import type { Handlers } from "../clients/command-table.ts";
 import { type ClientConnection, DEFERRED, type Reply } from "../clients/connection.ts";
 import type { FlowControl } from "../clients/flow-control.ts";
 import type { SessionRecords } from "../clients/session-records.ts";
 import type { Settled } from "../clients/settlement.ts";
+import type { CoarseClock } from "../kernel/coarse-clock.ts";
 import type { Configuration } from "../kernel/configuration.ts";
 import type { GroupCommit } from "../kernel/group-commit.ts";
 import type { Job } from "../kernel/jobs.ts";
@@ -31,6 +33,7 @@ const MAX_TWO_PHASE = 100_000;
 
 interface Parts {
   readonly access: Access;
+  readonly coarseClock: CoarseClock;
   readonly completion: Completion;
   readonly config: Configuration;
   readonly flow: FlowControl;
@@ -83,6 +86,14 @@ export class Transactions implements OwnedKind<Transaction> {
     return this.#global.values();
   }
 
+  /** Local ones too. */
+  *unfinished(): Generator<Transaction> {
+    yield* this.#global.values();
+    for (const begun of this.#begun.values()) {
+      for (const transaction of begun.values()) if (!transaction.isGlobal) yield transaction;
+    }
+  }
+
   save(transaction: Transaction): void {
     if (transaction.isPrepared) this.#parts.prepared.save(transaction);
   }
@@ -92,6 +103,12 @@ export class Transactions implements OwnedKind<Transaction> {
     const addRecords = this.#prepareRecords(transaction, connection, records);
     transaction.addSettlements(settled);
     addRecords();
+  }
+
+  /** Throws unless the transaction is open. Else returns the function that makes it consume an entry. */
+  prepareToConsume(connection: ClientConnection, transactionId: string): (entry: Entry) => void {
+    const transaction = this.#requireOpen(connection, transactionId);
+    return (entry) => transaction.keep({ entry, outcome: "accept", cause: undefined });
   }
 
   rollBackAll(connection: ClientConnection): void {
@@ -121,6 +138,7 @@ export class Transactions implements OwnedKind<Transaction> {
     }
     const transaction = new Transaction(transactionId, global, connection.principal, this.#budget);
     transaction.connection = connection;
+    transaction.begunAt = this.#parts.coarseClock.now;
     this.#begun.set(connection, begun.set(transactionId, transaction));
     if (global) this.#global.set(transactionId, transaction);
   }
