@@ -29,6 +29,14 @@ export interface LinkOnMap {
   readonly warning?: string;
 }
 
+/** The messages that have crossed a link since it came up. */
+export interface LinkTraffic {
+  readonly sent: number;
+  /** Of those that were sent, how many the other broker has stored. */
+  readonly confirmed: number;
+  readonly received: number;
+}
+
 export interface NetworkMap {
   readonly brokers: readonly BrokerOnMap[];
   readonly links: readonly LinkOnMap[];
@@ -51,6 +59,8 @@ export interface NetworkFinding {
 /** What an operator can ask of the network that a broker is part of. */
 export interface NetworkInsight {
   map(): NetworkMap;
+  /** Undefined unless the link is up, and this broker is one of its ends. */
+  trafficOver(link: LinkOnMap): LinkTraffic | undefined;
   /** Why the destination's messages do, or do not, leave for the consumers of other brokers. */
   why(destination: Destination): NetworkFinding[];
   /** Follows the pattern's messages on every other broker that can be reached, until the returned function is called. */

@@ -14,6 +14,7 @@ import { HopRecorder } from "./hops.ts";
 import { type RetainedServices, RetainedSync } from "./retained-sync.ts";
 import { TableReceiver } from "./table-receiver.ts";
 import { TableSender } from "./table-sender.ts";
+import { TrafficCounter } from "./traffic-counter.ts";
 
 type FrameOf<Type> = LinkFrame & { readonly type: Type };
 
@@ -49,6 +50,7 @@ export class BrokerLink implements FrameHandler {
   readonly sender: LinkSender;
   readonly hops: HopRecorder;
   readonly retained: RetainedSync;
+  readonly traffic = new TrafficCounter();
   /** The backlogs in which the peer has no room. */
   readonly fullBacklogs = new Set<BacklogKey>();
   /** It is `ready` for messages once what was in doubt has gone back to its place, so that order is kept. */
@@ -81,7 +83,10 @@ export class BrokerLink implements FrameHandler {
       peerId: edge.to,
       peerName,
       peer: connection.peer,
-      send: (batch) => this.sendAfterAdvertising({ type: "batch", batch }),
+      send: (batch) => {
+        this.traffic.countSent(batch);
+        this.sendAfterAdvertising({ type: "batch", batch });
+      },
     });
     connection.admit(edge.to);
     connection.handler = this;
@@ -141,9 +146,11 @@ export class BrokerLink implements FrameHandler {
   #handle(frame: LinkFrame): void {
     switch (frame.type) {
       case "batch":
+        this.traffic.received += frame.batch.messages.length;
         this.#batches.onBatch(frame.batch);
         break;
       case "receipt":
+        this.traffic.countReceipt(frame.number);
         this.sender.onReceipt(frame.number);
         break;
       case "room":

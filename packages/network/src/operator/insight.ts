@@ -2,6 +2,7 @@ import {
   type Destination,
   type Federation,
   type LinkOnMap,
+  type LinkTraffic,
   type NetworkFinding,
   type NetworkInsight,
   type NetworkMap,
@@ -70,6 +71,16 @@ export class Insight implements NetworkInsight {
       ];
     });
     return { brokers, links };
+  }
+
+  trafficOver({ from, to, name, url }: LinkOnMap): LinkTraffic | undefined {
+    const { ownEdges, ownId } = this.#state;
+    const edge = ownEdges.find((own) =>
+      from === ownId
+        ? own.name === name && own.url === url
+        : to === ownId && own.name === name && own.to === from && own.url === undefined && own.up,
+    );
+    return edge && this.#parts.links.on(edge.key)?.traffic;
   }
 
   why(destination: Destination): NetworkFinding[] {
