@@ -7,6 +7,7 @@ export * from "./collections/fifo.ts";
 export * from "./collections/id-table.ts";
 export * from "./collections/reply-table.ts";
 export * from "./collections/sharded-map.ts";
+export * from "./interfaces/activemq-link.ts";
 export * from "./interfaces/clock.ts";
 export * from "./interfaces/federation.ts";
 export * from "./interfaces/gateway.ts";
