@@ -9,6 +9,7 @@ interface Passage {
   /** While it is set, the server's answers go here in place of the client. */
   onAnswerLost?: () => void;
   isServerLeftOpen?: boolean;
+  isServerDeaf?: boolean;
 }
 
 /** Passes connections on to a port on loopback, until a test breaks them. */
@@ -75,6 +76,11 @@ export class Relay {
     for (const passage of this.#passages) passage.onAnswerLost = () => {};
   }
 
+  /** The server hears nothing more from the clients that are connected now. */
+  loseRequests(): void {
+    for (const passage of this.#passages) passage.isServerDeaf = true;
+  }
+
   /** The next client to send this text hears nothing more. Resolves when an answer to it has been lost. */
   loseAnswersAfter(text: string): Promise<void> {
     return new Promise((onAnswerLost) => {
@@ -95,7 +101,7 @@ export class Relay {
         passage.onAnswerLost = this.#trigger.onAnswerLost;
         this.#trigger = undefined;
       }
-      this.#pass(chunk, client, server);
+      if (!passage.isServerDeaf) this.#pass(chunk, client, server);
     });
     server.on("data", (chunk) => {
       if (passage.onAnswerLost === undefined) this.#pass(chunk, server, client);
