@@ -66,6 +66,23 @@ test("a PatternTrie finds what comparing each pattern would, after any additions
   );
 });
 
+test("a PatternTrie finds the patterns that have a name in common with another", () => {
+  const patterns = ["a", "a.b", "a.*", "a.>", "*.b", ">", "b.>", "a.b.c", "*.*.c"].map((name) =>
+    Destination.named("topic", name),
+  );
+  const names = ["a", "b", "c"].flatMap((first) =>
+    [first, `${first}.a`, `${first}.b`, `${first}.b.c`].map((name) => Destination.named("topic", name)),
+  );
+  const trie = new PatternTrie();
+  for (const pattern of patterns) trie.add(pattern.levels, pattern);
+
+  for (const asked of patterns) {
+    const expected = patterns.filter((other) => names.some((name) => asked.covers(name) && other.covers(name)));
+    const found = [...trie.overlapping(asked.levels)].filter(Boolean);
+    expect(found.map(String).sort()).toEqual(expected.map(String).sort());
+  }
+});
+
 test("an IdTable behaves as a Map does", () => {
   fc.assert(
     fc.property(fc.array(fc.tuple(fc.boolean(), fc.nat(300)), { maxLength: 1000, size: "max" }), (steps) => {

@@ -39,6 +39,7 @@ test.each([
   expect(broker.backlog(clientId)).toMatchObject({ waiting: 5, dropped: { "offline-limit": 15 } });
   expect(await broker.core.operator.why(NEWS)).toContainEqual({
     code: "offline-limit",
+    severity: "info",
     text: expect.stringContaining("has lost 15 messages"),
   });
   await broker.crash();

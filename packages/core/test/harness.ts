@@ -113,9 +113,9 @@ class TestClient {
   #nextConsumer = 0;
   #outcomes = new Map();
 
-  constructor(broker) {
+  constructor(broker, open = (client) => broker.core.open(client)) {
     this.broker = broker;
-    this.connection = broker.core.open({
+    this.connection = open({
       protocol: "test",
       peer: { address: "127.0.0.1", port: 1 },
       onEvent: (event) => this.#onEvent(event),
@@ -211,16 +211,15 @@ export class TestBroker {
 
   /** `policy` applies to every queue and topic. */
   static async start({ policy, limits, authenticator = TRUSTING, ...others } = {}) {
-    const { lingerMs, heapBytes, memoryHeadroomBytes, authorizer, ...settings } = others;
+    const isSetting = ([name]) => name in DEFAULT_SETTINGS;
+    const settings = Object.fromEntries(Object.entries(others).filter(isSetting));
+    const options = Object.fromEntries(Object.entries(others).filter((entry) => !isSetting(entry)));
     const broker = new TestBroker();
     const policies = policy ? [queue(">"), topic(">")].map((pattern) => ({ pattern, policy })) : [];
     broker.configuration = {
       settings: { ...DEFAULT_SETTINGS, policies, ...settings, limits: { ...DEFAULT_LIMITS, ...limits } },
       authenticator,
-      authorizer,
-      lingerMs,
-      heapBytes,
-      memoryHeadroomBytes,
+      ...options,
     };
     await broker.#boot();
     return broker;
@@ -247,6 +246,10 @@ export class TestBroker {
 
   open() {
     return new TestClient(this);
+  }
+
+  openInternal(login) {
+    return new TestClient(this, (client) => this.core.federation.connect(client, login));
   }
 
   async connect({ userName, ...request } = {}) {

@@ -56,6 +56,7 @@ const anyCommand = fc.oneof(
   { weight: 1, arbitrary: fc.record({ kind: fc.constant("congest"), consumer: index, congested: fc.boolean() }) },
   { weight: 2, arbitrary: fc.record({ kind: fc.constantFrom("commit", "commit", "rollback"), consumer: index }) },
   { weight: 6, arbitrary: fc.record({ kind: fc.constant("yield"), ticks: fc.integer({ min: 1, max: 30 }) }) },
+  { weight: 2, arbitrary: fc.record({ kind: fc.constant("ask-why") }) },
   { weight: 1, arbitrary: fc.record({ kind: fc.constantFrom("time", "time", "restart", "crash") }) },
 );
 
@@ -219,6 +220,8 @@ class Run {
       await microtasks(command.ticks);
     } else if (command.kind === "time") {
       this.broker.clock.advance(31_000);
+    } else if (command.kind === "ask-why") {
+      await this.askWhy();
     } else if (command.kind === "restart" || command.kind === "crash") {
       await this.reboot(command.kind);
     } else if (command.kind === "commit" || command.kind === "rollback") {
@@ -229,6 +232,53 @@ class Run {
       consumer.congested = command.congested;
       consumer.tell({ kind: "setCongested", congested: command.congested });
     }
+  }
+
+  /** Lets everything stand still for a while. Each backlog that then owes anything must name a true cause first. */
+  async askWhy() {
+    for (let round = 0; round < 3; round++) await this.broker.advance(31_000);
+    const { operator } = this.broker.core;
+    for (const backlog of BACKLOGS) {
+      const causes = this.trueCauses(backlog);
+      if (causes.length === 0) continue;
+      const subscription = this.broker.backlog(`client-${backlog}`);
+      const [first] = await (backlog < 2 ? operator.why(QUEUES[backlog]) : operator.whyBacklog(subscription.id));
+      const isTrue = causes.some(
+        ({ code, connectionId }) => code === first.code && connectionId === first.connectionId,
+      );
+      const isMild = first.severity !== "warning" && first.code !== "subscriber-offline";
+      if (!isTrue || isMild) this.problems.push(`backlog ${backlog}: ${JSON.stringify({ first, causes })}`);
+    }
+  }
+
+  trueCauses(backlog) {
+    const consumers = this.consumers.filter((client) => client.backlog === backlog);
+    const blame = (client, code) => ({ code, connectionId: client.connection.id });
+    const holders = consumers.filter(({ holding }) => holding.length > 0);
+    // A consumer that sits on messages matters most, whatever else is so.
+    if (holders.length > 0) {
+      return holders.flatMap((client) => {
+        if (client.congested) return blame(client, "not-reading");
+        return [
+          blame(client, "stuck-consumer"),
+          ...(client.holding.length === client.credit ? [blame(client, "prefetch-full")] : []),
+        ];
+      });
+    }
+    const inTransaction = consumers.filter(({ transaction }) => transaction.settlements.length > 0);
+    const causes = inTransaction.map((client) => blame(client, "held-by-transaction-or-retry"));
+    const isWaiting = ({ text, expires }) => !expires && !this.held.has(`${backlog}/${text}`);
+    const waiting = [...this.owed[backlog].values()].filter(isWaiting);
+    if (waiting.length === 0) return causes;
+    if (consumers.length === 0) return [{ code: backlog < 2 ? "no-consumer" : "subscriber-offline" }];
+    for (const client of consumers) if (client.congested) causes.push(blame(client, "not-reading"));
+    const wants = (client, facts) => (client.colour ?? facts.colour) === facts.colour;
+    if (waiting.some((facts) => !consumers.some((client) => wants(client, facts))))
+      causes.push({ code: "no-selector-matches" });
+    if (consumers.length > 1 && waiting.some(({ group }) => group !== undefined))
+      causes.push({ code: "held-by-group" });
+    if (this.broker.core.statistics().memoryBytes >= MEMORY.memoryLimit) causes.push({ code: "memory-full" });
+    return causes.length > 0 ? causes : [{ code: "none: it should have been delivered" }];
   }
 
   expectCountersToAddUp() {
@@ -253,7 +303,7 @@ class Run {
   }
 }
 
-test("under random commands, restarts and crashes, the core keeps to a simple model and its counters add up", async () => {
+test("under random commands, restarts and crashes, the core keeps to a simple model, and says why messages wait", async () => {
   const commands = fc.array(anyCommand, { maxLength: 150, size: "max" });
   const property = fc.asyncProperty(commands, fc.nat(), fc.boolean(), async (script, seed, prioritized) => {
     const run = new Run();

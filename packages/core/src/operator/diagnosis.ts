@@ -3,7 +3,7 @@ import type { Backlog } from "../backlog/backlog.ts";
 import type { Job } from "../kernel/jobs.ts";
 import { found, type Requests } from "../kernel/requests.ts";
 import { explainBacklog, needsExplaining } from "./backlog-findings.ts";
-import { type Cause, count, type Finding, type FindingCode, toFinding, worstFirst } from "./findings.ts";
+import { type Cause, count, type Finding, toFinding, worstFirst } from "./findings.ts";
 import { findMisspellings, type NameSources } from "./misspellings.ts";
 import { explainProducers, type ProducerSources } from "./producer-findings.ts";
 import type { Readers } from "./readers.ts";
@@ -19,9 +19,13 @@ export interface Trouble {
   readonly finding: Finding;
 }
 
+export interface TroubleCount extends Pick<Finding, "code" | "severity"> {
+  readonly count: number;
+}
+
 export interface Troubles {
-  readonly total: number;
-  readonly countsByCode: Partial<Record<FindingCode, number>>;
+  /** Each backlog counts once, under its worst finding. */
+  readonly counts: readonly TroubleCount[];
   /** The worst few. */
   readonly items: readonly Trouble[];
 }
@@ -78,9 +82,10 @@ function* explainOne(parts: Parts, backlog: Backlog): Job<Finding[]> {
 }
 
 function* survey(parts: Parts): Job<Troubles> {
-  const countsByCode: Troubles["countsByCode"] = {};
+  const counts = new Map<string, TroubleCount>();
   const tally = ({ code, severity }: Cause): void => {
-    if (severity !== "ok") countsByCode[code] = (countsByCode[code] ?? 0) + 1;
+    const key = `${code} ${severity}`;
+    if (severity !== "ok") counts.set(key, { code, severity, count: (counts.get(key)?.count ?? 0) + 1 });
   };
   const worst = yield* explainWorst(parts, parts.producers.backlogs.all(), tally);
   const ofBroker = yield* explainProducers(parts.producers, undefined);
@@ -92,8 +97,7 @@ function* survey(parts: Parts): Job<Troubles> {
     }),
   ];
   return {
-    total: Object.values(countsByCode).reduce((sum, each) => sum + each, 0),
-    countsByCode,
+    counts: [...counts.values()].sort(worstFirst),
     items: items
       .filter(({ finding }) => finding.severity !== "ok")
       .sort((first, second) => worstFirst(first.finding, second.finding)),

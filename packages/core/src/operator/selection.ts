@@ -3,7 +3,7 @@ import { compileSelector } from "@ferrymq/selector";
 import type { Entry } from "../backlog/entry.ts";
 import type { SequenceRange } from "../backlog/expiry-index.ts";
 
-/** The messages that pass every test that is given. With none, all of them. */
+/** The messages that pass every test that is given. With none, all of them. An empty text picks those that have none. */
 export interface Selection {
   readonly sequences?: readonly number[];
   readonly selector?: string;
@@ -27,9 +27,9 @@ export function compileSelection(selection: Selection): (candidate: Candidate) =
   return ({ message, redeliveries }) =>
     message.sequence <= upTo &&
     (chosen?.has(message.sequence) ?? true) &&
-    (refusedBy === undefined || refuserOf(message) === refusedBy) &&
-    (cause === undefined || causeOf(message) === cause) &&
-    (origin === undefined || originOf(message)?.key === origin) &&
+    (refusedBy === undefined || (refuserOf(message) ?? "") === refusedBy) &&
+    (cause === undefined || (causeOf(message) ?? "") === cause) &&
+    (origin === undefined || (originOf(message)?.key ?? "") === origin) &&
     (matches?.(message, redeliveries) ?? true);
 }
 
