@@ -39,6 +39,8 @@ export interface LinkSite {
   };
   /** The keys of the temporary destinations that stand in for an ActiveMQ's, on any link of this broker. */
   readonly standIns: Set<string>;
+  /** The link counts the messages that cross it here. */
+  readonly traffic: { sent: number; confirmed: number; received: number };
   /** By the connector's lists. */
   allows(destination: Destination): boolean;
   isInNetwork(brokerId: string): boolean;
