@@ -96,12 +96,14 @@ export class Connections {
 
   /** After a reload, ends the connections whose login no longer holds: of one user, or of all. */
   *recheckLogins(user?: string): Job {
-    const { logins, sessions } = this.#parts;
+    const { flow, logins, sessions } = this.#parts;
     for (const connection of this.all) {
       const refusal = isUser(connection, user) ? logins.recheck(connection) : undefined;
       if (refusal !== undefined) {
         if (connection.session !== undefined) sessions.discardWill(connection.session);
         connection.abort(refusal);
+      } else if (isUser(connection, user)) {
+        flow.recheckRate(connection);
       }
       yield;
     }

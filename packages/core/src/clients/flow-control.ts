@@ -113,9 +113,16 @@ export class FlowControl {
 
   /** Runs the action once the connection has no held send. */
   afterSendsOf(connection: ClientConnection, action: () => void): void {
+    after(this.#holding.get(connection), { mustWait: ({ isEmpty }) => !isEmpty, action });
+    this.recheckRate(connection);
+  }
+
+  /** The connection's rate limit has changed, or no longer holds it back. */
+  recheckRate(connection: ClientConnection): void {
     const held = this.#holding.get(connection);
-    after(held, { mustWait: ({ isEmpty }) => !isEmpty, action });
-    if (held?.isRateLimited) this.#endRateWait(connection, held);
+    if (!held?.isRateLimited) return;
+    this.#cancelRateWait(connection, held);
+    this.#retryOne(connection, "waiting");
   }
 
   /** Runs the action once none of the connection's sends waits only because the broker is busy. */
@@ -193,12 +200,7 @@ export class FlowControl {
 
   #waitForRate(connection: ClientConnection, held: HeldSends, waitMs: number): void {
     this.#toRetry.delete(connection);
-    held.rateTimer = this.#parts.jobs.after(waitMs, () => this.#endRateWait(connection, held));
-  }
-
-  #endRateWait(connection: ClientConnection, held: HeldSends): void {
-    this.#cancelRateWait(connection, held);
-    this.#retryOne(connection, "waiting");
+    held.rateTimer = this.#parts.jobs.after(waitMs, () => this.recheckRate(connection));
   }
 
   #cancelRateWait(connection: ClientConnection, held: HeldSends): void {
