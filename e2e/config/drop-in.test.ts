@@ -9,10 +9,15 @@ import { reservePort } from "../../test-support/ports.ts";
 import { activeMqXml } from "../support/activemq.ts";
 import { type BrokerProcess, runFerrymq, startBroker } from "../support/broker.ts";
 import { connectMqtt } from "../support/mqtt.ts";
-import { connectStomp } from "../support/stomp.ts";
+import { connectStomp, DURABLE, NOT_PERSISTENT } from "../support/stomp.ts";
 
 const authority = new Authority();
 const server = authority.issueServer();
+const STOCK_PLUGINS = {
+  attributes: 'useMirroredQueues="true" rejectDurableConsumers="true"',
+  elements: `<plugins><timeStampingBrokerPlugin zeroExpirationOverride="3600000"/>
+    <forcePersistencyModeBrokerPlugin persistenceFlag="true"/></plugins>`,
+};
 let plainPort: number;
 let broker: BrokerProcess;
 
@@ -21,7 +26,7 @@ beforeAll(async () => {
   plainPort = await reservePort();
   const connector = (inside: string) => `<bean class="org.eclipse.jetty.server.ServerConnector">${inside}</bean>`;
   const folder = temporaryDirectory({
-    "activemq.xml": activeMqXml({ auto: 0 })
+    "activemq.xml": activeMqXml({ auto: 0 }, STOCK_PLUGINS)
       .replace(":0", ":0?auto.protocols=stomp&amp;wireformat.maxFrameSize=1&amp;jms.useAsyncSend=true")
       .replace("</beans>", '<import resource="jetty.xml"/></beans>'),
     "jetty.xml": `<beans>${connector(`<property name="port" value="${plainPort}"/>`)}
@@ -60,4 +65,15 @@ test("options that ActiveMQ ignores are warned of, and auto.protocols keeps othe
   expect(await broker.waitForLog("wireformat.maxFrameSize")).toMatchObject({ level: "warn" });
   await (await connectStomp(broker.ports.auto)).send("/queue/a", "longer than one byte");
   await expect(connectMqtt(broker.ports.auto)).rejects.toThrow();
+});
+
+test("ActiveMQ's own plugins take effect", async () => {
+  const client = await connectStomp(broker.ports.auto, { "client-id": "quay" });
+  const [queue, mirror] = [await client.subscribe("/queue/b"), await client.subscribe("/topic/VirtualTopic.Mirror.b")];
+  await client.send("/queue/b", "cargo", NOT_PERSISTENT);
+
+  const { headers } = await queue.next();
+  expect([headers.persistent, Number(headers.expires) - Number(headers.timestamp)]).toEqual(["true", 3_600_000]);
+  expect(await mirror.texts(1)).toEqual(["cargo"]);
+  await expect(client.subscribe("/topic/c", DURABLE)).rejects.toThrow(/durable/i);
 });

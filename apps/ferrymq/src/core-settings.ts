@@ -1,14 +1,16 @@
 import { ALL_LEVELS, Destination } from "@ferrymq/commands";
-import type { Config, PolicyEntryConfig } from "@ferrymq/config";
-import { DEFAULT_SETTINGS } from "@ferrymq/core";
+import { addressUrl, type Config, type PolicyEntryConfig } from "@ferrymq/config";
 import {
   type CoreSettings,
   DEFAULT_POLICY,
   DEFAULT_REDELIVERY_POLICY,
   type DeadLetterPolicy,
   type DestinationPolicy,
+  type DiscardedDeadLetters,
+  type EvictionStrategy,
   type RedeliveryPolicy,
   type SlowConsumerPolicy,
+  type TimeStamping,
 } from "@ferrymq/core/settings";
 
 /** `brokerUrl` is the address that advisories name. */
@@ -16,11 +18,18 @@ export function coreSettings(config: Config, brokerUrl = `vm://${config.brokerNa
   const { systemUsage } = config;
   const { heldSendDeadline, ...limits } = config.limits;
   return {
-    ...DEFAULT_SETTINGS,
     brokerName: config.brokerName,
     brokerUrl,
     advisorySupport: config.advisorySupport,
     populateJMSXUserID: config.populateJMSXUserID,
+    rejectDurableConsumers: config.rejectDurableConsumers,
+    timeStamping: config.timeStamping && timeStampingOf(config.timeStamping),
+    forcePersistent: config.forcePersistent,
+    discardedDeadLetters: config.discardDeadLetters && discardedDeadLettersOf(config.discardDeadLetters),
+    statisticsRequests: config.statisticsRequests ? { brokerFacts: brokerFactsOf(config) } : undefined,
+    pathSeparator: config.pathSeparator,
+    selectorCache: config.virtualSelectorCache,
+    mirroredQueues: config.mirroredQueues,
     memoryLimit: systemUsage.memoryUsage,
     storeLimit: systemUsage.storeUsage,
     tempLimit: systemUsage.tempUsage,
@@ -38,9 +47,33 @@ export function coreSettings(config: Config, brokerUrl = `vm://${config.brokerNa
         [queue ?? topic ?? []].flat().map((destination) => ({ destination, selector })),
       );
       const names = composite.queue ?? composite.topic ?? [];
-      return names.map((name) => ({ name, forwardOnly: composite.forwardOnly, forwardTo }));
+      const { forwardOnly, sendWhenNotMatched } = composite;
+      return names.map((name) => ({ name, forwardOnly, sendWhenNotMatched, forwardTo }));
     }),
     limits: { ...limits, heldSendDeadlineMs: heldSendDeadline },
+  };
+}
+
+/** As ActiveMQ's replies have them: a listener that there is not has an empty address. */
+function brokerFactsOf({ transportConnectors, brokerName, dataDirectory }: Config): Record<string, string> {
+  const urlOf = (scheme: string): string => {
+    const listener = transportConnectors.find((each) => each.scheme === scheme);
+    return listener === undefined ? "" : addressUrl(scheme, listener.publishedHost ?? listener.host, listener.port);
+  };
+  const secure = { ssl: urlOf("ssl"), "stomp+ssl": urlOf("stomp+ssl") };
+  return { openwire: urlOf("tcp"), stomp: urlOf("stomp"), ...secure, vm: `vm://${brokerName}`, dataDirectory };
+}
+
+function timeStampingOf({ zeroExpirationOverride, ttlCeiling, ...sameNamed }: Keys["timeStamping"]): TimeStamping {
+  return { ...sameNamed, zeroExpirationOverrideMs: zeroExpirationOverride, ttlCeilingMs: ttlCeiling };
+}
+
+function discardedDeadLettersOf(keys: Required<Config>["discardDeadLetters"]): DiscardedDeadLetters {
+  return {
+    all: keys.dropAll ?? keys.dropOnly === undefined,
+    only: keys.dropOnly ?? [],
+    temporaryQueues: keys.dropTemporaryQueues,
+    temporaryTopics: keys.dropTemporaryTopics,
   };
 }
 
@@ -52,7 +85,9 @@ function patternsOf(entry: PolicyEntryConfig): Destination[] {
 function policyOf(entry: PolicyEntryConfig): DestinationPolicy {
   const { queue, topic, tempQueue, tempTopic, pendingMessageLimit, pendingMessageLimitMultiplier, ...keys } = entry;
   const { sendFailIfNoSpaceAfterTimeout, expireMessagesPeriod, inactiveTimeoutBeforeGC, ...others } = keys;
-  const { deadLetterStrategy, redeliveryPolicy, slowConsumerStrategy, ...sameNamed } = others;
+  const { deadLetterStrategy, redeliveryPolicy, slowConsumerStrategy, timeBeforeDispatchStarts, ...rest } = others;
+  const { recoveredMessageSize, recoveredMessageAge, messageEvictionStrategy, evictionProperty, ...sameNamed } = rest;
+  const keepsBySizeOrAge = recoveredMessageSize !== undefined || recoveredMessageAge !== undefined;
   return {
     ...DEFAULT_POLICY,
     ...sameNamed,
@@ -60,7 +95,13 @@ function policyOf(entry: PolicyEntryConfig): DestinationPolicy {
     sendFailIfNoSpaceAfterTimeoutMs: sendFailIfNoSpaceAfterTimeout,
     expireMessagesPeriodMs: expireMessagesPeriod,
     inactiveTimeoutBeforeGcMs: inactiveTimeoutBeforeGC,
+    timeBeforeDispatchStartsMs: timeBeforeDispatchStarts,
+    timeStamping: entry.timeStamping && timeStampingOf(entry.timeStamping),
+    recoveredMessageCount: entry.recoveredMessageCount ?? (keepsBySizeOrAge ? Infinity : 0),
+    recoveredMessageBytes: recoveredMessageSize ?? DEFAULT_POLICY.recoveredMessageBytes,
+    recoveredMessageAgeMs: recoveredMessageAge ?? DEFAULT_POLICY.recoveredMessageAgeMs,
     pendingMessageLimit: pendingMessageLimitOf(entry),
+    eviction: evictionOf(entry),
     deadLetter: deadLetterOf(deadLetterStrategy),
     redelivery: redeliveryPolicy && redeliveryOf(redeliveryPolicy),
     slowConsumer: slowConsumerStrategy && slowConsumerOf(slowConsumerStrategy),
@@ -88,4 +129,9 @@ function pendingMessageLimitOf(entry: PolicyEntryConfig): DestinationPolicy["pen
   if (entry.pendingMessageLimit !== undefined) return { constant: entry.pendingMessageLimit };
   const prefetchMultiplier = entry.pendingMessageLimitMultiplier;
   return prefetchMultiplier === undefined ? undefined : { prefetchMultiplier };
+}
+
+function evictionOf({ messageEvictionStrategy, evictionProperty }: PolicyEntryConfig): EvictionStrategy {
+  if (evictionProperty !== undefined) return { uniqueProperty: evictionProperty };
+  return messageEvictionStrategy === "lowestPriority" ? "lowest-priority" : "oldest";
 }

@@ -13,6 +13,7 @@ const REPEATED = [
   "transportConnectors[].webSocket",
   "networkConnectors[].sslContext",
   "admin.sslContext",
+  "destinationPolicy[].timeStamping",
   "networkConnectors[].dynamicallyIncludedDestinations[]",
   "networkConnectors[].staticallyIncludedDestinations[]",
 ];

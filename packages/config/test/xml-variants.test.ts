@@ -1,7 +1,7 @@
 // The less usual elements of an activemq.xml. The usual ones are in xml.test.ts.
 
 import { expect, test } from "vitest";
-import { errorOf, findingsOf, load, xml } from "./folder.ts";
+import { findingsOf, load, xml } from "./folder.ts";
 
 const policy = (property, element) =>
   xml(`<destinationPolicy><policyMap><policyEntries><policyEntry topic="a.>">
@@ -31,15 +31,6 @@ test.for([
   expect(load(policy(property, element)).destinationPolicy).toMatchObject([expected]);
 });
 
-test.for(["fixedSizedSubscriptionRecoveryPolicy", "timedSubscriptionRecoveryPolicy"])(
-  "<%s> stops the start, and names the policy to use",
-  (name) => {
-    expect(errorOf(policy("subscriptionRecoveryPolicy", `<${name}/>`))).toMatch(
-      new RegExp(`<${name}>: .*use fixedCountSubscriptionRecoveryPolicy`),
-    );
-  },
-);
-
 test("a composite topic forwards to queues", () => {
   const { compositeDestinations } = load(
     xml(`<destinationInterceptors><virtualDestinationInterceptor><virtualDestinations>
@@ -66,7 +57,8 @@ test("the long name of the KahaDB adapter, and of its locker, mean what the shor
 
 test.for([
   ["loggingBrokerPlugin", "skipped"],
-  ["statisticsBrokerPlugin", "unsupported"],
+  ["destinationsPlugin", "differs"],
+  ["udpTraceBrokerPlugin", "unsupported"],
   ["destinationDotFilePlugin", "unsupported"],
   ["traceBrokerPathPlugin", "unsupported"],
 ])("<%s> is reported as %s, and the file still loads", ([name, verdict]) => {
@@ -74,4 +66,26 @@ test.for([
 
   expect(findingsOf(files)).toContainEqual(expect.stringContaining(`${verdict} <${name}>`));
   expect(load(files).brokerName).toBe("harbour");
+});
+
+test("what only concerns ActiveMQ's insides is noted, and the file still loads", () => {
+  const elements = `<tempDataStore><pListStoreImpl directory="/t"/></tempDataStore>
+    <persistenceAdapter><kahaDB directory="/s" archiveDataLogs="true" brokerService="#broker">
+      <locker><shared-file-locker directory="/s"/></locker></kahaDB></persistenceAdapter>
+    <destinations><queue physicalName="a?consumer.exclusive=true" DLQ="true"/></destinations>`;
+  const files = xml(elements, 'id="broker" destroyApplicationContextOnStop="true" advisorySupport="0"');
+
+  expect(load(files)).toMatchObject({ advisorySupport: false, destinations: [{ queue: { name: "a" } }] });
+  expect(findingsOf(files)).toContainEqual(expect.stringContaining("unsupported <kahaDB archiveDataLogs>"));
+});
+
+test("a store in memory means that nothing is persistent", () => {
+  expect(load(xml("<persistenceAdapter><memoryPersistenceAdapter/></persistenceAdapter>")).persistent).toBe(false);
+});
+
+test("a policy entry may name its destination with an element", () => {
+  const files = policy("destination", '<topic physicalName="b.>"/>');
+  files["activemq.xml"] = files["activemq.xml"].replace(' topic="a.>"', "");
+
+  expect(load(files).destinationPolicy).toMatchObject([{ topic: [{ name: "b.>" }] }]);
 });

@@ -265,7 +265,7 @@ test("malformed XML is reported without its text", () => {
 test("each part gets a verdict, and the console's port is read from jetty.xml", () => {
   const elements = `<managementContext><managementContext createConnector="false"/></managementContext>
     <persistenceAdapter><kahaDB directory="/s" enableJournalDiskSyncs="false" indexCacheSize="1"/></persistenceAdapter>
-    ${connector("http://localhost:8080")}`;
+    ${connector("amqp://localhost:5672?transport.transformer=native")}`;
   const findings = findingsOf({
     ...xml(elements, 'brokerName="b"', '<import resource="jetty.xml"/>'),
     "jetty.xml":

@@ -117,6 +117,9 @@ function endpointsOf(socket: Socket): string {
 export function reasonOf(error: unknown): string {
   const { message, reason = message } = error as Error & { reason?: string };
   if (/mac verify failure|bad decrypt/.test(reason)) return `the password is wrong or missing (${reason})`;
+  if (/md too weak/.test(reason)) {
+    return `it is signed with SHA-1 or MD5 (${reason}). Have it issued again or, in YAML, allow that with ciphers: DEFAULT@SECLEVEL=0`;
+  }
   if (/wrong version number|https? (proxy )?request/.test(reason)) return `the client does not speak TLS (${reason})`;
   return reason;
 }

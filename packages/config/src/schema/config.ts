@@ -3,6 +3,7 @@ import { z } from "zod";
 import { type AdminConfig, admin, http } from "./admin.ts";
 import { database } from "./database.ts";
 import { transportConnector, webSocket } from "./listener.ts";
+import { messageRules } from "./message-rules.ts";
 import { networkConnector } from "./network.ts";
 import { policyEntry } from "./policy.ts";
 import { rateLimits } from "./rate-limits.ts";
@@ -144,6 +145,7 @@ export const configSchema = z.strictObject({
     .prefault([{ name: DEFAULT_VIRTUAL_TOPIC.name.name }])
     .describe(`Topics whose messages are copied to queues. Unset, those are \`${DEFAULT_VIRTUAL_TOPIC.name.name}\`.`),
   compositeDestinations: z.array(compositeDestination).prefault([]).describe("Destinations that forward to others."),
+  ...messageRules,
   limits: limits.prefault({}).describe("The most that the broker takes. Past a limit, the command is refused."),
   log: log.prefault({}).describe("The broker's log and the audit log."),
   reload: reload.prefault({}).describe("Applying changes while the broker runs."),

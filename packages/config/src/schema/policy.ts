@@ -1,5 +1,6 @@
 import { DEFAULT_POLICY, DEFAULT_REDELIVERY_POLICY } from "@ferrymq/core/settings";
 import { z } from "zod";
+import { timeStamping } from "./message-rules.ts";
 import {
   decimal,
   destinationName,
@@ -11,6 +12,7 @@ import {
   oneOf,
   patterns,
   size,
+  text,
   textOrEmpty,
 } from "./values.ts";
 
@@ -90,6 +92,13 @@ const slowConsumerStrategy = z.strictObject({
   abortConnection: flag.prefault(false).describe("Close its whole connection."),
 });
 
+const clientIdFilter = z.strictObject({
+  property: text.prefault("PTP_CLIENTID").describe("The property that names a client id."),
+  suffix: textOrEmpty
+    .prefault(".PTP")
+    .describe("On a topic whose name does not end so, such a message goes to nobody."),
+});
+
 const advisory = (byDefault: boolean, when: string): z.ZodPrefault<typeof flag> =>
   flag.prefault(byDefault).describe(`Send an advisory when ${when}.`);
 
@@ -119,6 +128,17 @@ export const policyEntry = z
     allConsumersExclusiveByDefault: flag
       .prefault(DEFAULT_POLICY.allConsumersExclusiveByDefault)
       .describe("Treat every consumer as exclusive."),
+    consumersBeforeDispatchStarts: integer(0)
+      .prefault(DEFAULT_POLICY.consumersBeforeDispatchStarts)
+      .describe("When a queue gets its first consumer, dispatch waits until it has this many."),
+    timeBeforeDispatchStarts: duration
+      .prefault(durationText(DEFAULT_POLICY.timeBeforeDispatchStartsMs))
+      .describe("Or for this long at most. With only a count, it is a second."),
+    clientIdFilter: clientIdFilter
+      .optional()
+      .describe("A topic's message that names a client id goes only to that client."),
+    timeStamping: timeStamping.optional().describe("Replaces the broker's setting, and has the same keys."),
+    forcePersistent: flag.optional().describe("Replaces the broker's setting."),
     memoryLimit: size
       .optional()
       .describe("How much of a backlog stays in memory. With `vmQueueCursor`, how much a queue may hold."),
@@ -135,14 +155,27 @@ export const policyEntry = z
     pendingMessageLimitMultiplier: decimal(0)
       .optional()
       .describe("Instead of `pendingMessageLimit`: that limit as a multiple of the subscriber's prefetch."),
+    messageEvictionStrategy: oneOf("oldest", "lowestPriority", "uniqueProperty")
+      .prefault("oldest")
+      .describe(
+        "What the pending limit drops: the oldest, the oldest of the lowest priority, or all but the newest for each value of `evictionProperty`.",
+      ),
+    evictionProperty: text.optional().describe("With `uniqueProperty`: the property's name."),
     offlineMessageLimit: integer(1)
       .optional()
       .describe("At most this many messages wait for one offline subscriber; the oldest is dropped. Unset, none is."),
     offlineSizeLimit: size.optional().describe("The same as a size."),
     slowConsumerStrategy: slowConsumerStrategy.optional().describe("Aborts slow consumers. Unset, none is aborted."),
     recoveredMessageCount: integer(0)
-      .prefault(DEFAULT_POLICY.recoveredMessageCount)
-      .describe("How many of a topic's last messages are kept for retroactive consumers."),
+      .optional()
+      .describe(
+        "How many of a topic's last messages are kept for retroactive consumers. Unset, the next two keys decide; with neither, none is.",
+      ),
+    recoveredMessageSize: size.optional().describe("The most that those messages may take, for each topic."),
+    recoveredMessageAge: duration.optional().describe("How long each of them is kept."),
+    alwaysRetroactive: flag
+      .prefault(DEFAULT_POLICY.alwaysRetroactive)
+      .describe("Treat every new subscription as retroactive."),
     expireMessagesPeriod: duration
       .prefault(durationText(DEFAULT_POLICY.expireMessagesPeriodMs))
       .describe("How often to sweep for expired messages; 0 is never."),
@@ -163,6 +196,7 @@ export const policyEntry = z
       .describe("A body that its sender's protocol left as bytes, such as an MQTT payload, is text if it is UTF-8."),
     sendAdvisoryIfNoConsumers: advisory(DEFAULT_POLICY.sendAdvisoryIfNoConsumers, "a message finds no consumer"),
     advisoryForDelivery: advisory(DEFAULT_POLICY.advisoryForDelivery, "a message reaches the broker"),
+    advisoryForDispatched: advisory(DEFAULT_POLICY.advisoryForDispatched, "a message is sent to a consumer"),
     advisoryForConsumed: advisory(DEFAULT_POLICY.advisoryForConsumed, "a message is acknowledged"),
     advisoryForDiscardingMessages: advisory(
       DEFAULT_POLICY.advisoryForDiscardingMessages,
@@ -170,11 +204,19 @@ export const policyEntry = z
     ),
     advisoryForSlowConsumers: advisory(DEFAULT_POLICY.advisoryForSlowConsumers, "a consumer is slow"),
     advisoryWhenFull: advisory(DEFAULT_POLICY.advisoryWhenFull, "the destination is full"),
+    advisoryForFastProducers: advisory(DEFAULT_POLICY.advisoryForFastProducers, "a producer outruns the consumers"),
+    includeBodyForAdvisory: flag
+      .prefault(DEFAULT_POLICY.includeBodyForAdvisory)
+      .describe("An advisory about a message carries that message's body too."),
   })
   .check(exactlyOneOf("queue", "topic", "tempQueue", "tempTopic"))
   .refine((entry) => entry.pendingMessageLimit === undefined || entry.pendingMessageLimitMultiplier === undefined, {
     path: ["pendingMessageLimitMultiplier"],
     error: "cannot be set together with pendingMessageLimit",
+  })
+  .refine((entry) => (entry.messageEvictionStrategy === "uniqueProperty") === (entry.evictionProperty !== undefined), {
+    path: ["evictionProperty"],
+    error: "goes with messageEvictionStrategy: uniqueProperty, and each needs the other",
   });
 
 export type PolicyEntryConfig = z.output<typeof policyEntry>;

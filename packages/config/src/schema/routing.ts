@@ -40,6 +40,7 @@ export const compositeDestination = z
     queue: patterns("queue").optional().describe("The queues whose messages are forwarded."),
     topic: patterns("topic").optional().describe("The topics whose messages are forwarded."),
     forwardOnly: flag.prefault(true).describe("Keep no copy in the destination itself."),
+    sendWhenNotMatched: flag.prefault(false).describe("Instead: keep exactly the messages that are forwarded nowhere."),
     forwardTo: z.array(forwardTarget).min(1).describe("Each gets a copy."),
   })
   .check(exactlyOneOf("queue", "topic"));

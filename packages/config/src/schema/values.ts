@@ -71,8 +71,8 @@ export function readDuration(text: string): number | undefined {
 }
 
 export function readFlag(text: string): boolean | undefined {
-  if (/^(true|yes|on)$/i.test(text.trim())) return true;
-  return /^(false|no|off)$/i.test(text.trim()) ? false : undefined;
+  if (/^(true|yes|on|1)$/i.test(text.trim())) return true;
+  return /^(false|no|off|0)$/i.test(text.trim()) ? false : undefined;
 }
 
 const unlessEmpty = (input: string): string | undefined => (input === "" ? undefined : input);

@@ -79,7 +79,8 @@ function readLease(locker: Element): Draft {
 function readStatements(owner: Element): Draft {
   const [statements] = owner.nested("statements");
   if (statements === undefined) return {};
-  const concernsItsTables = /(DataType|State?ments?\w*|TableName)$|^useLockCreateWhereClause$/;
+  const concernsItsTables =
+    /(DataType|State?ments?\w*|TableName)$|^use(LockCreateWhereClause|ExternalMessageReferences)$/;
   const names = [...statements.attributes.keys(), ...statements.children.map(({ name }) => name)];
   statements.skip(...new Set(names.filter((name) => name !== "messageTableName" && concernsItsTables.test(name))));
   const table = statements.text("messageTableName") ?? "ACTIVEMQ_MSGS";

@@ -29,6 +29,8 @@ export interface Attribute {
 }
 
 const UNKNOWN = "FerryMQ does not know this, and to ignore it could change who gets in or what is kept";
+/** ActiveMQ's schema allows these on many elements, but they only tie its own objects together. */
+const WIRING = /^(broker(Service)?|adminConnectionContext|next|lockable|limiter|scheduledThreadPoolExecutor)$/;
 const NO_EFFECT = "only concerns the JVM, or tunes something that FerryMQ does not have";
 
 /**
@@ -172,7 +174,8 @@ export class Element {
     if (mapped.length > 0 || isBare) yield { ...this.where(), verdict: "maps", message: mapped.join(", ") };
     yield* this.#notes;
     for (const name of names.filter((each) => !this.#asked.has(each))) {
-      yield { ...this.where(name), verdict: "blocks", message: UNKNOWN + suggestion(name, [...this.#asked]) };
+      if (WIRING.test(name)) yield { ...this.where(name), verdict: "skipped", message: NO_EFFECT };
+      else yield { ...this.where(name), verdict: "blocks", message: UNKNOWN + suggestion(name, [...this.#asked]) };
     }
     for (const child of this.children) {
       yield* child.findings(this.#askedChildren);

@@ -16,7 +16,8 @@ const TUNING =
   logCompression journalLogFiles journalThreadPriority useQuickJournal useJournal brokerName stopOnError usageManager
   rewriteOnRedelivery transactionIdTransformer dataFileFactory journalCleanupInterval journalWriteBatchSize
   checkForCorruption indexLoadFactor disableLocking useDedicatedTaskRunner taskRunnerFactory checkpointPriority
-  asyncBufferSize autoCompactionRatio failIfDatabaseIsLocked flushDelay monitorStats`.split(/\s+/);
+  asyncBufferSize autoCompactionRatio failIfDatabaseIsLocked flushDelay monitorStats adapter
+  createTablesOnStartup useDatabaseLock journalArchiveDirectory`.split(/\s+/);
 
 const ALWAYS_SYNCS = "a message is always synced to disk before it is confirmed";
 

@@ -52,7 +52,7 @@ function readMap(map: Element, list: string, item: string, read: (entry: Element
   });
   for (const element of map.beansOf("defaultEntry").filter(({ name }) => name === item)) {
     const keys = read(element.accept());
-    element.skip("queue", "topic");
+    element.skip("queue", "topic", "tempQueue", "tempTopic");
     const uncovered = EVERYTHING.filter((all) => !rules.some(({ pattern }) => pattern.key === all.key));
     rules.push(...uncovered.map((pattern) => ({ pattern, keys, element })));
   }

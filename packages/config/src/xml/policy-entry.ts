@@ -1,11 +1,14 @@
 import type { Draft, Element } from "./element.ts";
 import { physicalName } from "./routing.ts";
+import { readMessageInterceptors } from "./stock-plugins.ts";
 import { unlessNegative, unlessZero } from "./unset.ts";
 
 const SAME_NAME = `queuePrefetch queueBrowserPrefetch topicPrefetch durableTopicPrefetch prioritizedMessages
   useConsumerPriority strictOrderDispatch allConsumersExclusiveByDefault sendFailIfNoSpace expireMessagesPeriod
   gcInactiveDestinations inactiveTimeoutBeforeGC sendAdvisoryIfNoConsumers advisoryForDelivery advisoryForConsumed
-  advisoryForDiscardingMessages advisoryForSlowConsumers advisoryWhenFull`.split(/\s+/);
+  advisoryForDiscardingMessages advisoryForSlowConsumers advisoryWhenFull advisoryForDispatched
+  advisoryForFastProducers includeBodyForAdvisory alwaysRetroactive consumersBeforeDispatchStarts
+  timeBeforeDispatchStarts`.split(/\s+/);
 
 const TUNING = `advancedMessageStatisticsEnabled advancedNetworkStatisticsEnabled blockedProducerWarningInterval
   cursorMemoryHighWaterMark doOptimzeMessageStorage enableAudit gcWithNetworkConsumers lazyDispatch maxAuditDepth
@@ -23,20 +26,23 @@ export function readPolicy(entry: Element): Draft {
     "messages always follow demand back, as with replayWhenNoConsumers",
   );
   remarkOnDifferences(entry);
-  const misspelt = entry.setting("inactiveTimoutBeforeGC");
   return Object.assign(
     {
-      // ActiveMQ still accepts this attribute's older spelling.
-      inactiveTimeoutBeforeGC: misspelt,
+      // ActiveMQ has had other spellings of these two.
+      inactiveTimeoutBeforeGC: entry.setting("inactiveTimoutBeforeGC"),
+      advisoryForFastProducers: entry.setting("advisdoryForFastProducers"),
       ...entry.settings(...SAME_NAME),
       memoryLimit: entry.setting("memoryLimit", unlessZero),
       sendFailIfNoSpaceAfterTimeout: entry.setting("sendFailIfNoSpaceAfterTimeout", unlessNegative),
       deadLetterStrategy: readDeadLetterStrategy(entry),
       slowConsumerStrategy: readSlowConsumerStrategy(entry),
-      recoveredMessageCount: readRecoveryPolicy(entry, "subscriptionRecoveryPolicy"),
+      clientIdFilter: readDispatchPolicy(entry),
     },
     ...readCursor(entry),
     ...readPendingLimit(entry),
+    ...readEvictionStrategy(entry),
+    ...readRecoveryPolicy(entry, "subscriptionRecoveryPolicy"),
+    ...readMessageInterceptors(entry),
   );
 }
 
@@ -46,13 +52,10 @@ function remarkOnDifferences(entry: Element): void {
   entry.remark("storeUsageHighWaterMark", "differs", "producers wait only at the store's limit", "100");
   entry.remark("allowTempDestinationStealing", "differs", "only its owner consumes a temporary destination", "false");
   entry.remark("maxDestinations", "differs", "the limit is the whole broker's: limits.destinations in YAML", "-1");
-  entry.remark("alwaysRetroactive", "unsupported", "a consumer must ask to be retroactive", "false");
-  for (const name of ["consumersBeforeDispatchStarts", "timeBeforeDispatchStarts"]) {
-    entry.remark(name, "unsupported", "dispatch starts with the first consumer", "0");
-  }
-  for (const name of ["advisoryForFastProducers", "advisoryForDispatched", "includeBodyForAdvisory"]) {
-    entry.remark(name, "unsupported", "advisories do not offer this", "false");
-  }
+}
+
+/** Only one of them changes who gets a message. */
+function readDispatchPolicy(entry: Element): Draft | undefined {
   entry.readEach("dispatchPolicy", {
     strictOrderDispatchPolicy: (policy) => policy.judge("maps", "every subscriber always sees the same order"),
     roundRobinDispatchPolicy: (policy) => policy.judge("maps", "this is the default"),
@@ -60,8 +63,22 @@ function remarkOnDifferences(entry: Element): void {
     priorityDispatchPolicy: (policy) => policy.judge("skipped", "every subscriber gets each message at once"),
     priorityNetworkDispatchPolicy: (policy) => policy.judge("maps", "a network never doubles a topic's message"),
   });
-  entry.readEach("messageEvictionStrategy", {
-    oldestMessageEvictionStrategy: (strategy) => strategy.judge("maps", "this is the default"),
+  const filter = entry.nested("dispatchPolicy", "clientIdFilterDispatchPolicy").at(-1);
+  return filter && { property: filter.setting("ptpClientId"), suffix: filter.setting("ptpSuffix") };
+}
+
+function readEvictionStrategy(entry: Element): Draft[] {
+  const evicting = (strategy: Element, messageEvictionStrategy: string): Draft => {
+    strategy.skip("evictExpiredMessagesHighWatermark");
+    return { messageEvictionStrategy };
+  };
+  return entry.readEach<Draft>("messageEvictionStrategy", {
+    oldestMessageEvictionStrategy: (strategy) => evicting(strategy, "oldest"),
+    oldestMessageWithLowestPriorityEvictionStrategy: (strategy) => evicting(strategy, "lowestPriority"),
+    uniquePropertyMessageEvictionStrategy(strategy) {
+      const evictionProperty = strategy.setting("propertyName");
+      return { ...evicting(strategy, evictionProperty === undefined ? "oldest" : "uniqueProperty"), evictionProperty };
+    },
   });
 }
 
@@ -110,7 +127,10 @@ function readDeadLetterStrategy(entry: Element): Draft | undefined {
         ...common(strategy),
       };
     },
-    discarding: (strategy) => ({ strategy: "discard", ...common(strategy) }),
+    discarding(strategy) {
+      strategy.skip("deadLetterQueue");
+      return { strategy: "discard", ...common(strategy) };
+    },
   });
   return strategies.at(-1);
 }
@@ -136,16 +156,16 @@ function readSlowConsumerStrategy(entry: Element): Draft | undefined {
   return strategies.at(-1);
 }
 
-function readRecoveryPolicy(parent: Element, property: string): unknown {
-  const refuse = (policy: Element): void =>
-    policy.judge("blocks", "messages are kept by count only; use fixedCountSubscriptionRecoveryPolicy");
-  const counts = parent.readEach<unknown>(property, {
-    noSubscriptionRecoveryPolicy: () => 0,
-    lastImageSubscriptionRecoveryPolicy: () => 1,
-    fixedCountSubscriptionRecoveryPolicy: (policy) => policy.setting("maximumSize") ?? 100,
-    retainedMessageSubscriptionRecoveryPolicy: (policy) => readRecoveryPolicy(policy, "wrapped"),
-    fixedSizedSubscriptionRecoveryPolicy: refuse,
-    timedSubscriptionRecoveryPolicy: refuse,
+function readRecoveryPolicy(parent: Element, property: string): Draft[] {
+  return parent.readEach<Draft>(property, {
+    noSubscriptionRecoveryPolicy: () => ({ recoveredMessageCount: 0 }),
+    lastImageSubscriptionRecoveryPolicy: () => ({ recoveredMessageCount: 1 }),
+    fixedCountSubscriptionRecoveryPolicy: (policy) => ({ recoveredMessageCount: policy.setting("maximumSize") ?? 100 }),
+    fixedSizedSubscriptionRecoveryPolicy(policy) {
+      policy.skip("useSharedBuffer", "buffer");
+      return { recoveredMessageSize: policy.setting("maximumSize") ?? "64kb" };
+    },
+    timedSubscriptionRecoveryPolicy: (policy) => ({ recoveredMessageAge: policy.setting("recoverDuration") ?? "60s" }),
+    retainedMessageSubscriptionRecoveryPolicy: (policy) => readRecoveryPolicy(policy, "wrapped").at(-1) ?? {},
   });
-  return counts.at(-1);
 }

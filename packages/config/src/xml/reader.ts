@@ -12,11 +12,13 @@ import { readPolicies } from "./policies.ts";
 import { readReplication } from "./replication.ts";
 import { readRouting } from "./routing.ts";
 import { readSecurity } from "./security.ts";
+import { readStockPlugins } from "./stock-plugins.ts";
 import { readSystemUsage } from "./system-usage.ts";
 
 /** Each takes its part of `<broker>` and returns top-level keys of the YAML. A new subject gets a file and a line here. */
 const READERS: readonly ((broker: Element, beans: Beans) => Draft)[] = [
   readBrokerAttributes,
+  readStockPlugins,
   readPersistence,
   readSystemUsage,
   readNetwork,

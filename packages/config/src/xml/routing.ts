@@ -15,12 +15,22 @@ export function readRouting(broker: Element): Draft {
       compositeTopic: (topic) => composites.push(readComposite(topic, "topic")),
     });
   }
-  broker.remark("useMirroredQueues", "blocks", "queues are not mirrored; use a compositeQueue", "false");
   return {
     destinations: destinations.length > 0 ? destinations : undefined,
     virtualTopics: replacesBuiltIn ? virtualTopics : undefined,
     compositeDestinations: composites.length > 0 ? composites : undefined,
+    mirroredQueues: readMirroredQueues(broker),
   };
+}
+
+function readMirroredQueues(broker: Element): Draft | undefined {
+  const includeTemporary = broker.setting("useTempMirroredQueues");
+  const isBuiltIn = broker.flag("useMirroredQueues") && broker.beansOf("destinationInterceptors").length === 0;
+  const [mirror, second] = broker.nested("destinationInterceptors", "mirroredQueue");
+  second?.fail("a queue has one mirror; make the other with a compositeTopic on the first");
+  mirror?.skip("copyMessage");
+  if (mirror === undefined && !isBuiltIn) return undefined;
+  return { ...mirror?.settings("prefix", "postfix"), includeTemporary };
 }
 
 /** If an element has both `physicalName` and `name`, the first names the destination. */
@@ -58,12 +68,6 @@ function readVirtualTopic(topic: Element): Sourced {
 
 function readComposite(composite: Element, kind: "queue" | "topic"): Sourced {
   composite.skip("concurrentSend", "copyMessage");
-  composite.remark(
-    "sendWhenNotMatched",
-    "blocks",
-    'a message that matches no filter is not kept; use forwardOnly="false"',
-    "false",
-  );
   const targets = composite.readEach("forwardTo", {
     ...DESTINATION_READERS,
     filteredDestination(filtered) {
@@ -74,7 +78,7 @@ function readComposite(composite: Element, kind: "queue" | "topic"): Sourced {
   });
   return composite.entry({
     [kind]: composite.setting("name"),
-    ...composite.settings("forwardOnly"),
+    ...composite.settings("forwardOnly", "sendWhenNotMatched"),
     forwardTo: targets.flat(),
   });
 }

@@ -42,6 +42,8 @@ function limitOf(usage: Element, name: string): Sourced | undefined {
     "store",
     "executor",
     "parent",
+    "usage",
+    "percentUsage",
   );
   part?.remark("percentOfJvmHeap", "differs", "there is no JVM heap; `limit` applies, or else 256mb");
   part?.remark("percentLimit", "differs", "a share of the disk is not read; `limit` applies, or else the default");
