@@ -42,6 +42,7 @@ export async function openAdminPort(admin: AdminConfig, host: AdminPortHost): Pr
     ...broker,
     brokerName: config().brokerName,
     version: VERSION,
+    isPersistent: config().persistent,
     clock: systemClock,
     log,
     audit,

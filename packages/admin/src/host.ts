@@ -41,6 +41,8 @@ export interface NetworkConnector {
 export interface AdminHost {
   readonly brokerName: string;
   readonly version: string;
+  /** Its store outlasts the process. */
+  readonly isPersistent: boolean;
   readonly clock: Clock;
   readonly log: Log;
   readonly audit: Log;
