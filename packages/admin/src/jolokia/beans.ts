@@ -1,149 +1,114 @@
 import { Destination } from "@ferrymq/commands";
-import type { QueueView, Statistics, TopicView } from "@ferrymq/core";
-import type { AdminHost, ManagedCore } from "../host.ts";
+import type { QueueView, TopicView } from "@ferrymq/core";
+import type { AdminHost } from "../host.ts";
 import type { Slices } from "../slices.ts";
-import { type Attributes, brokerAttributes, healthOf, queueAttributes, topicAttributes } from "./attributes.ts";
+import { ACTIVEMQ_DOMAIN, type Bean, type BeanType, type Family, type Member } from "./bean.ts";
+import { brokerFamilies, standbyFamily } from "./beans/broker.ts";
+import { connectorFamilies } from "./beans/connectors.ts";
+import { destinationFamilies } from "./beans/destinations.ts";
+import { PROCESS_FAMILIES } from "./beans/process.ts";
+import { subscriptionFamilies } from "./beans/subscriptions.ts";
 import { LazyArray } from "./lazy-json.ts";
-import { canonical, matches, namePart, type ObjectName } from "./object-name.ts";
+import { canonical, hasWildcard, mayMatch, namePart, type ObjectName, unescaped } from "./object-name.ts";
+import { once, type Scope } from "./scope.ts";
 
-const DOMAIN = "org.apache.activemq";
-
-/** A broker or a destination, under the name and with the attributes that ActiveMQ gives it. */
-export interface Bean {
-  readonly name: ObjectName;
-  /** The key of the queue that it stands for, if any. */
-  readonly queue?: string;
-  attributes(): Attributes;
-}
-
-/** The beans of one request. Those of destinations are made as they are needed, and not kept. */
+/** The beans of one request. */
 export class Beans {
-  readonly #brokerName: string;
-  readonly #core: ManagedCore | undefined;
   readonly #slices: Slices;
-  readonly #statistics = once((core: ManagedCore): Statistics => core.statistics());
-  readonly #respeltDestinations = once((core: ManagedCore) => this.#findRespelt(core));
-  /** The broker's, and its health's. */
-  readonly #fixed: Bean[];
+  readonly #families: readonly Family[];
+  readonly #scope: Scope | undefined;
+  readonly #respeltNames = once(() => this.#findRespelt());
 
-  constructor({ brokerName, version, serving }: AdminHost, slices: Slices) {
-    const core = serving()?.core;
-    const identity = { BrokerName: brokerName, BrokerVersion: version, Slave: core === undefined };
-    this.#brokerName = namePart(brokerName);
-    this.#core = core;
+  constructor(host: AdminHost, slices: Slices) {
+    const serving = host.serving();
+    const brokerKeys = { type: "Broker", brokerName: namePart(host.brokerName) };
     this.#slices = slices;
-    if (core === undefined) {
-      this.#fixed = [this.#bean({}, () => identity)];
+    if (serving === undefined) {
+      this.#families = [standbyFamily(host, brokerKeys), ...PROCESS_FAMILIES];
       return;
     }
-    const costly = this.#costlyAttributes(core);
-    this.#fixed = [
-      this.#bean({}, () => ({ ...costly, ...identity, ...brokerAttributes(core, this.#statistics(core)) })),
-      this.#bean({ service: "Health" }, () => ({ CurrentStatus: healthOf(this.#statistics(core)) })),
-    ];
+    const scope: Scope = {
+      ...{ host, slices, brokerKeys, core: serving.core, network: serving.network, operator: serving.core.operator },
+      statistics: once(() => serving.core.statistics()),
+      namesOf: (keys, isWanted) => new LazyArray(this.#namesOf({ ...brokerKeys, ...keys }, isWanted)),
+    };
+    this.#scope = scope;
+    this.#families = [brokerFamilies, destinationFamilies, subscriptionFamilies, connectorFamilies]
+      .flatMap((familiesIn) => familiesIn(scope))
+      .concat(PROCESS_FAMILIES);
   }
 
-  async *matching(pattern: ObjectName): AsyncIterable<Bean> {
-    for (const bean of this.#all()) {
-      if (matches(pattern, bean.name)) yield bean;
+  get domains(): string[] {
+    return [...new Set(this.#families.map(({ domain }) => domain))];
+  }
+
+  /** A name with no wildcard may also match several, since an object name spells some characters alike. */
+  async *matching(pattern: ObjectName, isOfUse: (type: BeanType) => boolean = () => true): AsyncIterable<Bean> {
+    const families = this.#families.filter(
+      ({ domain, keys, type }) => mayMatch(pattern, domain, new Map(Object.entries(keys))) && isOfUse(type),
+    );
+    if (families.length === 0) return;
+    const spelling = pattern.keys.get("destinationName");
+    if (spelling === undefined || hasWildcard(spelling)) {
+      for (const family of families) yield* this.#among(family, family.members(), pattern);
+      return;
+    }
+    for await (const name of this.#namesSpelt(spelling)) {
+      for (const family of families) yield* this.#among(family, family.membersOf?.(name) ?? [], pattern);
+    }
+  }
+
+  async *#among(family: Family, members: Iterable<Member<unknown>>, pattern: ObjectName): AsyncIterable<Bean> {
+    const { domain, type } = family;
+    const familyKeys = Object.keys(family.keys);
+    for (const member of members) {
+      if (member !== undefined) {
+        const [ownKeys, subject] = member;
+        const keys = new Map(familyKeys.map((key) => [key, family.keys[key] ?? namePart(ownKeys[key])]));
+        if (mayMatch(pattern, domain, keys)) yield { name: { domain, keys, isOpen: false }, type, subject };
+      }
       if (this.#slices.step()) await this.#slices.next();
     }
   }
 
-  /** There may be several, since an object name spells some characters alike. */
-  async named(name: ObjectName): Promise<Bean[]> {
-    const destinationName = name.keys.get("destinationName");
-    const beans = destinationName ? await this.#destinationsSpelt(destinationName) : this.#fixed;
-    return beans.filter((bean) => canonical(bean.name) === canonical(name));
-  }
-
-  async #destinationsSpelt(spelling: string): Promise<Bean[]> {
-    const core = this.#core;
-    if (core === undefined) return [];
-    const kinds = ["queue", "topic", "temp-queue", "temp-topic"] as const;
+  /** The names of destinations that an object name would spell so. The others are searched only if they are asked for. */
+  async *#namesSpelt(spelling: string): AsyncIterable<string> {
+    const likeliest = unescaped(spelling);
+    if (!isDestinationName(likeliest)) return;
+    yield likeliest;
     // Only these characters stand in for others, so most names need no search.
-    const respelt = /[_&]/.test(spelling) ? (await this.#respeltDestinations(core)).get(spelling) : undefined;
-    const destinations = [
-      ...kinds.map((kind) => Destination.named(kind, spelling)),
-      ...(respelt ?? []).map((key) => Destination.parse(key)),
-    ];
-    return destinations.flatMap((destination) => {
-      const queue = core.operator.queue(destination);
-      const topic = core.operator.topic(destination);
-      return (queue && this.#queueBean(core, queue)) ?? (topic && this.#topicBean(topic)) ?? [];
-    });
+    if (!/[_&]/.test(spelling)) return;
+    const others = new Set([spelling, ...((await this.#respeltNames()).get(spelling) ?? [])].filter(isDestinationName));
+    others.delete(likeliest);
+    yield* others;
   }
 
-  /** The keys of the destinations whose names an object name spells otherwise, by that spelling. */
-  async #findRespelt(core: ManagedCore): Promise<Map<string, string[]>> {
-    const keys = new Map<string, string[]>();
-    await this.#slices.forEach(destinationsOf(core), ({ name, destination }) => {
-      const spelling = namePart(name);
-      if (spelling !== name) keys.set(spelling, [...(keys.get(spelling) ?? []), destination]);
-    });
-    return keys;
+  /** The names of the destinations that an object name spells otherwise, by that spelling. */
+  async #findRespelt(): Promise<Map<string, string[]>> {
+    const { operator } = this.#scope as Scope;
+    const names = new Map<string, string[]>();
+    for (const destinations of [operator.queues(), operator.topics()]) {
+      await this.#slices.forEach<QueueView | TopicView>(destinations, ({ name }) => {
+        const spelling = namePart(name);
+        if (spelling !== name) names.set(spelling, [...(names.get(spelling) ?? []), name]);
+      });
+    }
+    return names;
   }
 
-  *#all(): Iterable<Bean> {
-    yield* this.#fixed;
-    const core = this.#core;
-    if (core === undefined) return;
-    for (const queue of core.operator.queues()) yield this.#queueBean(core, queue);
-    for (const topic of core.operator.topics()) yield this.#topicBean(topic);
-  }
-
-  /** Each looks at every destination or connection. */
-  #costlyAttributes(core: ManagedCore): Attributes {
-    return {
-      Queues: () => new LazyArray(this.#namesOfType("Queue")),
-      Topics: () => new LazyArray(this.#namesOfType("Topic")),
-      TemporaryQueues: () => new LazyArray(this.#namesOfType("TempQueue")),
-      TemporaryTopics: () => new LazyArray(this.#namesOfType("TempTopic")),
-      TotalProducerCount: once(() => this.#sum(destinationsOf(core), ({ producers }) => producers)),
-      TotalConsumerCount: once(() => this.#sum(core.operator.connections(), ({ consumers }) => consumers)),
-    };
-  }
-
-  async *#namesOfType(type: string): AsyncIterable<object> {
-    const pattern = { domain: DOMAIN, keys: new Map([["destinationType", type]]), isOpen: true };
-    for await (const { name } of this.matching(pattern)) yield { objectName: canonical(name) };
-  }
-
-  async #sum<Item>(items: Iterable<Item>, amountOf: (item: Item) => number): Promise<number> {
-    let sum = 0;
-    await this.#slices.forEach(items, (item) => {
-      sum += amountOf(item);
-    });
-    return sum;
-  }
-
-  #queueBean(core: ManagedCore, queue: QueueView): Bean {
-    return this.#bean(keysOf("Queue", queue), () => queueAttributes(queue, this.#statistics(core)), queue.destination);
-  }
-
-  #topicBean(topic: TopicView): Bean {
-    return this.#bean(keysOf("Topic", topic), () => topicAttributes(topic));
-  }
-
-  #bean(keys: Record<string, string>, attributes: () => Attributes, queue?: string): Bean {
-    const allKeys = new Map(Object.entries(keys)).set("type", "Broker").set("brokerName", this.#brokerName);
-    return { name: { domain: DOMAIN, keys: allKeys, isOpen: false }, queue, attributes };
+  async *#namesOf(keys: Record<string, string>, isWanted?: (subject: never) => boolean): AsyncIterable<object> {
+    const pattern = { domain: ACTIVEMQ_DOMAIN, keys: new Map(Object.entries(keys)), isOpen: false };
+    for await (const { name, subject } of this.matching(pattern)) {
+      if (isWanted?.(subject as never) ?? true) yield { objectName: canonical(name) };
+    }
   }
 }
 
-function* destinationsOf({ operator }: ManagedCore): Iterable<QueueView | TopicView> {
-  yield* operator.queues();
-  yield* operator.topics();
-}
-
-function once<Args extends unknown[], Result>(make: (...args: Args) => Result): (...args: Args) => Result {
-  let result: Result | undefined;
-  return (...args) => {
-    result ??= make(...args);
-    return result;
-  };
-}
-
-function keysOf(type: string, { name, temporary }: QueueView | TopicView): Record<string, string> {
-  return { destinationType: temporary ? `Temp${type}` : type, destinationName: namePart(name) };
+function isDestinationName(text: string): boolean {
+  try {
+    Destination.named("queue", text);
+    return true;
+  } catch {
+    return false;
+  }
 }

@@ -1,21 +1,20 @@
-import { pipeline } from "node:stream/promises";
 import { RefusalError } from "@ferrymq/commands";
 import { statusFor } from "@ferrymq/rest";
-import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import type { Hono } from "hono";
 import { z } from "zod";
-import { audited } from "../audit.ts";
 import type { Env } from "../env.ts";
 import { badRequest } from "../errors.ts";
-import { type Call, newCall, operatorOf, queueNamed, type Services } from "../operations/call.ts";
+import { type Call, newCall, type Services } from "../operations/call.ts";
 import { MAX_REQUEST_BYTES, readJson } from "../request-body.ts";
-import { RESPONSE_HEADERS } from "../response-headers.ts";
-import { CallerLeftError } from "../slices.ts";
+import { streamedResponse } from "../streamed-response.ts";
+import type { Bean } from "./bean.ts";
 import { Beans } from "./beans.ts";
-import { illegal, JmxError, notFound, unsupported } from "./jmx-error.ts";
+import { exec } from "./exec.ts";
+import { illegal, JmxError, unsupported } from "./jmx-error.ts";
 import { jsonChunks, LazyArray, LazyObject } from "./lazy-json.ts";
-import { canonical, isPattern, type ObjectName, parseObjectName } from "./object-name.ts";
-import { type BeanList, descend, read } from "./read.ts";
+import { list } from "./list.ts";
+import { canonical, hasWildcard, isPattern, type ObjectName, parseObjectName } from "./object-name.ts";
+import { descend, read } from "./read.ts";
 
 const PATH = "/api/jolokia";
 const MAX_BULK_REQUESTS = 10_000;
@@ -29,7 +28,14 @@ const requestSchema = z.object({
   path: z.string().nullish(),
   operation: z.string().optional(),
   arguments: z.array(z.unknown()).nullish(),
+  config: z.record(z.string(), z.unknown()).nullish(),
 });
+
+/** How a GET spells the arguments that a path cannot hold. */
+const SPECIAL_ARGUMENTS = new Map([
+  ["[null]", ""],
+  ['""', ""],
+]);
 
 type JolokiaRequest = z.output<typeof requestSchema>;
 
@@ -50,16 +56,8 @@ export function addJolokia(app: Hono<Env>, services: Services): void {
   });
 }
 
-/** An answer may cover a million destinations, so it is made only as fast as the caller reads it. */
-async function respond({ context, host }: Call, answer: LazyArray | LazyObject): Promise<Response> {
-  const { incoming, outgoing } = context.env;
-  if (incoming.method === "HEAD") return context.body(null);
-  outgoing.writeHead(200, { ...RESPONSE_HEADERS, "content-type": "application/json" });
-  await pipeline(jsonChunks(answer), outgoing).catch((error) => {
-    const hasLeft = error instanceof CallerLeftError || error.code === "ERR_STREAM_PREMATURE_CLOSE";
-    if (!hasLeft) host.log.error({ err: error }, "A Jolokia request failed");
-  });
-  return RESPONSE_ALREADY_SENT;
+function respond(call: Call, answer: LazyArray | LazyObject): Promise<Response> {
+  return streamedResponse(call, "application/json", jsonChunks(answer));
 }
 
 function decodePath(path: string): string {
@@ -70,16 +68,24 @@ function decodePath(path: string): string {
   }
 }
 
-/** `/read/MBEAN/ATTRIBUTE,ATTRIBUTE/PATH`, where `!` takes the meaning from the character after it. */
+/** `/read/MBEAN/ATTRIBUTE,ATTRIBUTE/PATH`, `/exec/MBEAN/OPERATION/ARGUMENT/ARGUMENT`, `/list/PATH` and so on. */
 function requestInPath(path: string): JolokiaRequest {
-  const parts = (path.match(/(?:!.|[^/!])+/gs) ?? []).map((part) => part.replace(/!(.)/gs, "$1"));
-  const [type = "version", mbean, attribute, ...inner] = parts;
-  return {
-    type,
-    mbean,
-    attribute: attribute?.includes(",") ? attribute.split(",") : attribute,
-    path: inner.length > 0 ? inner.join("/") : undefined,
-  };
+  const [type = "version", ...steps] = stepsOf(path);
+  const [mbean, member, ...rest] = steps;
+  if (type.toLowerCase() === "list") return { type, path: pathOf(steps) };
+  if (type.toLowerCase() === "exec") {
+    return { type, mbean, operation: member, arguments: rest.map((text) => SPECIAL_ARGUMENTS.get(text) ?? text) };
+  }
+  return { type, mbean, attribute: member?.includes(",") ? member.split(",") : member, path: pathOf(rest) };
+}
+
+/** In a path, `!` takes the meaning from the character after it. */
+function stepsOf(path: string | null | undefined): string[] {
+  return (path?.match(/(?:!.|[^/!])+/gs) ?? []).map((step) => step.replace(/!(.)/gs, "$1"));
+}
+
+function pathOf(steps: readonly string[]): string | undefined {
+  return steps.map((step) => step.replace(/[/!]/g, "!$&")).join("/") || undefined;
 }
 
 /** The requests of one HTTP request. */
@@ -123,45 +129,51 @@ class Batch {
         return { agent: "1.7.1", protocol: "7.2", config: {}, info };
       }
       case "search":
-        return new LazyArray(namesOf(await this.#matching(nameIn(request))));
+        return new LazyArray(namesOf(this.#beans.matching(this.#countedNameIn(request))));
       case "read": {
-        const name = nameIn(request);
-        return descend(await read(name, await this.#matching(name), request.attribute), request.path);
+        const ignoresErrors = this.#option(request, "ignoreErrors") === "true";
+        const value = await read(this.#beans, this.#countedNameIn(request), request.attribute, ignoresErrors);
+        return descend(value, stepsOf(request.path));
+      }
+      case "list": {
+        const maxDepth = Number.parseInt(this.#option(request, "maxDepth"), 10);
+        const path = stepsOf(request.path);
+        if (path.length < 2 || hasWildcard(path[1])) this.#countPattern();
+        return list(this.#beans, path, maxDepth > 0 ? maxDepth : Infinity);
       }
       case "exec":
-        return this.#purge(request);
+        return this.#exec(request);
       default:
-        throw unsupported("The types are read, search, version and exec");
+        throw unsupported("The types are read, search, list, version and exec");
     }
   }
 
-  async #purge(request: JolokiaRequest): Promise<null> {
+  async #exec(request: JolokiaRequest): Promise<unknown> {
     const call = this.#call;
-    // A link or an image can make a browser send a GET.
-    if (call.context.req.method !== "POST") throw new JmxError(405, "java.lang.Exception", "exec needs a POST");
-    call.logins.check(call.caller, "admin", "purge");
-    if (!/^purge(\(\))?$/.test(request.operation ?? "") || request.arguments?.length) {
-      throw unsupported("The only operation is purge, with no arguments");
-    }
-    const name = nameIn(request);
-    const beans = await this.#beans.named(name);
-    const queue = name.isOpen ? undefined : beans.at(0)?.queue;
-    if (queue === undefined) throw notFound("Instance", `There is no queue ${request.mbean}`);
-    if (beans.length > 1) throw illegal('Several queues have this object name; use "ferrymq purge"');
-    const { id } = queueNamed(call, queue);
-    await audited(call, "purge", { queue, through: "jolokia" }, () => operatorOf(call).act(id, {}, { kind: "delete" }));
+    const value = await exec(call, this.#beans, nameIn(request), request.operation ?? "", request.arguments ?? []);
+    // The later requests of a bulk must see what has changed.
     this.#beans = new Beans(call.host, call.slices);
-    return null;
+    return value;
   }
 
-  async #matching(name: ObjectName): Promise<BeanList> {
-    if (!isPattern(name)) return (await this.#beans.named(name)).slice(0, 1);
+  /** A request's own `config` comes before the query. */
+  #option({ config }: JolokiaRequest, name: string): string {
+    const own = config?.[name];
+    return own === undefined || typeof own === "object" ? (this.#call.context.req.query(name) ?? "") : String(own);
+  }
+
+  #countedNameIn(request: JolokiaRequest): ObjectName {
+    const name = nameIn(request);
+    if (isPattern(name)) this.#countPattern();
+    return name;
+  }
+
+  #countPattern(): void {
     if (++this.#patternCount > MAX_PATTERNS) throw illegal(`A bulk request may hold at most ${MAX_PATTERNS} patterns`);
-    return this.#beans.matching(name);
   }
 }
 
-async function* namesOf(beans: BeanList): AsyncIterable<string> {
+async function* namesOf(beans: AsyncIterable<Bean>): AsyncIterable<string> {
   for await (const { name } of beans) yield canonical(name);
 }
 

@@ -1,4 +1,4 @@
-const CHUNK_CHARACTERS = 64 * 1024;
+import { CHUNK_CHARACTERS } from "../streamed-response.ts";
 
 type Entries = AsyncIterable<readonly [string, unknown]> | Iterable<readonly [string, unknown]>;
 

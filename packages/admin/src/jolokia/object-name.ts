@@ -17,19 +17,31 @@ export function parseObjectName(text: string): ObjectName | undefined {
 }
 
 /** With its keys in order, as Jolokia writes a name. */
-export function canonical({ domain, keys }: ObjectName): string {
+export function canonical(name: ObjectName): string {
+  return `${name.domain}:${keyList(name)}`;
+}
+
+export function keyList({ keys }: ObjectName): string {
   const pairs = [...keys.keys()].sort().map((key) => `${key}=${keys.get(key)}`);
-  return `${domain}:${pairs.join(",")}`;
+  return pairs.join(",");
 }
 
 export function isPattern(name: ObjectName): boolean {
-  return name.isOpen || /[*?]/.test(canonical(name));
+  return name.isOpen || hasWildcard(canonical(name));
 }
 
-export function matches(pattern: ObjectName, name: ObjectName): boolean {
-  if (!matchesGlob(pattern.domain, name.domain)) return false;
-  if (!pattern.isOpen && pattern.keys.size !== name.keys.size) return false;
-  return [...pattern.keys].every(([key, glob]) => name.keys.has(key) && matchesGlob(glob, name.keys.get(key) ?? ""));
+export function hasWildcard(text: string): boolean {
+  return /[*?]/.test(text);
+}
+
+/** A key whose value is undefined may have any. */
+export function mayMatch(pattern: ObjectName, domain: string, keys: ReadonlyMap<string, string | undefined>): boolean {
+  if (!matchesGlob(pattern.domain, domain)) return false;
+  if (!pattern.isOpen && pattern.keys.size !== keys.size) return false;
+  return [...pattern.keys].every(([key, glob]) => {
+    const value = keys.get(key);
+    return value === undefined ? keys.has(key) : matchesGlob(glob, value);
+  });
 }
 
 const ESCAPES: Record<string, string> = { "?": "&qe;", "=": "&amp;", "*": "&ast;" };
@@ -37,6 +49,11 @@ const ESCAPES: Record<string, string> = { "?": "&qe;", "=": "&amp;", "*": "&ast;
 /** How ActiveMQ spells a broker's or a destination's name inside an object name. */
 export function namePart(text: string): string {
   return text.replace(/[:,'"?=*]/g, (character) => ESCAPES[character] ?? "_");
+}
+
+/** Undoes `namePart`, but for the characters that it turns into an underscore. */
+export function unescaped(part: string): string {
+  return Object.entries(ESCAPES).reduce((text, [character, entity]) => text.replaceAll(entity, character), part);
 }
 
 /** Not a regular expression, which a pattern with many stars would keep busy for ever. */
