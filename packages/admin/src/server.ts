@@ -20,6 +20,7 @@ import { openApiDocument } from "./openapi.ts";
 import { newCall, type Services } from "./operations/call.ts";
 import { RESPONSE_HEADERS } from "./response-headers.ts";
 import { Streams } from "./streams.ts";
+import { addXmlPages } from "./xml-pages.ts";
 
 const LIVENESS_PATHS = ["/health", "/health/live"];
 const READINESS_PATH = "/health/ready";
@@ -56,6 +57,7 @@ export class AdminServer {
     app.get(`${API_PREFIX}/openapi.json`, (context) => context.json(openApiDocument(host.version)));
     addApiRoutes(app, this.#services);
     addJolokia(app, this.#services);
+    addXmlPages(app, this.#services);
     app.get("/metrics", async (context) => {
       const caller = await this.#services.logins.require(context, "viewer", "metrics");
       const text = await metricsText(newCall(this.#services, context, caller));

@@ -14,7 +14,13 @@ const FIGURES = { enqueued: 0, consumed: 0, waiting: 0, inFlight: 0 };
 const serving = {
   core: {
     statistics: () => ({ messages: FIGURES }),
-    operator: { queue: () => FIGURES, queues: () => [], topics: () => [], trace: () => () => {} },
+    operator: {
+      queue: () => FIGURES,
+      queues: () => [],
+      topics: () => [],
+      subscriptions: () => [],
+      trace: () => () => {},
+    },
   },
   network: { trace: () => () => {} },
 };
@@ -80,7 +86,7 @@ test("a Jolokia bulk request may hold 10,000 requests, of which 100 may be patte
   };
 
   expect((await bulk(10_001, { type: "version" })).error.message).toContain("at most 10000");
-  const searches = await bulk(101, { type: "search", mbean: "*:*" });
+  const searches = await bulk(101, { type: "search", mbean: "*:destinationName=*,*" });
   expect(searches.slice(99)).toMatchObject([
     { status: 200 },
     { error: expect.stringContaining("at most 100 patterns") },

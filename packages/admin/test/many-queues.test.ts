@@ -5,8 +5,10 @@ import { expect, onTestFinished, test } from "vitest";
 import { AdminServer } from "../src/index.ts";
 
 const BROKER = "org.apache.activemq:type=Broker,brokerName=b";
-const FIGURES = { enqueued: 1, consumed: 0, waiting: 1, inFlight: 0, dropped: {}, producers: 1 };
+const FIGURES = { enqueued: 1, consumed: 0, waiting: 1, inFlight: 0, dropped: {}, producers: 1, consumers: 0 };
+const NO_SPREAD = { count: 0, total: 0, min: 0, max: 0 };
 const STATISTICS = {
+  sizes: NO_SPREAD,
   ...{ messages: { ...FIGURES, deadLettered: 0 }, connectionsByProtocol: {}, offlineSessions: 0, subscriptions: 0 },
   ...{ retainedMessages: 0, scheduledMessages: 0, received: 0, receivedBytes: 0, delivered: 0, deliveredBytes: 0 },
 };
@@ -19,16 +21,26 @@ async function serve(count: number) {
       if (meter.inTurn++ === 0) setImmediate(() => Object.assign(meter, { inTurn: 0 }));
       meter.mostInTurn = Math.max(meter.mostInTurn, meter.inTurn);
       meter.read++;
-      yield { ...FIGURES, id, name: `q${id}`, destination: `queue://q${id}` };
+      yield { ...FIGURES, sizes: NO_SPREAD, waitsMs: NO_SPREAD, id, name: `q${id}`, destination: `queue://q${id}` };
     }
   }
   const none = () => [];
-  const operator = { queues, topics: none, subscriptions: none, connections: none, queue() {}, topic() {} };
+  const operator = {
+    queues,
+    topics: none,
+    subscriptions: none,
+    connections: none,
+    queue() {},
+    topic() {},
+    policyOf: () => ({}),
+    isDeadLetterQueue: () => false,
+  };
   const core = { operator, statistics: () => STATISTICS };
   const admin = new AdminServer({
     ...{ brokerName: "b", version: "1", clock: new FakeClock(), log: SILENT_LOG, operators: { loginRequired: false } },
+    ...{ listeners: none, networkConnectors: none },
     haStatus: () => ({ mode: "single", role: "master" }),
-    serving: () => ({ core, network: { map: () => ({ links: [] }) } }),
+    serving: () => ({ core, network: { map: () => ({ brokers: [], links: [] }) } }),
   });
   const server = http.createServer((request, response) => admin.handle(request, response, { address: "127.0.0.1" }));
   await once(server.listen(0, "127.0.0.1"), "listening");
@@ -44,11 +56,19 @@ test.each([
   ["/api/jolokia/search/*:destinationType=Queue,*", ({ value }) => value.length],
   [`/api/jolokia/read/${BROKER}/Queues`, ({ value }) => value.length],
   [`/api/jolokia/read/${BROKER}`, ({ value }) => value.TotalProducerCount],
+  ["/api/jolokia/list?maxDepth=2", ({ value }) => Object.keys(value["org.apache.activemq"]).length - 2],
   ["/api/v1/queues?sort=waiting&search=q&offset=15000", ({ total }) => total],
 ])("%s covers every queue, a few in each turn", async (path, countIn) => {
   const { meter, url } = await serve(20_000);
 
   expect(countIn(await (await fetch(url + path)).json())).toBe(20_000);
+  expect(meter.mostInTurn).toBeLessThanOrEqual(4000);
+});
+
+test("ActiveMQ's XML page covers every queue, a few in each turn", async () => {
+  const { meter, url } = await serve(20_000);
+
+  expect((await (await fetch(`${url}/admin/xml/queues.jsp`)).text()).match(/<queue /g)).toHaveLength(20_000);
   expect(meter.mostInTurn).toBeLessThanOrEqual(4000);
 });
 
