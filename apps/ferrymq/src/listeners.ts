@@ -120,7 +120,11 @@ export function readCertificates(files: SslContextConfig | undefined): Omit<TlsS
   };
 }
 
-function adapterContext(connector: ListenerConfig, port: number, { gateway, log }: ListenerHost): AdapterContext {
+export function adapterContext(
+  connector: ListenerConfig,
+  port: number,
+  { gateway, log }: ListenerHost,
+): AdapterContext {
   return {
     gateway,
     clock: systemClock,

@@ -3,6 +3,7 @@ import { completeAdmin } from "./admin-users.ts";
 import { checkCertificateFiles, convertCertificateFiles } from "./certificate-files.ts";
 import { reveal } from "./jasypt.ts";
 import { withLoginSources } from "./login-sources.ts";
+import { findPlugins } from "./plugins.ts";
 import { ConfigError, type KeyPath, type Whereabouts } from "./problems.ts";
 import type { Config } from "./schema/config.ts";
 import type { DatabaseConfig } from "./schema/database.ts";
@@ -38,6 +39,7 @@ export function completeConfig(input: unknown, origin: Origin, sources: Sources)
       ...completer.login(connector, ["networkConnectors", index]),
       sslContext: completer.tls(connector.sslContext, ["networkConnectors", index, "sslContext"]),
     })),
+    plugins: findPlugins(config.plugins, origin, sources),
     sslContext: completer.tls(config.sslContext, ["sslContext"]),
     transportConnectors: config.transportConnectors.map((listener, index) => ({
       ...listener,

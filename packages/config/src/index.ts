@@ -11,6 +11,7 @@ export type { Config, ConfigInput } from "./schema/config.ts";
 export type { DatabaseConfig } from "./schema/database.ts";
 export type { ListenerConfig } from "./schema/listener.ts";
 export type { NetworkConnectorConfig } from "./schema/network.ts";
+export type { PluginConfig } from "./schema/plugin.ts";
 export type { PolicyEntryConfig } from "./schema/policy.ts";
 export type { ReplicationConfig } from "./schema/replication.ts";
 export type { AuthorizationConfig, UserConfig } from "./schema/security.ts";

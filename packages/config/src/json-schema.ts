@@ -40,5 +40,7 @@ export function mapTexts(
   if (typeof input === "string") return change(input, path);
   if (Array.isArray(input)) return input.map((item, index) => mapTexts(item, change, [...path, index]));
   if (typeof input !== "object" || input === null) return input;
+  // A program may hand a plugin anything, such as a pool of connections.
+  if (path[0] === "plugins" && Object.getPrototypeOf(input) !== Object.prototype) return input;
   return Object.fromEntries(Object.entries(input).map(([key, item]) => [key, mapTexts(item, change, [...path, key])]));
 }

@@ -8,7 +8,8 @@ const MAX_ITEMS_SHOWN = 1000;
 
 /** Plain data that is safe to hand to someone else. It goes by the names of keys, so that a new secret is caught too. */
 export function withoutSecrets(config: Config): unknown {
-  return cleaned(config);
+  // Nobody can tell which of a plugin's options are secret.
+  return cleaned({ ...config, plugins: config.plugins.map((plugin) => ({ ...plugin, options: HIDDEN })) });
 }
 
 function cleaned(value: unknown): unknown {

@@ -11,6 +11,7 @@ import {
   type YAMLError,
 } from "yaml";
 import { mapTexts } from "./json-schema.ts";
+import { typePluginOptions } from "./plugin-options.ts";
 import { ConfigError, type KeyPath, type Place, type Problem, type Whereabouts } from "./problems.ts";
 import type { Reading, Sources } from "./sources.ts";
 import { whereabouts } from "./validate.ts";
@@ -42,6 +43,7 @@ export function readYaml(file: string, sources: Sources): Reading {
     throw new ConfigError([{ place, message }]);
   }
 
+  typePluginOptions(document);
   const problems: Problem[] = [];
   const input = mapTexts(contentsOf(document, file), (text, path) =>
     text.replace(

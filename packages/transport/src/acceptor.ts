@@ -94,7 +94,7 @@ export class Acceptor implements Listener {
     this.#tls = settings.tls && new TlsTerminator(settings.tls);
     this.#server = createServer(
       { allowHalfOpen: true, noDelay: true, keepAlive: true, keepAliveInitialDelay: TCP_KEEPALIVE_AFTER_MS },
-      (socket) => this.#accept(socket),
+      (socket) => this.accept(socket),
     );
   }
 
@@ -144,7 +144,8 @@ export class Acceptor implements Listener {
     await new Promise(setImmediate);
   }
 
-  #accept(socket: Socket): void {
+  /** Also takes a connection that another server has accepted, for which the port need not be open. */
+  accept(socket: Socket): void {
     const { loginTimeoutMs = DEFAULT_LOGIN_TIMEOUT_MS, maximumConnections = Infinity } = this.#settings;
     // An error is followed by `close`, which is all that we act on.
     socket.on("error", ignore);

@@ -1,6 +1,5 @@
 import type { AdapterContext, Protocol } from "@ferrymq/commands";
 import { Acceptor, type Arrival } from "./acceptor.ts";
-import type { PipeSettings } from "./base-pipe.ts";
 import { HandshakeError, readFirstBytes, type Verdict } from "./first-bytes.ts";
 import type { Listener, ListenerSettings } from "./settings.ts";
 import { SocketPipe } from "./socket-pipe.ts";
@@ -10,26 +9,30 @@ const LONGEST_UNRECOGNIZED_BYTES = 1024;
 
 /** Opens a TCP or TLS listener. Rejects with a `ListenError`. */
 export async function listen(settings: ListenerSettings): Promise<Listener> {
-  const { protocols, greeting, log, maxInactivityMs = 0 } = settings;
-  const pipeSettings: PipeSettings = { log, maxInactivityMs };
-  const ifSilent = greeting && { value: greeting.protocol, afterMs: greeting.afterMs };
   let context: AdapterContext;
-
-  const serve = async (arrival: Arrival): Promise<void> => {
-    const { socket, peer } = arrival;
-    const protocol =
-      protocols.length === 1
-        ? protocols[0]
-        : await readFirstBytes(socket, (bytes) => recognize(protocols, bytes), ifSilent);
-    const pipe = new SocketPipe(socket, peer, pipeSettings);
-    pipe.readSocket();
-    pipe.start(protocol, context, arrival.adopt(pipe));
-  };
-
-  const acceptor = new Acceptor(settings, serve);
+  const acceptor = new Acceptor(settings, (arrival) => serveArrival(arrival, settings, context));
   await acceptor.open();
   context = settings.context(acceptor.port);
   return acceptor;
+}
+
+/** Finds out which protocol a connection speaks, and hands it to that adapter. */
+export async function serveArrival(
+  arrival: Arrival,
+  settings: ListenerSettings,
+  context: AdapterContext,
+  peer = arrival.peer,
+): Promise<void> {
+  const { protocols, greeting, log, maxInactivityMs = 0 } = settings;
+  const { socket } = arrival;
+  const ifSilent = greeting && { value: greeting.protocol, afterMs: greeting.afterMs };
+  const protocol =
+    protocols.length === 1
+      ? protocols[0]
+      : await readFirstBytes(socket, (bytes) => recognize(protocols, bytes), ifSilent);
+  const pipe = new SocketPipe(socket, peer, { log, maxInactivityMs });
+  pipe.readSocket();
+  pipe.start(protocol, context, arrival.adopt(pipe));
 }
 
 function recognize(protocols: readonly Protocol[], bytes: Buffer): Verdict<Protocol> | undefined {

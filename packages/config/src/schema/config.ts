@@ -5,6 +5,7 @@ import { database } from "./database.ts";
 import { transportConnector, webSocket } from "./listener.ts";
 import { messageRules } from "./message-rules.ts";
 import { networkConnector } from "./network.ts";
+import { plugin } from "./plugin.ts";
 import { policyEntry } from "./policy.ts";
 import { rateLimits } from "./rate-limits.ts";
 import { replication } from "./replication.ts";
@@ -146,6 +147,7 @@ export const configSchema = z.strictObject({
     .describe(`Topics whose messages are copied to queues. Unset, those are \`${DEFAULT_VIRTUAL_TOPIC.name.name}\`.`),
   compositeDestinations: z.array(compositeDestination).prefault([]).describe("Destinations that forward to others."),
   ...messageRules,
+  plugins: z.array(plugin).prefault([]).describe("Your own code: see [Plugins](plugins.md). They are asked in order."),
   limits: limits.prefault({}).describe("The most that the broker takes. Past a limit, the command is refused."),
   log: log.prefault({}).describe("The broker's log and the audit log."),
   reload: reload.prefault({}).describe("Applying changes while the broker runs."),

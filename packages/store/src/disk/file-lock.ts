@@ -15,8 +15,16 @@ const PACKAGE = "fs-native-extensions";
 function loadAddon(): LockAddon {
   const load = createRequire(import.meta.url);
   const isBundled = existsSync(join(import.meta.dirname, "prebuilds"));
-  const home = isBundled ? import.meta.dirname : dirname(load.resolve(PACKAGE));
+  const home = isBundled ? import.meta.dirname : installedHome(load);
   return load(join(home, "prebuilds", `${process.platform}-${process.arch}`, `${PACKAGE}.node`));
+}
+
+function installedHome(load: NodeJS.Require): string {
+  try {
+    return dirname(load.resolve(PACKAGE));
+  } catch {
+    throw new Error("FerryMQ locks its data with a native file that no bundle can hold: build with --external:ferrymq");
+  }
 }
 
 export async function tryLockFile(path: string): Promise<DiskLock | undefined> {
