@@ -13,6 +13,16 @@ const keepTypeDirectivesWorking = {
   },
 };
 
+// A program's own bundler may turn the library into CommonJS, where `import.meta` is empty.
+const surviveBundlingAsCommonJs = {
+  name: "survive-bundling-as-commonjs",
+  renderChunk(code) {
+    return code
+      .replaceAll("createRequire(import.meta.url)", "createRequire(import.meta.url ?? __filename)")
+      .replaceAll("import.meta.dirname", "(import.meta.dirname ?? __dirname)");
+  },
+};
+
 // Everything is bundled: the installed package has no dependencies.
 export default {
   entry: ["src/index.ts", "src/cli.ts", "src/config-thread.ts", "src/backup-thread.ts"],
@@ -30,5 +40,9 @@ export default {
   // An import that does not resolve is only a warning, and its broken bundle would be cached as a success.
   failOnWarn: true,
   checks: { pluginTimings: false },
-  plugins: [thirdPartyNotices({ copiedPackages: [FILE_LOCK_PACKAGE, ...CONSOLE_PACKAGES] }), keepTypeDirectivesWorking],
+  plugins: [
+    thirdPartyNotices({ copiedPackages: [FILE_LOCK_PACKAGE, ...CONSOLE_PACKAGES] }),
+    keepTypeDirectivesWorking,
+    surviveBundlingAsCommonJs,
+  ],
 };

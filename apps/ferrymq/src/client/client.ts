@@ -41,7 +41,7 @@ export class Client {
     checkTexts({ clientId, userName, password });
     const core = new CoreClient(gateway, log);
     try {
-      await core.request({ kind: "login", credentials: { userName, password } });
+      await core.request({ kind: "login", credentials: { userName, password }, clientId });
       await core.request({ kind: "connect", clientId });
     } catch (error) {
       core.close();

@@ -16,6 +16,9 @@ export class ReceivedMessage {
   /** A string for text, a `Buffer` for bytes, an object for a map, an array for a list, or null. */
   readonly body: PlainValue;
   readonly properties: PlainObject;
+  /** Who sent it, as the broker knows them: no sender can set these. An anonymous sender has no user. */
+  readonly user: string | undefined;
+  readonly clientId: string | undefined;
   readonly persistent: boolean;
   readonly priority: number;
   /** Milliseconds since 1970. */
@@ -53,6 +56,8 @@ export class ReceivedMessage {
     this.mqttTopic = mqttTopicOf(message.destination);
     this.body = fromBody(this.#content);
     this.properties = fromValueMap(headers.properties);
+    this.user = details.sender?.user ?? details.user;
+    this.clientId = details.sender?.clientId;
     this.persistent = message.persistent;
     this.priority = message.priority;
     this.timestamp = message.timestamp;

@@ -1,4 +1,13 @@
-import { encodeContent, MAX_PRIORITY, Message, Persistence, RefusalError } from "@ferrymq/commands";
+import {
+  type Body,
+  type EncodedContent,
+  encodeContent,
+  type Headers,
+  MAX_PRIORITY,
+  Message,
+  Persistence,
+  RefusalError,
+} from "@ferrymq/commands";
 import { checkTexts, checkWholeNumber } from "./checks.ts";
 import type { CoreClient } from "./core-client.ts";
 import { destinationsOf } from "./destinations.ts";
@@ -62,10 +71,7 @@ export async function send(
     contentType,
     properties: toValueMap(options.properties ?? {}),
   };
-  const content = encodeContent(headers, toBody(body));
-  if (content.head.length + content.body.length > MAX_MESSAGE_BYTES) {
-    throw new RefusalError("limit-exceeded", `A message may have at most ${MAX_MESSAGE_BYTES} bytes`);
-  }
+  const content = encodeWithinLimit(headers, toBody(body));
 
   const now = Date.now();
   const message = new Message({
@@ -89,4 +95,12 @@ export async function send(
     },
   });
   await core.request({ kind: "send", message, alsoTo: alsoTo.length > 0 ? alsoTo : undefined, transactionId });
+}
+
+export function encodeWithinLimit(headers: Headers, body: Body): EncodedContent {
+  const content = encodeContent(headers, body);
+  if (content.head.length + content.body.length > MAX_MESSAGE_BYTES) {
+    throw new RefusalError("limit-exceeded", `A message may have at most ${MAX_MESSAGE_BYTES} bytes`);
+  }
+  return content;
 }
