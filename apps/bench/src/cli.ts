@@ -12,6 +12,7 @@ import { type Result, scenarioTable, targetTable } from "./report.ts";
 import { Run, type Settings } from "./run.ts";
 import { AVAILABILITY_SCENARIOS } from "./scenarios/availability.ts";
 import { FLEET_SCENARIOS } from "./scenarios/fleet.ts";
+import { PLUGIN_SCENARIOS } from "./scenarios/plugins.ts";
 import { ROUTING_SCENARIOS } from "./scenarios/routing.ts";
 import { SCALE_SCENARIOS } from "./scenarios/scale.ts";
 import type { Scenario } from "./scenarios/scenario.ts";
@@ -20,6 +21,7 @@ import { SPEED_SCENARIOS } from "./scenarios/speed.ts";
 const BROKERS = [ferrymq, mosquitto, activemq, nats, aedes];
 const SCENARIOS = [
   ...SPEED_SCENARIOS,
+  ...PLUGIN_SCENARIOS,
   ...SCALE_SCENARIOS,
   ...ROUTING_SCENARIOS,
   ...AVAILABILITY_SCENARIOS,

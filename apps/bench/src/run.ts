@@ -36,6 +36,7 @@ export interface RunPlan {
   readonly noDelay?: boolean;
   readonly probe?: Probe;
   readonly heapMebibytes?: number;
+  readonly plugin?: string;
   perform(run: Run): Promise<Figures>;
 }
 
@@ -87,6 +88,7 @@ export class Run {
       noDelay: scenario.noDelay ?? false,
       probe: scenario.probe,
       heapMebibytes: scenario.heapMebibytes,
+      plugin: scenario.plugin,
       cpuProfileFile: cpuProfileDirectory && path.resolve(cpuProfileDirectory, `${scenario.name}.cpuprofile`),
     });
     const removeData = (): void => fs.rmSync(run.directory, { recursive: true, force: true, maxRetries: 3 });

@@ -1,5 +1,6 @@
 export {
   type Credentials,
+  type DropReason,
   type Log,
   type Peer,
   type Permission,
@@ -16,5 +17,7 @@ export { type RequestOptions, RequestTimeoutError } from "./client/requests.ts";
 export type { SendOptions } from "./client/send.ts";
 export type { MessageBody, PlainObject, PlainValue } from "./client/values.ts";
 export type { MessageHandler, Worker, WorkOptions } from "./client/worker.ts";
-export type { AccessRequest, SecurityHooks } from "./security.ts";
+export type { Attachment, AttachOptions } from "./embedding/entrances.ts";
+export * from "./plugins/types.ts";
+export type { AccessRequest, Identity, LoginClient, SecurityHooks } from "./security.ts";
 export { StartError } from "./start-error.ts";

@@ -33,7 +33,6 @@ export class OperatorAccess implements Operators {
   acceptsTokens = false;
   readonly #memory: LoginMemory;
   readonly #security: Security;
-  readonly #hooks: SecurityHooks;
   /** How each of this port's connections to the core logs in. The key is its peer, which the authenticator is given. */
   readonly #logins = new WeakMap<Peer, Login>();
   /** Principals in the core that have every permission, and whether they still do. */
@@ -43,10 +42,9 @@ export class OperatorAccess implements Operators {
   #listedUsers: UserDirectory[] = [];
   #isLoginConfigured = true;
 
-  constructor(clock: Clock, security: Security, hooks: SecurityHooks) {
+  constructor(clock: Clock, security: Security) {
     this.#memory = new LoginMemory(clock);
     this.#security = security;
-    this.#hooks = hooks;
     const host = { clock, records: security.records, store: () => this.#store() };
     this.bans = new BanManagement(host);
     this.users = new UserManagement({
@@ -62,7 +60,7 @@ export class OperatorAccess implements Operators {
   }
 
   /** Call `checkAdminExposure` first. */
-  configure(config: Config, hooks = this.#hooks): void {
+  configure(config: Config, hooks: SecurityHooks): void {
     const { admin } = config;
     this.#admin = admin;
     if (admin === undefined) return;

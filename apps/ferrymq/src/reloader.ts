@@ -103,7 +103,7 @@ export class Reloader {
       const config = withOverrides(loaded.config, this.#overrides);
       await broker.prepare(config);
       if (this.#running === undefined) return;
-      broker.reconfigure(config);
+      await broker.reconfigure(config);
       this.#loaded = loaded;
       this.logFindings(logs.log);
       const keys = keysThatNeedRestart(this.initialConfig, config);

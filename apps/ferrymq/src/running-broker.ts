@@ -1,15 +1,18 @@
 import { type Gateway, type Log, RefusalError } from "@ferrymq/commands";
 import type { Config } from "@ferrymq/config";
+import type { Core } from "@ferrymq/core";
 import { type RoleReport, reportOf, type Term } from "@ferrymq/ha";
 import { FencedError } from "@ferrymq/store";
 import { systemClock } from "@ferrymq/transport";
 import { type AdminPort, openAdminPort, readAdminTls } from "./admin-port.ts";
 import type { Stores } from "./broker-stores.ts";
-import { type OpenListener, readTlsSettings } from "./listeners.ts";
+import { type ListenerHost, type OpenListener, readTlsSettings } from "./listeners.ts";
 import type { Logs } from "./logs.ts";
 import { connectorSettings } from "./network/connector-settings.ts";
 import { checkAdminExposure, OperatorAccess } from "./operator-access.ts";
-import { Security, type SecurityHooks } from "./security.ts";
+import { type Hooks, Plugins } from "./plugins/plugins.ts";
+import type { Plugin } from "./plugins/types.ts";
+import { Security } from "./security.ts";
 import { Service } from "./service.ts";
 import type { Setup } from "./setup.ts";
 import { StartError } from "./start-error.ts";
@@ -28,11 +31,13 @@ export class RunningBroker {
   readonly stopped: Promise<Error | undefined>;
   /** Resolves once it first serves clients; or to false, if it stops before that. */
   readonly firstReady: Promise<boolean>;
+  readonly plugins: Plugins;
   readonly #logs: Logs;
   readonly #security: Security;
   readonly #operators: OperatorAccess;
   readonly #stopRequested: Promise<undefined>;
-  #setup: Setup;
+  /** Set once the first plugins are loaded, which everything else waits for. */
+  #setup!: Setup;
   #stores: Stores | undefined;
   #adminPort: AdminPort | undefined;
   /** Only while it serves clients. */
@@ -45,26 +50,24 @@ export class RunningBroker {
   #announceReady: (isReady: boolean) => void = () => {};
 
   /** Waits until it is master and serves clients. If this rejects, nothing is left open. */
-  static async start(config: Config, logs: Logs, hooks: SecurityHooks = {}): Promise<RunningBroker> {
+  static async start(config: Config, logs: Logs, hooks?: Plugin): Promise<RunningBroker> {
     const broker = new RunningBroker(config, logs, hooks);
     if (await broker.firstReady) return broker;
     throw (await broker.stopped) ?? new StartError("The broker stopped before it became master");
   }
 
-  constructor(config: Config, logs: Logs, hooks: SecurityHooks = {}) {
+  constructor(config: Config, logs: Logs, hooks?: Plugin) {
     this.#logs = logs;
-    this.#security = new Security(systemClock, logs.log, hooks);
-    this.#operators = new OperatorAccess(systemClock, this.#security, hooks);
-    this.#setup = this.#setupFor(config);
-    this.#operators.configure(config);
-    this.#security.apply(config);
+    this.#security = new Security(systemClock, logs.log);
+    this.#operators = new OperatorAccess(systemClock, this.#security);
+    this.plugins = new Plugins(this, hooks);
     this.#stopRequested = new Promise((resolve) => {
       this.#requestStop = () => resolve(undefined);
     });
     this.firstReady = new Promise((resolve) => {
       this.#announceReady = resolve;
     });
-    this.stopped = this.#run()
+    this.stopped = this.#run(config)
       .catch(this.#noteFailure)
       .then(() => this.#shutDown());
   }
@@ -73,9 +76,22 @@ export class RunningBroker {
     return this.#logs.log;
   }
 
+  get setup(): Setup {
+    return this.#setup;
+  }
+
+  /** Like the next, undefined while it serves no clients. */
+  get core(): Core | undefined {
+    return this.#service?.serving?.core;
+  }
+
+  get listenerHost(): ListenerHost | undefined {
+    return this.#service?.listenerHost;
+  }
+
   /** Where in-process clients reach the core. */
   get gateway(): Gateway {
-    const core = this.#service?.serving?.core;
+    const { core } = this;
     if (core === undefined) throw new RefusalError("unavailable", "This broker is not serving clients");
     return core;
   }
@@ -87,10 +103,14 @@ export class RunningBroker {
   }
 
   /**
-   * Applies policies, limits, users, permissions, certificates, links and the log level. The name, listeners and the
-   * store stay as they started. If this throws, nothing has changed.
+   * Applies policies, limits, users, permissions, certificates, links, plugins and the log level. The name, listeners
+   * and the store stay as they started. It waits only for plugins that have changed. If it fails, nothing has changed.
    */
-  reconfigure(config: Config): void {
+  reconfigure(config: Config): Promise<void> {
+    return this.plugins.switchTo(config.plugins, (hooks) => this.#apply(config, hooks));
+  }
+
+  #apply(config: Config, hooks: Hooks): void {
     // The ports that are really open decide whether logins are needed, whatever the new configuration lists.
     const transportConnectors = this.#setup.config.transportConnectors.map((connector) => {
       const renewed = config.transportConnectors.find(({ name }) => name === connector.name) ?? connector;
@@ -99,10 +119,10 @@ export class RunningBroker {
     const opened = this.#setup.config.admin;
     const admin = opened && { ...(config.admin ?? opened), host: opened.host, port: opened.port, https: opened.https };
     const { brokerName, persistent } = this.#setup.config;
-    const setup = this.#setupFor({ ...config, brokerName, persistent, transportConnectors, admin });
+    const setup = this.#setupFor({ ...config, brokerName, persistent, transportConnectors, admin }, hooks);
     const adminTls = admin && readAdminTls(admin, config);
     // Before the core, which asks again about the logins of its connections.
-    this.#operators.configure(setup.config);
+    this.#operators.configure(setup.config, hooks);
     this.#security.apply(setup.config);
     this.#service?.reconfigure(setup);
     if (adminTls !== undefined) this.#adminPort?.listener.reloadTls(adminTls);
@@ -142,16 +162,20 @@ export class RunningBroker {
     return reportOf(mode, isBetweenRoles ? { kind: "starting" } : role);
   }
 
-  #setupFor(config: Config): Setup {
-    const guards = this.#operators.extend(this.#security.guardsFor(config));
+  #setupFor(config: Config, hooks: Hooks): Setup {
+    const guards = this.#operators.extend(this.#security.guardsFor(config, hooks));
     checkAdminExposure(config);
     // A bad certificate should show now, and not when a standby has just taken over.
     for (const connector of config.transportConnectors) readTlsSettings(connector, config);
-    return { config, guards, connectors: connectorSettings(config, this.log) };
+    return { config, guards, hooks, connectors: connectorSettings(config, this.log) };
   }
 
-  async #run(): Promise<void> {
-    const { config } = this.#setup;
+  async #run(config: Config): Promise<void> {
+    await this.plugins.switchTo(config.plugins, (hooks) => {
+      this.#setup = this.#setupFor(config, hooks);
+      this.#operators.configure(config, hooks);
+      this.#security.apply(config);
+    });
     await this.#openAdminPort();
     await Promise.race([this.#security.ready, this.#stopRequested]);
     const stores = await createStores(() => this.#setup, this.log);
@@ -203,6 +227,7 @@ export class RunningBroker {
       await service.start();
       if (this.#setup !== setup) service.reconfigure(this.#setup);
       this.#service = service;
+      this.plugins.start();
       this.#logReady(service, journal);
       this.#announceReady(true);
       end = await Promise.race([service.ended, this.#stopRequested]);
@@ -236,6 +261,7 @@ export class RunningBroker {
 
   async #shutDown(): Promise<Error | undefined> {
     await this.#stores?.candidate.close().catch(this.#noteFailure);
+    await this.plugins.stop();
     this.#security.close();
     this.#operators.close();
     await this.#stores?.cleanUp().catch(this.#noteFailure);

@@ -43,12 +43,10 @@ export class Security {
   readonly #memory: LoginMemory;
   readonly #admissions: Admissions;
   readonly #directory: DirectoryPermissions;
-  readonly #hooks: SecurityHooks;
 
-  constructor(clock: Clock, log: Log, hooks: SecurityHooks = {}) {
+  constructor(clock: Clock, log: Log) {
     this.#context = { clock, log, stop: this.#stop.signal };
     this.#memory = new LoginMemory(clock);
-    this.#hooks = hooks;
     this.records = new LoginRecords(clock);
     this.sources = new LoginSources(this.#context);
     this.#admissions = new Admissions(clock, this.records.bans);
@@ -66,7 +64,7 @@ export class Security {
   }
 
   /** Changes nothing. Throws a `ConfigError` if a listener would be open to the network with no login. */
-  guardsFor(config: Config, hooks = this.#hooks): Guards {
+  guardsFor(config: Config, hooks: SecurityHooks): Guards {
     const refusal = exposureProblem(config, hooks);
     if (refusal !== undefined) throw new ConfigError([{ message: refusal }]);
     const users = exposedListener(config) === undefined ? [] : usersWithSamplePasswords(config);

@@ -23,6 +23,8 @@ export class Service {
   readonly listeners: OpenListener[] = [];
   /** Resolves if the core can confirm nothing more: the term was lost, the store failed or an invariant broke. */
   readonly ended: Promise<Error>;
+  /** Undefined until it has started. */
+  listenerHost: ListenerHost | undefined;
   readonly #term: Term;
   readonly #stores: Stores;
   readonly #logs: Logs;
@@ -53,7 +55,7 @@ export class Service {
 
   /** Call `stop` afterwards, even if this rejects. */
   async start(): Promise<void> {
-    const { config, guards } = this.#setup;
+    const { config, guards, hooks } = this.#setup;
     const { log, audit } = this.#logs;
     // A store that holds only part of a backup must not be served.
     if (this.#term.hasRecord(UNFINISHED_IMPORT)) {
@@ -73,6 +75,7 @@ export class Service {
       audit,
       authenticator: guards.authenticator,
       authorizer: guards.authorizer,
+      ...hooks.forCore,
       onFatal: this.#end,
     });
     this.#core = core;
@@ -86,6 +89,7 @@ export class Service {
       requiresLogin: () => this.#setup.guards.requiresLogin,
       config: () => this.#setup.config,
     };
+    this.listenerHost = host;
     for (const connector of config.transportConnectors) {
       this.listeners.push(await openListener(connector, config, host));
     }
@@ -93,10 +97,10 @@ export class Service {
   }
 
   reconfigure(setup: Setup): void {
-    const { config, guards } = setup;
+    const { config, guards, hooks } = setup;
     const { authenticator, authorizer } = guards;
     const certificates = config.transportConnectors.map((connector) => readTlsSettings(connector, config));
-    this.#core?.reconfigure({ settings: this.#planFor(config).settings, authenticator, authorizer });
+    this.#core?.reconfigure({ settings: this.#planFor(config).settings, authenticator, authorizer, ...hooks.forCore });
     this.#setup = setup;
     for (const [index, tls] of certificates.entries()) {
       if (tls !== undefined) this.listeners[index].listener.reloadTls(tls);

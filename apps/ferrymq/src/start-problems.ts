@@ -30,7 +30,8 @@ interface Port {
 const ANY_ADDRESS = ["0.0.0.0", "::"];
 
 const CHECKS: readonly Check[] = [
-  (config) => exposureProblem(config),
+  // A plugin may bring logins, which only running it shows.
+  (config) => (config.plugins.length === 0 ? exposureProblem(config) : undefined),
   (config) => adminExposureProblem(config),
   (config) => replicationProblem(config),
   checkCertificates,

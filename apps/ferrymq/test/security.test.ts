@@ -11,7 +11,7 @@ const APP = { username: "app", password: "tide-table" };
 /** No socket is opened: the host is only judged. */
 function guardsFor(host: string, keys: object = {}, hooks: SecurityHooks = {}) {
   const config = configFromObject({ transportConnectors: [{ uri: `mqtt://${host}:1883` }], ...keys });
-  return new Security(new FakeClock(), SILENT_LOG, hooks).guardsFor(config);
+  return new Security(new FakeClock(), SILENT_LOG).guardsFor(config, hooks);
 }
 
 const loginAs = async (guards: ReturnType<typeof guardsFor>, { username, password } = APP, peer = LOCAL) =>

@@ -25,6 +25,8 @@ export interface Launch {
   readonly probe: Probe | undefined;
   /** Undefined leaves FerryMQ its default. */
   readonly heapMebibytes: number | undefined;
+  /** The source of a plugin for FerryMQ to load. */
+  readonly plugin?: string;
   readonly cpuProfileFile: string | undefined;
   /** Its part, if it has a configuration of its own. */
   readonly member?: Member;

@@ -34,7 +34,7 @@ function nodeArguments({ cpuProfileFile, probe, heapMebibytes }: Launch): string
   return args;
 }
 
-function startArguments({ directory, ports, member, forwardsTo }: Launch): string[] {
+function startArguments({ directory, ports, member, forwardsTo, plugin }: Launch): string[] {
   const args = ["--data", path.join(directory, member?.dataName ?? "data")];
   if (member !== undefined) {
     const file = path.join(directory, `ferrymq-${ports.openwire}.yaml`);
@@ -43,6 +43,7 @@ function startArguments({ directory, ports, member, forwardsTo }: Launch): strin
   }
   args.push(...LISTENERS.flatMap((name) => ["--port", `${name}=${ports[name]}`]));
   if (forwardsTo !== undefined) args.push("--config", writeForwarding(directory, forwardsTo));
+  if (plugin !== undefined) args.push("--config", writePlugin(directory, plugin));
   // Without a file the admin port opens too, and another broker on this machine may have its usual number.
   if (!args.includes("--config")) args.push("--admin-port", String(ports.admin));
   return args;
@@ -52,5 +53,12 @@ function writeForwarding(directory: string, port: number): string {
   const file = path.join(directory, "ferrymq.yaml");
   const connector = { uri: `static:(tcp://127.0.0.1:${port})`, staticallyIncludedDestinations: [{ queue: "bench.>" }] };
   fs.writeFileSync(file, JSON.stringify({ networkConnectors: [connector] }));
+  return file;
+}
+
+function writePlugin(directory: string, source: string): string {
+  const file = path.join(directory, "ferrymq.yaml");
+  fs.writeFileSync(path.join(directory, "plugin.mjs"), source);
+  fs.writeFileSync(file, JSON.stringify({ plugins: [{ module: "./plugin.mjs" }] }));
   return file;
 }

@@ -32,7 +32,7 @@ export const STOMP_QUEUE: FlowPlan = {
 };
 
 const MQTT_CONFIRMED: FlowPlan = { ...STOMP_QUEUE, wire: mqtt, route: { ...TOPIC, reliable: true } };
-const DEVICES: FlowPlan = {
+export const DEVICES: FlowPlan = {
   ...MQTT_CONFIRMED,
   route: { kind: "topic", levels: ["devices", "*", "readings"], reliable: true },
   payloadBytes: 128,

@@ -94,6 +94,7 @@ function summaryOf(config: Config): string[] {
     ...describeReplication(config),
     `users: ${users}${config.allowAnonymous ? ", and anyone without a login" : ""}`,
     `permission entries: ${authorization?.entries.length ?? "none; whoever gets in may do everything"}`,
+    ...config.plugins.map(({ file }) => `plugin: ${file}`),
     `policy entries: ${config.destinationPolicy.length}`,
   ];
 }
