@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { parseConnectorUri } from "../network-uri.ts";
-import { readingUri, sslContext } from "./listener.ts";
+import { readingUri } from "./listener.ts";
+import { sslContext } from "./ssl-context.ts";
 import { exactlyOneOf, flag, integer, patterns, secret, text } from "./values.ts";
 
 const destinations = z
