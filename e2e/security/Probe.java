@@ -30,6 +30,9 @@ public class Probe {
       return "allowed";
     } catch (JMSSecurityException refused) {
       return refusal;
+    } catch (JMSException failure) {
+      if (failure.getMessage().contains("cannot check logins")) return "unavailable";
+      throw failure;
     } finally {
       connection.close();
     }

@@ -68,3 +68,29 @@ test("temporary destinations are open to all until they have an entry of their o
   const restricted = granting(">", { tempDestinations: [{ read: [], write: ["services"], admin: [] }] });
   expect([asks(granting("a")), asks(restricted, "devices"), asks(restricted, "services")]).toEqual([true, false, true]);
 });
+
+test("a client's own permissions replace the entries, and hold where there are none", () => {
+  const own = { ...user("d7", "devices"), permissions: { read: ["queue://own.{user}.>"], write: [], admin: [] } };
+  for (const authorizer of [granting("a"), new RuleAuthorizer({ entries: undefined, clientIds: [] })]) {
+    const mayRead = (name: string) => authorizer.allows(own, undefined, "read", Destination.parse(name));
+    expect(["own.d7.x", "own.d8.x", "a"].map(mayRead)).toEqual([true, false, false]);
+  }
+});
+
+test("a namesake from another source gets neither the destinations nor the client ids of the broker's own user", () => {
+  const authorizer = granting("d.{user}", {
+    clientIds: [{ groups: ["*"], allow: ["{user}"] }],
+    isOwnUser: (name) => name === "ann",
+  });
+  const answers = (name: string) => {
+    const principal = { ...user(name, "devices"), source: "jwt" };
+    return [
+      authorizer.allows(principal, name, "read", Destination.parse(`d.${name}`)),
+      authorizer.allowsClientId(principal, name),
+    ];
+  };
+  expect([answers("ann"), answers("bob")]).toEqual([
+    [false, false],
+    [true, true],
+  ]);
+});

@@ -33,7 +33,9 @@ export function allUsers(config: Config, sources: Sources, origin: Origin): User
     }
     const lines = readNamedLines(file, sources, locate(usersKey));
     const groups = groupsFile === undefined ? undefined : readGroups(groupsFile, lines, sources, locate(groupsKey));
-    return [...lines].map(([username, line]) => {
+    // A copy of the file of passwords often gets a subject added. As in ActiveMQ, its other lines match no certificate.
+    const subjects = proof === "certificate" ? [...lines].filter(([, { value }]) => /=|^\//.test(value)) : [];
+    return (subjects.length > 0 ? subjects : [...lines]).map(([username, line]) => {
       // A line with no separator may be a stray password, so the message does not repeat it.
       const where = { place: { file, line: line.startingLineNumber } };
       if (line.value === "") fail(where, `expected user=${proof}`);

@@ -52,7 +52,7 @@ test("certificate users are read with their own groups", () => {
   const certificates = `${JAAS}.TextFileCertificateLoginModule required ${JAAS}.textfiledn.user="dn" ${JAAS}.textfiledn.group="dn-groups";`;
   const files = {
     "login.config": `activemq-domain { ${PROPERTIES_MODULE} }; activemq-ssl-domain { ${certificates} };`,
-    dn: "gate=CN=gate, O=Example",
+    dn: "admin=admin\ngate=CN=gate, O=Example",
     "dn-groups": "devices=gate,billing",
   };
   expect(load(jaas(files, "<jaasDualAuthenticationPlugin/>")).authentication.users).toEqual([

@@ -13,7 +13,10 @@ const plainName = z
   .string()
   .min(1)
   .max(MAX_NAME_LENGTH)
-  .regex(/^(?!\s)[^\p{Cc}\p{Cs}]*(?<!\s)$/u, "may have no control character, and no space at either end");
+  .refine(
+    (text) => text === text.trim() && !/[\p{Cc}\p{Cs}]/u.test(text),
+    "it may have no control character, and no space at either end",
+  );
 const password = z.string().min(1).max(MAX_PASSWORD_LENGTH).describe("Plain text, or a hash from `ferrymq passwd`.");
 const groups = z.array(plainName).max(MAX_GROUPS);
 

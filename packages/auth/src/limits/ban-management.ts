@@ -4,6 +4,7 @@ import { canonicalAddress } from "./addresses.ts";
 import { type Ban, type BanKind, banKey } from "./bans.ts";
 
 export const MAX_BANS = 10_000;
+const SWEEP_INTERVAL_MS = 1000;
 
 export interface BanManagementHost {
   readonly clock: Clock;
@@ -15,6 +16,7 @@ export interface BanManagementHost {
 /** What operators may do with bans. What cannot be done rejects with a `RefusalError`. */
 export class BanManagement {
   readonly #host: BanManagementHost;
+  #sweptAt = -Infinity;
 
   constructor(host: BanManagementHost) {
     this.#host = host;
@@ -33,7 +35,7 @@ export class BanManagement {
     const { bans } = records;
     const store = this.#host.store();
     const ban = { kind, value: canonicalValue(kind, text), until: clock.now() + forMs, reason };
-    const ended = [...bans.byKey.values()].filter((each) => !bans.isInForce(each));
+    const ended = this.#endedBans();
     if (!bans.byKey.has(banKey(ban)) && bans.byKey.size - ended.length >= MAX_BANS) {
       throw new RefusalError("limit-exceeded", `At most ${MAX_BANS} bans may be in force`);
     }
@@ -48,6 +50,14 @@ export class BanManagement {
     const ban = records.bans.byKey.get(banKey({ kind, value: canonicalValue(kind, text) }));
     if (ban === undefined || !records.bans.isInForce(ban)) throw new RefusalError("not-found", `${text} is not banned`);
     await records.deleteBan(store, ban);
+  }
+
+  /** A script that adds thousands of bans looks through them only now and then. */
+  #endedBans(): Ban[] {
+    const { clock, records } = this.#host;
+    if (clock.monotonic() - this.#sweptAt < SWEEP_INTERVAL_MS) return [];
+    this.#sweptAt = clock.monotonic();
+    return [...records.bans.byKey.values()].filter((ban) => !records.bans.isInForce(ban));
   }
 }
 
