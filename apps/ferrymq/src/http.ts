@@ -123,7 +123,7 @@ function exchangeOf(request: IncomingMessage, response: ServerResponse, peer: Pe
   };
 
   return {
-    peer,
+    peer: { ...peer, headers: request.headers },
     method: request.method ?? "",
     target: request.url ?? "",
     closed,

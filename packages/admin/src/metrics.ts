@@ -78,6 +78,8 @@ function addBroker(scrape: Scrape, services: Services): void {
   const limits = { memory: stats.memoryLimit, store: stats.storeLimit, temp: stats.tempLimit };
 
   scrape.add("ferrymq_connections", "Connected clients.", by("protocol", stats.connectionsByProtocol));
+  scrape.add("ferrymq_rate_limited_connections", "Clients that are slowed now.", stats.rateLimitedConnections);
+  scrape.add("ferrymq_rate_limited_messages_total", "Sends that waited for a rate limit.", stats.rateLimitedSends);
   scrape.add("ferrymq_offline_sessions", "Sessions whose client is away.", stats.offlineSessions);
   scrape.add("ferrymq_destinations", "Queues and topics.", by("kind", { queue: stats.queues, topic: stats.topics }));
   scrape.add("ferrymq_subscriptions", "Topic subscriptions.", stats.subscriptions);

@@ -46,6 +46,7 @@ export function handleConnect(
   };
   scope.submit({
     kind: "login",
+    clientId,
     ref: scope.expect((reply) => (reply.kind === "refused" ? refuse(reply.refusal) : openSession())),
     credentials: { userName: connect.username, password: connect.password?.toString() },
   });

@@ -58,7 +58,7 @@ export class Login implements ClientIdOwner {
     if (this.#state === "ended") return;
     this.#scope.attachCore(this.#context.gateway.open(this.#request.client));
     const ref = this.#scope.expect((refusal) => (refusal ? this.#request.refused(refusal) : this.#connect()));
-    this.#scope.submit({ kind: "login", ref, credentials });
+    this.#scope.submit({ kind: "login", ref, credentials, clientId: this.#clientId || undefined });
   }
 
   #connect(): void {

@@ -68,7 +68,7 @@ export class RestAdapter {
       const leaver = unsubscribingClientOf(request);
       if (exchange.method !== "POST") isKept = await this.#receive(exchange, request, client);
       else if (leaver === undefined) await this.#send(exchange, request, client);
-      else await this.#unsubscribe(exchange, leaver);
+      else await this.#unsubscribe(exchange, client, leaver);
     } catch (error) {
       await respond(exchange, this.#refusal(error as Error));
     } finally {
@@ -112,7 +112,7 @@ export class RestAdapter {
     const knownName = clientNameOf(exchange, request);
     const name = knownName ?? randomUUID();
     const key = JSON.stringify([filters.map(({ destination }) => destination.key), selector]);
-    const subscriber = this.#subscribers.acquire(ownerOf(exchange, name), key, client);
+    const subscriber = this.#subscribers.acquire(ownerOf(exchange, client, name), key, client);
     const isNew = subscriber.client === client;
     try {
       if (isNew) await client.request(subscribe);
@@ -156,8 +156,8 @@ export class RestAdapter {
     }
   }
 
-  async #unsubscribe(exchange: Exchange, clientName: string): Promise<void> {
-    this.#subscribers.closeAllOf(ownerOf(exchange, clientName));
+  async #unsubscribe(exchange: Exchange, client: RequestClient, clientName: string): Promise<void> {
+    this.#subscribers.closeAllOf(ownerOf(exchange, client, clientName));
     await respond(exchange, textResponse(200, "Unsubscribed"));
   }
 
@@ -192,8 +192,8 @@ function clientNameOf(exchange: Exchange, { parameters }: RestRequest): string |
 }
 
 /** With the login that the request has just proved, so that nobody reaches another user's subscription by its name. */
-function ownerOf(exchange: Exchange, clientName: string): string {
-  return JSON.stringify([credentialsOf(exchange).userName, exchange.peer.certificate?.subject, clientName]);
+function ownerOf(exchange: Exchange, { user }: RequestClient, clientName: string): string {
+  return JSON.stringify([user, credentialsOf(exchange).userName, exchange.peer.certificate?.subject, clientName]);
 }
 
 /** HTTP hands over a header's bytes one to a character. */

@@ -20,10 +20,13 @@ export class RequestClient extends GatewayClient {
   });
   /** Gets the deliveries that no `pull` asked for. */
   onDelivery: (delivery: Deliver) => void = () => {};
+  /** Who has logged in. A token or a hook may make that someone else than the request names. */
+  user: readonly [source: string | undefined, name: string] | undefined;
   #pull: Pending<Deliver | undefined> | undefined;
 
   async logIn(credentials: Credentials): Promise<void> {
-    await this.request({ kind: "login", credentials });
+    const login = await this.request({ kind: "login", credentials });
+    if (login?.kind === "logged-in") this.user = [login.source, login.name];
     await this.request({ kind: "connect" });
   }
 

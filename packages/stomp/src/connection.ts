@@ -147,7 +147,8 @@ export class StompConnection implements PipeHandler, Client {
     }
     const handshake = readHandshake(frame, this.#context.listener);
     this.#state = { name: "opening", handshake };
-    this.#connection.submit({ kind: "login", ref: LOGIN_REF, credentials: handshake.credentials });
+    const { credentials, clientId } = handshake;
+    this.#connection.submit({ kind: "login", ref: LOGIN_REF, credentials, clientId });
   }
 
   #onConfirmed(ref: Ref): void {
@@ -227,7 +228,8 @@ export class StompConnection implements PipeHandler, Client {
     this.#context.log[level]({ ...fields, cause: failure.message }, "Closing a STOMP connection with ERROR");
     // stompit's failover gives up for good on a server that answers CONNECT with ERROR, and this one will be back.
     const isAway = failure.reason === "unavailable" && ["new", "opening"].includes(this.#state.name);
-    if (!isAway) this.#write(errorFrame(failure, receiptId, this.#decoder.frame.version));
+    if (!isAway || failure.loginSource !== undefined)
+      this.#write(errorFrame(failure, receiptId, this.#decoder.frame.version));
     this.#close(failure);
   }
 

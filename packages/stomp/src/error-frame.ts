@@ -5,6 +5,8 @@ import { headerLines, VERSIONS, type Version } from "./syntax.ts";
 export interface Failure {
   readonly reason: RefusalReason | "protocol-error" | "timed-out";
   readonly message: string;
+  /** The broker is well, but cannot ask this source of logins. */
+  readonly loginSource?: string;
 }
 
 /** Some clients refuse a header line of over 1 KiB. The body has the whole text. */

@@ -20,10 +20,11 @@ const COLUMNS: Columns<"listConnections"> = [
     title: "Client",
     sort: "clientId",
     kind: "main",
-    cell: ({ id, clientId, congested, heldBytes }) => (
+    cell: ({ id, clientId, congested, heldBytes, rateLimited }) => (
       <>
         <Clipped text={clientId ?? id} />
         {congested && <Badge tone="warning">Not reading</Badge>}
+        {rateLimited && <Badge tone="warning">Rate-limited</Badge>}
         {heldBytes > 0 && <Badge tone="warning">{formatBytes(heldBytes)} held</Badge>}
       </>
     ),

@@ -1,5 +1,6 @@
 import type { Status } from "@ferrymq/admin/api";
 import {
+  Ban,
   Cable,
   CalendarClock,
   Gauge,
@@ -11,9 +12,11 @@ import {
   Rss,
   Server,
   Stethoscope,
+  Users,
   Waypoints,
 } from "lucide-preact";
 import type { FunctionComponent } from "preact";
+import { BansPage } from "../pages/bans.tsx";
 import { BrokerPage } from "../pages/broker.tsx";
 import { ConnectionsPage } from "../pages/connections.tsx";
 import { DeadLettersPage } from "../pages/dead-letters.tsx";
@@ -28,6 +31,7 @@ import { SubscriptionPage } from "../pages/subscription.tsx";
 import { SubscriptionsPage } from "../pages/subscriptions.tsx";
 import { TopicPage } from "../pages/topic.tsx";
 import { TopicsPage } from "../pages/topics.tsx";
+import { UsersPage } from "../pages/users.tsx";
 
 /** By their names in the address. A list's name is plural, and the page of one of its items has the singular. */
 export const PAGES = new Map<string, FunctionComponent<{ status: Status }>>([
@@ -43,6 +47,8 @@ export const PAGES = new Map<string, FunctionComponent<{ status: Status }>>([
   ["dead-letters", DeadLettersPage],
   ["diagnose", DiagnosePage],
   ["connections", ConnectionsPage],
+  ["users", UsersPage],
+  ["bans", BansPage],
   ["network", NetworkPage],
   ["broker", BrokerPage],
 ]);
@@ -75,6 +81,8 @@ export const MENU: readonly MenuGroup[] = [
     title: "System",
     entries: [
       { page: "connections", title: "Connections", icon: Cable },
+      { page: "users", title: "Users", icon: Users },
+      { page: "bans", title: "Bans", icon: Ban },
       { page: "network", title: "Network", icon: Waypoints },
       { page: "broker", title: "Broker", icon: Server },
     ],

@@ -50,6 +50,7 @@ export function inspectCommands(): Command[] {
       AGE: (connection) => formatDuration(Date.now() - connection.connectedAt),
       CONSUMERS: (connection) => connection.consumers,
       UNSETTLED: (connection) => connection.unsettled,
+      "RATE-LIMITED": (connection) => (connection.rateLimited ? "yes" : undefined),
     }),
     remoteCommand("why", "say why a destination's messages wait, or do not arrive", explain).argument(
       "<destination>",

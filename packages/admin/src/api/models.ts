@@ -63,6 +63,8 @@ export const stats = z.object({
   uptimeMs: number,
   connections: number,
   connectionsByProtocol: z.record(text, number),
+  rateLimitedConnections: number,
+  rateLimitedSends: number,
   offlineSessions: number,
   queues: number,
   topics: number,
@@ -160,6 +162,7 @@ export const connection = z.object({
   unsettled: number,
   congested: flag.describe("It is not reading what the broker writes."),
   heldBytes: number.describe("Its sends that wait for room."),
+  rateLimited: flag.describe("A send of its waits for its rate limit."),
 });
 
 export const messageBody = z.object({

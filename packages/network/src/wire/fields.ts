@@ -24,7 +24,13 @@ export const linkSettings: z.ZodType<LinkSettings> = z.object({
   staticallyIncludedDestinations: texts,
 });
 
-export const principal: z.ZodType<Principal> = z.object({ name: z.string(), groups: texts, anonymous: z.boolean() });
+export const principal: z.ZodType<Principal> = z.object({
+  name: z.string(),
+  groups: texts,
+  anonymous: z.boolean(),
+  source: z.string().optional(),
+  permissions: z.object({ read: texts, write: texts, admin: texts }).optional(),
+});
 
 export const interest = z.object({
   destination: z.string(),
