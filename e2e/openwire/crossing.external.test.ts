@@ -155,3 +155,28 @@ test.each([
 
   expect(await java.hear()).toBe("passed");
 });
+
+test("a device that echoes its correlation data answers a Java request by its message id", async () => {
+  const device = await RawMqtt.connect(broker.ports.mqtt, { protocolVersion: 5 });
+  await device.subscribe(`$queue/${mqttPath(begin("Peers.askAndAwaitTheMessageId"))}`, { qos: 1 });
+  const { responseTopic, correlationData } = (await device.receive()).properties;
+  await device.publish(responseTopic, "", { qos: 1, properties: { correlationData } });
+  expect(await java.hear()).toBe("passed");
+});
+
+test("an advisory gives Java the STOMP message that it is about, without its body", async () => {
+  const queue = `/queue/${begin("Peers.describeADeadLettersOriginal")}`;
+  expect(await java.hear()).toBe("listening");
+  const stomp = await connectStomp(broker.ports.stomp);
+  await stomp.send(queue, "body", { site: "eu" });
+  await (await (await stomp.subscribe(queue, { ack: "client" })).next()).nack();
+  expect([await java.hear(), await java.hear()]).toEqual(["text null eu", "passed"]);
+});
+
+test.each([
+  ["one Java consumer receives from a queue and a topic", "Peers.receiveFromAQueueAndATopicAtOnce"],
+  ["a client that announces version 6 is sent Jakarta's exception names", "Peers.passForAJakartaClient"],
+])("%s", async (_title, feature) => {
+  begin(feature);
+  expect(await java.hear()).toBe("passed");
+});

@@ -216,9 +216,4 @@ public final class Connections extends Features {
         + "&wireFormat.maxInactivityDurationInitalDelay=500").setExceptionListener(failures::add);
     check(next(failures).getCause() instanceof java.io.IOException, "the broker hung up");
   }
-
-  @SuppressWarnings("unchecked")
-  private static <S> S structureOf(Message advisory) {
-    return (S) ((ActiveMQMessage) advisory).getDataStructure();
-  }
 }

@@ -1,6 +1,7 @@
 import java.util.*;
 import java.util.concurrent.*;
 import javax.jms.*;
+import org.apache.activemq.command.ActiveMQMessage;
 
 /** Checks and waits for features. A feature is a public static method that takes a {@link Jms}. */
 abstract class Features {
@@ -36,6 +37,11 @@ abstract class Features {
     return event;
   }
 
+  @SuppressWarnings("unchecked")
+  static <S> S structureOf(Message advisory) {
+    return (S) ((ActiveMQMessage) advisory).getDataStructure();
+  }
+
   static String text(Message message) {
     try {
       return ((TextMessage) message).getText();
@@ -69,6 +75,10 @@ abstract class Features {
   static void same(Object expected, Object actual) {
     if (Objects.deepEquals(expected, actual)) return;
     throw new AssertionError(String.format("expected %.300s but got %.300s", expected, actual));
+  }
+
+  static void between(long least, long actual, long most) {
+    check(least <= actual && actual <= most, actual + " is from " + least + " to " + most);
   }
 
   static void texts(List<String> actual, String... expected) {

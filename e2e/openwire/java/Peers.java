@@ -1,6 +1,8 @@
 import java.util.*;
 import javax.jms.*;
+import org.apache.activemq.advisory.AdvisorySupport;
 import org.apache.activemq.command.ActiveMQMessage;
+import org.apache.activemq.command.ActiveMQQueue;
 
 /** Java's half of tests in which the other half is written in TypeScript. */
 public final class Peers extends Features {
@@ -50,6 +52,41 @@ public final class Peers extends Features {
       producer.send(message);
     }
     same("question", next(replies).getJMSCorrelationID());
+  }
+
+  public static void askAndAwaitTheMessageId(Jms jms) throws Exception {
+    Message request = jms.helper().createMessage();
+    request.setJMSReplyTo(jms.helper().createTemporaryQueue());
+    jms.sendMessage(jms.queue, request);
+    same(request.getJMSMessageID(), jms.receiveFrom(request.getJMSReplyTo()).getJMSCorrelationID());
+  }
+
+  /** Tells the test the body and one property of a message that an advisory is about. */
+  public static void describeADeadLettersOriginal(Jms jms) throws Exception {
+    MessageConsumer advisories = jms.helper().createConsumer(AdvisorySupport.getMessageDLQdAdvisoryTopic((ActiveMQQueue) jms.queue));
+    Driver.say("listening");
+    Message original = structureOf(next(advisories));
+    Driver.say(describeBody(original) + " " + original.getStringProperty("site"));
+  }
+
+  public static void receiveFromAQueueAndATopicAtOnce(Jms jms) throws Exception {
+    Session session = jms.session(Session.CLIENT_ACKNOWLEDGE);
+    MessageConsumer consumer = session.createConsumer(new ActiveMQQueue(jms.name + ",topic://" + jms.name));
+    jms.send(jms.queue, "queued");
+    texts(take(consumer, 1), "queued");
+    jms.send(jms.topic, "published");
+    Message last = next(consumer);
+    same(jms.topic, last.getJMSDestination());
+    last.acknowledge();
+    consumer.close();
+    texts(jms.drain(jms.queue));
+  }
+
+  /** This client has no such classes, so it shows the name that it was sent. */
+  public static void passForAJakartaClient(Jms jms) throws Exception {
+    jms.connect("jms.clientID=" + jms.name);
+    JMSException refusal = fails(JMSException.class, () -> jms.connect("wireFormat.providerVersion=6.0.1&jms.clientID=" + jms.name));
+    check(refusal.getMessage().startsWith("jakarta.jms.InvalidClientIDException: "), "it is Jakarta's: " + refusal);
   }
 
   /** One message at a time, so that it does not matter how many datagrams a client can replay. */
