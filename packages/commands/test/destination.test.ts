@@ -60,3 +60,7 @@ test.each(["", "x".repeat(65_536), "a.".repeat(MAX_LEVELS)])(
     expect(() => Destination.named("queue", name)).toThrow(expect.objectContaining({ reason: "invalid-destination" }));
   },
 );
+
+test("a pattern that ends in several > is the one that ends in one", () => {
+  expect(Destination.parse("topic://a.*.>.>").key).toBe("topic://a.*.>");
+});

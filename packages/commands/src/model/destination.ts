@@ -49,7 +49,7 @@ export class Destination {
 
   /** From a dotted name. A temporary destination's name is one opaque level. */
   static named(kind: DestinationKind, name: string): Destination {
-    return new Destination(kind, isTemporaryKind(kind) ? [name] : name.split(".").map(readDottedLevel));
+    return new Destination(kind, isTemporaryKind(kind) ? [name] : readDottedLevels(name));
   }
 
   /** From MQTT's spelling: `orders/+/eu`. The caller has checked where wildcards may stand. */
@@ -113,6 +113,13 @@ function isTemporaryKind(kind: DestinationKind): boolean {
 function dottedLevel(level: Level): string {
   if (typeof level === "string") return DOTTED.write(level);
   return level === ONE_LEVEL ? "*" : ">";
+}
+
+/** As in ActiveMQ, `a.>.>` is `a.>`. */
+function readDottedLevels(name: string): Level[] {
+  const levels = name.split(".").map(readDottedLevel);
+  while (levels.at(-1) === ALL_LEVELS && levels.at(-2) === ALL_LEVELS) levels.pop();
+  return levels;
 }
 
 function readDottedLevel(text: string): Level {

@@ -56,7 +56,7 @@ export interface Details {
   readonly user?: string;
   /** Who sent it, if `CoreConfiguration.stampsSender` is on. No adapter shows it. */
   readonly sender?: { readonly user?: string; readonly clientId?: string };
-  /** When the scheduler released it. For any other message, the timestamp stands for the time of arrival. */
+  /** When the scheduler released it, or `timeStamping` gave it new times. For any other message, the timestamp stands for the time of arrival. */
   readonly arrivedAt?: number;
   /** On a copy that a browse of the scheduler has made: the original's schedule, which is only to be shown. */
   readonly browsedSchedule?: Schedule;

@@ -45,5 +45,7 @@ function stamped(message: Message, rule: TimeStamping, now: number): Message {
   const asked = expiration === 0 ? rule.zeroExpirationOverrideMs : expiration - timestamp;
   const timeToLiveMs = Math.min(asked, rule.ttlCeilingMs || Infinity);
   if (rule.futureOnly && now + timeToLiveMs <= expiration) return message;
-  return message.with({ timestamp: now, expiration: timeToLiveMs > 0 ? now + timeToLiveMs : expiration });
+  // `arrivedAt` also tells an adapter that the times in the sender's own bytes no longer hold.
+  const details = { ...message.details, arrivedAt: now };
+  return message.with({ timestamp: now, expiration: timeToLiveMs > 0 ? now + timeToLiveMs : expiration, details });
 }
