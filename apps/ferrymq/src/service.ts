@@ -75,11 +75,8 @@ export class Service {
       audit,
       authenticator: guards.authenticator,
       authorizer: guards.authorizer,
-<<<<<<< Updated upstream
       ...hooks.forCore,
-=======
       restoreLoginRecord: guards.restoreLoginRecord,
->>>>>>> Stashed changes
       onFatal: this.#end,
     });
     this.#core = core;
