@@ -172,7 +172,7 @@ export function wire(options: CoreOptions, storeId: string, onFault: (error: unk
   // Backlogs
   const pager = new Pager({ jobs, memory, spill, store, turns });
   const backlogs = new Backlogs({ clock, jobs, memory, pager, store, turns, work });
-  const { events, totals } = backlogs;
+  const { events, residents, totals } = backlogs;
 
   // Routing
   const access = new Access(options.authenticator, options.authorizer, audit);
@@ -206,7 +206,7 @@ export function wire(options: CoreOptions, storeId: string, onFault: (error: unk
   const subscribing = new Subscribing({ clock, destinations, filters, generation, rules, subscriptions });
   const drains = new Drains(turns, events);
   const shares = new UnsettledShares(memory, jobs);
-  const forEachConsumer = { access, coarseClock, drains, jobs, memory, shares, traffic, turns };
+  const forEachConsumer = { access, coarseClock, drains, jobs, memory, residents, shares, traffic, turns };
   const onQueues = new QueueConsumers({ access, destinations, drains, generation, jobs, memory, sequencer, store });
   const consumers = new Consumers({ addressing, config, forEachConsumer, onQueues, redelivery, subscribing });
   const filterCommands = new FilterCommands({ consumers, filters, records, subscribing });

@@ -35,7 +35,7 @@ export type Screen = (
 /** Is told what happens, in the middle of the core's work, so it must be quick and must neither throw nor call the core. */
 export interface Observer {
   connected(client: Party): void;
-  /** Follows the client's last `unsubscribed`, and in a takeover comes before its successor's `connected`. */
+  /** Follows the client's last `unsubscribed`, unless it had over 1,000 consumers, and precedes its successor's `connected`. */
   disconnected(client: Party, ending: Ending): void;
   subscribed(client: Party, filters: readonly Filter[]): void;
   unsubscribed(client: Party, filters: readonly Filter[]): void;

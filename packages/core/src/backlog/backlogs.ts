@@ -1,4 +1,4 @@
-import type { Message } from "@ferrymq/commands";
+import { type Message, ShardedMap } from "@ferrymq/commands";
 import { assert } from "../kernel/assert.ts";
 import type { Job } from "../kernel/jobs.ts";
 import { type Recovered, recordKey } from "../kernel/records.ts";
@@ -17,15 +17,15 @@ const NUMBERS_RECORD = recordKey(COUNTER_RECORD, "backlogs");
 export class Backlogs {
   readonly events: BacklogEvents = new EventsOf();
   readonly totals = new Counters();
-  readonly #byNumber = new Map<number, Backlog>();
+  readonly residents: Residents;
+  readonly #byNumber = new ShardedMap<number, Backlog>();
   readonly #parts: BacklogParts;
-  readonly #residents: Residents;
   #lastNumber = 0;
   #reserveAgainAt = Infinity;
 
   constructor(parts: Omit<BacklogParts, "events" | "registry">) {
     this.#parts = { ...parts, events: this.events, registry: this };
-    this.#residents = new Residents(parts);
+    this.residents = new Residents(parts);
   }
 
   /** Once every stored backlog has been restored. */
@@ -58,12 +58,12 @@ export class Backlogs {
   }
 
   noteResident(backlog: Backlog): void {
-    this.#residents.note(backlog);
+    this.residents.note(backlog);
   }
 
   remove(backlog: Backlog): void {
     this.#byNumber.delete(backlog.number);
-    this.#residents.forget(backlog);
+    this.residents.forget(backlog);
   }
 
   /** For a message that was accepted, and then had nowhere to go. */

@@ -45,6 +45,8 @@ export abstract class Receiver implements Task {
   readonly priority: number;
   readonly sources = new Set<Source>();
   isOpen = true;
+  /** It is on the list of those that have lately been given messages to hold. */
+  isNoted = false;
   readonly #parts: { readonly turns: Turns; readonly jobs: Jobs };
   /** Sources that have something for it, so that new room resumes only those. */
   #awaitingRoom: Fifo<Source> | undefined;

@@ -15,7 +15,7 @@ interface Parts {
 }
 
 /**
- * Looks after the backlogs that have messages in memory.
+ * Looks after the backlogs and consumers that have messages in memory.
  *
  * A message is a slice of the chunk that it was read in, and pins all of it. Copying each one is slow, and in a backlog
  * that is flowing most are gone within milliseconds. So only those that are met on two visits in a row are copied.
@@ -24,7 +24,9 @@ interface Parts {
  */
 export class Residents {
   readonly #parts: Parts;
-  #toUnpin: Backlog[] = [];
+  readonly #backlogsToVisit: Backlog[] = [];
+  readonly #receiversToVisit: Receiver[] = [];
+  #isVisitDue = false;
   readonly #evictable = new Set<Backlog>();
   #isEvicting = false;
 
@@ -34,30 +36,43 @@ export class Residents {
   }
 
   note(backlog: Backlog): void {
-    const { jobs, turns } = this.#parts;
     backlog.isNoted = true;
     this.#evictable.add(backlog);
-    if (this.#toUnpin.push(backlog) === 1) turns.after(UNPIN_PERIOD_MS, () => jobs.start(this.#unpinAll()));
+    this.#backlogsToVisit.push(backlog);
+    this.#planVisit();
+  }
+
+  noteHolder(receiver: Receiver): void {
+    receiver.isNoted = true;
+    this.#receiversToVisit.push(receiver);
+    this.#planVisit();
   }
 
   forget(backlog: Backlog): void {
     this.#evictable.delete(backlog);
   }
 
+  #planVisit(): void {
+    const { jobs, turns } = this.#parts;
+    if (this.#isVisitDue) return;
+    this.#isVisitDue = true;
+    turns.after(UNPIN_PERIOD_MS, () => jobs.start(this.#unpinAll()));
+  }
+
   *#unpinAll(): Job {
-    // A wildcard consumer is on many backlogs, and is visited once.
-    const visited = new Set<Receiver>();
-    for (const backlog of this.#toUnpin.splice(0)) {
+    const receivers = this.#receiversToVisit.splice(0);
+    this.#isVisitDue = false;
+    for (const backlog of this.#backlogsToVisit.splice(0)) {
       backlog.isNoted = false;
       if (backlog.windowBytes === 0) this.#evictable.delete(backlog);
       let mustReturn = false;
       for (const { window } of backlog.lanes) mustReturn = (yield* unpinOld(window.toArray())) || mustReturn;
-      for (const { receiver } of backlog.dispatcher.ring.members) {
-        if (!visited.has(receiver)) mustReturn = (yield* unpinOld(receiver.heldEntries())) || mustReturn;
-        visited.add(receiver);
-      }
       if (mustReturn && !backlog.isNoted && !backlog.isDestroyed) this.note(backlog);
       yield;
+    }
+    for (const receiver of receivers) {
+      receiver.isNoted = false;
+      if ((yield* unpinOld(receiver.heldEntries())) && !receiver.isNoted) this.noteHolder(receiver);
     }
   }
 

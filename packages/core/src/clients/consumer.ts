@@ -18,6 +18,7 @@ import {
 import type { Selector } from "@ferrymq/selector";
 import { type Entry, MAX_ISOLATION_MS, type Taker } from "../backlog/entry.ts";
 import { Receiver, type ReceiverView, type Source } from "../backlog/receiver.ts";
+import type { Residents } from "../backlog/residents.ts";
 import type { CoarseClock } from "../kernel/coarse-clock.ts";
 import type { Jobs } from "../kernel/jobs.ts";
 import type { MemoryBudget } from "../kernel/memory-budget.ts";
@@ -62,6 +63,7 @@ export interface ConsumerParts {
   readonly drains: Drains;
   readonly jobs: Jobs;
   readonly memory: MemoryBudget;
+  readonly residents: Residents;
   readonly shares: UnsettledShares;
   readonly traffic: Traffic;
   readonly turns: Turns;
@@ -352,6 +354,7 @@ export class Consumer extends Receiver implements Drainable {
       this.#parts.shares.holderCount++;
       this.holdingSince = this.#parts.coarseClock.now;
     }
+    if (!this.isNoted) this.#parts.residents.noteHolder(this);
     this.unsettledBytes += delivery.message.size;
     delivery.window = this.creditMode === "connection" ? "connection" : "consumer";
     this.inWindow++;

@@ -9,7 +9,7 @@ import {
 import type { Backlog } from "../backlog/backlog.ts";
 import type { Configuration } from "../kernel/configuration.ts";
 import { Hook } from "../kernel/hook.ts";
-import type { Job } from "../kernel/jobs.ts";
+import { forEach, type Job } from "../kernel/jobs.ts";
 import { Tally } from "../kernel/tally.ts";
 import { isUser } from "../routing/access.ts";
 import type { Addressing } from "../routing/addressing.ts";
@@ -21,6 +21,7 @@ import type { QueueConsumers } from "./queue-consumers.ts";
 import type { Exit, Redelivery } from "./redelivery.ts";
 import type { Subscribing } from "./subscribing.ts";
 
+const CLOSED_AT_ONCE = 1000;
 const NO_FILTERS: readonly Filter[] = [];
 
 interface Parts {
@@ -81,7 +82,14 @@ export class Consumers {
   closeAll(connection: ClientConnection, cause: EndCause): void {
     const isToBlame = cause === "client" && !connection.hasSaidGoodbye && connection.brokerName === undefined;
     const exit = isToBlame ? "broken" : "orderly";
-    for (const consumer of connection.consumers.values()) this.#close(consumer, exit);
+    const isMany = connection.consumers.size > CLOSED_AT_ONCE;
+    // Those that hold nothing, and whose subscription no successor can want, may be left for a job.
+    for (const consumer of connection.consumers.values()) {
+      const mayWait = isMany && consumer.unsettled.length === 0 && consumer.subscription?.identity === undefined;
+      if (!mayWait) this.#close(consumer, exit);
+    }
+    if (isMany)
+      this.#parts.forEachConsumer.jobs.start(forEach(connection.consumers.values(), (each) => this.#close(each, exit)));
   }
 
   /** Closes a consumer from the broker's side. */

@@ -1,4 +1,4 @@
-import { type Destination, PatternTrie, RefusalError } from "@ferrymq/commands";
+import { type Destination, PatternTrie, RefusalError, ShardedMap } from "@ferrymq/commands";
 import { z } from "zod";
 import { HEAP_BYTES, type HeapBudget, heapBytesOfName } from "../kernel/heap-budget.ts";
 import { Hook } from "../kernel/hook.ts";
@@ -27,8 +27,8 @@ interface Parts extends SubscriptionParts {
 /** The queues and topics that exist. It checks limits, but no permission. */
 export class Destinations {
   readonly changed = new Hook<[destination: QueueOrTopic, removed: boolean]>();
-  readonly queues = new Map<string, Queue>();
-  readonly topics = new Map<string, Topic>();
+  readonly queues = new ShardedMap<string, Queue>();
+  readonly topics = new ShardedMap<string, Topic>();
   /** Those of other brokers' clients too. */
   readonly temporary = new Set<QueueOrTopic>();
   readonly #parts: Parts;
