@@ -24,3 +24,21 @@ test.for([{ groups: null }, { groups: [7] }])("a session opens whose owner was s
 
   expect((await connectDevice(broker, "device")).connected.sessionResumed).toBe(true);
 });
+
+test("a filter that was stored with two closing wildcards matches, and leaves no record behind", async () => {
+  const broker = await TestBroker.start();
+  await connectDevice(broker, "device");
+  const { id } = broker.backlog("device");
+  await broker.core.stop();
+  const destination = "topic://a.>.>";
+  const key = `filter/${JSON.stringify([id, destination])}`;
+  broker.disk.batches.push([{ kind: "record", key, value: JSON.stringify({ destination }) }]);
+
+  await broker.restart();
+  await (await broker.connect()).send(topic("a.b"), "x");
+  expect(broker.backlog("device").waiting).toBe(1);
+  await broker.core.operator.deleteSubscription(id);
+
+  await broker.restart();
+  expect(broker.core.backlogs()).toEqual([]);
+});

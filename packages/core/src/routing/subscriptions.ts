@@ -1,4 +1,4 @@
-import type { SubscriptionRequest } from "@ferrymq/commands";
+import type { Filter, SubscriptionRequest } from "@ferrymq/commands";
 import { HEAP_BYTES, type HeapBudget, heapBytesOfText } from "../kernel/heap-budget.ts";
 import { Hook } from "../kernel/hook.ts";
 import { forEach, type Job } from "../kernel/jobs.ts";
@@ -58,11 +58,15 @@ export class Subscriptions {
       addMember(subscription, referredTo(memberNamed(clientId), MEMBER_RECORD, name));
       yield;
     }
+    const respelt: (() => void)[] = [];
     for (const [name, filter] of recovered.all(FILTER_RECORD)) {
-      const [number] = recovered.splitPair(FILTER_RECORD, name);
-      this.#parts.filters.add(referredTo(this.numbered(Number(number)), FILTER_RECORD, name), compileFilter(filter));
+      const [number, key] = recovered.splitPair(FILTER_RECORD, name);
+      const subscription = referredTo(this.numbered(Number(number)), FILTER_RECORD, name);
+      if (key === filter.destination.key) this.#parts.filters.add(subscription, compileFilter(filter));
+      else respelt.push(() => this.#respell(subscription, name, filter));
       yield;
     }
+    yield* forEach(respelt, (respell) => respell());
     // A shared one may have been held only by sessions that a restart ends.
     yield* forEach(this.all, (subscription) => this.#deleteIfUnused(subscription));
   }
@@ -190,6 +194,13 @@ export class Subscriptions {
     this.unname(subscription);
     this.#parts.heap.add(-heapBytesOf(subscription));
     this.changed.emit(subscription);
+  }
+
+  /** A filter that was stored as `a.>.>` is read as `a.>`, and must be stored under that key. */
+  #respell(subscription: Subscription, recordName: string, filter: Filter): void {
+    const { filters, store } = this.#parts;
+    store.setRecord(recordKey(FILTER_RECORD, recordName), undefined);
+    if (!subscription.filters.has(filter.destination.key)) filters.set(subscription, compileFilter(filter));
   }
 
   #add(subscription: Subscription): Subscription {
