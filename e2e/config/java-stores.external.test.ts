@@ -6,8 +6,8 @@ import tls from "node:tls";
 import { configFromObject } from "@ferrymq/config";
 import { beforeAll, expect, test } from "vitest";
 import { Authority } from "../../test-support/certificates.ts";
-import { temporaryDirectory } from "../../test-support/files.ts";
-import { activeMqXml } from "../support/activemq.ts";
+import { temporaryDirectory, temporaryFile } from "../../test-support/files.ts";
+import { activeMqXml, startActiveMq } from "../support/activemq.ts";
 import { type BrokerProcess, startBroker } from "../support/broker.ts";
 import { outputOf, requireProgram } from "../support/programs.ts";
 import { connectStomp } from "../support/stomp.ts";
@@ -42,32 +42,43 @@ beforeAll(async () => {
   await keytool(`${trust} -storepass harbour -noprompt -keystore both.p12`);
 }, 120_000);
 
-async function handshake(broker: BrokerProcess, listener: string, options: tls.ConnectionOptions = device) {
+async function handshake(
+  broker: Pick<BrokerProcess, "ports">,
+  listener: string,
+  options: tls.ConnectionOptions = device,
+) {
   const socket = tls.connect({ host: "127.0.0.1", port: broker.ports[listener], ca: root.cert, ...options });
   await once(socket, "secureConnect");
   return socket;
 }
 
-test("an activemq.xml's JKS files serve as they are, with only the issuing authority and its revocation list", async () => {
-  const elements = `<sslContext><sslContext keyStore="one.ks" keyStorePassword="harbour" keyStoreKeyPassword="pilot-1"
-    trustStore="broker.ts" trustStorePassword="harbour" crlPath="list.der"/></sslContext>`;
-  const query = "?needClientAuth=true&amp;transport.enabledCipherSuites=TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384";
-  fs.writeFileSync(file("activemq.xml"), activeMqXml({ "stomp+ssl": 0 }, { elements }).replace(":0", `:0${query}`));
-  const broker = await startBroker({ configFile: file("activemq.xml") });
+/** With an expression, an option that ActiveMQ ignores, and one that it takes although it starts with a capital. */
+function xmlWithJavaStores(ports: Record<string, number>): string {
+  const elements = `<sslContext><sslContext keyStore="${file("one.ks")}" keyStorePassword="harbour"
+    keyStoreKeyPassword="#{systemProperties['unset'] ?: 'pilot-' + 1}" trustStore="${file("broker.ts")}"
+    trustStorePassword="harbour" crlPath="${file("list.der")}"/></sslContext>`;
+  const options = [
+    "NeedClientAuth=true",
+    "wireformat.maxFrameSize=1",
+    "transport.enabledCipherSuites=TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384",
+  ];
+  return activeMqXml(ports, { elements }).replace(/127\.0\.0\.1:\d+/, `$&?${options.join("&amp;")}`);
+}
 
+test.each([
+  ["ActiveMQ", () => startActiveMq({ listeners: ["stomp+ssl"], xml: xmlWithJavaStores })],
+  ["FerryMQ", () => startBroker({ configFile: temporaryFile("activemq.xml", xmlWithJavaStores({ "stomp+ssl": 0 })) })],
+])("%s serves from JKS files, with only the issuing authority and its revocation list", async (_, start) => {
+  const broker = await start();
   const socket = await handshake(broker, "stomp+ssl");
   expect([socket.getProtocol(), socket.getCipher().name]).toEqual(["TLSv1.2", "ECDHE-ECDSA-AES256-GCM-SHA384"]);
-  const client = await connectStomp(socket);
-  await broker.reload();
-  await client.send("/queue/a", "still connected");
+  await (await connectStomp(socket)).send("/queue/a", "longer than one byte");
 
-  await expect(
-    handshake(broker, "stomp+ssl", { ...device, ciphers: "ECDHE-ECDSA-AES128-GCM-SHA256" }),
-  ).rejects.toThrow();
-  for (const stranger of [lost, root.issueClient("of the root")]) {
+  const otherCipher = { ...device, ciphers: "ECDHE-ECDSA-AES128-GCM-SHA256" };
+  for (const stranger of [{}, otherCipher, lost, root.issueClient("of the root")]) {
     await expect(handshake(broker, "stomp+ssl", stranger).then(connectStomp)).rejects.toThrow();
   }
-  await broker.waitForLog("it is revoked");
+  await broker.stop();
 });
 
 test("-Djavax.net.ssl names PKCS #12 files in the old encryption", async () => {
@@ -79,6 +90,9 @@ test("-Djavax.net.ssl names PKCS #12 files in the old encryption", async () => {
   );
   const broker = await startBroker({ configFile, env: { ACTIVEMQ_OPTS: options.join(" ") } });
 
+  const client = await connectStomp(await handshake(broker, "stomp+ssl"));
+  await broker.reload();
+  await client.send("/queue/a", "still connected");
   expect((await connectStomp(await handshake(broker, "stomp+ssl"))).connected.version).toBe("1.2");
 });
 

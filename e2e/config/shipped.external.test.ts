@@ -46,6 +46,8 @@ test("ActiveMQ's example activemq-jdbc.xml is refused for its Derby data source 
     "config",
     "check",
     requireFile(`${ACTIVEMQ_EXAMPLES}/activemq-jdbc.xml`, "activemq"),
+    "--allow-anonymous",
+    ...scratchStore(),
   ]);
   expect(code).toBe(1);
   expect(stdout.split("stops the start:")[1].trim().split("\n")).toEqual([expect.stringContaining("derby")]);

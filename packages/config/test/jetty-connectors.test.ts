@@ -95,6 +95,12 @@ test("a console that asked for client certificates does not open to the network 
   expect(findingsOf(files)).toContainEqual(expect.stringMatching(/on loopback only: .*client certificates/));
 });
 
+test("a missing key store keeps the console on loopback, and does not stop the broker", () => {
+  const files = conf(connector(properties({ host: "0.0.0.0" })) + secure({ keyStorePath: "gone.ks" }));
+  expect(load(files).admin).toMatchObject({ host: "127.0.0.1", port: 8161, https: false });
+  expect(findingsOf(files)).toContainEqual(expect.stringMatching(/on loopback only: .*key store was not found/));
+});
+
 test("ActiveMQ 6.3's files give the key store too, and a plain port that only redirected stays on loopback", () => {
   const jettyConnector = (id: string, port: number) =>
     `<New id="${id}" class="${JETTY}.server.ServerConnector"><Set name="port">${port}</Set></New>`;

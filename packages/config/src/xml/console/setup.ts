@@ -13,7 +13,7 @@ export interface ConsoleAddress {
 }
 
 export interface SecureConnector extends ConsoleAddress {
-  /** Undefined if the files do not name a key store in a form that is understood. */
+  /** Undefined if the files name no key store that is there. */
   readonly sslContext: Draft | undefined;
   readonly needsClientCertificate: boolean;
   /** Jetty's plain port only sends browsers here. */

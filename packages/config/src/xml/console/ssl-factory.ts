@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { revealObfuscated } from "../../jetty-password.ts";
 import { splitNames } from "../../schema/values.ts";
 import type { Beans } from "../beans.ts";
@@ -24,12 +25,16 @@ export function readSslFactory(
     splitNames(setting(name)?.value ?? ""),
   );
   const allowsTls12 = !excluded.includes("TLSv1.2") && included.join() !== "TLSv1.3";
-  const sslContext = keyStore && {
+  const isFound = keyStore !== undefined && existsSync(String(keyStore.value));
+  const sslContext = isFound && {
     ...keyStoreKeys(keyStore, beans),
     keyStorePassword: firstOf(["keyStorePassword", "password"], revealObfuscated),
     keyStoreKeyPassword: firstOf(["keyManagerPassword", "keyPassword"], revealObfuscated),
     keyAlias: firstOf(["certAlias"], (alias) => alias),
     minVersion: allowsTls12 ? undefined : "TLSv1.3",
   };
-  return { sslContext, needsClientCertificate: setting("needClientAuth")?.value.toLowerCase() === "true" };
+  return {
+    sslContext: sslContext || undefined,
+    needsClientCertificate: setting("needClientAuth")?.value.toLowerCase() === "true",
+  };
 }
