@@ -7,8 +7,6 @@ import { type AutoProtocol, readUriOptions } from "../uri-options.ts";
 import { type SslContextConfig, sslContext } from "./ssl-context.ts";
 import { duration, flag, integer, names, oneOf, sizeBetween, splitNames, text, value } from "./values.ts";
 
-export { sslContext };
-
 const MIB = 1024 * 1024;
 
 export const webSocket = z.strictObject({
