@@ -55,7 +55,7 @@ async function handshake(
 /** With an expression, an option that ActiveMQ ignores, and one that it takes although it starts with a capital. */
 function xmlWithJavaStores(ports: Record<string, number>): string {
   const elements = `<sslContext><sslContext keyStore="${file("one.ks")}" keyStorePassword="harbour"
-    keyStoreKeyPassword="#{systemProperties['unset'] ?: 'pilot-' + 1}" trustStore="${file("broker.ts")}"
+    keyStoreKeyPassword="##{systemProperties['unset'] ?: 'pilot-' + 1}" trustStore="${file("broker.ts")}"
     trustStorePassword="harbour" crlPath="${file("list.der")}"/></sslContext>`;
   const options = [
     "NeedClientAuth=true",

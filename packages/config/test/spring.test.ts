@@ -22,6 +22,9 @@ test.each([
   ["a#{systemProperties['gone']}", "a"],
   ["#{systemProperties['gone']}", "localhost"],
   ["${gone:#{null}}", "localhost"],
+  ["##{systemProperties['site']}", "eu"],
+  ["##1", "#1"],
+  ["#null", "localhost"],
 ])("%s is %s", (text, name) => {
   expect(nameOf(text)).toBe(name);
 });

@@ -123,9 +123,10 @@ class Converter {
       const assignment = new RegExp(`(?<=\\s)${name.replaceAll(".", "\\.")}\\s*=`, "g");
       assignment.lastIndex = offset;
       offset = assignment.exec(this.#text)?.index ?? offset;
-      if (!SPRING_ATTRIBUTES.test(name)) {
-        element.attributes.set(localName(name), { text: withPlainReference(text), place: this.#placeAt(offset) });
-      }
+      if (SPRING_ATTRIBUTES.test(name) || text === "#null") continue;
+      // To ActiveMQ a # at the start names a bean, so a value that starts with one has it twice.
+      const value = text.startsWith("##") ? text.slice(1) : withPlainReference(text);
+      element.attributes.set(localName(name), { text: value, place: this.#placeAt(offset) });
     }
   }
 
