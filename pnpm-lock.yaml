@@ -78,6 +78,9 @@ importers:
 
   apps/ferrymq:
     dependencies:
+      '@ferrymq/activemq-import':
+        specifier: workspace:*
+        version: link:../../packages/activemq-import
       '@ferrymq/admin':
         specifier: workspace:*
         version: link:../../packages/admin
@@ -211,6 +214,30 @@ importers:
       ws:
         specifier: 8.23.4
         version: 8.23.4
+
+  packages/activemq-import:
+    dependencies:
+      '@ferrymq/commands':
+        specifier: workspace:*
+        version: link:../commands
+      '@ferrymq/config':
+        specifier: workspace:*
+        version: link:../config
+      '@ferrymq/openwire':
+        specifier: workspace:*
+        version: link:../openwire
+      '@ferrymq/selector':
+        specifier: workspace:*
+        version: link:../selector
+      '@ferrymq/store':
+        specifier: workspace:*
+        version: link:../store
+      '@ferrymq/store-sql':
+        specifier: workspace:*
+        version: link:../store-sql
+      tinyqueue:
+        specifier: 3.0.0
+        version: 3.0.0
 
   packages/admin:
     dependencies:

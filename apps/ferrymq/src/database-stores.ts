@@ -22,12 +22,17 @@ function sqlStoreOptions(config: Config, database: DatabaseConfig, log: Log): Sq
 }
 
 /** For export and import, which wait neither for a broker nor for the database. */
-export function offlineDatabaseStore(config: Config, database: DatabaseConfig, log: Log, mustExist: boolean): SqlStore {
+export function offlineDatabaseStore(
+  config: Config,
+  database: DatabaseConfig,
+  log: Log,
+  options: Pick<SqlStoreOptions, "mustExist" | "importsActiveMq">,
+): SqlStore {
   return new SqlStore({
     ...sqlStoreOptions(config, database, log),
     waitForLock: false,
     waitForDatabase: false,
-    mustExist,
+    ...options,
   });
 }
 

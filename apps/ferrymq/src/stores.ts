@@ -3,11 +3,12 @@ import fs from "node:fs/promises";
 import os from "node:os";
 import { join } from "node:path";
 import type { Log } from "@ferrymq/commands";
-import { type Config, foreignStoreProblem } from "@ferrymq/config";
+import { type Config, foreignStores } from "@ferrymq/config";
 import { COPY_STATE_NAME, StoreCandidate } from "@ferrymq/ha";
 import { Journal, NoJournalError, Spill, type Store } from "@ferrymq/store";
 import type { Stores } from "./broker-stores.ts";
 import { createDatabaseStores, createLeasedJournalStores, offlineDatabaseStore } from "./database-stores.ts";
+import { KahaDbFilesError } from "./import-advice.ts";
 import { spillOfOwn } from "./own-spill.ts";
 import { createReplication } from "./replication.ts";
 import type { Setup } from "./setup.ts";
@@ -20,8 +21,7 @@ export function journalDirectory(config: Config): string {
 export async function createStores(setup: () => Setup, log: Log): Promise<Stores> {
   const { config } = setup();
   if (!config.persistent) return createTemporaryStores(log);
-  const problem = foreignStoreProblem(config);
-  if (problem !== undefined) throw new StartError(problem);
+  refuseForeignStore(config);
   const { database } = config.persistenceAdapter;
   const directory = journalDirectory(config);
   if (database?.leaseOnly) return createLeasedJournalStores(config, database, directory, log);
@@ -50,14 +50,31 @@ export async function createStores(setup: () => Setup, log: Log): Promise<Stores
   return { candidate, location, newSpill: waitForLock ? () => spillOfOwn(spillDirectory, log) : newSpill, cleanUp };
 }
 
-/** The store alone, for export and import. It is not yet open, and its `open` rejects if a broker is using it. */
-export async function offlineStore(config: Config, log: Log, wanted: "existing" | "any"): Promise<Store> {
+function refuseForeignStore(config: Config): void {
+  const [found] = foreignStores(config);
+  if (found === undefined) return;
+  const directory = config.persistenceAdapter.journal.directory ?? config.dataDirectory;
+  throw found.canBeImported ? new KahaDbFilesError(found.problem, directory) : new StartError(found.problem);
+}
+
+/**
+ * The store alone, for export and import. It is not yet open, and its `open` rejects if a broker is using it.
+ * ActiveMQ's files or tables may lie beside it only if they are what is being `imported`.
+ */
+export async function offlineStore(
+  config: Config,
+  log: Log,
+  wanted: "existing" | "any",
+  imported = { files: false, tables: false },
+): Promise<Store> {
   if (!config.persistent) throw new StartError("This configuration has persistent: false, so it has no store");
-  const problem = foreignStoreProblem(config);
-  if (problem !== undefined) throw new StartError(problem);
+  if (!imported.files) refuseForeignStore(config);
   const { database } = config.persistenceAdapter;
   if (database !== undefined && !database.leaseOnly) {
-    return offlineDatabaseStore(config, database, log, wanted === "existing");
+    return offlineDatabaseStore(config, database, log, {
+      mustExist: wanted === "existing",
+      importsActiveMq: imported.tables,
+    });
   }
   const directory = journalDirectory(config);
   if (wanted === "any" && existsSync(join(directory, COPY_STATE_NAME))) {

@@ -25,6 +25,18 @@ export async function checkArchive(file: string, show: ShowProgress): Promise<Ar
   return { ...header, messages, records };
 }
 
+/** A broker that has only been started and stopped leaves these. */
+export function isCounter(key: string): boolean {
+  return key.startsWith("broker/");
+}
+
+/** A store in which this same import was cut off will do too. */
+export function refuseUnlessEmpty({ backlogs, records }: StoreContents, importId: string): void {
+  const isEmpty = backlogs.size === 0 && [...records.keys()].every(isCounter);
+  if (isEmpty || records.get(UNFINISHED_IMPORT) === importId) return;
+  throw new CommandError("That store is not empty. Import into a new data directory or database");
+}
+
 /** Into a store that is empty, or in which an import of this same archive was cut off. */
 export async function importStore(
   store: Store,
@@ -33,12 +45,7 @@ export async function importStore(
   { archiveId, storeId, entries }: ArchiveSummary,
   show: ShowProgress,
 ): Promise<void> {
-  // A broker that has only been started and stopped leaves its counters, which the archive's replace.
-  const isEmpty =
-    contents.backlogs.size === 0 && [...contents.records.keys()].every((key) => key.startsWith("broker/"));
-  if (!isEmpty && contents.records.get(UNFINISHED_IMPORT) !== archiveId) {
-    throw new CommandError("That store is not empty. Import into a new data directory or database");
-  }
+  refuseUnlessEmpty(contents, archiveId);
   const codec = new StoredMessageCodec(storeId);
   let batch: Operation[] = [{ kind: "record", key: UNFINISHED_IMPORT, value: archiveId }];
   let [batchBytes, done] = [0, 0];

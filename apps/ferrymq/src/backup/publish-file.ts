@@ -4,7 +4,7 @@ import { dirname } from "node:path";
 import { pipeline } from "node:stream/promises";
 
 /** The file appears only once it is whole and synced, and only its owner may read it. */
-export async function publishFile(file: string, pieces: AsyncIterable<Uint8Array>): Promise<void> {
+export async function publishFile(file: string, pieces: AsyncIterable<Uint8Array> | Uint8Array[]): Promise<void> {
   const unfinished = `${file}.${process.pid}.partial`;
   try {
     await pipeline(pieces, createWriteStream(unfinished, { flags: "wx", mode: 0o600, flush: true }));

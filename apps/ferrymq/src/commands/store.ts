@@ -3,6 +3,7 @@ import type { Log } from "@ferrymq/commands";
 import { type Config, configFromObject, loadConfig } from "@ferrymq/config";
 import { type JournalReport, repairJournal, type Store, type StoreContents, verifyJournal } from "@ferrymq/store";
 import { Command } from "commander";
+import type { ActiveMqImportOptions } from "../activemq-import/import-activemq.ts";
 import { exportStore, type Totals } from "../backup/export.ts";
 import { checkArchive, importStore, UNFINISHED_IMPORT } from "../backup/import.ts";
 import { CommandError, ExitCode } from "../command-error.ts";
@@ -22,13 +23,17 @@ export function storeCommand(): Command {
   const exportCommand = subcommand("export", "write all that the store holds to one file")
     .argument("<file>", "the archive to write")
     .option("--force", "replace the file if it exists");
-  const importCommand = subcommand("import", "fill an empty store, of any kind, from such a file");
+  const importCommand = subcommand("import", "fill an empty store, of any kind, from such a file or from ActiveMQ's")
+    .argument("[file]", "the archive to read")
+    .option("--from-activemq <path>", "read ActiveMQ's store instead: name its activemq.xml or its data directory")
+    .option("--skip-damaged", "leave out what is damaged in ActiveMQ's store, and import the rest")
+    .option("--dry-run", "read and count everything, and write nothing");
   return new Command("store")
     .description("check, repair, back up or move the store of a broker that is stopped")
     .addCommand(subcommand("verify", "read every live byte, and exit with 1 if any is damaged").action(verify))
     .addCommand(subcommand("repair", "save all that can be read, keeping a copy of each damaged file").action(repair))
     .addCommand(exportCommand.action(exportTo))
-    .addCommand(importCommand.argument("<file>", "the archive to read").action(importFrom));
+    .addCommand(importCommand.action(importFrom));
 }
 
 function subcommand(name: string, description: string): Command {
@@ -93,8 +98,23 @@ async function exportTo(file: string, options: StoreOptions & { force?: boolean 
   printTotals("Exported", totals, options);
 }
 
-async function importFrom(file: string, options: StoreOptions): Promise<void> {
+async function importFrom(
+  file: string | undefined,
+  options: StoreOptions & ActiveMqImportOptions & { fromActivemq?: string },
+): Promise<void> {
+  const { fromActivemq } = options;
+  if (file !== undefined && fromActivemq === undefined) return importArchive(file, options);
+  if (file !== undefined || fromActivemq === undefined)
+    throw new CommandError("Name either an archive or --from-activemq");
+  const { importActiveMq } = await import("../activemq-import/import-activemq.ts");
+  await importActiveMq(fromActivemq, configOf(options), errorLog(), options);
+}
+
+async function importArchive(file: string, options: StoreOptions & ActiveMqImportOptions): Promise<void> {
+  if (options.skipDamaged)
+    throw new CommandError("--skip-damaged is for --from-activemq: an archive is imported whole");
   const summary = await withProgress("Checked", (show) => checkArchive(file, show));
+  if (options.dryRun) return printTotals("Would import", summary, options);
   await withStore(options, "any", (store, contents) =>
     withProgress("Imported", (show) => importStore(store, contents, file, summary, show)),
   );

@@ -4,8 +4,8 @@ import { ConfigError } from "../problems.ts";
 import type { DatabaseConfig } from "../schema/database.ts";
 import { type Environment, Sources } from "../sources.ts";
 import { Beans } from "./beans.ts";
-import { readJdbcAdapter } from "./database.ts";
-import { type Element, Sourced } from "./element.ts";
+import { readDatabaseLocker, readJdbcAdapter } from "./database.ts";
+import { type Draft, type Element, Sourced } from "./element.ts";
 
 export interface KahaDbFolder {
   readonly directory: string;
@@ -20,6 +20,8 @@ export interface ActiveMqStores {
     /** Each of `parts` is a store, or has one for each destination in it. So may `directory`. */
     | { readonly kind: "mKahaDB"; readonly directory: string; readonly parts: readonly KahaDbFolder[] }
     | { readonly kind: "jdbc"; readonly database: DatabaseConfig };
+  /** The database that has the lock, if it is not a file's. */
+  readonly lockDatabase: DatabaseConfig | undefined;
   readonly schedulerDirectory: string;
 }
 
@@ -40,17 +42,24 @@ export function readActiveMqStores(file: string, env: Environment = process.env)
   const schedulerDirectory = resolve(scheduler ?? join(brokerDirectory, "scheduler"));
 
   const adapter = [...broker.beansOf("persistenceFactory"), ...broker.beansOf("persistenceAdapter")].at(-1);
+  const complete = (draft: Draft): DatabaseConfig => databaseOf(draft, adapter ?? broker, file, beans);
   const readMessages = (): ActiveMqStores["messages"] => {
     if (adapter === undefined) return { kind: "kahaDB", directory: join(brokerDirectory, "KahaDB") };
     if (KAHADB.includes(adapter.name)) return { kind: "kahaDB", ...folderOf(adapter, "KahaDB") };
-    if (JDBC.includes(adapter.name)) return { kind: "jdbc", database: databaseOf(adapter, file, beans) };
+    if (JDBC.includes(adapter.name)) return { kind: "jdbc", database: complete(readTables(adapter)) };
     if (adapter.name !== "mKahaDB") return adapter.fail("cannot be imported: only KahaDB, mKahaDB and JDBC can");
     const { directory } = folderOf(adapter, join(dataDirectory, "mKahaDB"));
     const filters = adapter.beansOf("filteredPersistenceAdapters");
     const parts = filters.flatMap((filter) => filter.beansOf("persistenceAdapter"));
     return { kind: "mKahaDB", directory, parts: parts.map((part) => folderOf(part, directory)) };
   };
-  return { messages: readMessages(), schedulerDirectory };
+  const messages = readMessages();
+  const tables = messages.kind === "jdbc" ? messages.database : undefined;
+  const hasOwnLockSource = adapter?.beansOf("locker").some((locker) => locker.beansOf("dataSource").length > 0);
+  const lock = hasOwnLockSource ? readDatabaseLocker(adapter as Element) : undefined;
+  // A locker with no statements of its own uses the adapter's.
+  const lockDatabase = lock === undefined ? tables : { tablePrefix: tables?.tablePrefix, ...complete(lock) };
+  return { messages, lockDatabase, schedulerDirectory };
 }
 
 function folderOf(adapter: Element, defaultDirectory: string): KahaDbFolder {
@@ -58,13 +67,16 @@ function folderOf(adapter: Element, defaultDirectory: string): KahaDbFolder {
   return { directory: resolve(adapter.text("directory") ?? defaultDirectory), indexDirectory: index && resolve(index) };
 }
 
-function databaseOf(adapter: Element, file: string, beans: Beans): DatabaseConfig {
-  const draft = readJdbcAdapter(adapter.accept());
-  if (draft === undefined) return adapter.fail("cannot be imported: it names no PostgreSQL, MySQL or MariaDB database");
+function readTables(adapter: Element): Draft {
   const statements = adapter.nested("statements").at(0);
   const renamed = [...(statements?.attributes.keys() ?? [])].find((name) => name.endsWith("TableName"));
   if (renamed !== undefined) statements?.fail("cannot be imported: give the table its standard name first", renamed);
+  return (
+    readJdbcAdapter(adapter) ?? adapter.fail("cannot be imported: it names no PostgreSQL, MySQL or MariaDB database")
+  );
+}
 
+function databaseOf(draft: Draft, adapter: Element, file: string, beans: Beans): DatabaseConfig {
   const present = ["url", "user", "password", "tablePrefix"].filter((key) => draft[key] instanceof Sourced);
   const database = Object.fromEntries(present.map((key) => [key, (draft[key] as Sourced).value]));
   const origin = { directory: dirname(resolve(file)), locate: () => adapter.where() };
