@@ -17,6 +17,7 @@ import { ROUTING_SCENARIOS } from "./scenarios/routing.ts";
 import { SCALE_SCENARIOS } from "./scenarios/scale.ts";
 import type { Scenario } from "./scenarios/scenario.ts";
 import { SPEED_SCENARIOS } from "./scenarios/speed.ts";
+import { STORED_DATA_SCENARIOS } from "./scenarios/stored-data.ts";
 
 const BROKERS = [ferrymq, mosquitto, activemq, nats, aedes];
 const SCENARIOS = [
@@ -26,6 +27,7 @@ const SCENARIOS = [
   ...ROUTING_SCENARIOS,
   ...AVAILABILITY_SCENARIOS,
   ...FLEET_SCENARIOS,
+  ...STORED_DATA_SCENARIOS,
 ];
 
 interface Flags {
