@@ -1,10 +1,8 @@
-import path from "node:path";
 import { beforeAll, expect, test } from "vitest";
 import { Authority } from "../../test-support/certificates.ts";
-import { temporaryDirectory } from "../../test-support/files.ts";
 import { type BrokerProcess, startBroker } from "../support/broker.ts";
 import { type JavaProgram, startJava } from "../support/java.ts";
-import { outputOf, requireProgram } from "../support/programs.ts";
+import { jvmOptionsToTrust } from "../support/java-trust.ts";
 
 /** XStream reads and writes the private fields of exceptions. */
 const OPENED_TO_XSTREAM = ["java.base/java.lang", "java.base/java.util", "java.transaction.xa/javax.transaction.xa"];
@@ -13,11 +11,7 @@ let java: JavaProgram;
 let broker: BrokerProcess;
 beforeAll(async () => {
   const authority = new Authority();
-  const trustStore = path.join(temporaryDirectory(), "trust.p12");
-  await outputOf(requireProgram("keytool", "default-jdk-headless"), [
-    ...["-importcert", "-noprompt", "-file", authority.certFile],
-    ...["-keystore", trustStore, "-storepass", "trust-store"],
-  ]);
+  const trust = await jvmOptionsToTrust(authority);
   const { certFile, keyFile } = authority.issueServer();
   const config = {
     transportConnectors: [
@@ -32,10 +26,7 @@ beforeAll(async () => {
     ],
   };
   [java, broker] = await Promise.all([
-    startJava([
-      ...OPENED_TO_XSTREAM.map((name) => `--add-opens=${name}=ALL-UNNAMED`),
-      ...[`-Djavax.net.ssl.trustStore=${trustStore}`, "-Djavax.net.ssl.trustStorePassword=trust-store"],
-    ]),
+    startJava([...OPENED_TO_XSTREAM.map((name) => `--add-opens=${name}=ALL-UNNAMED`), ...trust]),
     startBroker({ config }),
   ]);
   await java.run("HttpTunnel.register", "-");

@@ -49,10 +49,10 @@ export interface BeanType<Subject = unknown> {
   readonly operations: ReadonlyMap<string, Operation<Subject>>;
 }
 
-export interface Bean {
+export interface Bean<Subject = unknown> {
   readonly name: ObjectName;
-  readonly type: BeanType;
-  readonly subject: unknown;
+  readonly type: BeanType<Subject>;
+  readonly subject: Subject;
 }
 
 /** A bean's keys beside those of its family, and what it stands for. Undefined is a step that found none. */

@@ -2,15 +2,17 @@ import { Destination } from "@ferrymq/commands";
 import type { QueueView, TopicView } from "@ferrymq/core";
 import type { AdminHost } from "../host.ts";
 import type { Slices } from "../slices.ts";
-import { ACTIVEMQ_DOMAIN, type Bean, type BeanType, type Family, type Member } from "./bean.ts";
+import type { Bean, BeanType, Family, Member } from "./bean.ts";
 import { brokerFamilies, standbyFamily } from "./beans/broker.ts";
 import { connectorFamilies } from "./beans/connectors.ts";
-import { destinationFamilies } from "./beans/destinations.ts";
+import { destinationFamily } from "./beans/destinations.ts";
 import { PROCESS_FAMILIES } from "./beans/process.ts";
-import { subscriptionFamilies } from "./beans/subscriptions.ts";
-import { LazyArray } from "./lazy-json.ts";
-import { canonical, hasWildcard, mayMatch, namePart, type ObjectName, unescaped } from "./object-name.ts";
+import { subscriberFamily } from "./beans/subscriptions.ts";
+import { beansOf } from "./members.ts";
+import { hasWildcard, mayMatch, namePart, type ObjectName, unescaped } from "./object-name.ts";
 import { once, type Scope } from "./scope.ts";
+
+const KINDS = ["queue", "topic", "temp-queue", "temp-topic"] as const;
 
 /** The beans of one request. */
 export class Beans {
@@ -27,15 +29,17 @@ export class Beans {
       this.#families = [standbyFamily(host, brokerKeys), ...PROCESS_FAMILIES];
       return;
     }
-    const scope: Scope = {
-      ...{ host, slices, brokerKeys, core: serving.core, network: serving.network, operator: serving.core.operator },
-      statistics: once(() => serving.core.statistics()),
-      namesOf: (keys, isWanted) => new LazyArray(this.#namesOf({ ...brokerKeys, ...keys }, isWanted)),
-    };
+    const { core, network } = serving;
+    const statistics = once(() => core.statistics());
+    const scope: Scope = { host, slices, brokerKeys, core, network, operator: core.operator, statistics };
     this.#scope = scope;
-    this.#families = [brokerFamilies, destinationFamilies, subscriptionFamilies, connectorFamilies]
-      .flatMap((familiesIn) => familiesIn(scope))
-      .concat(PROCESS_FAMILIES);
+    this.#families = [
+      ...brokerFamilies(scope),
+      ...KINDS.map((kind) => destinationFamily(scope, kind)),
+      ...KINDS.map((kind) => subscriberFamily(scope, kind)),
+      ...connectorFamilies(scope),
+      ...PROCESS_FAMILIES,
+    ];
   }
 
   get domains(): string[] {
@@ -58,17 +62,8 @@ export class Beans {
     }
   }
 
-  async *#among(family: Family, members: Iterable<Member<unknown>>, pattern: ObjectName): AsyncIterable<Bean> {
-    const { domain, type } = family;
-    const familyKeys = Object.keys(family.keys);
-    for (const member of members) {
-      if (member !== undefined) {
-        const [ownKeys, subject] = member;
-        const keys = new Map(familyKeys.map((key) => [key, family.keys[key] ?? namePart(ownKeys[key])]));
-        if (mayMatch(pattern, domain, keys)) yield { name: { domain, keys, isOpen: false }, type, subject };
-      }
-      if (this.#slices.step()) await this.#slices.next();
-    }
+  #among(family: Family, members: Iterable<Member<unknown>>, pattern: ObjectName): AsyncIterable<Bean> {
+    return beansOf(this.#slices, family, members, ({ name }) => mayMatch(pattern, name.domain, name.keys));
   }
 
   /** The names of destinations that an object name would spell so. The others are searched only if they are asked for. */
@@ -94,13 +89,6 @@ export class Beans {
       });
     }
     return names;
-  }
-
-  async *#namesOf(keys: Record<string, string>, isWanted?: (subject: never) => boolean): AsyncIterable<object> {
-    const pattern = { domain: ACTIVEMQ_DOMAIN, keys: new Map(Object.entries(keys)), isOpen: false };
-    for await (const { name, subject } of this.matching(pattern)) {
-      if (isWanted?.(subject as never) ?? true) yield { objectName: canonical(name) };
-    }
   }
 }
 

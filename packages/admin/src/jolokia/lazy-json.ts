@@ -25,13 +25,9 @@ export function isLazy(value: unknown): value is LazyArray | LazyObject {
 }
 
 /** The value's JSON, in chunks. However long it is, only one chunk is in memory. */
-export async function* jsonChunks(value: unknown): AsyncIterable<string> {
+export async function* jsonChunks(value: LazyArray | LazyObject): AsyncIterable<string> {
   let chunk = "";
-  async function* write(part: unknown): AsyncIterable<string> {
-    if (!isLazy(part)) {
-      chunk += JSON.stringify(part);
-      return;
-    }
+  async function* write(part: LazyArray | LazyObject): AsyncIterable<string> {
     const isArray = part instanceof LazyArray;
     let separator = "";
     chunk += isArray ? "[" : "{";
@@ -39,7 +35,8 @@ export async function* jsonChunks(value: unknown): AsyncIterable<string> {
       if (item === undefined) continue;
       chunk += isArray ? separator : `${separator}${JSON.stringify(key)}:`;
       separator = ",";
-      yield* write(item);
+      if (isLazy(item)) yield* write(item);
+      else chunk += JSON.stringify(item);
       if (chunk.length < CHUNK_CHARACTERS) continue;
       yield chunk;
       chunk = "";

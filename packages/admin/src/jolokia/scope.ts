@@ -1,7 +1,6 @@
 import type { Operator, Statistics } from "@ferrymq/core";
 import type { AdminHost, Serving } from "../host.ts";
 import type { Slices } from "../slices.ts";
-import type { LazyArray } from "./lazy-json.ts";
 
 /** What the beans of one request share, on a broker that serves clients. */
 export interface Scope extends Pick<Serving, "core" | "network"> {
@@ -11,8 +10,6 @@ export interface Scope extends Pick<Serving, "core" | "network"> {
   /** The keys that the names of all the broker's beans begin with. */
   readonly brokerKeys: Readonly<Record<string, string>>;
   statistics(): Statistics;
-  /** The names of the broker's beans that have these keys and no others. A value may be `*`. */
-  namesOf(keys: Record<string, string>, isWanted?: (subject: never) => boolean): LazyArray;
 }
 
 export async function sumOf<Item>(

@@ -1,4 +1,4 @@
-import { Destination, splitDestinationList } from "@ferrymq/commands";
+import { Destination, type DestinationKind, splitDestinationList } from "@ferrymq/commands";
 import { meanOf, type Statistics } from "@ferrymq/core";
 import { dequeuesOf, sizeOf } from "../../activemq-figures.ts";
 import { found } from "../../errors.ts";
@@ -8,13 +8,16 @@ import {
   absent,
   beanType,
   type Family,
+  type Getter,
   type Getters,
   type Operation,
   percent,
   singleBean,
 } from "../bean.ts";
+import { namesOf } from "../members.ts";
 import { once, type Scope, sumOf } from "../scope.ts";
-import { CONSUMER_KEYS, type Subscriber } from "./subscriptions.ts";
+import { destinationFamily } from "./destinations.ts";
+import { type Subscriber, subscriberFamily } from "./subscriptions.ts";
 
 interface Broker extends Scope {
   /** Each looks at every connection or destination, so a bulk request counts once. */
@@ -27,13 +30,20 @@ const IDENTITY: Getters<{ readonly host: AdminHost }> = {
   boolean: { Slave: ({ host }) => host.serving() === undefined },
 };
 
-const figure = (of: (statistics: Statistics) => unknown) => (scope: Scope) => of(scope.statistics());
+function figure(of: (statistics: Statistics) => unknown): Getter<Scope> {
+  return (scope) => of(scope.statistics());
+}
 
-const destinations = (destinationType: string) => (scope: Scope) =>
-  scope.namesOf({ destinationType, destinationName: "*" });
+function destinations(kind: DestinationKind): Getter<Scope> {
+  return (scope) => namesOf(scope.slices, destinationFamily(scope, kind));
+}
 
-const subscribers = (destinationType: string, isWanted?: (subscriber: Subscriber) => boolean) => (scope: Scope) =>
-  scope.namesOf({ ...CONSUMER_KEYS, destinationType, destinationName: "*" }, isWanted);
+function subscribers(kind: DestinationKind, isWanted?: (subscriber: Subscriber) => boolean): Getter<Scope> {
+  return (scope) => {
+    const family = subscriberFamily(scope, kind);
+    return namesOf(scope.slices, family, family.members(), isWanted);
+  };
+}
 
 const FIGURES: Getters<Broker> = {
   string: { BrokerId: ({ core }) => core.brokerId, Uptime: figure(({ uptimeMs }) => durationText(uptimeMs)) },
@@ -64,16 +74,16 @@ const FIGURES: Getters<Broker> = {
   },
   map: { TransportConnectors: ({ host }) => Object.fromEntries(host.listeners().map(({ name, url }) => [name, url])) },
   names: {
-    Queues: destinations("Queue"),
-    Topics: destinations("Topic"),
-    TemporaryQueues: destinations("TempQueue"),
-    TemporaryTopics: destinations("TempTopic"),
-    QueueSubscribers: subscribers("Queue"),
-    TopicSubscribers: subscribers("Topic", ({ isDurable }) => !isDurable),
-    DurableTopicSubscribers: subscribers("Topic", ({ isDurable, consumer }) => isDurable && consumer !== undefined),
-    InactiveDurableTopicSubscribers: subscribers("Topic", ({ isDurable, consumer }) => isDurable && !consumer),
-    TemporaryQueueSubscribers: subscribers("TempQueue"),
-    TemporaryTopicSubscribers: subscribers("TempTopic"),
+    Queues: destinations("queue"),
+    Topics: destinations("topic"),
+    TemporaryQueues: destinations("temp-queue"),
+    TemporaryTopics: destinations("temp-topic"),
+    QueueSubscribers: subscribers("queue"),
+    TopicSubscribers: subscribers("topic", ({ isDurable }) => !isDurable),
+    DurableTopicSubscribers: subscribers("topic", ({ isDurable, consumer }) => isDurable && consumer !== undefined),
+    InactiveDurableTopicSubscribers: subscribers("topic", ({ isDurable, consumer }) => isDurable && !consumer),
+    TemporaryQueueSubscribers: subscribers("temp-queue"),
+    TemporaryTopicSubscribers: subscribers("temp-topic"),
   },
 };
 

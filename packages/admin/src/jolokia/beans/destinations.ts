@@ -3,15 +3,17 @@ import { type DestinationPolicy, meanOf, type QueueView, type SubscriptionView, 
 import { dequeuesOf, sizeOf } from "../../activemq-figures.ts";
 import { ACTIVEMQ_DOMAIN, absent, type BeanType, beanType, type Family, type Getters, percent } from "../bean.ts";
 import { compositeOf } from "../browse.ts";
-import { namePart } from "../object-name.ts";
+import { namesOf } from "../members.ts";
 import { QUEUE_OPERATIONS } from "../queue-operations.ts";
 import { type Scope, sumOf } from "../scope.ts";
-import { CONSUMER_KEYS, DESTINATION_TYPES } from "./subscriptions.ts";
+import { DESTINATION_TYPES, subscriberFamily } from "./subscriptions.ts";
 
 interface Subject<View = QueueView | TopicView> {
   readonly scope: Scope;
   readonly view: View;
   readonly kind: DestinationKind;
+  /** Parsed when first needed, since that is slow. */
+  destination?: Destination;
 }
 
 const COMMON: Getters<Subject> = {
@@ -35,12 +37,12 @@ const COMMON: Getters<Subject> = {
     ...absent("BlockedProducerWarningInterval", "DuplicateFromStoreCount", "MaxUncommittedExceededCount"),
   },
   names: {
-    Subscriptions: ({ scope, view, kind }) =>
-      scope.namesOf({
-        ...CONSUMER_KEYS,
-        destinationType: DESTINATION_TYPES[kind],
-        destinationName: namePart(view.name),
-      }),
+    Subscriptions({ scope, view, kind }) {
+      // A bean with no lazy value is written several times as fast.
+      if ("waiting" in view && view.consumers === 0) return [];
+      const family = subscriberFamily(scope, kind);
+      return namesOf(scope.slices, family, family.membersOf?.(view.name));
+    },
   },
 };
 
@@ -116,16 +118,11 @@ const TOPIC = beanType<Subject<TopicView>>("A topic", [COMMON, TOPIC_FIGURES], {
   },
 });
 
-export function destinationFamilies(scope: Scope): Family[] {
+export function destinationFamily(scope: Scope, kind: DestinationKind): Family {
   const { operator } = scope;
-  const queues = { type: QUEUE, all: () => operator.queues(), one: (name: Destination) => operator.queue(name) };
-  const topics = { type: TOPIC, all: () => operator.topics(), one: (name: Destination) => operator.topic(name) };
-  return [
-    familyOf(scope, "queue", queues),
-    familyOf(scope, "topic", topics),
-    familyOf(scope, "temp-queue", queues),
-    familyOf(scope, "temp-topic", topics),
-  ];
+  return kind.endsWith("queue")
+    ? familyOf(scope, kind, { type: QUEUE, all: () => operator.queues(), one: (name) => operator.queue(name) })
+    : familyOf(scope, kind, { type: TOPIC, all: () => operator.topics(), one: (name) => operator.topic(name) });
 }
 
 interface Listing<View> {
@@ -152,8 +149,9 @@ function familyOf<View extends QueueView | TopicView>(
   };
 }
 
-function destinationOf({ view }: Subject): Destination {
-  return Destination.parse(view.destination);
+function destinationOf(subject: Subject): Destination {
+  subject.destination ??= Destination.parse(subject.view.destination);
+  return subject.destination;
 }
 
 function policyOf(subject: Subject): DestinationPolicy {

@@ -12,9 +12,6 @@ export const DESTINATION_TYPES: Record<DestinationKind, string> = {
   "temp-topic": "TempTopic",
 };
 
-/** What a pattern adds to a destination's keys, to match its subscribers. */
-export const CONSUMER_KEYS = { endpoint: "Consumer", clientId: "*", consumerId: "*" };
-
 /** What ActiveMQ calls a subscription: a consumer of a queue, or a subscription to a topic. */
 export interface Subscriber {
   readonly destination: Destination;
@@ -113,13 +110,8 @@ const TOPIC_SUBSCRIBER = beanType<TopicSubscriber>("A subscription to a topic", 
   },
 });
 
-export function subscriptionFamilies(scope: Scope): Family[] {
-  return [
-    queueSubscribers(scope, "queue"),
-    topicSubscribers(scope, "topic"),
-    queueSubscribers(scope, "temp-queue"),
-    topicSubscribers(scope, "temp-topic"),
-  ];
+export function subscriberFamily(scope: Scope, kind: DestinationKind): Family<Subscriber> {
+  return kind.endsWith("queue") ? queueSubscribers(scope, kind) : topicSubscribers(scope, kind);
 }
 
 function queueSubscribers(scope: Scope, kind: DestinationKind): Family<QueueSubscriber> {
