@@ -1,13 +1,11 @@
 import dgram from "node:dgram";
 import { once } from "node:events";
-import path from "node:path";
 import { beforeAll, expect, test } from "vitest";
 import { Authority } from "../../test-support/certificates.ts";
 import { cleanUpLater } from "../../test-support/cleanup.ts";
-import { temporaryDirectory } from "../../test-support/files.ts";
 import { type BrokerProcess, startBroker } from "../support/broker.ts";
 import { type JavaProgram, startJava } from "../support/java.ts";
-import { outputOf, requireProgram } from "../support/programs.ts";
+import { jvmOptionsToTrust } from "../support/java-trust.ts";
 
 const LISTENERS = {
   nio: "nio://127.0.0.1:0",
@@ -22,15 +20,11 @@ let java: JavaProgram;
 let broker: BrokerProcess;
 beforeAll(async () => {
   const authority = new Authority();
-  const trustStore = path.join(temporaryDirectory(), "trust.p12");
-  await outputOf(requireProgram("keytool", "default-jdk-headless"), [
-    ...["-importcert", "-noprompt", "-file", authority.certFile],
-    ...["-keystore", trustStore, "-storepass", "trust-store"],
-  ]);
+  const trust = await jvmOptionsToTrust(authority);
   const { certFile, keyFile } = authority.issueServer();
   const transportConnectors = Object.entries(LISTENERS).map(([name, uri]) => ({ name, uri }));
   [java, broker] = await Promise.all([
-    startJava([`-Djavax.net.ssl.trustStore=${trustStore}`, "-Djavax.net.ssl.trustStorePassword=trust-store"]),
+    startJava(trust),
     startBroker({ config: { transportConnectors, sslContext: { certificate: certFile, key: keyFile } } }),
   ]);
 });
