@@ -2,13 +2,14 @@ import { once } from "node:events";
 import http from "node:http";
 import { FakeClock, SILENT_LOG } from "@ferrymq/commands/testing";
 import { expect, onTestFinished, test } from "vitest";
+import { expectSoon } from "../../../test-support/waiting.ts";
 import { AdminServer } from "../src/index.ts";
 
 const BROKER = "org.apache.activemq:type=Broker,brokerName=b";
 const FIGURES = { enqueued: 1, consumed: 0, waiting: 1, inFlight: 0, dropped: {}, producers: 1, consumers: 0 };
 const NO_SPREAD = { count: 0, total: 0, min: 0, max: 0 };
 const STATISTICS = {
-  sizes: NO_SPREAD,
+  ...{ sizes: NO_SPREAD, rateLimitedConnections: 0, rateLimitedSends: 0 },
   ...{ messages: { ...FIGURES, deadLettered: 0 }, connectionsByProtocol: {}, offlineSessions: 0, subscriptions: 0 },
   ...{ retainedMessages: 0, scheduledMessages: 0, received: 0, receivedBytes: 0, delivered: 0, deliveredBytes: 0 },
 };
@@ -96,7 +97,7 @@ test("a Jolokia answer is made only as fast as its caller reads it", async () =>
   const arriving = once(server, "request");
   const request = http.get(`${url}/api/jolokia/read/*:destinationType=Queue,*`, () => {}).on("error", () => {});
   const [, response] = await arriving;
-  await expect.poll(() => response.socket.writableLength).toBeGreaterThan(0);
+  await expectSoon(() => response.socket.writableLength).toBeGreaterThan(0);
   request.destroy();
   await once(response, "close");
 
