@@ -4,7 +4,7 @@ import { writeFiles } from "../../test-support/files.ts";
 import { reservePort } from "../../test-support/ports.ts";
 import { expectSoon } from "../../test-support/waiting.ts";
 import { ActiveMqProcess, activeMqXml } from "../support/activemq.ts";
-import { adminClient, request } from "../support/admin.ts";
+import { ADMIN, adminClient, OPERATORS, request } from "../support/admin.ts";
 import { BrokerProcess, startBroker } from "../support/broker.ts";
 import { activeMqClientJars } from "../support/java.ts";
 import { Program, requireProgram } from "../support/programs.ts";
@@ -161,6 +161,15 @@ describe("from YAML", () => {
     await expect(session("ann")).rejects.toMatchObject({ status: 403 });
   });
 
+  test("a ban keeps a user of the directory out, however it spells its name", async () => {
+    await broker.reload({ ...configWith(), admin: OPERATORS });
+    const api = adminClient(broker, ADMIN);
+    await api.call("ban", { kind: "user", value: "ann", durationMs: 3_600_000 });
+    expect(await logIn(broker, "ANN", PASSWORD)).toBe("forbidden");
+    expect(await javaProbe(broker.ports.openwire)("ann", "login", "-")).toBe("bad-login");
+    await api.call("unban", { kind: "user", value: "ann" });
+  });
+
   test("groups may be nested, in a ring too, or come from the user's entry", async () => {
     await broker.reload(configWith({ nestedGroupFilter: "(member={dn})" }));
     expect(await groupsOf("ann")).toEqual(["writers", "readers", "staff"]);
@@ -201,7 +210,14 @@ describe("from YAML", () => {
     expect(await onEveryProtocol(broker, () => "ann", PASSWORD)).toBe("unavailable");
     expect(await javaProbe(broker.ports.openwire)("ann", "login", "-")).toBe("unavailable");
     await connected.send("writers", "meanwhile");
+
+    const refusals = () =>
+      broker.log.filter(({ event, protocol }) => event === "login-refused" && protocol === "openwire");
+    const earlier = refusals().length;
+    java.child.stdin.write(`failover:(tcp://127.0.0.1:${broker.ports.openwire}) ann ${PASSWORD} login -\n`);
+    await expectSoon(() => refusals().length).toBeGreaterThan(earlier);
     await slapd.start();
+    expect(await java.lines.next()).toBe("allowed");
     await expectSoon(() => logIn(broker, "ann", PASSWORD)).toBe("in");
   });
 

@@ -4,6 +4,7 @@ import { createBroker } from "@ferrymq/app";
 import { expect, onTestFinished, test } from "vitest";
 import { temporaryDirectory } from "../../test-support/files.ts";
 import { runFerrymq, startBroker } from "../support/broker.ts";
+import { connectMqtt } from "../support/mqtt.ts";
 import { RawMqtt } from "../support/raw-mqtt.ts";
 import { connectStomp } from "../support/stomp.ts";
 
@@ -99,4 +100,26 @@ test("a program that embeds the broker decides logins and permissions with hooks
   const dotted = await login("listed.cmd", PASSWORD);
   await dotted.send("/queue/listed/cmd.a");
   await expect(dotted.send("/queue/listed.cmd.a")).rejects.toMatchObject({ reason: "not-authorized" });
+});
+
+test("a hook's own permissions confine a client, and its session while it is away and after a restart", async () => {
+  const options = {
+    dataDirectory: temporaryDirectory(),
+    transportConnectors: [{ name: "mqtt", uri: "mqtt://127.0.0.1:0" }],
+    authenticate: (_credentials, { clientId }) =>
+      clientId === "d7" ? { name: "d7", permissions: { read: ["mqtt://cmd/{user}/#"] } } : { name: "service" },
+  };
+  let broker = await createBroker(options);
+  onTestFinished(() => broker.stop());
+  const connect = (clientId: string) => connectMqtt(broker.ports.mqtt, { clientId, clean: false, protocolVersion: 4 });
+  const first = await connect("d7");
+  await first.client.subscribeAsync("cmd/+/run", { qos: 1 });
+  await expect(first.client.subscribeAsync("secrets", { qos: 1 })).rejects.toThrow();
+  await first.client.endAsync();
+
+  await broker.stop();
+  broker = await createBroker(options);
+  const { client: service } = await connect("service");
+  for (const device of ["d8", "d7"]) await service.publishAsync(`cmd/${device}/run`, `for ${device}`, { qos: 1 });
+  expect(await (await connect("d7")).messages.texts(1)).toEqual(["for d7"]);
 });

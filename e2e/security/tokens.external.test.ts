@@ -4,6 +4,7 @@ import { temporaryFile } from "../../test-support/files.ts";
 import { request } from "../support/admin.ts";
 import { type BrokerProcess, startBroker } from "../support/broker.ts";
 import { connectMqtt } from "../support/mqtt.ts";
+import { startNetwork, untilDemandKnown } from "../support/network.ts";
 import { connectStomp } from "../support/stomp.ts";
 import { openStompWebSocket } from "../support/websocket.ts";
 import { CLIENTS, LISTENERS, logIn, onEveryProtocol } from "./clients.ts";
@@ -122,7 +123,7 @@ test("an operator's token works on the admin port, by the roles of its groups", 
 });
 
 test("when a token expires its connections and its console login end, and a new key is fetched meanwhile", async () => {
-  const token = issuer.token({ sub: "brief", groups: ["admin"], exp: Date.now() / 1000 + 2 });
+  const token = issuer.token({ sub: "brief", groups: ["admin"], exp: inSeconds(6) });
   const headers = { "content-type": "application/json" };
   const body = JSON.stringify({ username: "", password: token });
   const [login, ...sessions] = await Promise.all([
@@ -165,4 +166,21 @@ test("while the issuer is down or not trusted, every protocol says unavailable, 
   expect(await onEveryProtocol(broker, () => "-", issuer.token(DEVICE))).toBe("unavailable");
   await broker.waitForLog(/login source jwt is unavailable.*certificate/);
   expect(await logIn(broker, ANN.username, ANN.password)).toBe("in");
+});
+
+test("a token user's session follows it to another broker, and is not a namesake's there", async () => {
+  const link = { username: "link", password: "spring-tide", groups: ["brokers"] };
+  const config = { authentication: { users: [ANN, link], jwt: discovered } };
+  const connector = { duplex: true, userName: link.username, password: link.password };
+  const { A, B } = await startNetwork({ A: { to: ["B"], config }, B: { config } }, { connector });
+  const phone = ({ ports }: BrokerProcess, password: string) =>
+    connectMqtt(ports.mqtt, { username: "ann", password, clientId: "phone", clean: false });
+  const token = issuer.token({ sub: "ann" });
+  const { client } = await phone(A, token);
+  await client.subscribeAsync("mail", { qos: 1 });
+  await client.endAsync();
+  await untilDemandKnown(B, A, { login: "ann", passcode: token });
+
+  await expect(phone(B, ANN.password)).rejects.toThrow("Not authorized");
+  expect((await phone(B, token)).connack.sessionPresent).toBe(true);
 });

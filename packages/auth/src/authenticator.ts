@@ -108,6 +108,9 @@ export class UserAuthenticator implements Authenticator {
     try {
       const judged = this.#judge(credentials, client);
       const principal = judged instanceof Promise ? await judged : judged;
+      if (context === AS_BROKER && principal.expiresAt !== undefined) {
+        throw new RefusalError("not-authorized", "Another broker needs a login that does not expire");
+      }
       // A certificate proves nothing about the name that came with it.
       if (isGuess && proofs.get(principal)?.kind !== "certificate") throttle.succeeded(peer.address, name);
       return principal;

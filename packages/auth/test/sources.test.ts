@@ -91,6 +91,18 @@ test("what a source's user owns is gone with the source, and not with a user of 
   expect(refreshed({ users, directories: [sourceOf("http", () => false)] })).toBeUndefined();
 });
 
+test("a login that expires is for clients only, since nothing would end a link at its expiry", async () => {
+  const clock = new FakeClock();
+  const hook = () => ({ name: "b", expiresAt: clock.now() + 1 });
+  const rules = { hook, users: [], refusesSamplePasswords: () => false };
+  const authenticator = new UserAuthenticator(rules, new LoginMemory(clock));
+  await expect(authenticator.authenticate({}, CLIENT)).rejects.toThrow("a login that does not expire");
+  const principal = await authenticator.authenticate({}, CLIENT, CLIENT);
+  expect(authenticator.refresh(principal)).toBe(principal);
+  clock.advance(1);
+  expect(authenticator.refresh(principal)).toBeUndefined();
+});
+
 test("a hook's answer is tidied, and a part that cannot be meant is an error", () => {
   const checked = (answer: unknown) => checkedAnswer(answer as LoginAnswer, (text) => [Destination.parse(text)]);
   expect(checked({ name: "a", groups: [7], expiresAt: new Date(5), permissions: { read: ["b.>"] } })).toEqual({
