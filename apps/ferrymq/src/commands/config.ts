@@ -17,6 +17,7 @@ import { describeAddress } from "@ferrymq/store-sql";
 import { Command } from "commander";
 import { adminUrl } from "../admin-port.ts";
 import { urlOf } from "../listeners.ts";
+import { SOURCE_NAMES } from "../logins/sources.ts";
 import { type Overrides, withOverrides } from "../overrides.ts";
 import { describeReplication } from "../replication.ts";
 import { StartError } from "../start-error.ts";
@@ -92,6 +93,7 @@ function summaryOf(config: Config): string[] {
     ...(plain ? [`admin port without TLS: ${addressUrl("http", plain.host, plain.port)}`] : []),
     `store: ${describeStore(config)}`,
     ...describeReplication(config),
+    ...SOURCE_NAMES.filter((name) => authentication[name]).map((name) => `logins also by: ${name}`),
     `users: ${users}${config.allowAnonymous ? ", and anyone without a login" : ""}`,
     `permission entries: ${authorization?.entries.length ?? "none; whoever gets in may do everything"}`,
     ...config.plugins.map(({ file }) => `plugin: ${file}`),
