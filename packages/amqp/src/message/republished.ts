@@ -11,11 +11,12 @@ const SCHEDULE_PROPERTIES: readonly string[] = [Property.delay, Property.period,
 /**
  * The head of an AMQP sender's message, as its receiver should see it. A dead letter, and a message that the scheduler
  * releases, are new messages of the broker's. With the old expiry time, a client would discard them unread; with the
- * old schedule, one that is sent on would be scheduled again.
+ * old schedule, one that is sent on would be scheduled again. `timeStamping` likewise replaces a sender's times.
  */
-export function currentHead({ head, details, expiration }: Message): Buffer {
+export function currentHead({ head, details, expiration, timestamp }: Message): Buffer {
   const isReleased = details.scheduledJobId !== undefined && details.browsedSchedule === undefined;
-  if (details.deadLetterCause === undefined && !isReleased) return head;
+  const isRestamped = details.arrivedAt !== undefined && details.scheduledJobId === undefined;
+  if (details.deadLetterCause === undefined && !isReleased && !isRestamped) return head;
   const copy = Buffer.from(head);
   for (const cursor = new Cursor(copy); !cursor.done; ) {
     const start = cursor.offset;
@@ -27,17 +28,20 @@ export function currentHead({ head, details, expiration }: Message): Buffer {
     }
     // The head may end in the middle of the body's section.
     if (descriptor >= Descriptor.data) break;
-    if (descriptor === Descriptor.properties) overwriteExpiryTime(cursor.list(), expiration);
+    if (descriptor === Descriptor.properties)
+      overwriteTimes(cursor.list(), isRestamped ? [expiration, timestamp] : [expiration]);
     else cursor.skip();
   }
   return copy;
 }
 
-/** Clients take a time of 0 for none. */
-function overwriteExpiryTime(fields: Cursor, expiration: number): void {
+/** The expiry time, then the creation time, where the sender gave them. Clients take a time of 0 for none. */
+function overwriteTimes(fields: Cursor, times: readonly number[]): void {
   fields.skip(FIELDS_BEFORE_EXPIRY_TIME);
-  if (fields.timestamp() === undefined) return;
-  fields.bytes.writeBigInt64BE(BigInt(Math.floor(asTimestamp(expiration) ?? 0)), fields.contentStart);
+  for (const time of times) {
+    if (fields.timestamp() === undefined) continue;
+    fields.bytes.writeBigInt64BE(BigInt(Math.floor(asTimestamp(time) ?? 0)), fields.contentStart);
+  }
 }
 
 /** Undefined if there is no schedule to remove. */
