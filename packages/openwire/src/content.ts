@@ -14,14 +14,12 @@ import {
   RefusalError,
   type Value,
 } from "@ferrymq/commands";
+import { type Head, readHead, writeHead } from "./head.ts";
 import { destinationsOf } from "./names.ts";
 import { ByteReader, WireError } from "./wire/bytes.ts";
-import { decodeFields } from "./wire/decoder.ts";
-import { plainEncoder } from "./wire/encoder.ts";
 import { modifiedToStandardUtf8 } from "./wire/modified-utf8.ts";
 import { decodeMap, decodeStream } from "./wire/primitives.ts";
-import { BOOLEAN, BYTE, BYTES, LONG, layout, nested, type Of, STRING } from "./wire/schema.ts";
-import { DESTINATIONS, MESSAGES, type WireDestination, type WireMessage } from "./wire/structures.ts";
+import type { WireDestination, WireMessage } from "./wire/structures.ts";
 
 export const MAX_INFLATED_BYTES = 100 * 1024 * 1024;
 
@@ -34,36 +32,6 @@ export const CONTENT_PROPERTIES = {
 const LENGTH_BYTES = 4;
 const EMPTY_TEXT = Buffer.alloc(LENGTH_BYTES);
 
-/**
- * `Message.head`: what the sender wrote and the shared model has no field for. `Message.body` is the sender's content
- * as it came. This layout is stored, so it must never change.
- */
-const HEAD_FIELDS = {
-  typeCode: BYTE,
-  compressed: BOOLEAN,
-  /** Tells empty content from none. */
-  hasContent: BOOLEAN,
-  messageId: STRING,
-  correlationId: STRING,
-  type: STRING,
-  replyTo: nested(...DESTINATIONS),
-  properties: BYTES,
-  blobUrl: STRING,
-  mimeType: STRING,
-  deletedByBroker: BOOLEAN,
-};
-const HEAD = layout(0, "head", HEAD_FIELDS);
-
-/** The time of arrival may follow. A head without it ends in a boolean, so a last byte of 2 shows that it is there. */
-const TIMED_HEAD = layout(0, "head", { ...HEAD_FIELDS, arrivedAt: LONG, mark: BYTE });
-const TIMED_MARK = 2;
-const TIME_BYTES = 6;
-
-export type Head = Of<typeof HEAD>;
-
-const TYPE_CODES = new Map(MESSAGES.map(({ kind, code }) => [kind, code]));
-const MESSAGE_KINDS = new Map(MESSAGES.map(({ kind, code }) => [code, kind]));
-
 const BODY_KINDS: Record<WireMessage["kind"], BodyKind> = {
   message: "none",
   textMessage: "text",
@@ -74,44 +42,13 @@ const BODY_KINDS: Record<WireMessage["kind"], BodyKind> = {
   blobMessage: "none",
 };
 
-/** Keeps a client's message without decoding its properties or its body. */
-export function packContent(wire: WireMessage, properties: Buffer | null, arrivedAt = 0): EncodedContent {
-  const blob = wire.kind === "blobMessage" ? wire : undefined;
-  const head = plainEncoder.encodeFields(TIMED_HEAD, {
-    kind: "head",
-    typeCode: TYPE_CODES.get(wire.kind),
-    compressed: wire.compressed,
-    hasContent: wire.content !== null,
-    messageId: wire.messageId?.textView,
-    correlationId: wire.correlationId,
-    type: wire.type,
-    replyTo: wire.replyTo,
-    properties,
-    blobUrl: blob?.blobUrl,
-    mimeType: blob?.mimeType,
-    deletedByBroker: blob?.deletedByBroker,
-    arrivedAt,
-    mark: TIMED_MARK,
-  });
+/** Keeps a client's message without decoding its properties. `Message.body` is its content as it came. */
+export function packContent(wire: WireMessage, properties: Buffer | null, arrivedAt: number): EncodedContent {
+  const head = writeHead(wire, properties, arrivedAt);
   // The core must see that an empty text is empty, since that clears a retained message.
   const isEmptyText = wire.kind === "textMessage" && wire.content?.equals(EMPTY_TEXT);
   const body = isEmptyText ? NO_BYTES : (wire.content ?? NO_BYTES);
   return { encoding: Encoding.openwire, head, bodyKind: BODY_KINDS[wire.kind], body };
-}
-
-export function readHead(message: Message): Head {
-  return decodeFields(HEAD, message.head);
-}
-
-/** When the broker got a message, or 0 if that was not kept. */
-export function arrivalOf({ encoding, head }: Message): number {
-  const mark = head.length - 1;
-  if (encoding !== Encoding.openwire || head[mark] !== TIMED_MARK) return 0;
-  return head.readUIntBE(mark - TIME_BYTES, TIME_BYTES);
-}
-
-export function messageKindOf(head: Head): WireMessage["kind"] {
-  return MESSAGE_KINDS.get(head.typeCode) ?? "message";
 }
 
 /** The content exactly as its sender wrote it. */
@@ -125,7 +62,7 @@ export const openwireCodec: MessageCodec = {
   encoding: Encoding.openwire,
 
   readHeaders(message: Message): Headers {
-    const head = readHead(message);
+    const head = readHead(message.head);
     const properties = head.properties === null ? new Map<string, Value>() : decodeMap(head.properties);
     const takeText = (name: string): string | undefined => {
       const value = properties.get(name);
@@ -149,7 +86,7 @@ export const openwireCodec: MessageCodec = {
   readBody(message: Message): Body {
     const kind = message.bodyKind;
     if (kind === "none") return { kind };
-    const bytes = readHead(message).compressed ? inflate(message) : message.body;
+    const bytes = readHead(message.head).compressed ? inflate(message) : message.body;
     switch (kind) {
       case "text":
         return { kind, bytes: readText(bytes) };

@@ -5,6 +5,7 @@ import type { Wire, WireDestination } from "./wire/structures.ts";
 // The marshal caches work by object identity, so each destination is always translated to the same object.
 const parsedDestinations = new WeakMap<WireDestination, Destination[]>();
 const wireDestinations = new WeakMap<Destination, WireDestination>();
+let lastProducer: { readonly id: Wire<"producerId">; readonly name: string } | undefined;
 
 const PRODUCER_NAME = /^(.*):(-?\d{1,15}):(-?\d{1,15})$/s;
 
@@ -43,7 +44,9 @@ export function toWireDestinations(destinations: readonly Destination[]): WireDe
 
 /** As the client prints it. With a colon and a sequence number, it makes a JMSMessageID. */
 export function producerName(id: Wire<"producerId">): string {
-  return `${id.connectionId}:${id.sessionId}:${id.value}`;
+  // The same string each time spares every later look-up by name the work of hashing it.
+  if (lastProducer?.id !== id) lastProducer = { id, name: `${id.connectionId}:${id.sessionId}:${id.value}` };
+  return lastProducer.name;
 }
 
 /** Undefined if the name has another shape. */

@@ -17,7 +17,8 @@ import {
   type Value,
 } from "@ferrymq/commands";
 import { advisoryStructure } from "./advisories.ts";
-import { arrivalOf, CONTENT_PROPERTIES, contentOf, messageKindOf, readHead } from "./content.ts";
+import { CONTENT_PROPERTIES, contentOf } from "./content.ts";
+import { arrivalIn, messageKindOf, readHead } from "./head.ts";
 import { RETAINED } from "./inbound.ts";
 import { parseProducerName, toWireDestination, toWireDestinations } from "./names.ts";
 import { standardToModifiedUtf8 } from "./wire/modified-utf8.ts";
@@ -108,7 +109,7 @@ function assemble(message: Message, id: Wire<"messageId">, payload: Payload): As
     compressed: payload.compressed,
     redeliveryCounter: 0,
     userId: details.user,
-    brokerInTime: details.arrivedAt ?? (arrivalOf(message) || message.timestamp),
+    brokerInTime: details.arrivedAt ?? (payload.brokerInTime || message.timestamp),
     brokerOutTime: 0,
     firstOfGroupForConsumer: undefined,
     blobUrl: payload.blobUrl,
@@ -170,7 +171,7 @@ function addedProperties({ details }: Message, delivery?: Deliver): AddedPropert
 }
 
 function ownPayload(message: Message, added: AddedProperties, hasBody: boolean): Payload {
-  const head = readHead(message);
+  const head = readHead(message.head);
   return {
     kind: messageKindOf(head),
     senderId: head.messageId,
@@ -183,6 +184,7 @@ function ownPayload(message: Message, added: AddedProperties, hasBody: boolean):
     blobUrl: head.blobUrl,
     mimeType: head.mimeType,
     deletedByBroker: head.deletedByBroker,
+    brokerInTime: arrivalIn(message.head),
   };
 }
 

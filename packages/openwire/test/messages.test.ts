@@ -34,8 +34,18 @@ describe("a message", () => {
     const harness = Harness.loggedIn();
     harness.say(textMessage({ type: "t", replyTo: QUEUE, properties: properties({ a: true }), brokerInTime: 5 }));
     const { head, body } = harness.submitted("send")[0].message;
-    expect(head.toString("hex")).toBe(`${HEAD}${harness.clock.now().toString(16).padStart(16, "0")}02`);
+    expect(head.toString("hex", 0, head.length - 9)).toBe(HEAD);
+    expect([head.readDoubleBE(head.length - 9), head.at(-1)]).toEqual([harness.clock.now(), 2]);
     expect(body.toString("hex")).toBe("000000026869");
+  });
+
+  test.each([
+    [{ properties: null, compressed: true }, "1c01010000000000000000"],
+    [{ properties: Buffer.of(7), content: null }, "1c000000000000010000000107000000"],
+  ])("with no headers but %j is stored in the same layout", (fields, layout) => {
+    const message = stored(textMessage(fields));
+    expect(message.head.toString("hex", 0, message.head.length - 9)).toBe(layout);
+    expect(deliver(consuming(), message.with({ head: Buffer.from(layout, "hex") }))).toMatchObject(fields);
   });
 
   test("shows when it came and left; if it was stored without that time, its timestamp stands in", () => {
