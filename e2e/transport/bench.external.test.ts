@@ -10,6 +10,7 @@ const BROKERS = { ferrymq, mosquitto, nats };
 
 test.each([
   ["mqtt-qos1", "ferrymq"],
+  ["plugin-stomp-queue", "ferrymq"],
   ["amqp-queue", "ferrymq"],
   ["link-queue", "ferrymq"],
   ["mqtt-to-websocket", "ferrymq"],

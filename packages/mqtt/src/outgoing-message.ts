@@ -1,12 +1,4 @@
-import {
-  bodyBytesOf,
-  type Details,
-  Encoding,
-  type Message,
-  NO_BYTES,
-  NO_DETAILS,
-  valueToText,
-} from "@ferrymq/commands";
+import { bodyBytesOf, type Details, Encoding, type Message, NO_BYTES, valueToText } from "@ferrymq/commands";
 import { responseTopicOf, topicNameOf } from "./topics.ts";
 import { blankDisallowed } from "./wire/code-points.ts";
 import { MAX_STRING_BYTES } from "./wire/constants.ts";
@@ -30,7 +22,7 @@ export function payloadOf(message: Message): Buffer {
 
 /** The encoded MQTT 5 properties that are the same for every subscriber. */
 export function propertiesOf(message: Message): Buffer {
-  if (message.details === NO_DETAILS) {
+  if (!showsDetails(message.details)) {
     if (message.encoding === Encoding.mqtt5) return message.head;
     if (message.encoding === Encoding.plain) return message.bodyKind === "text" ? UTF8_PAYLOAD : NO_BYTES;
   }
@@ -60,6 +52,11 @@ function correlationOf(message: Message): string | Buffer | undefined {
   const { correlationId, messageId, replyTo } = message.headers;
   if (correlationId !== undefined || replyTo === undefined) return correlationId;
   return messageId ?? (message.details.producerId === undefined ? undefined : message.id);
+}
+
+/** Whether `fromDetails` would give anything. */
+function showsDetails({ groupId, user, originalDestinations, deadLetterCause }: Details): boolean {
+  return (groupId ?? user ?? originalDestinations ?? deadLetterCause) !== undefined;
 }
 
 function fromDetails(details: Details): Buffer[] {

@@ -66,7 +66,7 @@ export class RequestClient extends GatewayClient {
   }
 
   protected onEnd(refusal: Refusal): void {
-    this.connection.close();
+    this.connection.close(refusal === CLOSED ? { reason: "goodbye", message: "The request is over" } : refusal);
     this.#pull?.reject(toRefusalError(refusal));
     this.#reportEnd(refusal);
   }

@@ -8,6 +8,8 @@ import { Reloader } from "../reloader.ts";
 import { RunningBroker } from "../running-broker.ts";
 import { withOverrideOptions } from "./override-options.ts";
 
+const LEFTOVERS_DEADLINE_MS = 1000;
+
 interface StartOptions extends Overrides {
   readonly config?: string;
 }
@@ -54,5 +56,7 @@ async function start(options: StartOptions): Promise<void> {
   if (failure === undefined) logs.log.info({}, "FerryMQ has stopped");
   else if (await broker.firstReady) logs.log.error({ err: failure }, "FerryMQ has stopped on a fault");
   await logs.close();
+  // A plugin may have left a timer or a socket open, which must not keep the process alive.
+  setTimeout(() => process.exit(), LEFTOVERS_DEADLINE_MS).unref();
   if (failure !== undefined) throw withImportCommand(failure, options);
 }
