@@ -94,6 +94,15 @@ test("an OpenWire client is heard to connect, and to break its protocol", async 
   expect(await disconnects.next()).toMatchObject({ protocol: "openwire", reason: "protocol-error" });
 });
 
+test("a REST request is a client that says goodbye", async () => {
+  const { broker } = await embed();
+  const disconnects = eventsOf(broker, "disconnect");
+
+  await fetch(`${broker.urls.http}/api/message/orders?type=queue`, { method: "POST", body: "rope" });
+
+  expect(await disconnects.next()).toMatchObject({ protocol: "rest", reason: "goodbye" });
+});
+
 test("dead letters and drops come with their message, its sender and the cause", async () => {
   const destinationPolicy = [{ queue: "stale", expireMessagesPeriod: 10 }];
   const { broker } = await embed({ authenticate: BY_NAME, destinationPolicy });

@@ -25,6 +25,7 @@ export default async ({ label }, broker) => {
 const LOGINS_PACKAGE = {
   "node_modules/logins/package.json": '{ "main": "main.js" }',
   "node_modules/logins/main.js": `module.exports = ({ password }) => ({
+    forgottenTimer: setInterval(() => {}, 1000),
     authenticate: (login) => login.password === password && { name: login.userName },
   });`,
 };
@@ -95,7 +96,7 @@ describe("a broker that is started from a file", () => {
     expect([await echo(), broker.timesLogged("heard by v1a")]).toEqual(["sent v2a1", heardBefore]);
   });
 
-  test("takes its logins from a CommonJS package, and stops its plugins when it stops", async () => {
+  test("takes its logins from a CommonJS package, and when it stops, stops its plugins and waits for no timer of theirs", async () => {
     configure(tag("a"), "{ module: logins, options: { password: ebb } }");
     await broker.reload();
 

@@ -35,6 +35,11 @@ export function engineSuite(engineSettings) {
     expect(server.pipe.peer.address).toBe("127.0.0.1");
   });
 
+  test("the request's headers are there for the login", async () => {
+    const { server } = await open({}, { headers: { "X-Tenant": "north", Authorization: "Bearer 7" } });
+    expect(server.pipe.peer.headers).toMatchObject({ "x-tenant": "north", authorization: "Bearer 7" });
+  });
+
   test("input is one stream of bytes, however it is cut into messages and fragments", async () => {
     const { client, server } = await open();
     client.socket.send(Buffer.from("a"));
