@@ -282,7 +282,7 @@ class Simulation {
   }
 }
 
-async function expectSoundRun(seed) {
+test.each(seedsToRun(16))("seed %i: nothing is lost, doubled or, once the faults stop, stranded", async (seed) => {
   const simulation = new Simulation();
   await simulation.build(seed);
   for (let left = 300; left > 0; left--) await simulation.step();
@@ -290,12 +290,7 @@ async function expectSoundRun(seed) {
 
   expect(simulation.confirmed.length).toBeGreaterThan(50);
   expect((await simulation.check()).slice(0, 10)).toEqual([]);
-}
-
-test.each(seedsToRun(16))("seed %i: nothing is lost, doubled or, once the faults stop, stranded", expectSoundRun);
-
-test("a broker that was killed half way through a change to its table passes all of that change on", () =>
-  expectSoundRun(56));
+});
 
 test("a seed repeats its run, byte for byte", async () => {
   const run = async () => {

@@ -136,6 +136,34 @@ test("a broker that is killed while it stores a large change has all of it or no
   expect([...outcomes]).toEqual([0, 100]);
 });
 
+test("a broker that is killed with little left of a large change passes on all of it, not what was left", async () => {
+  const { world, a, b } = await pair();
+  const c = await world.addBroker("c");
+  const toA = await world.link(b, a, { messageTTL: 2, consumerTTL: 2 });
+  const toB = await world.link(c, b, { messageTTL: 2, consumerTTL: 2 });
+  for (const link of [toA, toB]) link.cut();
+  await fleet(a, 1, 100);
+  // The last few subscriptions, and all that follows them, never reach the disk.
+  const { federation } = b.core;
+  const setRecord = federation.setRecord.bind(federation);
+  let storedCount = 0;
+  federation.setRecord = (key, value) => {
+    if (storedCount < 100 - STEPS / 2) setRecord(key, value);
+    if (key.includes("topic://device")) storedCount++;
+  };
+  await toA.heal();
+  await world.untilQuiet();
+  toA.cut();
+
+  world.kill(b);
+  await world.revive(b);
+  await toB.heal();
+  await world.untilQuiet();
+
+  const isKnown = (filter) => c.network.insight.why(topic(`device.0.${filter}`))[0].text.includes("has a consumer");
+  expect(numbered(100).filter(isKnown)).toHaveLength(100);
+});
+
 test.each([
   ["a link that comes up", async ({ link }) => link.heal()],
   ["a wildcard consumer", async ({ b }) => (await b.connect()).subscribe(queue("other.>"))],
