@@ -20,6 +20,8 @@ export function* networkProblems({ networkConnectors, transportConnectors }: Con
       }
       seen.add(link);
     }
+    if (connector.link.drain && !connector.link.duplex)
+      yield { path: [...path, "drain"], message: "needs duplex: true" };
     if (connector.password !== undefined && connector.userName === undefined) {
       yield { path: [...path, "password"], message: "needs a userName" };
     }

@@ -15,6 +15,15 @@ const OPTIONS_WITHOUT_EFFECT = `maxReconnectAttempts startupMaxReconnectAttempts
 /** Options of a peer's address that only concern an OpenWire connection. */
 const OPENWIRE_OPTION = /^(wireFormat\.|socket\.|jms\.|connectionTimeout$|useInactivityMonitor$|useKeepAlive$)/;
 
+export class UnknownOptionError extends ListenerUriError {
+  readonly option: string;
+
+  constructor(option: string, message: string) {
+    super(message);
+    this.option = option;
+  }
+}
+
 /** The query of a URI. An option that is never read is reported as an error. */
 class Options {
   readonly #given: Map<string, string>;
@@ -33,7 +42,7 @@ class Options {
     const known = [...this.#asked, ...OPTIONS_WITHOUT_EFFECT];
     const unknown = [...this.#given.keys()].find((name) => !known.includes(name) && !name.startsWith("discovered."));
     if (unknown !== undefined) {
-      throw new ListenerUriError(`there is no option "${unknown}"${suggestion(unknown, known)}`);
+      throw new UnknownOptionError(unknown, `there is no option "${unknown}"${suggestion(unknown, known)}`);
     }
   }
 }
@@ -87,7 +96,10 @@ export function parsePeerAddress(uri: string): PeerAddress {
     name === "verifyHostName" || isJvmOption(name) || OPENWIRE_OPTION.test(name);
   const unknown = [...uriOptions.keys()].find((name) => !isKnown(name));
   if (unknown !== undefined) {
-    throw new ListenerUriError(`a broker's address has no option "${unknown}"; the connector's own follow the ")"`);
+    throw new UnknownOptionError(
+      unknown,
+      `a broker's address has no option "${unknown}"; the connector's own follow the ")"`,
+    );
   }
   const isSecure = transport === "tls";
   const verifyHostName = uriOptions.get("verifyHostName") ?? uriOptions.get("socket.verifyHostName");

@@ -135,3 +135,21 @@ test.each([
   });
   expect(config.sslContext.trustStore).toMatch(/ca\.pem$/);
 });
+
+test("an activemq.xml may spell its connectors in ActiveMQ's rarer ways, and have options that ActiveMQ ignores", () => {
+  const file = xml(
+    `<networkConnectors>
+      <networkConnector discoveryURI="static:(tcp://b:1?typo=1&amp;keepAlive=true)?priorityBackup=true&amp;maxReconnectDelay=9"
+          useBrokerNameAsIdSees="true" destinationFilter="Queue.a.>,ActiveMQ.Advisory.Consumer.*.b"/>
+    </networkConnectors>`,
+    'networkConnectorURIs="static:(tcp://c:1,tcp://d:1), masterslave:(tcp://e:1,tcp://f:1)"',
+  );
+  const [rare, ...listed] = load(file).networkConnectors;
+  expect(rare.backOff.maxReconnectDelay).toBe(9);
+  expect(rare.link.dynamicallyIncludedDestinations).toEqual(["queue://a.>", "queue://b", "topic://b"]);
+  expect(listed.map(({ discovery }) => discovery.targets.length)).toEqual([2, 1]);
+});
+
+test("a connector that drains an ActiveMQ must be duplex", () => {
+  expect(yamlError({ networkConnectors: [{ uri: "static:(tcp://b:1)", drain: true }] })).toContain("needs duplex");
+});

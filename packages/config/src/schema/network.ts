@@ -36,6 +36,9 @@ const connectorKeys = z.strictObject({
     "If there are any, only these are forwarded on demand. Entries as above.",
   ),
   staticallyIncludedDestinations: destinations.describe("Forwarded even with no consumer. Entries as above."),
+  drain: flag
+    .optional()
+    .describe("For a duplex link to an ActiveMQ: take the messages of all its queues, and send it none of a queue."),
   sslContext: sslContext
     .optional()
     .describe(
