@@ -1,17 +1,16 @@
-import fs from "node:fs";
 import { beforeAll, expect, test } from "vitest";
 import { numbered } from "../../test-support/samples.ts";
 import { eventually } from "../../test-support/waiting.ts";
 import { type ActiveMqProcess, startActiveMq } from "../support/activemq.ts";
+import { ADMIN, adminClient, OPERATORS } from "../support/admin.ts";
 import { type BrokerProcess, startBroker } from "../support/broker.ts";
 import { texts } from "../support/inbox.ts";
 import { connectorTo, QUICK_RETRY, untilDemandKnown } from "../support/network.ts";
 import { RawMqtt } from "../support/raw-mqtt.ts";
 import { Relay } from "../support/relay.ts";
-import { connectStomp, INDIVIDUAL, PERSISTENT, type StompClient } from "../support/stomp.ts";
-import { held, linksAt, stompAt } from "./setup.ts";
-
-const BRIDGE_IS_UP = "An ActiveMQ forwards to this broker";
+import { connectStomp, PERSISTENT, type StompClient } from "../support/stomp.ts";
+import { LINK_IS_UP } from "./activemq-setup.ts";
+import { held, stompAt } from "./setup.ts";
 
 let ferry: BrokerProcess;
 let old: ActiveMqProcess;
@@ -26,7 +25,6 @@ beforeAll(async () => {
   const entries = [
     { queue: ">", read: "anonymous", write: "*", admin: "*" },
     { topic: ">", read: "anonymous", write: "*", admin: "*" },
-    { topic: "ActiveMQ.Advisory.>", read: "brokers" },
   ];
   const compositeDestinations = ["both", "new"].map((name) => ({
     topic: `rule.${name}`,
@@ -39,7 +37,13 @@ beforeAll(async () => {
     </compositeTopic>`,
   );
   ferry = await startBroker({
-    config: { allowAnonymous: true, authentication: { users }, authorization: { entries }, compositeDestinations },
+    config: {
+      admin: OPERATORS,
+      allowAnonymous: true,
+      authentication: { users },
+      authorization: { entries },
+      compositeDestinations,
+    },
   });
   relay = await Relay.open(ferry.ports.openwire);
   const elements = `<networkConnectors>
@@ -55,7 +59,7 @@ beforeAll(async () => {
   </virtualDestinations></virtualDestinationInterceptor></destinationInterceptors>`;
   old = await startActiveMq({ elements });
   oldClient = await connectStomp(old.ports.stomp);
-  await ferry.untilLogged(BRIDGE_IS_UP);
+  await ferry.untilLogged(LINK_IS_UP);
 });
 
 test("an ActiveMQ needs the grant to act as a broker", async () => {
@@ -92,7 +96,7 @@ test("topics cross once, for each filter of an MQTT client, and a wildcard draws
   await untilDemandKnown(old, ferry);
   await oldClient.send("/topic/news.b", "marker");
   expect(await device.receiveUntil("marker")).toEqual([]);
-  expect(ferry.log.filter(({ msg }) => msg === BRIDGE_IS_UP)).toHaveLength(1);
+  expect(ferry.log.filter(({ msg }) => msg === LINK_IS_UP)).toHaveLength(1);
 });
 
 test.each([
@@ -123,29 +127,30 @@ test("what ActiveMQ sends again after lost answers and a kill of FerryMQ is stor
   await oldClient.sendAll("/queue/pushed.a", numbered(20), PERSISTENT);
   await eventually(async () => expect(await held(ferry, "/queue/pushed.a")).toEqual(numbered(20)));
   await ferry.crash();
-  await ferry.untilLogged(BRIDGE_IS_UP);
+  await ferry.untilLogged(LINK_IS_UP);
   await eventually(async () => expect(await oldClient.browse("/queue/pushed.a")).toEqual([]));
   expect(await held(ferry, "/queue/pushed.a")).toEqual(numbered(20));
 });
 
-test("a connector that points at an ActiveMQ says why it gets no link", async () => {
-  const caller = await startBroker({ admin: true, config: { networkConnectors: [connectorTo(old.ports.openwire)] } });
-  await eventually(async () => expect((await linksAt(caller))[0].lastError).toMatch(/is the peer a FerryMQ/));
+test("a FerryMQ connector that is not duplex sends to ActiveMQ, and takes only replies", async () => {
+  const caller = await startBroker({ config: { networkConnectors: [connectorTo(old.ports.openwire)] } });
+  const asker = await stompAt(caller);
+  await oldClient.send("/queue/not-drawn", "stays", PERSISTENT);
+  await asker.subscribe("/queue/not-drawn");
+  const replies = await asker.subscribe("/temp-queue/replies");
+  await asker.send("/queue/one-way", "question", { "reply-to": "/temp-queue/replies" });
+  await oldClient.send((await (await oldClient.subscribe("/queue/one-way")).next()).headers["reply-to"], "answer");
+  expect(await replies.texts(1)).toEqual(["answer"]);
+  expect(await oldClient.held("/queue/not-drawn")).toEqual(["stays"]);
 });
 
-test("including every queue statically empties ActiveMQ, dead letters too, even over a duplex connector", async () => {
-  await oldClient.send("/queue/failing", "poison", PERSISTENT);
-  await (await (await oldClient.subscribe("/queue/failing", INDIVIDUAL)).next()).nack();
-  await oldClient.sendAll("/queue/unread", numbered(5), PERSISTENT);
-  const xml = fs.readFileSync(old.configFile, "utf8");
-  const lastStep = xml.replace("pushed.>", ">").replace('name="drain"', '$& duplex="true" syncDurableSubs="true"');
-  fs.writeFileSync(old.configFile, lastStep);
-  await old.restart();
-
-  const [client, emptied] = [await stompAt(ferry), await connectStomp(old.ports.stomp)];
-  await eventually(async () => expect(await held(ferry, "/queue/unread")).toEqual(numbered(5)));
-  const deadLetter = await (await client.subscribe("/queue/ActiveMQ.DLQ")).next();
-  expect(deadLetter).toMatchObject({ text: "poison", headers: { "original-destination": "/queue/failing" } });
-  await eventually(async () => expect(await emptied.browse("/queue/unread")).toEqual([]));
-  await ferry.waitForLog("nothing is sent back to it");
+test("a reload that takes the grant away closes the link, and the ActiveMQ can then be forgotten", async () => {
+  const users = [{ username: "old", password: "old's password" }];
+  await ferry.reload({ admin: OPERATORS, allowAnonymous: true, authentication: { users } });
+  await ferry.waitForLog("A link with an ActiveMQ is down");
+  const admin = adminClient(ferry, ADMIN);
+  const [{ from, state }] = (await admin.call("getNetwork", {})).links;
+  expect(state).toBe("down");
+  await admin.call("forgetBroker", { id: from });
+  expect((await admin.call("getNetwork", {})).links).toEqual([]);
 });

@@ -1,12 +1,19 @@
 import {
+  type ActiveMqIdentity,
+  type ActiveMqLink,
+  type LinkSite,
   type NetworkInsight,
   type NetworkView,
   type Protocol,
+  type Refusal,
+  type SessionClaim,
   startsWithMagic,
   type Timer,
   unreachable,
 } from "@ferrymq/commands";
 import { AbsentBrokers } from "./absent-brokers.ts";
+import { ActiveMqLinks } from "./activemq/activemq-links.ts";
+import { InsightWithActiveMqs } from "./activemq/insight.ts";
 import { Scheduler, STEPS_PER_SLICE } from "./jobs.ts";
 import type { LinkServices } from "./link/broker-link.ts";
 import { ControlRelay } from "./link/control-relay.ts";
@@ -31,7 +38,7 @@ import { Flushes, WAIT_FOR_ABSENT_MS } from "./sessions/flushes.ts";
 import { SessionOwners } from "./sessions/session-owners.ts";
 import { SessionRequests } from "./sessions/session-requests.ts";
 import { StubRetirement } from "./sessions/stub-retirement.ts";
-import type { Dial, DialRequest, NetworkOptions } from "./settings.ts";
+import type { AcceptedConnector, Dial, DialRequest, NetworkOptions } from "./settings.ts";
 import { type ControlMessage, MAGIC } from "./wire/frames.ts";
 
 const TICK_MS = 1000;
@@ -52,6 +59,7 @@ export class Network {
   readonly #edges: OwnEdges;
   readonly #links = new OpenLinks();
   readonly #opener: LinkOpener;
+  readonly #activeMqs: ActiveMqLinks;
   readonly #routes: RouteQueries;
   readonly #demand: DemandSync;
   readonly #owners: SessionOwners;
@@ -105,7 +113,19 @@ export class Network {
       onRoomChanged: (backlog, link) => consumers.onRoomChanged(backlog, link),
       onControlMessage: (frame) => relay.relay(frame),
     };
-    this.#opener = new LinkOpener({ services, links, edges, guard, log, join: () => this.#join() });
+    const activeMqs = new ActiveMqLinks({ advertiser, edges, federation, log, records, scheduler, state, writer });
+    const join = (): void => this.#join();
+    this.#activeMqs = activeMqs;
+    this.#opener = new LinkOpener({
+      services,
+      links,
+      edges,
+      activeMqs,
+      dialActiveMq: options.dialActiveMq,
+      guard,
+      log,
+      join,
+    });
 
     this.#owners = new SessionOwners(state, advertiser, records);
     this.#sessions = new SessionRequests(federation, this.#owners, relay, clock, scheduler);
@@ -122,7 +142,8 @@ export class Network {
       relay.sendToAll({ kind: "forget", brokerId });
     };
     this.#traces = new Traces(federation, relay, clock);
-    this.insight = new Insight({ federation, state, advertiser, links, traces: this.#traces, forget });
+    const members = new Insight({ federation, state, advertiser, links, traces: this.#traces, forget });
+    this.insight = new InsightWithActiveMqs({ members, edges, links: activeMqs, state });
     this.#mapWatchers = new MapWatchers(this.insight, clock);
     this.protocol = {
       name: "link",
@@ -138,6 +159,17 @@ export class Network {
 
   addDial(request: DialRequest): Dial {
     return this.#opener.addDial(request);
+  }
+
+  /** Throws a `RefusalError` if the link would close a loop. */
+  acceptActiveMq(connector: AcceptedConnector, activemq: ActiveMqIdentity, link: ActiveMqLink): LinkSite {
+    const { name, clientId, settings, applicant } = connector;
+    const key = `${this.#state.ownId} from ${clientId}`;
+    this.#join();
+    return this.#activeMqs.enter(
+      { kind: "edge", key, name, forwards: false, settings, up: false, activemq },
+      { clientId, link, applicant },
+    );
   }
 
   /** Where this broker's clients connect, for the other brokers to tell theirs. */
@@ -161,6 +193,7 @@ export class Network {
     this.#timer?.cancel();
     this.#sessions.stop();
     this.#opener.closeAll("The broker is stopping");
+    this.#activeMqs.closeAll("The broker is stopping");
   }
 
   /** A broker that has never had a link stays out of the core's way. */
@@ -183,7 +216,10 @@ export class Network {
         return state.moves;
       },
       onDemandChanged: () => this.#advertiser.publishSoon(),
-      onBacklogChanged: (backlog) => this.#demand.onBacklogChanged(backlog),
+      onBacklogChanged: (backlog) => {
+        this.#demand.onBacklogChanged(backlog);
+        this.#activeMqs.onBacklogChanged(backlog);
+      },
       onRetained: (message) => {
         for (const link of this.#links.byEdgeKey.values()) link.retained.onChanged(message);
       },
@@ -193,9 +229,19 @@ export class Network {
       isQueueLinkedFrom: (brokerId, queue) => routes.isQueueLinkedFrom(brokerId, queue),
       marksRules: (brokerId) => routes.marksRules(brokerId),
       nameOf: (brokerId) => this.#state.table.nameOf(brokerId),
-      claim: (request, done) => this.#sessions.fetch(request, done),
+      claim: (request, done) => this.#claim(request, done),
       flush: (done) => this.#flushes.flush(done),
     };
+  }
+
+  /** What an ActiveMQ has of the client comes first, and then what another broker of the network has. */
+  #claim(claim: SessionClaim, done: (refusal: Refusal | undefined) => void): boolean {
+    const fetchFromMember = (): boolean =>
+      this.#options.federation.ownsClient(claim.clientId) === undefined && this.#sessions.fetch(claim, done);
+    const isOnActiveMq = this.#activeMqs.claim(claim, (refusal) => {
+      if (refusal !== undefined || !fetchFromMember()) done(refusal);
+    });
+    return isOnActiveMq || fetchFromMember();
   }
 
   #onTableChanged(kinds: ReadonlySet<ChangeKind>): void {
@@ -213,11 +259,13 @@ export class Network {
     this.#mapWatchers.checkSoon();
     this.#reviewAbsences();
     this.#flushes.onTopologyChanged();
+    this.#activeMqs.onTopologyChanged();
   }
 
   #onEntryChanged(entry: TableEntry): void {
     const { federation } = this.#options;
     const { count, value } = entry;
+    this.#activeMqs.onEntryChanged(entry);
     switch (value.kind) {
       case "broker":
         this.#flushes.answer(entry as TableEntry<"broker">);

@@ -1,4 +1,4 @@
-import type { Clock, Credentials, Federation, Log, Peer, Pipe, PipeHandler } from "@ferrymq/commands";
+import type { ActiveMqAttempt, Clock, Credentials, Federation, Log, Peer, Pipe, PipeHandler } from "@ferrymq/commands";
 
 /** A `networkConnector`'s settings, under ActiveMQ's names. Destinations are keys, and may be patterns. */
 export interface LinkSettings {
@@ -13,6 +13,8 @@ export interface LinkSettings {
   readonly excludedDestinations: readonly string[];
   readonly dynamicallyIncludedDestinations: readonly string[];
   readonly staticallyIncludedDestinations: readonly string[];
+  /** Of a link that dials an ActiveMQ: it takes the messages of every queue from there, and sends back none. */
+  readonly drain?: boolean;
 }
 
 export const DEFAULT_LINK_SETTINGS: LinkSettings = {
@@ -39,9 +41,18 @@ export interface DialRequest {
   readonly credentials?: Credentials;
   /** With one, each side proves that it knows it, and neither sends it. */
   readonly secret?: string;
+  /** Opens one more pipe to the address that was dialled last. Rejects if there is none. */
+  openPipe(handle: (pipe: Pipe) => PipeHandler): Promise<void>;
   onUp(): void;
   /** The pipe has closed, whether or not the link came up. Time to try again, unless the address is this broker's own. */
-  onDown(cause: { readonly message: string; readonly isSelf: boolean }): void;
+  onDown(cause: DownCause): void;
+}
+
+export interface DownCause {
+  readonly message: string;
+  readonly isSelf: boolean;
+  /** The peer is there, and speaks the protocol that the next attempt will use. */
+  readonly isWrongProtocol?: boolean;
 }
 
 export interface Dial {
@@ -53,16 +64,28 @@ export interface Dial {
   remove(): void;
 }
 
+export interface Applicant {
+  readonly credentials: Credentials;
+  readonly peer: Peer;
+  readonly hasProvedSecret: boolean;
+}
+
+/** The `networkConnector` of an ActiveMQ that has dialled this broker. */
+export interface AcceptedConnector {
+  readonly name: string;
+  /** Tells the link from others. */
+  readonly clientId: string;
+  readonly settings: LinkSettings;
+  /** What the guard has admitted. */
+  readonly applicant: Applicant;
+}
+
 /** Decides who may act as a broker. It may answer differently after a reload: see `Network.recheckPeers`. */
 export interface LinkGuard {
   /** The secret that a peer may prove, if it dialled this address. Only addresses that this broker announces have one. */
   secretFor(dialledUrl: string): string | undefined;
   /** Throws or rejects with a `RefusalError`. */
-  admit(applicant: {
-    readonly credentials: Credentials;
-    readonly peer: Peer;
-    readonly hasProvedSecret: boolean;
-  }): void | Promise<void>;
+  admit(applicant: Applicant): void | Promise<void>;
 }
 
 export interface NetworkOptions {
@@ -74,6 +97,8 @@ export interface NetworkOptions {
   readonly isEphemeral: boolean;
   /** Of the connectors that are configured now. What is remembered of any other is dropped. */
   readonly connectorNames: readonly string[];
+  /** Speaks OpenWire to a peer that has turned out to be an ActiveMQ. */
+  readonly dialActiveMq?: (pipe: Pipe, request: DialRequest, attempt: ActiveMqAttempt) => PipeHandler;
   /** How much of its long work it does before other work gets a turn. Simulations make it small. */
   readonly stepsPerSlice?: number;
 }

@@ -1,8 +1,6 @@
-import { type Credentials, type Log, type Peer, type Principal, RefusalError } from "@ferrymq/commands";
-import type { LinkGuard } from "@ferrymq/network";
+import { type Log, type Principal, RefusalError } from "@ferrymq/commands";
+import type { Applicant, LinkGuard } from "@ferrymq/network";
 import type { Setup } from "../setup.ts";
-
-type Applicant = Parameters<LinkGuard["admit"]>[0];
 
 /** What an applicant got in with. */
 interface Standing {
@@ -43,10 +41,6 @@ export class BrokerGuard implements LinkGuard {
       throw error;
     }
   }
-
-  /** For an ActiveMQ's network connector. */
-  readonly admitBridge = (credentials: Credentials, peer: Peer): Promise<void> =>
-    this.admit({ credentials, peer, hasProvedSecret: false });
 
   #bySecret(before: Standing | undefined): Standing {
     const secret = this.#setup().config.authentication.brokerSecret;

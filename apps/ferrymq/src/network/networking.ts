@@ -8,6 +8,7 @@ import { openMulticast, systemClock } from "@ferrymq/transport";
 import type { OpenListener } from "../listeners.ts";
 import type { Logs } from "../logs.ts";
 import type { Setup } from "../setup.ts";
+import { ActiveMqPeers } from "./activemq-peers.ts";
 import { BrokerGuard } from "./broker-guard.ts";
 
 /** A listener that OpenWire clients and other brokers can use, and where they find it. */
@@ -21,6 +22,7 @@ export class Networking {
   readonly #network: Network;
   readonly #connectors: Connectors;
   readonly #guard: BrokerGuard;
+  readonly #activeMqs: ActiveMqPeers;
   readonly #setup: () => Setup;
   /** By listener name. */
   readonly #clusterClients = new Map<string, ClusterClients>();
@@ -29,11 +31,13 @@ export class Networking {
     const { config } = setup();
     this.#setup = setup;
     this.#guard = new BrokerGuard(setup, audit, (url) => this.#connectors.announces(url));
+    this.#activeMqs = new ActiveMqPeers({ federation, guard: this.#guard, log, setup, network: () => this.#network });
     this.#network = new Network({
       federation,
       clock: systemClock,
       log,
       guard: this.#guard,
+      dialActiveMq: this.#activeMqs.dial,
       isEphemeral: !config.persistent,
       connectorNames: config.networkConnectors.map(({ name }) => name),
     });
@@ -61,7 +65,7 @@ export class Networking {
     const { name, updateClusterClients, updateClusterClientsOnRemove, rebalanceClusterClients } = connector;
     const policy = { updatesOnRemove: updateClusterClientsOnRemove, rebalances: rebalanceClusterClients };
     if (updateClusterClients) this.#clusterClients.set(name, new ClusterClients(policy));
-    return { admitBridge: this.#guard.admitBridge, clusterClients: this.#clusterClients.get(name) };
+    return { acceptBridge: this.#activeMqs.accept, clusterClients: this.#clusterClients.get(name) };
   }
 
   /** The listeners are in the order of the configuration. */

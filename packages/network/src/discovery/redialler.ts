@@ -46,8 +46,13 @@ export class Redialler {
       settings: link,
       // Anyone may announce an address, so whoever answers there is told no password.
       ...(connector.discovery.kind === "multicast" ? { secret } : { credentials }),
+      openPipe: (handle) => connector.dialler.open(addresses[this.#nextAddress], handle, this.#abort.signal),
       onUp: () => this.#onUp(),
-      onDown: ({ isSelf }) => (isSelf ? this.#onFoundSelf() : this.#onDown()),
+      onDown: ({ isSelf, isWrongProtocol }) => {
+        if (isSelf) this.#onFoundSelf();
+        else if (isWrongProtocol && this.#state === "dialling") this.#attempt();
+        else this.#onDown();
+      },
     });
   }
 

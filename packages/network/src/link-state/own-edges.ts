@@ -13,6 +13,8 @@ export function retainedCursorKey(edgeKey: string): string {
 
 /** This broker's links, up or down: in its advertisement, in the topology, and in the store. */
 export class OwnEdges {
+  /** The edge is gone, or no longer leads to an ActiveMQ. */
+  onActiveMqGone: (edge: EdgeEntry) => void = () => {};
   readonly #advertiser: Advertiser;
   readonly #state: NetworkState;
   readonly #records: Records;
@@ -29,8 +31,8 @@ export class OwnEdges {
   restore(connectorNames: readonly string[]): void {
     for (const [key, json] of this.#records.under(PREFIX)) {
       const edge: EdgeEntry = JSON.parse(json);
-      if (edge.url === undefined || connectorNames.includes(edge.name)) this.set(edge);
-      else this.delete(key);
+      this.set(edge);
+      if (edge.url !== undefined && !connectorNames.includes(edge.name)) this.delete(key);
     }
   }
 
@@ -51,6 +53,7 @@ export class OwnEdges {
       JSON.stringify({ ...edge, up: false, since: undefined, lastError: undefined }),
     );
     this.#announce(edge.key, dated);
+    if (earlier?.activemq !== undefined && edge.activemq === undefined) this.onActiveMqGone(earlier);
   }
 
   setUp(edge: EdgeEntry): void {
@@ -63,10 +66,12 @@ export class OwnEdges {
   }
 
   delete(key: string): void {
+    const earlier = this.#edges.get(key);
     this.#edges.delete(key);
     this.#records.set(PREFIX + key, undefined);
     this.#records.set(retainedCursorKey(key), undefined);
     this.#announce(key, undefined);
+    if (earlier?.activemq !== undefined) this.onActiveMqGone(earlier);
   }
 
   /** The end that accepts a link learns that its connector is gone only from the dialler's advertisement. */

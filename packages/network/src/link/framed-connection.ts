@@ -14,6 +14,7 @@ import { type EncodedFrame, type Frame, MAGIC } from "../wire/frames.ts";
 const MAX_FRAME_BYTES = 2 ** 31 - 1;
 /** Several times the batches and receipts that a link can have on their way. */
 export const MAX_HELD_FRAMES = 1_000_000;
+const FIRST_BYTES_KEPT = 16;
 const PING_AFTER_MS = 3000;
 const SILENCE_LIMIT_MS = 15_000;
 
@@ -31,6 +32,8 @@ export class FramedConnection implements PipeHandler {
   handler: FrameHandler | undefined;
   isClosed = false;
   isCongested = false;
+  /** The first that the peer sent, which may tell what it is if it is no FerryMQ. */
+  firstBytes: Buffer = NO_BYTES;
   readonly #pipe: Pipe;
   readonly #writer: FrameWriter;
   readonly #reader: FrameReader;
@@ -94,6 +97,9 @@ export class FramedConnection implements PipeHandler {
   }
 
   onData(chunk: Buffer): void {
+    if (this.firstBytes.length < FIRST_BYTES_KEPT) {
+      this.firstBytes = Buffer.concat([this.firstBytes, chunk.subarray(0, FIRST_BYTES_KEPT)]);
+    }
     this.#closeIfOverwhelmed();
     this.#reader.feed(chunk);
     this.#readFrames();
@@ -101,7 +107,7 @@ export class FramedConnection implements PipeHandler {
 
   /** For a fault that was found in what the peer sent. */
   fail({ message }: Error): void {
-    const hint = this.#isAdmitted ? "" : " (is the peer a FerryMQ tcp:// or ssl:// listener?)";
+    const hint = this.#isAdmitted ? "" : " (is the peer a tcp:// or ssl:// listener of FerryMQ or ActiveMQ?)";
     this.close(`The peer broke the link protocol${hint}: ${message}`);
   }
 

@@ -1,10 +1,8 @@
 import { isProof, LinkError, newNonce, prove } from "@ferrymq/broker-wire";
 import { RefusalError } from "@ferrymq/commands";
-import type { LinkGuard } from "../settings.ts";
+import type { Applicant, LinkGuard } from "../settings.ts";
 import { type Frame, type Hello, LINK_VERSION, type Welcome } from "../wire/frames.ts";
 import type { FramedConnection, FrameHandler } from "./framed-connection.ts";
-
-export type Applicant = Parameters<LinkGuard["admit"]>[0];
 
 /** What each side signs. It names the dialled address, so a stranger who announces itself cannot pass our proof on to a real broker. */
 function statement(side: "dialling" | "accepting", hello: Hello, challenge: string): string {

@@ -1,8 +1,10 @@
 import { type Federation, type Log, type Pipe, type PipeHandler, RefusalError } from "@ferrymq/commands";
+import type { ActiveMqLinks } from "../activemq/activemq-links.ts";
+import { ProtocolGuess } from "../activemq/protocol-guess.ts";
 import type { Scheduler } from "../jobs.ts";
 import { Edge } from "../link-state/edge.ts";
 import type { OwnEdges } from "../link-state/own-edges.ts";
-import type { Dial, DialRequest, LinkGuard } from "../settings.ts";
+import type { Dial, DialRequest, DownCause, LinkGuard, NetworkOptions } from "../settings.ts";
 import type { EdgeEntry } from "../wire/entries.ts";
 import { BrokerLink, type LinkRequest, type LinkServices } from "./broker-link.ts";
 import { FramedConnection } from "./framed-connection.ts";
@@ -15,6 +17,8 @@ export interface OpenerParts {
   readonly services: LinkServices;
   readonly links: OpenLinks;
   readonly edges: OwnEdges;
+  readonly activeMqs: ActiveMqLinks;
+  readonly dialActiveMq: NetworkOptions["dialActiveMq"];
   readonly guard: LinkGuard;
   readonly log: Log;
   /** Called before each link is opened or asked for. */
@@ -69,7 +73,7 @@ export class LinkOpener {
   addDial(request: DialRequest): Dial {
     const { name, url, settings } = request;
     const federation = this.#federation;
-    const { edges, join, links, log } = this.#parts;
+    const { activeMqs, edges, join, links, log } = this.#parts;
     const key = `${federation.brokerId} ${name} ${url}`;
     let connection: FramedConnection | undefined;
     let isRemoved = false;
@@ -77,31 +81,49 @@ export class LinkOpener {
     let logged: string[] = [];
     const fail = (message: string): void => {
       // An attempt that a reload gave up may fail after its successor has come up.
-      if (isRemoved || this.#scheduler.isStopped || links.on(key) !== undefined) return;
+      if (isRemoved || this.#scheduler.isStopped || links.on(key) !== undefined || activeMqs.isRunning(key)) return;
       const isNews = edges.get(key)?.lastError !== message && !logged.includes(message);
       if (isNews) log.warn({ connector: name, url, cause: message }, "A link cannot be made");
       if (isNews) logged = [message, ...logged].slice(0, MAX_REMEMBERED_CAUSES);
       edges.setDown(key, message);
     };
+    const onUp = (): void => {
+      logged = [];
+      request.onUp();
+    };
+    const end = (cause: DownCause): void => {
+      if (cause.isSelf) edges.delete(key);
+      else if (!cause.isWrongProtocol) fail(cause.message);
+      if (!isRemoved && !this.#scheduler.isStopped) request.onDown(cause);
+    };
+    const entry: EdgeEntry = { kind: "edge", key, name, forwards: true, settings, up: false, url };
+    // An ActiveMQ cannot prove that it knows a secret.
+    const dialActiveMq = request.secret === undefined ? this.#parts.dialActiveMq : undefined;
+    const guess = new ProtocolGuess(() => edges.get(key));
     join();
-    edges.set({ kind: "edge", key, name, to: edges.get(key)?.to, forwards: true, settings, up: false, url });
+    edges.set({ ...entry, to: edges.get(key)?.to, activemq: edges.get(key)?.activemq });
     return {
       reportFailure: fail,
       connect: (pipe, dialledUrl) => {
-        connection = new FramedConnection(pipe, federation.brokerId, "dialling", this.#scheduler);
-        const onUp = (): void => {
-          logged = [];
-          request.onUp();
-        };
-        return this.#dial(connection, key, { ...request, onUp }, dialledUrl, (message, isSelf) => {
-          if (isSelf) edges.delete(key);
-          else fail(message);
-          if (!isRemoved && !this.#scheduler.isStopped) request.onDown({ message, isSelf });
-        });
+        if (dialActiveMq !== undefined && guess.isOpenWire) {
+          return dialActiveMq(pipe, request, {
+            dialledUrl,
+            enter: (activemq, link) =>
+              activeMqs.enter({ ...entry, activemq }, { clientId: `ActiveMQ ${name} ${url}`, link, onUp }),
+            onClosed: (message, isFerryMq) =>
+              end({ message, isSelf: false, isWrongProtocol: guess.afterOpenWire(isFerryMq) }),
+          });
+        }
+        const dialled = new FramedConnection(pipe, federation.brokerId, "dialling", this.#scheduler);
+        connection = dialled;
+        return this.#dial(dialled, key, { ...request, onUp }, dialledUrl, (message, isSelf) =>
+          end({ message, isSelf, isWrongProtocol: dialActiveMq && guess.afterLinkProtocol(dialled.firstBytes) }),
+        );
       },
       remove: () => {
         isRemoved = true;
         connection?.close("The connector was removed");
+        activeMqs.close(key, "The connector was removed");
         edges.delete(key);
       },
     };
@@ -109,7 +131,7 @@ export class LinkOpener {
 
   /** After a reload, closes the links of peers that may no longer act as brokers. */
   async recheck(): Promise<void> {
-    for (const link of this.#parts.links.all()) {
+    for (const link of [...this.#parts.links.all(), ...this.#parts.activeMqs.all()]) {
       try {
         if (link.applicant !== undefined) await this.#parts.guard.admit(link.applicant);
       } catch (error) {

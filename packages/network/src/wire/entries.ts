@@ -18,6 +18,17 @@ const edgeEntry = z.object({
   url: z.string().optional(),
   since: z.number().optional(),
   lastError: z.string().optional(),
+  /** The peer is an ActiveMQ. It is no member of the network, so the edge has no `to`. */
+  activemq: z
+    .object({
+      name: z.string(),
+      /** ActiveMQ takes a new one at each start, unless it is configured with one. */
+      id: z.string(),
+      /** What is wrong, though the link is up. */
+      loop: z.string().optional(),
+      refusal: z.string().optional(),
+    })
+    .optional(),
 });
 export type EdgeEntry = z.output<typeof edgeEntry>;
 

@@ -16,6 +16,7 @@ import { LAYOUT_BY_CODE, MAX_XID_PART_BYTES, type Structure, XID_TOO_LONG } from
 export const SIZE_BYTES = 4;
 const MAX_STRUCTURE_DEPTH = 16;
 const MAX_STRUCTURES_PER_FRAME = 65_536;
+const MAX_STRUCTURES_PER_FRAME_OF_BROKER = 8 * MAX_STRUCTURES_PER_FRAME;
 /** The plain format never uses it. */
 const NO_CACHE = new ReadCache();
 
@@ -27,9 +28,16 @@ export class FrameDecoder {
   bytesRead = 0;
   readonly #input = new ByteQueue();
   readonly #cache = new ReadCache();
+  #maxStructures = MAX_STRUCTURES_PER_FRAME;
 
   constructor(maxFrameBytes: number) {
     this.maxFrameBytes = maxFrameBytes;
+  }
+
+  /** For another broker, which may list all its subscriptions in one frame. */
+  trust(maxFrameBytes: number): void {
+    this.maxFrameBytes = maxFrameBytes;
+    this.#maxStructures = MAX_STRUCTURES_PER_FRAME_OF_BROKER;
   }
 
   /** Takes the next chunk, which may end anywhere. */
@@ -52,7 +60,8 @@ export class FrameDecoder {
     const start = input.offset + SIZE_BYTES;
     input.offset = start + size;
     this.bytesRead += SIZE_BYTES + size;
-    return new StructureReader(new ByteReader(input.bytes, start, input.offset), this.format, this.#cache).frame();
+    const bytes = new ByteReader(input.bytes, start, input.offset);
+    return new StructureReader(bytes, this.format, this.#cache, this.#maxStructures).frame();
   }
 }
 
@@ -79,9 +88,10 @@ class StructureReader {
   #flags: Buffer = NO_BYTES;
   #flagsRead = 0;
   #depth = 0;
-  #structuresRead = 0;
+  #structuresLeft: number;
 
-  constructor(input: ByteReader, format: WireFormat, cache: ReadCache) {
+  constructor(input: ByteReader, format: WireFormat, cache: ReadCache, maxStructures = MAX_STRUCTURES_PER_FRAME) {
+    this.#structuresLeft = maxStructures;
     this.#input = input;
     this.#format = format;
     this.#cache = cache;
@@ -95,7 +105,7 @@ class StructureReader {
 
   fields(layout: Layout): AnyStructure {
     if (++this.#depth > MAX_STRUCTURE_DEPTH) throw new WireError("Structures are nested too deeply");
-    if (++this.#structuresRead > MAX_STRUCTURES_PER_FRAME) throw new WireError("A frame holds too many structures");
+    if (--this.#structuresLeft < 0) throw new WireError("A frame holds too many structures");
     const structure: AnyStructure & Record<string, unknown> = { ...layout.blank };
     for (const field of layout.fields) {
       if (field.sinceVersion > this.#format.version) continue;
@@ -195,7 +205,7 @@ class StructureReader {
     const items: (AnyStructure | null)[] = [];
     for (let left = this.#input.int16(); left > 0; left--) {
       const item = this.#nested(field);
-      if (item === null) this.#structuresRead++;
+      if (item === null) this.#structuresLeft--;
       items.push(item);
     }
     return items;

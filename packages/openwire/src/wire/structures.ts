@@ -123,6 +123,8 @@ const SETUP = [
     brokerName: STRING,
     subscriptions: ANY_STRUCTURES,
   }),
+  // On the consumers of an ActiveMQ's bridges. Version 9 has another layout, which is not read.
+  layout(91, "networkBridgeFilter", { brokerId: cached(brokerId), messageTtl: INT, consumerTtl: INT }),
   layout(3, "connectionInfo", {
     ...COMMAND,
     connectionId: cached(connectionId),
