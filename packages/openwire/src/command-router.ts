@@ -1,5 +1,4 @@
 import { type Event, RefusalError } from "@ferrymq/commands";
-import type { Bridge } from "./bridge.ts";
 import { Consumers } from "./consumers.ts";
 import { destinationsOf, required } from "./names.ts";
 import { Producers } from "./producers.ts";
@@ -33,10 +32,6 @@ export class CommandRouter {
       if (!(error instanceof RefusalError && "responseRequired" in command)) throw error;
       this.#scope.answer(command, error);
     }
-  }
-
-  forwardThrough(bridge: Bridge): void {
-    this.#producers.bridge = bridge;
   }
 
   onConsumerEvent(event: ConsumerEvent): void {

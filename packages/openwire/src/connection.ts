@@ -11,12 +11,11 @@ import {
   type Refusal,
   type Timer,
 } from "@ferrymq/commands";
-import type { Bridge, RemoteBroker } from "./bridge.ts";
 import { brokerStateOf } from "./broker-state.ts";
 import { CommandRouter } from "./command-router.ts";
 import { watchForSilence } from "./inactivity.ts";
 import { Login } from "./login.ts";
-import { agree, preferredTerms, wireFormatInfo } from "./negotiation.ts";
+import { agree, preferredTerms, type Terms, wireFormatInfo } from "./negotiation.ts";
 import type { OpenWireOptions } from "./options.ts";
 import { type FramePipe, Scope } from "./scope.ts";
 import { WireError } from "./wire/bytes.ts";
@@ -36,9 +35,10 @@ const MAX_BYTES_BEFORE_LOGIN = 2 * MAX_FRAME_BYTES_BEFORE_LOGIN;
  * waiting: the core is deciding on a login or a logout, and input is left unread.
  * open: logged in.
  * logged-out: the client hangs up next, or it is an application server's pool and logs in again, however much later.
+ * handed-over: the client is another broker, and a link has taken over.
  * refused: nothing that the client says matters any more.
  */
-type State = "negotiating" | "anonymous" | "waiting" | "open" | "logged-out" | "refused" | "closed";
+type State = "negotiating" | "anonymous" | "waiting" | "open" | "logged-out" | "handed-over" | "refused" | "closed";
 
 const LOGGED_OUT: Refusal = { reason: "invalid-command", message: "The connection has been closed" };
 
@@ -55,7 +55,9 @@ export class OpenWireConnection implements PipeHandler, Client {
   #router: CommandRouter;
   #state: State;
   #login: Login | undefined;
-  #remoteBroker: RemoteBroker | undefined;
+  #terms: Terms | undefined;
+  /** Has the pipe, once the client has turned out to be another broker. */
+  #successor: PipeHandler | undefined;
   #deadline: Timer | undefined;
   #initialDelay: Timer | undefined;
   #throttled = false;
@@ -77,18 +79,21 @@ export class OpenWireConnection implements PipeHandler, Client {
     if (options.greetsFirst) this.#greet();
   }
 
-  onData(chunk: Buffer): void {
-    if (this.#state === "refused" || this.#state === "closed") return;
+  onData(chunk: Buffer, now = 0): void {
+    this.#successor?.onData(chunk, now);
+    if (this.#state === "handed-over" || this.#state === "refused" || this.#state === "closed") return;
     this.#decoder.feed(chunk);
     this.#read();
   }
 
   onCongestion(congested: boolean): void {
     this.#congested = congested;
+    this.#successor?.onCongestion(congested);
     if (this.#login?.isAdmitted) this.#scope.submit({ kind: "setCongested", congested });
   }
 
   onSilence(): void {
+    this.#successor?.onSilence();
     const message = "The client has been silent for too long";
     this.#log(message);
     this.#close({ reason: "timed-out", message });
@@ -99,6 +104,7 @@ export class OpenWireConnection implements PipeHandler, Client {
   }
 
   onClose(): void {
+    this.#successor?.onClose();
     this.#close();
   }
 
@@ -196,13 +202,7 @@ export class OpenWireConnection implements PipeHandler, Client {
     } else if (command.kind === "shutdownInfo") {
       this.#close();
     } else if (command.kind === "brokerInfo") {
-      if (this.#state !== "anonymous" || this.#options.admitBridge === undefined) {
-        throw new WireError("No network bridge from ActiveMQ can start here");
-      }
-      this.#remoteBroker = { brokerName: command.brokerName, duplex: command.duplex };
-    } else if (command.kind === "brokerSubscriptionInfo" && this.#remoteBroker !== undefined) {
-      // An ActiveMQ's durable subscriptions would matter only to messages that went back to it.
-      this.#scope.answer(command);
+      this.#handOver(command);
     } else if (this.#state === "anonymous") {
       if (command.kind !== "connectionInfo") throw new WireError(`A ${command.kind} came before the login`);
       this.#logIn(command);
@@ -226,6 +226,7 @@ export class OpenWireConnection implements PipeHandler, Client {
   #negotiate(theirs: Wire<"wireFormatInfo">): void {
     if (!this.#options.greetsFirst) this.#greet();
     const terms = agree(preferredTerms(this.#context), theirs);
+    this.#terms = terms;
     this.#decoder.format = terms;
     this.#scope.useFormat(terms, terms.maxFrameBytes);
     this.#scope.isJakarta = terms.isJakarta;
@@ -248,12 +249,22 @@ export class OpenWireConnection implements PipeHandler, Client {
     });
   }
 
+  #handOver(info: Wire<"brokerInfo">): void {
+    const [{ acceptBridge }, terms] = [this.#options, this.#terms];
+    if (this.#state !== "anonymous" || acceptBridge === undefined || terms === undefined) {
+      throw new WireError("No network bridge from ActiveMQ can start here");
+    }
+    const { maxFrameBytes } = this.#context.listener;
+    this.#deadline?.cancel();
+    this.#enter("handed-over");
+    this.#successor = acceptBridge({ info, pipe: this.#pipe, decoder: this.#decoder, terms, maxFrameBytes });
+  }
+
   #logIn(info: Wire<"connectionInfo">): void {
     this.#login = new Login(this.#scope, this.#context, this.#options, {
       info,
-      remoteBroker: this.#remoteBroker,
       client: this,
-      admitted: (bridge) => this.#open(info, bridge),
+      admitted: () => this.#open(info),
       refused: (refusal) => this.#refuse(info, refusal),
     });
     this.#scope.faultTolerant = info.faultTolerant;
@@ -261,8 +272,7 @@ export class OpenWireConnection implements PipeHandler, Client {
     this.#login.start();
   }
 
-  #open(info: Wire<"connectionInfo">, bridge: Bridge | undefined): void {
-    if (bridge !== undefined) this.#router.forwardThrough(bridge);
+  #open(info: Wire<"connectionInfo">): void {
     this.#deadline?.cancel();
     this.#decoder.maxFrameBytes = this.#context.listener.maxFrameBytes;
     if (this.#onDatagramLogin !== undefined) {

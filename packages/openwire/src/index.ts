@@ -6,7 +6,7 @@ import type { OpenWireOptions } from "./options.ts";
 
 export { ClusterClients } from "./cluster-clients.ts";
 export { openwireCodec } from "./content.ts";
-export type { OpenWireOptions } from "./options.ts";
+export type { BridgeHandOver, OpenWireOptions } from "./options.ts";
 
 export function openwireProtocolWith(options: OpenWireOptions): Protocol {
   return {

@@ -1,5 +1,4 @@
-import type { AdapterContext, Client, Credentials, Refusal, Result } from "@ferrymq/commands";
-import { BRIDGE_SESSION, Bridge, logBridge, type RemoteBroker } from "./bridge.ts";
+import type { AdapterContext, Client, Refusal } from "@ferrymq/commands";
 import { brokerStateOf, type ClientIdOwner } from "./broker-state.ts";
 import { required } from "./names.ts";
 import type { OpenWireOptions } from "./options.ts";
@@ -8,10 +7,8 @@ import type { Wire } from "./wire/structures.ts";
 
 export interface LoginRequest {
   readonly info: Wire<"connectionInfo">;
-  /** Set if the client is an ActiveMQ's network connector. */
-  readonly remoteBroker: RemoteBroker | undefined;
   readonly client: Client;
-  admitted(bridge: Bridge | undefined): void;
+  admitted(): void;
   refused(refusal: Refusal): void;
 }
 
@@ -42,10 +39,11 @@ export class Login implements ClientIdOwner {
   }
 
   start(): void {
-    const { info, remoteBroker, client, refused } = this.#request;
+    const { info, client, refused } = this.#request;
     const credentials = { userName: info.userName || undefined, password: info.password ?? undefined };
-    if (remoteBroker === undefined) this.#logIn(credentials);
-    else this.#options.admitBridge?.(credentials, client.peer).then(() => this.#logIn(credentials), refused);
+    this.#scope.attachCore(this.#context.gateway.open(client));
+    const ref = this.#scope.expect((refusal) => (refusal ? refused(refusal) : this.#connect()));
+    this.#scope.submit({ kind: "login", ref, credentials, clientId: this.#clientId || undefined });
   }
 
   end(): void {
@@ -54,39 +52,26 @@ export class Login implements ClientIdOwner {
     if (this.#clientIdOwners.get(this.#clientId) === this) this.#clientIdOwners.delete(this.#clientId);
   }
 
-  #logIn(credentials: Credentials): void {
-    if (this.#state === "ended") return;
-    this.#scope.attachCore(this.#context.gateway.open(this.#request.client));
-    const ref = this.#scope.expect((refusal) => (refusal ? this.#request.refused(refusal) : this.#connect()));
-    this.#scope.submit({ kind: "login", ref, credentials, clientId: this.#clientId || undefined });
-  }
-
   #connect(): void {
-    const { remoteBroker, refused } = this.#request;
+    const { refused } = this.#request;
     // A client that lost its socket may be back before we have noticed, and it replaces only itself.
     const isBack = this.#clientIdOwners.get(this.#clientId)?.connectionId === this.connectionId;
     this.#scope.submit({
       kind: "connect",
-      ref: this.#scope.expect((refusal, result) => (refusal ? refused(refusal) : this.#admit(result))),
+      ref: this.#scope.expect((refusal) => (refusal ? refused(refusal) : this.#admit())),
       clientId: this.#clientId || undefined,
       takeOver: isBack || this.#context.listener.allowLinkStealing,
-      session: remoteBroker && BRIDGE_SESSION,
     });
   }
 
-  #admit(connected: Result | undefined): void {
-    const { info, remoteBroker, client, admitted } = this.#request;
+  #admit(): void {
+    const { info, admitted } = this.#request;
     this.#state = "admitted";
     this.#clientIdOwners.set(this.#clientId, this);
-    if (remoteBroker !== undefined && connected?.kind === "connected") {
-      logBridge(this.#context.log, remoteBroker, client.peer);
-      admitted(new Bridge(this.#scope, connected.records));
-      return;
-    }
     if (info.faultTolerant) {
       const { clusterClients } = this.#options;
       this.#leaveCluster = clusterClients?.add((control) => this.#scope.write(control), info.failoverReconnect);
     }
-    admitted(undefined);
+    admitted();
   }
 }

@@ -1,5 +1,4 @@
-import { NO_REF, type ProducerId, type Ref, RefusalError, type Send } from "@ferrymq/commands";
-import type { Bridge } from "./bridge.ts";
+import { NO_REF, type ProducerId, type Ref, RefusalError } from "@ferrymq/commands";
 import { toMessage } from "./inbound.ts";
 import { destinationsOf, producerName, required } from "./names.ts";
 import type { Scope } from "./scope.ts";
@@ -18,8 +17,6 @@ interface Producer {
 
 /** One connection's producers, and the messages that they send. */
 export class Producers {
-  /** Set if the messages are another broker's. */
-  bridge: Bridge | undefined;
   readonly #scope: Scope;
   readonly #transactions: Transactions;
   readonly #producers = new SessionTable<Producer>();
@@ -75,16 +72,14 @@ export class Producers {
 
   #submit(wire: WireMessage, ref: Ref, transaction: Transaction | undefined): void {
     const destinations = destinationsOf(wire.destination);
-    const send: Send = {
+    this.#scope.submit({
       kind: "send",
       ref,
-      message: toMessage(wire, destinations[0], this.bridge !== undefined, this.#scope.clock.now()),
+      message: toMessage(wire, destinations[0], false, this.#scope.clock.now()),
       alsoTo: destinations.length > 1 ? destinations.slice(1) : undefined,
       transactionId: transaction?.id,
       deduplicate: this.#scope.faultTolerant,
-    };
-    if (this.bridge === undefined) this.#scope.submit(send);
-    else this.bridge.forward(send);
+    });
   }
 
   /** The callbacks keep no reference to the message, so that waiting for the disk pins no read buffer. */

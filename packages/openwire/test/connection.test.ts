@@ -1,6 +1,5 @@
 import { describe, expect, test } from "vitest";
 import { LOGIN_DEADLINE_MS, REFUSAL_LINGER_MS } from "../src/connection.ts";
-import { openwireProtocolWith } from "../src/index.ts";
 import { decodeMap } from "../src/wire/primitives.ts";
 import { AckType, TransactionOperation } from "../src/wire/structures.ts";
 import { CONNECTION_ID, CONSUMER_ID, frame, Harness, LOGIN, long, PRODUCER_ID, QUEUE, textMessage } from "./harness.ts";
@@ -62,11 +61,10 @@ describe("before the login", () => {
   });
 
   test("frames cannot fill the cache, however small each is", () => {
-    const brokerInfo = { kind: "brokerInfo", brokerId: { kind: "brokerId", value: "x".repeat(60_000) } };
-    const protocol = openwireProtocolWith({ admitBridge: async () => {} });
-    const harness = new Harness({ protocol }).negotiate().say(...Array(8).fill(brokerInfo));
+    const control = { kind: "connectionControl", connectedBrokers: "x".repeat(60_000) };
+    const harness = new Harness().negotiate().say(...Array(8).fill(control));
     expect(harness.pipe.closed).toBe(false);
-    expect(harness.say(brokerInfo).heard().at(-1).exception.message).toContain("524288 bytes before the login");
+    expect(harness.say(control).heard().at(-1).exception.message).toContain("524288 bytes before the login");
     expect(harness.pipe.closed).toBe(true);
   });
 

@@ -18,6 +18,7 @@ const HEADERS = new Map<string, Evaluator>([
   ["JMSXGroupSeq", (message) => exact(message.details.groupSequence ?? 0)],
   ["JMSActiveMQBrokerInTime", (message) => exact(message.details.arrivedAt ?? message.timestamp)],
   ["JMSXUserID", (message) => message.details.user ?? null],
+  ["JMSActiveMQBrokerPath", ({ details: { brokerPath } }) => (brokerPath ? `[${brokerPath.join(", ")}]` : "null")],
 ]);
 
 /** Protocols show one id in different ways. The sender's own spelling comes first. */
