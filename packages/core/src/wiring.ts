@@ -327,9 +327,7 @@ export function wire(options: CoreOptions, storeId: string, onFault: (error: unk
     virtual.queuePatternSources.push(() => network.queuePatterns());
     generation.invalidate();
     connections.fetcher = {
-      fetch: (claim, done) =>
-        outgoing.owns(claim.clientId) === undefined &&
-        network.claim(claim, (refusal) => turns.run(() => done(refusal))),
+      fetch: (claim, done) => network.claim(claim, (refusal) => turns.run(() => done(refusal))),
     };
     turns.defer(() => {
       jobs.start(departures.forwardAll());
