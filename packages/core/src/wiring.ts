@@ -390,7 +390,7 @@ export function wire(options: CoreOptions, storeId: string, onFault: (error: unk
     messageRules.applySettings();
   });
 
-  const screening = new Screening(addressing, stages);
+  const screening = new Screening(addressing, generation, stages);
   screening.configure(options);
   if (options.observer !== undefined) observe(options.observer, { connections, consumers, events });
 

@@ -94,7 +94,9 @@ export const NO_DETAILS: Details = Object.freeze({});
 
 /** The stored form: JSON, with destinations as their keys. */
 export function detailsToJson(details: Details): string {
-  return JSON.stringify({ ...details, originalDestinations: details.originalDestinations?.map(String) });
+  const { originalDestinations } = details;
+  if (originalDestinations === undefined) return JSON.stringify(details);
+  return JSON.stringify({ ...details, originalDestinations: originalDestinations.map(String) });
 }
 
 export function detailsFromJson(json: string): Details {

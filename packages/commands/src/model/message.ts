@@ -43,7 +43,8 @@ export class Message implements EncodedContent {
   declare readonly expiration: number;
   /** Its sender asked that it be kept as its topic's last value. With an empty body, it clears that value. */
   declare readonly retain: boolean;
-  declare readonly details: Details;
+  /** Replaced only as the core takes the message from its sender. */
+  declare details: Details;
   declare readonly encoding: Encoding;
   declare readonly bodyKind: BodyKind;
   declare head: Buffer;
