@@ -178,9 +178,10 @@ export class FlowControl {
     const { clock, jobs } = this.#parts;
     const held = this.#holding.get(connection) ?? new HeldSends(this.#predecessorOf(connection));
     send.message.unpin();
+    const bytesBefore = held.bytes;
     held.add({ send, decide: connection.defer(send.ref), heldAt: clock.monotonic() });
     if (held.line.length === 1 && (resistance !== "busy" || held.blocks(send))) held.stepAside();
-    this.#heldBytes += send.message.size;
+    this.#heldBytes += held.bytes - bytesBefore;
     this.#holding.set(connection, held);
     if (rateWaitMs > 0) this.#waitForRate(connection, held, rateWaitMs);
     if (held.isRateLimited) this.rateLimitedSends++;

@@ -2,6 +2,9 @@ import { Destination, Fifo, type Send, type Timer } from "@ferrymq/commands";
 import { Tally } from "../kernel/tally.ts";
 import type { Decide } from "./connection.ts";
 
+/** What holding a send costs beside its message: the command, its outcome's slot, and a buffer of its own. */
+const OVERHEAD_BYTES = 500;
+
 export interface HeldSend {
   readonly send: Send;
   readonly decide: Decide;
@@ -99,7 +102,7 @@ export class HeldSends {
   }
 
   #count({ message, transactionId }: Send, change: 1 | -1): void {
-    this.bytes += change * message.size;
+    this.bytes += change * (message.size + OVERHEAD_BYTES);
     if (transactionId !== undefined) this.transacted.add(transactionId, change);
   }
 }

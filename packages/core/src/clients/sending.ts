@@ -29,12 +29,16 @@ export class Sending {
   }
 
   /** The send as the features have left it, or nothing if one of them has dealt with it. */
-  rewrite(connection: ClientConnection, send: Send): Send | undefined {
+  rewrite(connection: ClientConnection, send: Send): (Send & Unrouted) | undefined {
     const { rewrite } = this.#parts.pipeline.stages;
     if (!rewrite.isUsed) return send;
     const sent = rewrite.run(send, connection, send);
     if (sent === TAKEN) return undefined;
-    return sent === send ? send : { ...send, alsoTo: undefined, ...sent };
+    if (sent === send) return send;
+    // Spelt out, because a spread of commands that differ in shape costs more than the rest of a message's way.
+    const { deduplicate, hasCopyFor, isForwarded, kind, records, ref, transactionId } = send;
+    const { alsoTo, isRedirected, message } = sent;
+    return { kind, ref, message, alsoTo, transactionId, deduplicate, isForwarded, hasCopyFor, records, isRedirected };
   }
 
   /** Checks that the connection may send there. */
