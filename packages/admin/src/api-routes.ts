@@ -10,8 +10,11 @@ import { describeProblems } from "./input-problems.ts";
 import { accountOperations } from "./operations/accounts.ts";
 import { brokerOperations } from "./operations/broker.ts";
 import { type Call, newCall, type Operations, type Services } from "./operations/call.ts";
+import { deadLetterOperations } from "./operations/dead-letters.ts";
 import { destinationOperations } from "./operations/destinations.ts";
 import { diagnosticOperations } from "./operations/diagnostics.ts";
+import { explanationOperations } from "./operations/explanations.ts";
+import { keptMessageOperations } from "./operations/kept-messages.ts";
 import { messageOperations } from "./operations/messages.ts";
 import { nameOperations } from "./operations/names.ts";
 import { feedOperations, streamOperations } from "./operations/streams.ts";
@@ -25,9 +28,12 @@ const MAX_SEND_BYTES = Math.ceil((MAX_BODY_BYTES * 4) / 3) + MAX_REQUEST_BYTES;
 const OPERATIONS: Operations = {
   ...accountOperations,
   ...brokerOperations,
+  ...deadLetterOperations,
   ...destinationOperations,
   ...diagnosticOperations,
+  ...explanationOperations,
   ...feedOperations,
+  ...keptMessageOperations,
   ...messageOperations,
   ...nameOperations,
   ...trafficOperations,

@@ -74,7 +74,7 @@ export class History {
     const { received, delivered, messages, memoryBytes, storeBytes, tempBytes, connections } = core.statistics();
     const { waiting, inFlight } = messages;
     const levels = { at, waiting, inFlight, memoryBytes, storeBytes, tempBytes, connections };
-    this.broker.add({ ...levels, totalIn: received, totalOut: delivered }, clock.monotonic());
+    this.broker.add({ ...levels, totalIn: received, totalOut: delivered + messages.forwarded }, clock.monotonic());
     for (const [key, watched] of this.#watched) {
       if (clock.monotonic() - watched.askedAt > KEPT_MS) this.#watched.delete(key);
       else this.#sampleQueue(core, watched);

@@ -1,10 +1,17 @@
 import { type Clock, type Log, RefusalError, type Timer } from "@ferrymq/commands";
-import type { ActionOptions } from "@ferrymq/core";
+import type { ActionOptions, ActionResult, StayReason } from "@ferrymq/core";
 import type { Job } from "./api/models.ts";
 import { found } from "./errors.ts";
 
 const MAX_RUNNING_JOBS = 16;
 const MAX_KEPT_JOBS = 100;
+
+const STAY_REASONS: Readonly<Record<StayReason, string>> = {
+  held: "held by a client",
+  "not-dead-letter": "with no origin to go back to",
+  "origin-gone": "whose subscription or temporary queue is gone",
+  "no-reader": "that no subscriber there would take",
+};
 
 interface Tracked {
   readonly job: Job;
@@ -31,16 +38,16 @@ export class Jobs {
 
   /** Resolves when the work is over or `waitMs` have passed. It rejects if the work has failed by then. */
   async start(
-    about: Pick<Job, "operation" | "target" | "user" | "total">,
+    { chosenCount, ...about }: Pick<Job, "operation" | "target" | "user" | "total"> & { chosenCount?: number },
     waitMs: number,
-    work: (options: ActionOptions) => Promise<number>,
+    work: (options: ActionOptions) => Promise<ActionResult>,
   ): Promise<Job> {
     if (this.all.filter(isRunning).length >= MAX_RUNNING_JOBS) {
       throw new RefusalError("limit-exceeded", `At most ${MAX_RUNNING_JOBS} jobs may run at once`);
     }
     const job: Job = { id: ++this.#lastId, ...about, startedAt: this.#clock.now(), state: "running", count: 0 };
     const canceller = new AbortController();
-    const tracked = { job, canceller, ended: this.#run(job, canceller.signal, work) };
+    const tracked = { job, canceller, ended: this.#run(job, canceller.signal, work, chosenCount) };
     this.#tracked.set(job.id, tracked);
     const oldest = this.all.find((each) => !isRunning(each));
     if (this.#tracked.size > MAX_KEPT_JOBS && oldest !== undefined) this.#tracked.delete(oldest.id);
@@ -66,13 +73,16 @@ export class Jobs {
   async #run(
     job: Job,
     signal: AbortSignal,
-    work: (options: ActionOptions) => Promise<number>,
+    work: (options: ActionOptions) => Promise<ActionResult>,
+    chosenCount: number | undefined,
   ): Promise<Error | undefined> {
     const onProgress = (count: number): void => {
       job.count = count;
     };
     try {
-      job.count = await work({ signal, onProgress });
+      const { count, left } = await work({ signal, onProgress });
+      job.count = count;
+      job.warning = signal.aborted ? undefined : warningAbout({ count, left }, chosenCount);
       job.state = signal.aborted ? "cancelled" : "done";
       return undefined;
     } catch (error) {
@@ -94,6 +104,18 @@ export class Jobs {
     timer?.cancel();
     return failure;
   }
+}
+
+/** Says why it did less than was asked. `chosenCount` is how many messages were named one by one. */
+function warningAbout({ count, left }: ActionResult, chosenCount = 0): string | undefined {
+  const stayed = Object.entries(left) as [StayReason, number][];
+  const goneCount = stayed.reduce((rest, [, each]) => rest - each, chosenCount - count);
+  const reasons = stayed.map(([reason, each]) => `${each.toLocaleString("en")} ${STAY_REASONS[reason]}`);
+  const sentences = [
+    reasons.length > 0 && `Left where they were: ${reasons.join("; ")}`,
+    goneCount > 0 && `${goneCount.toLocaleString("en")} of the chosen had gone already`,
+  ];
+  return sentences.filter(Boolean).join(". ") || (count === 0 ? "There was none to take" : undefined);
 }
 
 function isRunning({ state }: Job): boolean {

@@ -15,7 +15,7 @@ import type { MessageBody, Message as MessageJson } from "./api/models.ts";
 type Shown = Pick<MessageView, "message"> & Partial<MessageView>;
 
 export function messageJson(shown: Shown, maxBodyBytes: number): MessageJson {
-  const { message, inFlight = false, redelivered = false, failures = 0 } = shown;
+  const { message, inFlight = false, redelivered = false, failures = 0, retryAt, heldFor, refusedBy } = shown;
   const { headers, kind, bytes, problem } = decode(message);
   const { correlationId } = headers;
   const { groupId, user, deadLetterCause, deadLetterFailures, originalDestinations } = message.details;
@@ -29,6 +29,8 @@ export function messageJson(shown: Shown, maxBodyBytes: number): MessageJson {
     persistent: message.persistent,
     retain: message.retain,
     inFlight,
+    retryAt,
+    heldFor,
     redelivered,
     failures,
     correlationId: Buffer.isBuffer(correlationId)
@@ -47,7 +49,7 @@ export function messageJson(shown: Shown, maxBodyBytes: number): MessageJson {
     deadLetter:
       deadLetterCause === undefined
         ? undefined
-        : { cause: deadLetterCause, origin: originalDestinations?.[0]?.key, failures: deadLetterFailures },
+        : { cause: deadLetterCause, origin: originalDestinations?.[0]?.key, refusedBy, failures: deadLetterFailures },
     body: bodyJson(kind, bytes, maxBodyBytes),
     problem,
   };

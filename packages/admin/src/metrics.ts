@@ -51,6 +51,7 @@ export async function metricsText(call: Call): Promise<string> {
   addProcess(scrape, call);
   if (call.host.serving() !== undefined) {
     addBroker(scrape, call);
+    await addTroubles(scrape, call);
     await addBacklogs(scrape, call);
   }
   return `${scrape.lines.join("\n")}\n`;
@@ -93,6 +94,8 @@ function addBroker(scrape: Scrape, services: Services): void {
   scrape.add("ferrymq_in_flight_messages", "Delivered and not settled.", messages.inFlight);
   scrape.add("ferrymq_enqueued_messages_total", "Put in a queue or subscription.", messages.enqueued);
   scrape.add("ferrymq_consumed_messages_total", "Consumed from one.", messages.consumed);
+  scrape.add("ferrymq_forwarded_messages_total", "Of those, taken by another broker.", messages.forwarded);
+  scrape.add("ferrymq_moved_messages_total", "Moved from one by an operator.", messages.moved);
   scrape.add("ferrymq_dead_lettered_messages_total", "Dead-lettered from one.", messages.deadLettered);
   scrape.add("ferrymq_dropped_messages_total", "Dropped from one.", by("reason", messages.dropped));
   scrape.add("ferrymq_usage_bytes", "Space that messages take.", by("area", used));
@@ -102,6 +105,14 @@ function addBroker(scrape: Scrape, services: Services): void {
   const linkCounts = { up: 0, down: 0, unknown: 0 };
   for (const { state } of links) linkCounts[state]++;
   scrape.add("ferrymq_network_links", "Links between known brokers.", by("state", linkCounts));
+}
+
+async function addTroubles(scrape: Scrape, call: Call): Promise<void> {
+  const { counts } = await call.surveys.troubles(servingOf(call));
+  const warnings = counts.reduce((sum, { severity, count }) => sum + (severity === "warning" ? count : 0), 0);
+  const series: Series = counts.map(({ code, severity, count }) => [{ code, severity }, count]);
+  scrape.add("ferrymq_warnings", "Queues, subscriptions and links that need somebody to act.", warnings);
+  scrape.add("ferrymq_findings", "Queues, subscriptions and links, by the first thing that why says of each.", series);
 }
 
 /** Leaves out temporary queues and plain subscribers: they end with their connections, and would leave dead series. */

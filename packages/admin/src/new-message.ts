@@ -62,11 +62,11 @@ class Properties {
 
 /** Tells which destinations a message's names mean. */
 export interface Addressing {
-  destination(isRetained: boolean): Destination;
-  replyTo(name: string): Destination;
+  destination(isRetained: boolean): Promise<Destination>;
+  replyTo(name: string): Promise<Destination>;
 }
 
-export function toMessage(input: NewMessage, addressing: Addressing, now: number): Message {
+export async function toMessage(input: NewMessage, addressing: Addressing, now: number): Promise<Message> {
   const properties = new Properties(input.properties);
   const retain = properties.takeFlag("ActiveMQ.Retain") || input.retain;
   const isPersistent = properties.takeFlag("JMSDeliveryMode", "persistent", "non-persistent") ?? true;
@@ -86,14 +86,14 @@ export function toMessage(input: NewMessage, addressing: Addressing, now: number
   };
   const headers: Headers = {
     correlationId: properties.takeText("JMSCorrelationID", input.correlationId),
-    replyTo: replyTo === undefined ? undefined : addressing.replyTo(replyTo),
+    replyTo: replyTo === undefined ? undefined : await addressing.replyTo(replyTo),
     type: properties.takeText("JMSType", input.type),
     contentType: input.contentType,
     properties: properties.rest(),
   };
   return new Message({
     ...encodeContent(headers, { kind: input.encoding === "utf8" ? "text" : "bytes", bytes: bodyOf(input) }),
-    destination: addressing.destination(retain),
+    destination: await addressing.destination(retain),
     persistence: input.persistent && isPersistent ? Persistence.requested : Persistence.none,
     priority,
     timestamp: now,

@@ -10,6 +10,7 @@ import { API_PREFIX } from "./api/routes.ts";
 import { addApiRoutes } from "./api-routes.ts";
 import { addConsoleFiles } from "./console-files.ts";
 import type { Env } from "./env.ts";
+import { Surveys } from "./findings.ts";
 import { History } from "./history.ts";
 import type { AdminHost } from "./host.ts";
 import { Jobs } from "./jobs.ts";
@@ -41,6 +42,7 @@ export class AdminServer {
       jobs: new Jobs(host.clock, host.audit),
       logins: new Logins(host),
       streams: new Streams(host.clock),
+      surveys: new Surveys(host.clock),
       startedAt: host.clock.now(),
     };
     const app = this.#app;

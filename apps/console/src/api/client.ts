@@ -10,7 +10,7 @@ const ROOT = "document" in globalThis ? "" : "../";
 const PROBES: readonly RouteName[] = ["getStatus", "getSession", "logOut"];
 const PROBE_DEADLINE_MS = 5000;
 /** These may read a whole queue, or carry a large body. */
-const LONG_WORK: readonly RouteName[] = ["listDeadLetters", "getDiagnostics", "getMessage", "send"];
+const LONG_WORK: readonly RouteName[] = ["countMessages", "listDeadLetters", "getDiagnostics", "getMessage", "send"];
 const LONG_DEADLINE_MS = 5 * 60_000;
 const DEADLINE_MS = 30_000;
 

@@ -1,15 +1,14 @@
-import { Eraser, Pause, Play, Plus, Trash2 } from "lucide-preact";
+import { Pause, Play, Plus, Trash2 } from "lucide-preact";
 import type { VNode } from "preact";
-import { change, runJob } from "../api/changes.ts";
+import { change } from "../api/changes.ts";
 import { ActionDialog } from "../components/action-dialog.tsx";
 import { AdminButton } from "../components/button.tsx";
 import { DestinationFields, meaningIn } from "../components/destination-fields.tsx";
 import { openDialog } from "../components/dialog.tsx";
 import { attempt, type Outcome } from "../components/toasts.tsx";
 import { type DestinationKind, kindOf, nameOf } from "../destinations.ts";
-import { formatCount } from "../format.ts";
 import { goTo, linkTo, linkToDestination, place } from "../location.ts";
-import { outcomeOf, type Target } from "../messages/message-actions.tsx";
+import { ActionButton, PURGE, type Target } from "../messages/message-actions.tsx";
 import type { Backlog } from "./backlog-figures.tsx";
 
 export function PauseButton({ target, backlog: { paused } }: { target: Target; backlog: Backlog }): VNode {
@@ -23,26 +22,8 @@ export function PauseButton({ target, backlog: { paused } }: { target: Target; b
   );
 }
 
-export function PurgeButton({ target, backlog: { label, waiting } }: { target: Target; backlog: Backlog }): VNode {
-  const dialog = (
-    <ActionDialog
-      title="Purge"
-      verb="Purge"
-      destroys
-      run={async (_form, onProgress) => outcomeOf(await runJob("purge", target, onProgress), "Purged")}
-    >
-      <p>
-        Delete everything that waits in <strong>{label}</strong>, now {formatCount(waiting, "message")}? This cannot be
-        undone.
-      </p>
-      <p class="muted">Messages that a consumer holds are left alone.</p>
-    </ActionDialog>
-  );
-  return (
-    <AdminButton icon={Eraser} onClick={() => openDialog(dialog)}>
-      Purge
-    </AdminButton>
-  );
+export function PurgeButton({ target, backlog: { label } }: { target: Target; backlog: Backlog }): VNode {
+  return <ActionButton action={PURGE} chosen={{ selection: target, which: `in ${label}` }} />;
 }
 
 export function CreateButton({ kind }: { kind: DestinationKind }): VNode {

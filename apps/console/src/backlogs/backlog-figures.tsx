@@ -62,13 +62,18 @@ export function BacklogBadges({ backlog }: { backlog: Backlog }): VNode {
 export function BacklogFigures({ backlog }: { backlog: Backlog }): VNode {
   const drops = Object.entries(backlog.dropped).filter(([, count]) => count);
   const dropped = drops.map(([reason, count = 0]) => `${formatNumber(count)} ${reason}`).join(", ");
+  const { forwarded, moved } = backlog;
+  const departures = [
+    forwarded && `${formatNumber(forwarded)} by other brokers`,
+    moved && `also ${formatNumber(moved)} moved`,
+  ];
   return (
     <Figures>
       <Figure title="Waiting" value={formatNumber(backlog.waiting)} note={formatBytes(backlog.bytes)} />
       <Figure title="In flight" value={formatNumber(backlog.inFlight)} note="not yet acknowledged" />
       <Figure title="Consumers" value={formatNumber(backlog.consumers)} />
       <Figure title="Received" value={formatNumber(backlog.enqueued)} />
-      <Figure title="Consumed" value={formatNumber(backlog.consumed)} />
+      <Figure title="Consumed" value={formatNumber(backlog.consumed)} note={departures.filter(Boolean).join(", ")} />
       <Figure title="Dead-lettered" value={formatNumber(backlog.deadLettered)} note={dropped && `also ${dropped}`} />
     </Figures>
   );

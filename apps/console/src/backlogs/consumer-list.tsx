@@ -1,7 +1,7 @@
 import { Unplug } from "lucide-preact";
 import type { VNode } from "preact";
 import { Badge } from "../components/badge.tsx";
-import { Clipped, Count } from "../components/cells.tsx";
+import { Clipped, Count, Time } from "../components/cells.tsx";
 import { type Columns, PagedList } from "../components/paged-list.tsx";
 import { Empty } from "../components/states.tsx";
 import { formatProtocol } from "../format.ts";
@@ -34,6 +34,12 @@ const COLUMNS: Columns<"listConsumers"> = [
     cell: ({ credit }) => (Number.isFinite(credit) ? <Count of={credit} /> : "No limit"),
   },
   { title: "In flight", sort: "unsettled", kind: "number", cell: ({ unsettled }) => <Count of={unsettled} /> },
+  { title: "Holding since", secondary: true, cell: ({ holdingSince = 0 }) => <Time at={holdingSince} /> },
+  {
+    title: "Last acknowledged",
+    secondary: true,
+    cell: ({ lastAcknowledgedAt = 0 }) => <Time at={lastAcknowledgedAt} />,
+  },
 ];
 
 export function ConsumerList({ target }: { target: Target }): VNode {

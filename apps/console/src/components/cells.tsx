@@ -42,7 +42,7 @@ export function DestinationName({ of: key, bare, link }: NameProps & { link?: st
           {text}
         </a>
       )}
-      {other && <small class="name other-spelling">{shortened(other)}</small>}
+      {other && <small class="name second-line">{shortened(other)}</small>}
     </>
   );
 }

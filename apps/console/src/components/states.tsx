@@ -30,11 +30,11 @@ export function Problem({ tone = "bad", onRetry, children }: ProblemProps): VNod
 }
 
 /** Stands in for what has not loaded. */
-export function Pending({ of }: { of: Loaded<unknown> }): VNode {
+export function Pending({ of, children = "Loading…" }: { of: Loaded<unknown>; children?: string }): VNode {
   if (of.error !== undefined) return <Problem onRetry={of.reload}>{of.error.message}</Problem>;
   return (
     <div class="loading" aria-busy="true">
-      Loading…
+      {children}
     </div>
   );
 }

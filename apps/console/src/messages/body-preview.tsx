@@ -6,10 +6,10 @@ import { bytesOf, hexOf } from "./body-formats.ts";
 export const PREVIEW_BYTES = 256;
 
 /** The start of a body, on one line, as the button that opens its message. */
-export function BodyPreview({ body, onOpen }: { body: MessageBody; onOpen: () => void }): VNode {
+export function BodyPreview({ body, onOpen }: { body?: MessageBody; onOpen: () => void }): VNode {
   return (
     <button type="button" class="preview clipped mono" onClick={onOpen}>
-      {previewOf(body) || <span class="faint">(blank)</span>}
+      {(body && previewOf(body)) || <span class="faint">{body ? "(blank)" : "(open to see)"}</span>}
     </button>
   );
 }

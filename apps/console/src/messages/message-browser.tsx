@@ -1,23 +1,24 @@
-import type { Input, Message } from "@ferrymq/admin/api";
+import type { Input } from "@ferrymq/admin/api";
 import { Inbox, RefreshCw, SearchX, X } from "lucide-preact";
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
+import { isAdmin } from "../api/session.ts";
 import { Button } from "../components/button.tsx";
 import { Pager } from "../components/pager.tsx";
 import { SelectorBox } from "../components/search.tsx";
 import { Empty, Pending } from "../components/states.tsx";
 import { formatCount } from "../format.ts";
 import { place, setParams } from "../location.ts";
-import { type Chosen, DeleteButton, MoveButton, ReplayButton, type Target } from "./message-actions.tsx";
-import { MessageTable } from "./message-table.tsx";
+import { ActionButton, type Chosen, DELETE, MOVE, REPLAY, type Target } from "./message-actions.tsx";
+import { MessageTable, type Ticked } from "./message-table.tsx";
 import { useMessagePages } from "./use-message-pages.ts";
 
-type Filter = Pick<Input<"browse">, "selector" | "cause" | "origin">;
+type Filter = Pick<Input<"browse">, "selector" | "cause" | "origin" | "refusedBy">;
 
 /** The messages of a queue or subscription. The address says which of them: a selector, or a group of dead letters. */
 export function MessageBrowser({ target }: { target: Target }): VNode {
-  const { selector, cause, origin } = place.value.params;
-  const filter = { selector, cause, origin };
+  const { selector, cause, origin, refusedBy } = place.value.params;
+  const filter = { selector, cause, origin, refusedBy };
   // A new filter starts on the first page, with nothing ticked.
   return (
     <div class="card">
@@ -26,14 +27,12 @@ export function MessageBrowser({ target }: { target: Target }): VNode {
       </div>
       {cause !== undefined && (
         <div class="strip">
-          <span class="clipped">
-            Only dead letters{origin && ` from ${origin}`}: {cause}
-          </span>
+          <span class="clipped">Only dead letters {describeFilter({ cause, origin, refusedBy })}</span>
           <Button
             icon={X}
             label="Show all messages"
             look="quiet"
-            onClick={() => setParams({ cause: undefined, origin: undefined })}
+            onClick={() => setParams({ cause: undefined, origin: undefined, refusedBy: undefined })}
           />
         </div>
       )}
@@ -44,24 +43,46 @@ export function MessageBrowser({ target }: { target: Target }): VNode {
 
 function Matches({ target, filter }: { target: Target; filter: Filter }): VNode {
   const pages = useMessagePages({ ...target, ...filter });
-  const [ticked, setTicked] = useState<ReadonlySet<number>>(new Set());
+  const [ticked, setTicked] = useState<Ticked>(new Map());
   if (pages.data === undefined) return <Pending of={pages} />;
 
   const { items } = pages.data;
   const isFiltered = Object.values(filter).some((test) => test !== undefined);
-  const tickedItems = items.filter(({ sequence, inFlight }) => ticked.has(sequence) && !inFlight);
-  const chosen = tickedItems.length > 0 ? chooseTicked(target, tickedItems) : chooseMatching(target, filter);
-  const areDeadLetters = (tickedItems.length > 0 ? tickedItems : items).some(({ deadLetter }) => deadLetter);
-  const hasChoice = tickedItems.length > 0 || (isFiltered && items.length > 0);
+  const hasDeadLetters = [...items, ...ticked.values()].some(({ deadLetter }) => deadLetter);
+  const actions = hasDeadLetters ? [REPLAY, MOVE, DELETE] : [MOVE, DELETE];
+  const untick = (): void => setTicked(new Map());
+  const selected: Chosen = {
+    selection: { ...target, sequences: [...ticked.keys()] },
+    which: "that you selected",
+    onDone: untick,
+  };
+  const matching: Chosen = { selection: { ...target, ...filter }, which: describeFilter(filter), onDone: untick };
+  // With no filter, to delete them all is to purge, which has its button already.
+  const actionsOnAll = items.length === 0 ? [] : actions.filter((action) => isFiltered || action !== DELETE);
 
   return (
     <>
-      <div class="strip">
-        <span>{hasChoice ? summaryOf(tickedItems) : "In the order of delivery"}</span>
+      <div class="strip wrapping">
+        {isAdmin.value && items.length + ticked.size > 0 ? (
+          <fieldset class="row" aria-label="Selected messages">
+            {actions.map((action) => (
+              <ActionButton key={action.verb} action={action} chosen={selected} />
+            ))}
+            <span>{ticked.size} selected</span>
+            {ticked.size > 0 && <Button icon={X} label="Select none" look="quiet" onClick={untick} />}
+          </fieldset>
+        ) : (
+          <span>In the order of delivery</span>
+        )}
         <div class="row">
-          {hasChoice && areDeadLetters && <ReplayButton {...chosen} />}
-          {items.length > 0 && <MoveButton {...chosen} label={hasChoice ? "Move" : "Move all"} />}
-          {hasChoice && <DeleteButton {...chosen} />}
+          {actionsOnAll.map((action) => (
+            <ActionButton
+              key={action.verb}
+              action={action}
+              chosen={matching}
+              scope={isFiltered ? "all that match" : "all"}
+            />
+          ))}
           <Button icon={RefreshCw} label="Refresh the messages" onClick={pages.reload} />
         </div>
       </div>
@@ -78,19 +99,15 @@ function Matches({ target, filter }: { target: Target; filter: Filter }): VNode 
   );
 }
 
-function summaryOf(ticked: readonly Message[]): string {
-  return ticked.length > 0 ? `${ticked.length} selected` : "All that match, on every page";
-}
-
-function chooseTicked(target: Target, messages: readonly Message[]): Chosen {
-  const sequences = messages.map(({ sequence }) => sequence);
-  return { selection: { ...target, sequences }, words: formatCount(sequences.length, "selected message") };
-}
-
-function chooseMatching(target: Target, filter: Filter): Chosen {
-  const tests = [filter.selector, filter.cause && `the cause “${filter.cause}”`].filter(Boolean);
-  const words = `every waiting message${tests.length > 0 ? ` that matches ${tests.join(" and ")}` : ""}`;
-  return { selection: { ...target, ...filter }, words };
+/** In words that follow "3 messages". */
+export function describeFilter({ selector, cause, origin, refusedBy }: Filter): string {
+  const tests = [
+    selector && `matching ${selector}`,
+    origin && `from ${origin}`,
+    refusedBy && `refused by ${refusedBy}`,
+    cause && `with the cause “${cause}”`,
+  ];
+  return tests.filter(Boolean).join(", ") || "from every page";
 }
 
 function NoMessages({ isFiltered, isFirstPage }: { isFiltered: boolean; isFirstPage: boolean }): VNode {

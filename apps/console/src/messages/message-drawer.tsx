@@ -76,7 +76,7 @@ function Properties({ message: { properties } }: { message: Message }): VNode | 
 }
 
 function Headers({ message }: { message: Message }): VNode {
-  const { timestamp, expiration, failures, deadLetter } = message;
+  const { timestamp, expiration, failures, deadLetter, retryAt } = message;
   return (
     <section class="stack" aria-label="Headers">
       <h3>Headers</h3>
@@ -84,6 +84,9 @@ function Headers({ message }: { message: Message }): VNode {
         of={{
           "Dead-letter cause": deadLetter?.cause,
           "Came from": deadLetter?.origin,
+          "Refused by": deadLetter?.refusedBy,
+          "Next retry": retryAt && formatDateTime(retryAt),
+          "Held for": message.heldFor,
           "Message id": message.id,
           Destination: message.destination,
           Sent: timestamp === 0 ? undefined : formatDateTime(timestamp),

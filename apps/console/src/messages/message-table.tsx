@@ -6,17 +6,19 @@ import { Badge } from "../components/badge.tsx";
 import { DestinationName, Time } from "../components/cells.tsx";
 import { openDialog } from "../components/dialog.tsx";
 import { type Column, Table } from "../components/table.tsx";
-import { formatBytes, formatCount } from "../format.ts";
+import { formatBytes, formatClock, formatCount } from "../format.ts";
 import { BodyPreview } from "./body-preview.tsx";
-import { DeleteButton, MoveButton, ReplayButton, type Target } from "./message-actions.tsx";
+import { ActionButton, DELETE, MOVE, REPLAY, type Target } from "./message-actions.tsx";
 import { MessageDrawer } from "./message-drawer.tsx";
+
+/** By sequence, on every page. */
+export type Ticked = ReadonlyMap<number, Message>;
 
 interface MessageTableProps {
   readonly target: Target;
   readonly messages: readonly Message[];
-  /** By sequence. */
-  readonly ticked: ReadonlySet<number>;
-  readonly onTick: (ticked: ReadonlySet<number>) => void;
+  readonly ticked: Ticked;
+  readonly onTick: (ticked: Ticked) => void;
 }
 
 const TOPIC_COLUMN: Column<Message> = {
@@ -36,6 +38,8 @@ export function MessageTable(props: MessageTableProps): VNode {
         <>
           <BodyPreview body={message.body} onOpen={() => open(target, message)} />
           {message.inFlight && <Badge tone="info">In flight</Badge>}
+          {message.retryAt !== undefined && <Badge tone="info">Retry at {formatClock(message.retryAt)}</Badge>}
+          {message.heldFor !== undefined && <Badge tone="info">Held for an offline member</Badge>}
           {message.failures > 0 && <Badge tone="warning">{formatCount(message.failures, "failure")}</Badge>}
           {!message.persistent && <Badge>Not persistent</Badge>}
         </>
@@ -51,11 +55,14 @@ export function MessageTable(props: MessageTableProps): VNode {
 
 /** What a consumer holds cannot be moved or deleted, so it cannot be ticked. */
 function tickColumn({ messages, ticked, onTick }: MessageTableProps): Column<Message> {
-  const free = messages.filter(({ inFlight }) => !inFlight).map(({ sequence }) => sequence);
-  const areAllTicked = free.length > 0 && free.every((sequence) => ticked.has(sequence));
-  const toggle = (sequence: number): void => {
-    const next = new Set(ticked);
-    if (!next.delete(sequence)) next.add(sequence);
+  const free = messages.filter(({ inFlight }) => !inFlight);
+  const areAllTicked = free.length > 0 && free.every(({ sequence }) => ticked.has(sequence));
+  const setTicks = (some: readonly Message[], isTicked: boolean): void => {
+    const next = new Map(ticked);
+    for (const message of some) {
+      if (isTicked) next.set(message.sequence, message);
+      else next.delete(message.sequence);
+    }
     onTick(next);
   };
   return {
@@ -66,16 +73,16 @@ function tickColumn({ messages, ticked, onTick }: MessageTableProps): Column<Mes
         aria-label="Select this page"
         checked={areAllTicked}
         disabled={free.length === 0}
-        onChange={() => onTick(new Set(areAllTicked ? [] : free))}
+        onChange={() => setTicks(free, !areAllTicked)}
       />
     ),
-    cell: ({ id, sequence, inFlight }) => (
+    cell: (message) => (
       <input
         type="checkbox"
-        aria-label={`Select ${id}`}
-        checked={ticked.has(sequence) && !inFlight}
-        disabled={inFlight}
-        onChange={() => toggle(sequence)}
+        aria-label={`Select ${message.id}`}
+        checked={ticked.has(message.sequence)}
+        disabled={message.inFlight && !ticked.has(message.sequence)}
+        onChange={({ currentTarget }) => setTicks([message], currentTarget.checked)}
       />
     ),
   };
@@ -83,7 +90,7 @@ function tickColumn({ messages, ticked, onTick }: MessageTableProps): Column<Mes
 
 function open(target: Target, message: Message): void {
   const { sequence, inFlight, deadLetter } = message;
-  const chosen = { selection: { ...target, sequences: [sequence] }, words: "this message" };
+  const chosen = { selection: { ...target, sequences: [sequence] }, which: "(the one that was open)" };
   // The list often has the whole body already, and can then show it even after the message is consumed.
   const load = async (bodyBytes: number): Promise<Message> =>
     message.body.truncated ? call("getMessage", { ...target, sequence, bodyBytes }) : message;
@@ -91,9 +98,9 @@ function open(target: Target, message: Message): void {
     <MessageDrawer load={load}>
       {isAdmin.value && !inFlight && (
         <>
-          {deadLetter && <ReplayButton {...chosen} />}
-          <MoveButton {...chosen} />
-          <DeleteButton {...chosen} />
+          {deadLetter && <ActionButton action={REPLAY} chosen={chosen} />}
+          <ActionButton action={MOVE} chosen={chosen} />
+          <ActionButton action={DELETE} chosen={chosen} />
         </>
       )}
     </MessageDrawer>,

@@ -70,8 +70,8 @@ export function standingOf(broker: NetworkBroker | undefined): string {
   return broker.isReachable ? "Reachable" : "Unreachable";
 }
 
-export function LinkBadge({ link: { state } }: { link: NetworkLink }): VNode {
-  return <Badge tone={LINK_TONES[state]}>{capitalise(state)}</Badge>;
+export function LinkBadge({ link: { state, warning } }: { link: NetworkLink }): VNode {
+  return <Badge tone={warning === undefined ? LINK_TONES[state] : "warning"}>{capitalise(state)}</Badge>;
 }
 
 function Line({ edge: { link, start, control, end } }: { edge: MapEdge }): VNode {
@@ -87,6 +87,7 @@ function Line({ edge: { link, start, control, end } }: { edge: MapEdge }): VNode
 }
 
 function Label({ edge: { link, middle } }: { edge: MapEdge }): VNode {
+  const problem = link.state === "down" ? link.lastError : link.warning;
   return (
     <foreignObject
       x={middle.x - LABEL_WIDTH / 2}
@@ -96,7 +97,7 @@ function Label({ edge: { link, middle } }: { edge: MapEdge }): VNode {
     >
       <div class="link-label">
         <LinkBadge link={link} />
-        {link.state === "down" && link.lastError && <Clipped text={link.lastError} />}
+        {problem && <Clipped text={problem} />}
       </div>
     </foreignObject>
   );

@@ -1,29 +1,39 @@
 import type { DeadLetterGroup } from "@ferrymq/admin/api";
 import { CircleCheck, RefreshCw } from "lucide-preact";
 import type { VNode } from "preact";
-import { useId } from "preact/hooks";
 import { revision } from "../api/changes.ts";
-import { ONCE, useQuery } from "../api/use-query.ts";
+import { ONCE } from "../api/use-query.ts";
 import { Badge } from "../components/badge.tsx";
 import { Button } from "../components/button.tsx";
-import { Clipped, Count, Time } from "../components/cells.tsx";
+import { Clipped, Count, DestinationLink, DestinationName, Time } from "../components/cells.tsx";
 import { onForm, textIn } from "../components/fields.tsx";
 import { PageHeader } from "../components/layout.tsx";
 import { type Columns, PagedList } from "../components/paged-list.tsx";
 import { Empty } from "../components/states.tsx";
 import { Tabs } from "../components/tabs.tsx";
-import { formatCount } from "../format.ts";
 import { linkTo, place, setParams } from "../location.ts";
-import { DeleteButton, ReplayButton } from "../messages/message-actions.tsx";
+import { ActionButton, DELETE, REPLAY } from "../messages/message-actions.tsx";
+import { describeFilter } from "../messages/message-browser.tsx";
 
-const DEFAULT_QUEUE = "ActiveMQ.DLQ";
+const GROUP_COLUMNS: Columns<"listDeadLetters"> = [
+  { title: "Cause", sort: "cause", kind: "main", cell: (group) => <Cause group={group} /> },
+  {
+    title: "Came from",
+    sort: "origin",
+    secondary: true,
+    cell: ({ origin }) => origin && <DestinationName of={origin} />,
+  },
+  { title: "Waits in", sort: "queue", secondary: true, cell: ({ queue }) => <DestinationLink to={queue} bare /> },
+  { title: "Count", sort: "count", kind: "number", cell: ({ count }) => <Count of={count} /> },
+  { title: "Actions", kind: "controls", cell: (group) => group.cause !== "" && <GroupActions group={group} /> },
+];
 
 const DROP_COLUMNS: Columns<"listDrops"> = [
   {
     title: "Destination",
     sort: "destination",
     kind: "main",
-    cell: ({ destination }) => <Clipped text={destination} />,
+    cell: ({ destination }) => <DestinationName of={destination} />,
   },
   { title: "Reason", sort: "reason", cell: ({ reason }) => <Badge>{reason}</Badge> },
   { title: "Message id", secondary: true, cell: ({ messageId }) => <Clipped text={messageId} mono /> },
@@ -43,35 +53,20 @@ export function DeadLettersPage(): VNode {
 }
 
 function Groups(): VNode {
-  const queue = place.value.params.queue ?? DEFAULT_QUEUE;
-  const columns: Columns<"listDeadLetters"> = [
-    {
-      title: "Cause",
-      sort: "cause",
-      kind: "main",
-      cell: ({ cause, origin }) => (
-        <a class="wrapped" href={linkTo("queue", { name: queue, cause, origin })}>
-          {cause}
-        </a>
-      ),
-    },
-    { title: "Came from", sort: "origin", secondary: true, cell: ({ origin }) => <Clipped text={origin} /> },
-    { title: "Count", sort: "count", kind: "number", cell: ({ count }) => <Count of={count} /> },
-    { title: "Actions", kind: "controls", cell: (group) => <GroupActions queue={queue} group={group} /> },
-  ];
-  // The broker reads the whole queue to group it, so this list does not poll.
+  const { queue } = place.value.params;
+  // The broker reads each queue whole to group it, so this list does not poll.
   return (
     <PagedList
       key={queue}
       route="listDeadLetters"
       filter={{ queue }}
       noun="causes"
-      columns={columns}
-      keyOf={({ cause, origin }) => `${origin}\n${cause}`}
+      columns={GROUP_COLUMNS}
+      keyOf={({ count, ...group }) => JSON.stringify(group)}
       sorting={{ sort: "count", order: "desc" }}
       everyMs={ONCE}
       empty={
-        <Empty icon={CircleCheck} title={`No dead letters in ${queue}`}>
+        <Empty icon={CircleCheck} title={`No dead letters in ${queue ?? "any dead-letter queue"}`}>
           A message comes here when a consumer rejects it, when it keeps failing, or when it expires.
         </Empty>
       }
@@ -81,10 +76,7 @@ function Groups(): VNode {
   );
 }
 
-/** A policy may give a destination a dead-letter queue of its own. */
-function QueuePicker({ queue }: { queue: string }): VNode {
-  const listId = useId();
-  const likely = useQuery("listQueues", { search: "DLQ", sort: "waiting", order: "desc" }, ONCE).data?.items ?? [];
+function QueuePicker({ queue }: { queue: string | undefined }): VNode {
   const show = (form: FormData): void => {
     setParams({ queue: textIn(form, "queue").trim(), offset: undefined });
     revision.value++;
@@ -93,26 +85,37 @@ function QueuePicker({ queue }: { queue: string }): VNode {
     <form class="picker" onSubmit={onForm(show)}>
       <label class="picker muted">
         Queue
-        <input name="queue" list={listId} defaultValue={queue} autocomplete="off" spellcheck={false} />
+        <input
+          name="queue"
+          defaultValue={queue}
+          placeholder="All dead-letter queues"
+          autocomplete="off"
+          spellcheck={false}
+        />
       </label>
-      <datalist id={listId}>
-        {likely.map(({ name }) => (
-          <option key={name} value={name} />
-        ))}
-      </datalist>
-      <Button type="submit" icon={RefreshCw} label="Read the queue" />
+      <Button type="submit" icon={RefreshCw} label="Read the dead letters" />
     </form>
   );
 }
 
-function GroupActions({ queue, group: { cause, origin, count } }: { queue: string; group: DeadLetterGroup }): VNode {
-  const from = origin === undefined ? "" : ` from ${origin}`;
-  const words = `all dead letters${from} with this cause (${formatCount(count, "message")} when last read)`;
-  const chosen = { selection: { queue, cause, origin }, words };
+function Cause({ group: { queue, cause, origin, refusedBy } }: { group: DeadLetterGroup }): VNode {
   return (
     <>
-      {origin !== undefined && <ReplayButton {...chosen} />}
-      <DeleteButton {...chosen} />
+      <a class="wrapped" href={linkTo("queue", { name: queue, cause, origin, refusedBy })}>
+        {cause || "No cause is recorded"}
+      </a>
+      {refusedBy && <small class="wrapped second-line">Refused by {refusedBy}</small>}
+    </>
+  );
+}
+
+function GroupActions({ group: { queue, cause, origin = "", refusedBy = "" } }: { group: DeadLetterGroup }): VNode {
+  const selection = { queue, cause, origin, refusedBy };
+  const chosen = { selection, which: describeFilter(selection) };
+  return (
+    <>
+      {origin !== "" && <ActionButton action={REPLAY} chosen={chosen} />}
+      <ActionButton action={DELETE} chosen={chosen} />
     </>
   );
 }

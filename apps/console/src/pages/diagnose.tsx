@@ -8,7 +8,7 @@ import { PageHeader } from "../components/layout.tsx";
 import { Empty, Pending } from "../components/states.tsx";
 import { kindOf } from "../destinations.ts";
 import { Trace } from "../insight/trace.tsx";
-import { WhyPanel } from "../insight/why-panel.tsx";
+import { TroublesPanel, WhyPanel } from "../insight/why-panel.tsx";
 import { goTo, linkTo, place } from "../location.ts";
 
 /** For any name, even one that does not exist: that is often the trouble. */
@@ -29,12 +29,15 @@ export function DiagnosePage(): VNode {
         </Button>
       </form>
       {name === "" ? (
-        <div class="card">
-          <Empty icon={Stethoscope} title="Name a queue or topic">
-            The broker looks at its consumers, selectors, groups, links and disk, and says what it finds. A pattern such
-            as <code>orders.&gt;</code> works too.
-          </Empty>
-        </div>
+        <>
+          <div class="card">
+            <Empty icon={Stethoscope} title="Name a queue or topic">
+              The broker looks at its consumers, selectors, groups, links and disk, and says what it finds. A pattern
+              such as <code>orders.&gt;</code> works too.
+            </Empty>
+          </div>
+          <TroublesPanel most={Infinity} />
+        </>
       ) : (
         <Diagnosis key={kind} name={asked} />
       )}

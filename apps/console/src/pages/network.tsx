@@ -80,7 +80,8 @@ function Network({ map }: { map: NetworkMap }): VNode {
   );
 }
 
-function LastError({ link: { state, lastError } }: { link: NetworkLink }): VNode {
+function LastError({ link: { state, lastError, warning } }: { link: NetworkLink }): VNode {
+  if (warning !== undefined) return <span class="wrapped">{warning}</span>;
   if (lastError === undefined) return <span class="faint">–</span>;
   return state !== "down" ? (
     <span class="wrapped faint">Earlier: {lastError}</span>

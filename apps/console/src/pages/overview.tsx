@@ -11,6 +11,7 @@ import { Card, Figure, Figures, PageHeader } from "../components/layout.tsx";
 import { Empty, Pending } from "../components/states.tsx";
 import { type Column, Table } from "../components/table.tsx";
 import { formatBytes, formatCount, formatDuration, formatNumber, formatProtocol } from "../format.ts";
+import { TroublesPanel } from "../insight/why-panel.tsx";
 import { linkTo, place, setParams } from "../location.ts";
 import { SendButton } from "../messages/send-button.tsx";
 
@@ -49,6 +50,7 @@ export function OverviewPage({ status }: { status: Status }): VNode {
       ) : (
         <>
           <Totals stats={stats.data} />
+          <TroublesPanel />
           <Activity samples={samples} />
           <div class="pair">
             <DeepestQueues />

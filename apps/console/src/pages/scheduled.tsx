@@ -1,31 +1,36 @@
 import type { Scheduled } from "@ferrymq/admin/api";
-import { CalendarClock, Eye, Trash2 } from "lucide-preact";
+import { CalendarClock, Trash2 } from "lucide-preact";
 import type { VNode } from "preact";
 import { change } from "../api/changes.ts";
 import { call } from "../api/client.ts";
+import { SLOW_MS } from "../api/use-query.ts";
 import { ActionDialog } from "../components/action-dialog.tsx";
-import { AdminButton, Button } from "../components/button.tsx";
-import { Clipped, Count, Time } from "../components/cells.tsx";
+import { AdminButton } from "../components/button.tsx";
+import { Time } from "../components/cells.tsx";
 import { openDialog } from "../components/dialog.tsx";
 import { PageHeader } from "../components/layout.tsx";
 import { type Columns, PagedList } from "../components/paged-list.tsx";
 import { Empty } from "../components/states.tsx";
-import { formatDateTime, formatDuration } from "../format.ts";
+import { capitalise, formatCount, formatDateTime, formatDuration, formatNumber, shortened } from "../format.ts";
+import { BodyPreview, PREVIEW_BYTES } from "../messages/body-preview.tsx";
 import { MessageDrawer } from "../messages/message-drawer.tsx";
 
 const COLUMNS: Columns<"listScheduled"> = [
-  { title: "Destination", kind: "main", cell: ({ destinations }) => <Clipped text={destinations.join(", ")} /> },
-  { title: "Job", sort: "id", secondary: true, cell: ({ id }) => <Clipped text={id} mono /> },
-  { title: "Due", sort: "dueAt", cell: ({ dueAt }) => `in ${formatDuration(dueAt - Date.now())}` },
-  { title: "At", secondary: true, cell: ({ dueAt }) => <Time at={dueAt} /> },
+  { title: "Destination", cell: ({ destinations }) => <span class="name">{shortened(destinations.join(", "))}</span> },
+  { title: "Body", kind: "main", cell: (job) => <BodyPreview body={job.body} onOpen={() => open(job)} /> },
+  { title: "Schedule", secondary: true, cell: (job) => <Schedule job={job} /> },
   {
-    title: "Repeats this round",
-    sort: "repeatsLeft",
-    kind: "number",
+    title: "Next due",
+    sort: "dueAt",
     secondary: true,
-    cell: ({ repeatsLeft }) => (repeatsLeft < 0 ? "No end" : <Count of={repeatsLeft} />),
+    cell: ({ dueAt }) => (
+      <>
+        <Time at={dueAt} />
+        <small class="second-line">in {formatDuration(dueAt - Date.now())}</small>
+      </>
+    ),
   },
-  { title: "Actions", kind: "controls", cell: (job) => <Actions job={job} /> },
+  { title: "Actions", kind: "controls", cell: (job) => <Delete job={job} /> },
 ];
 
 export function ScheduledPage(): VNode {
@@ -34,6 +39,8 @@ export function ScheduledPage(): VNode {
       <PageHeader title="Scheduled messages" about="Held by the broker until they are due." />
       <PagedList
         route="listScheduled"
+        filter={{ bodyBytes: PREVIEW_BYTES }}
+        everyMs={SLOW_MS}
         noun="scheduled messages"
         columns={COLUMNS}
         keyOf={({ id }) => id}
@@ -48,12 +55,40 @@ export function ScheduledPage(): VNode {
   );
 }
 
-function Actions({ job: { id, dueAt, destinations } }: { job: Scheduled }): VNode {
+function Schedule({ job }: { job: Scheduled }): VNode {
+  const later = job.upcoming.slice(1).map(formatDateTime);
+  return (
+    <>
+      <span class="name">{describeSchedule(job)}</span>
+      {later.length > 0 && <small class="second-line">then {later.join(", ")}</small>}
+    </>
+  );
+}
+
+function describeSchedule({ schedule = {}, repeatsLeft }: Scheduled): string {
+  const { cron, delay, period = 0, repeat = 0 } = schedule;
+  const every = `every ${formatInterval(period)}`;
+  if (cron !== undefined) {
+    const wait = delay ? `, after ${formatInterval(delay)}` : "";
+    return `Cron ${cron}${wait}${repeat > 0 ? `, then ${every}, ${formatCount(repeat, "time")}` : ""}`;
+  }
+  if (repeat === 0) return "Once";
+  return capitalise(`${every}, ${repeatsLeft < 0 ? "with no end" : `${formatCount(repeatsLeft + 1, "time")} more`}`);
+}
+
+function formatInterval(milliseconds: number): string {
+  return milliseconds % 1000 === 0 ? formatDuration(milliseconds) : `${formatNumber(milliseconds)} ms`;
+}
+
+function open({ id }: Scheduled): void {
+  openDialog(<MessageDrawer load={(bodyBytes) => call("getScheduledMessage", { id, bodyBytes })} />);
+}
+
+function Delete({ job: { id, dueAt, destinations } }: { job: Scheduled }): VNode {
   const remove = async (): Promise<string> => {
     await change("cancelScheduled", { id });
     return "Deleted the scheduled message";
   };
-  const drawer = <MessageDrawer load={(bodyBytes) => call("getScheduledMessage", { id, bodyBytes })} />;
   const dialog = (
     <ActionDialog title="Delete the scheduled message" verb="Delete" destroys run={remove}>
       <p>
@@ -62,10 +97,5 @@ function Actions({ job: { id, dueAt, destinations } }: { job: Scheduled }): VNod
       </p>
     </ActionDialog>
   );
-  return (
-    <>
-      <Button icon={Eye} look="quiet" label="Show the message" onClick={() => openDialog(drawer)} />
-      <AdminButton icon={Trash2} look="quiet" label="Delete the message" onClick={() => openDialog(dialog)} />
-    </>
-  );
+  return <AdminButton icon={Trash2} look="quiet" label="Delete the message" onClick={() => openDialog(dialog)} />;
 }

@@ -17,6 +17,7 @@ import { type Column, Table } from "../components/table.tsx";
 import { Tabs } from "../components/tabs.tsx";
 import type { Outcome } from "../components/toasts.tsx";
 import { formatDateTime, formatNumber } from "../format.ts";
+import { SubscriptionWhyPanel } from "../insight/why-panel.tsx";
 import { goTo, linkTo, place } from "../location.ts";
 import { MessageBrowser } from "../messages/message-browser.tsx";
 import { LIFETIMES, titleOf } from "./subscriptions.tsx";
@@ -64,6 +65,7 @@ export function SubscriptionPage(): VNode {
         )}
       </PageHeader>
       <BacklogFigures backlog={subscription} />
+      <SubscriptionWhyPanel id={id} />
       <Tabs
         tabs={{
           Messages: <MessageBrowser target={target} />,

@@ -42,7 +42,6 @@ function TopicDetails({ meaning }: { meaning: Meaning }): VNode {
       <Tabs
         tabs={{
           "Live tail": <Tail topic={stomp} />,
-          // A tab of its own, because a tail is a subscriber and would change the answer.
           Why: <WhyPanel destination={stomp} kind="topic" />,
           Trace: <Trace destination={stomp} />,
         }}

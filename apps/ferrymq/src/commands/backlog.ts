@@ -1,7 +1,7 @@
 import { createInterface } from "node:readline/promises";
 import { type AdminClient, type Job, MAX_BODY_BYTES, MAX_PAGE_SIZE, type Message } from "@ferrymq/admin/api";
 import type { Command } from "commander";
-import { CommandError } from "../command-error.ts";
+import { CommandError, ExitCode } from "../command-error.ts";
 import { printJson, printLine, printNote, printTable, withProgress } from "../terminal/output.ts";
 import { formatBytes, formatCount } from "../terminal/text.ts";
 import { DESTINATION, type RemoteOptions, remoteCommand, untilInterrupted, wholeNumber } from "./remote.ts";
@@ -53,7 +53,7 @@ async function browse(client: AdminClient, options: Selecting & { limit: number 
     ID: ({ id }) => id,
     SENT: ({ timestamp }) => new Date(timestamp).toJSON() ?? undefined,
     PRIORITY: ({ priority }) => priority,
-    STATE: ({ inFlight }) => (inFlight ? "in flight" : "waiting"),
+    STATE: stateOf,
     SIZE: ({ body }) => formatBytes(body.size),
     BODY: ({ body }) => {
       const text = body.encoding === "utf8" ? body.data : `0x${Buffer.from(body.data, "base64").toString("hex")}`;
@@ -65,19 +65,23 @@ async function browse(client: AdminClient, options: Selecting & { limit: number 
 
 async function purge(client: AdminClient, options: Selecting & { yes?: boolean }, queue: string): Promise<void> {
   const { selector, yes } = options;
-  if (!yes && process.stdin.isTTY && process.stderr.isTTY) {
-    const { waiting } = await client.call("getQueue", { queue });
-    const what = selector === undefined ? formatCount(waiting, "message") : "the messages that match";
-    const terminal = createInterface({ input: process.stdin, output: process.stderr });
-    const answer = await terminal.question(`Delete ${what}? [y/N] `).catch(() => "");
-    terminal.close();
-    if (!/^y(es)?$/i.test(answer.trim())) throw new CommandError("Nothing was deleted");
-  }
+  const isAsking = !yes && process.stdin.isTTY && process.stderr.isTTY;
+  const upTo = isAsking ? await confirmPurge(client, queue, selector) : undefined;
   await follow(client, options, "Deleted", () =>
     selector === undefined
-      ? client.call("purge", { queue, waitMs: POLL_MS })
-      : client.call("deleteMessages", { queue, selector, waitMs: POLL_MS }),
+      ? client.call("purge", { queue, upTo, waitMs: POLL_MS })
+      : client.call("deleteMessages", { queue, selector, upTo, waitMs: POLL_MS }),
   );
+}
+
+/** Resolves with the mark of the messages that were counted, so that later ones are spared. */
+async function confirmPurge(client: AdminClient, queue: string, selector: string | undefined): Promise<number> {
+  const { count, upTo } = await client.call("countMessages", { queue, selector });
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  const answer = await terminal.question(`Delete ${formatCount(count, "message")}? [y/N] `).catch(() => "");
+  terminal.close();
+  if (!/^y(es)?$/i.test(answer.trim())) throw new CommandError("Nothing was deleted");
+  return upTo;
 }
 
 function move(client: AdminClient, options: Selecting, queue: string, to: string): Promise<void> {
@@ -102,13 +106,25 @@ async function follow(
   await withProgress(verb, async (show) => {
     while (job.state === "running") {
       show(job.count, job.total);
-      const { id } = job;
-      job = await (interrupted.aborted
-        ? client.call("cancelJob", { id })
-        : client.call("getJob", { id, waitMs: POLL_MS }));
+      job = await nextReport(client, job, interrupted.aborted);
     }
   });
   if (json) printJson(job);
   else printLine(`${verb} ${formatCount(job.count, "message")} from ${job.target}.`);
+  if (job.warning !== undefined) printNote(`${job.warning}.`);
   if (job.state !== "done") throw new CommandError(job.error ?? "It was cancelled before the end");
+}
+
+async function nextReport(client: AdminClient, { id, startedAt, count }: Job, cancels: boolean): Promise<Job> {
+  const asking = cancels ? client.call("cancelJob", { id }) : client.call("getJob", { id, waitMs: POLL_MS });
+  const next = await asking.catch(() => undefined);
+  // After a restart, the id may be another job's.
+  if (next?.startedAt === startedAt) return next;
+  const problem = `The broker stopped reporting after ${formatCount(count, "message")}, so it is unknown how far this got`;
+  throw new CommandError(problem, ExitCode.unreachable);
+}
+
+function stateOf({ inFlight, retryAt }: Message): string {
+  if (inFlight) return "in flight";
+  return retryAt === undefined ? "waiting" : "awaiting retry";
 }

@@ -143,7 +143,7 @@ async function showNetwork(client: AdminClient, { json }: RemoteOptions): Promis
     TO: ({ to, url }) => nameOf(to) ?? url,
     DUPLEX: ({ duplex }) => (duplex ? "yes" : "no"),
     STATE: ({ state, since }) => (state === "unknown" ? state : `${state} for ${formatDuration(Date.now() - since)}`),
-    "LAST ERROR": ({ lastError }) => lastError,
+    "LAST ERROR": ({ lastError, warning }) => warning ?? lastError,
   });
 }
 

@@ -4,7 +4,7 @@ import { type Cell, printJson, printLine, printNote, printRows, printTable } fro
 import { formatBytes, formatCount, formatDuration } from "../terminal/text.ts";
 import { DESTINATION, noteMeaning, type RemoteOptions, remoteCommand, wholeNumber } from "./remote.ts";
 
-type ListName = "listQueues" | "listTopics" | "listSubscriptions" | "listConnections";
+type ListName = "listQueues" | "listTopics" | "listSubscriptions" | "listDeadLetters" | "listConnections";
 
 interface ListOptions {
   readonly sort?: string;
@@ -42,6 +42,13 @@ export function inspectCommands(): Command[] {
       USER: ({ user, orphaned }) => (orphaned ? `${user} (orphaned)` : user),
       FILTERS: (subscription) => subscription.filters.map(({ destination }) => destination).join(" "),
     }).option("--orphaned", "only those whose user was removed"),
+    listCommand("dead-letters", "count dead letters, by queue, origin and cause", "listDeadLetters", {
+      QUEUE: (group) => group.queue,
+      COUNT: (group) => group.count,
+      FROM: (group) => group.origin,
+      "REFUSED BY": (group) => group.refusedBy,
+      CAUSE: (group) => group.cause || undefined,
+    }),
     listCommand("connections", "list client connections", "listConnections", {
       PROTOCOL: (connection) => connection.protocol,
       ADDRESS: (connection) => connection.address,
@@ -53,8 +60,8 @@ export function inspectCommands(): Command[] {
       "RATE-LIMITED": (connection) => (connection.rateLimited ? "yes" : undefined),
     }),
     remoteCommand("why", "say why a destination's messages wait, or do not arrive", explain).argument(
-      "<destination>",
-      DESTINATION,
+      "[destination]",
+      `${DESTINATION} (default: the whole broker)`,
     ),
   ];
 }
@@ -112,6 +119,7 @@ async function showStats(client: AdminClient, { json }: RemoteOptions): Promise<
     ["Subscriptions", formatCount(stats.subscriptions)],
     ["Received", `${formatCount(stats.received)} (${formatCount(stats.inRate)} a second)`],
     ["Delivered", `${formatCount(stats.delivered)} (${formatCount(stats.outRate)} a second)`],
+    ["Forwarded", formatCount(messages.forwarded)],
     ["Waiting", formatCount(messages.waiting)],
     ["In flight", formatCount(messages.inFlight)],
     ["Dead-lettered", formatCount(messages.deadLettered)],
@@ -124,12 +132,19 @@ async function showStats(client: AdminClient, { json }: RemoteOptions): Promise<
   ]);
 }
 
-async function explain(client: AdminClient, { json }: RemoteOptions, destination: string): Promise<void> {
+async function explain(client: AdminClient, { json }: RemoteOptions, destination?: string): Promise<void> {
+  if (destination === undefined) return explainBroker(client, json);
   const answer = await client.call("why", { destination });
   if (json) return printJson(answer);
   noteMeaning(destination, answer.destination);
   for (const { text } of answer.findings) printLine(text);
-  const mayMeanTopic =
-    !destination.includes("://") && answer.findings.some(({ code }) => code === "unknown-destination");
-  if (mayMeanTopic) printNote(`For the topic of that name, ask about topic://${destination}`);
+}
+
+async function explainBroker(client: AdminClient, json: boolean | undefined): Promise<void> {
+  const troubles = await client.call("getTroubles", {});
+  if (json) return printJson(troubles);
+  const total = troubles.counts.reduce((sum, { count }) => sum + count, 0);
+  if (total === 0) printLine("No queue, subscription or link is stuck.");
+  for (const { text } of troubles.items) printLine(text);
+  if (total > troubles.items.length) printNote(`${formatCount(total - troubles.items.length)} more are not shown.`);
 }

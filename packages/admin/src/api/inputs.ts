@@ -52,16 +52,19 @@ export const target = z.strictObject({
 });
 
 export const jobRequest = target.extend({
+  upTo: whole(0).optional().describe("From `/messages/count`: leaves the messages that came after it."),
   waitMs: waitMs(1000, "Answer after this long, even if the job still runs."),
 });
 
-/** The waiting messages that pass every test that is given. */
-export const selection = jobRequest.extend({
-  sequences: z.array(whole(1)).max(10_000).optional(),
+/** The messages that pass every test that is given. */
+export const filter = target.extend({
   selector,
   cause: z.string().optional().describe("That of a group of dead letters."),
   origin: z.string().optional().describe("The destination that dead letters came from."),
+  refusedBy: z.string().optional().describe("The subscription that dead letters failed in; empty for none."),
 });
+
+export const selection = jobRequest.extend({ ...filter.shape, sequences: z.array(whole(1)).max(10_000).optional() });
 
 export const newMessage = z.strictObject({
   destination,

@@ -40,6 +40,8 @@ const messageCounts = z.object({
   waiting: number,
   inFlight: number,
   consumed: number,
+  forwarded: number.describe("Of the consumed ones, those that another broker took."),
+  moved: number.describe("By an operator."),
   deadLettered: number,
   dropped: z.record(text, number.optional()).describe("By reason."),
 });
@@ -47,7 +49,7 @@ const messageCounts = z.object({
 export const sample = z.object({
   at: number,
   inRate: number.describe("Messages a second: received by the broker, or put in the queue."),
-  outRate: number.describe("Messages a second: delivered by the broker, or consumed from the queue."),
+  outRate: number.describe("Messages a second: delivered or forwarded by the broker, or consumed from the queue."),
   waiting: number,
   inFlight: number,
   memoryBytes: number,
@@ -149,6 +151,8 @@ export const consumer = z.object({
   browser: flag,
   credit: number,
   unsettled: number,
+  holdingSince: number.optional().describe("Since when it has held its oldest message."),
+  lastAcknowledgedAt: number.optional(),
 });
 
 export const connection = z.object({
@@ -183,6 +187,8 @@ export const message = z.object({
   persistent: flag,
   retain: flag,
   inFlight: flag.describe("A consumer holds it, so it cannot be moved or deleted."),
+  retryAt: number.optional().describe("It waits for a retry until then."),
+  heldFor: text.optional().describe("The offline client that it is kept for."),
   redelivered: flag,
   failures: number,
   correlationId: text.optional(),
@@ -192,7 +198,9 @@ export const message = z.object({
   groupId: text.optional(),
   user: text.optional(),
   properties: z.array(z.object({ name: text, type: text, value: text })),
-  deadLetter: z.object({ cause: text, origin: text.optional(), failures: number.optional() }).optional(),
+  deadLetter: z
+    .object({ cause: text, origin: text.optional(), refusedBy: text.optional(), failures: number.optional() })
+    .optional(),
   body: messageBody,
   problem: text.optional().describe("Why its headers or body could not be decoded. The body is then shown as stored."),
 });
@@ -200,6 +208,12 @@ export const message = z.object({
 export const messagePage = z.object({
   items: z.array(message),
   next: text.optional().describe("The cursor of the next page. With a selector, a page before the end may be empty."),
+});
+
+export const messageCount = z.object({
+  count: number,
+  held: number.describe("Further matches, which consumers hold and an action leaves alone."),
+  upTo: number.describe("Give this to an action, and it takes no message that came after the count."),
 });
 
 export const sent = z.object({
@@ -216,9 +230,22 @@ export const scheduled = z.object({
   dueAt: number,
   repeatsLeft: number.describe("-1 is no end."),
   destinations: z.array(text).readonly(),
+  schedule: z
+    .object({ delay: number, period: number, repeat: number, cron: text })
+    .partial()
+    .optional()
+    .describe("If it recurs. Times are in milliseconds, and cron's are in the broker's time zone."),
+  upcoming: z.array(number).describe("The next few times that it is due."),
+  body: messageBody.optional().describe("If `bodyBytes` was given, and the message is small."),
 });
 
-export const deadLetterGroup = z.object({ cause: text, origin: text.optional(), count: number });
+export const deadLetterGroup = z.object({
+  queue: text.describe("The destination that they wait in."),
+  cause: text.describe("Empty for those with no recorded cause."),
+  origin: text.optional(),
+  refusedBy: text.optional().describe("The subscription that they failed in."),
+  count: number,
+});
 
 export const drop = z.object({
   at: number,
@@ -228,7 +255,19 @@ export const drop = z.object({
   backlog: text.optional(),
 });
 
-export const finding = z.object({ code: text, text });
+const severity = z.enum(["warning", "info", "ok"]).describe("A `warning` needs somebody to act.");
+
+export const finding = z.object({ code: text, severity, text, connectionId: text.optional() });
+
+const trouble = finding.extend({
+  queue: text.optional().describe("The destination, if it is about a queue."),
+  subscription: number.optional().describe("The id, if it is about a subscription."),
+});
+
+export const troubles = z.object({
+  items: z.array(trouble).describe("The worst few."),
+  counts: z.array(z.object({ code: text, severity, count: number })),
+});
 
 export const job = z.object({
   id: number,
@@ -239,6 +278,7 @@ export const job = z.object({
   state: z.enum(["running", "done", "cancelled", "failed"]),
   count: number.describe("The messages acted on so far."),
   total: number.describe("The most that it could be when it began."),
+  warning: text.optional().describe("Why chosen messages were left where they are, if any were."),
   error: text.optional(),
 });
 
@@ -302,6 +342,7 @@ export type Message = z.output<typeof message>;
 export type Scheduled = z.output<typeof scheduled>;
 export type DeadLetterGroup = z.output<typeof deadLetterGroup>;
 export type Finding = z.output<typeof finding>;
+export type Troubles = z.output<typeof troubles>;
 export type Job = z.output<typeof job>;
 export type TraceEvent = z.output<typeof traceEvent>;
 export type TailEvent = z.output<typeof tailEvent>;

@@ -17,6 +17,7 @@ const link = z.object({
   state: z.enum(["up", "down", "unknown"]).describe("`unknown` if it was up, and neither end can be reached now."),
   since: z.number(),
   lastError: z.string().optional(),
+  warning: z.string().optional().describe("What is wrong with a link that is up."),
 });
 
 export const networkMap = z.object({ brokers: z.array(broker).readonly(), links: z.array(link).readonly() });

@@ -161,12 +161,19 @@ export const ROUTES = {
     "GET /messages",
     "viewer",
     "The messages of a queue or subscription, in the order of delivery",
-    target.extend({ selector, cause: inputs.selection.shape.cause, origin: inputs.selection.shape.origin }).extend({
+    inputs.filter.extend({
       cursor: name.optional(),
       limit: inputs.pageSize,
       bodyBytes: inputs.bodyBytes(4096),
     }),
     models.messagePage,
+  ),
+  countMessages: route(
+    "GET /messages/count",
+    "viewer",
+    "How many messages a purge, delete, move or replay would choose",
+    inputs.filter,
+    models.messageCount,
   ),
   getMessage: route(
     "GET /message",
@@ -202,10 +209,10 @@ export const ROUTES = {
   listDeadLetters: route(
     "GET /dead-letters",
     "viewer",
-    "A queue's dead letters, grouped by cause and origin",
+    "Dead letters, grouped by queue, cause, origin and subscription",
     paging.extend({
-      queue: name.default("ActiveMQ.DLQ"),
-      sort: sortBy("count", "cause", "origin"),
+      queue: name.optional().describe("By default, every dead-letter queue."),
+      sort: sortBy("count", "cause", "origin", "queue"),
       order: z.enum(["asc", "desc"]).default("desc"),
     }),
     listOf(models.deadLetterGroup),
@@ -250,7 +257,7 @@ export const ROUTES = {
     "GET /scheduled",
     "viewer",
     "Scheduled messages",
-    paging.extend({ sort: sortBy("dueAt", "id", "repeatsLeft") }),
+    paging.extend({ sort: sortBy("dueAt", "id", "repeatsLeft"), bodyBytes: inputs.bodyBytes(0) }),
     listOf(models.scheduled),
   ),
   getScheduledMessage: route(
@@ -268,6 +275,21 @@ export const ROUTES = {
     "Why a destination's messages wait, or do not arrive",
     byDestination,
     z.object({ destination: z.string(), findings: z.array(models.finding) }),
+  ),
+
+  whySubscription: route(
+    "GET /subscription/why",
+    "viewer",
+    "Why a subscription's messages wait",
+    byNumber,
+    z.object({ findings: z.array(models.finding) }),
+  ),
+  getTroubles: route(
+    "GET /troubles",
+    "viewer",
+    "What `why` finds wrong, in the whole broker",
+    nothing,
+    models.troubles,
   ),
 
   addTail: route("POST /events/tail", "viewer", "Add a tail to a stream", tailing.extend(inputs.feed.shape), done),

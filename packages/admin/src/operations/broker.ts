@@ -1,10 +1,8 @@
-import type { Destination } from "@ferrymq/commands";
-import type { Finding, Session, Stats, Status } from "../api/models.ts";
+import type { Session, Stats, Status } from "../api/models.ts";
 import { SAMPLE_INTERVAL_MS } from "../history.ts";
 import type { AdminHost } from "../host.ts";
 import type { Caller } from "../logins.ts";
 import { coreOf, type Operations, parseQueue, queueNamed, type Services, servingOf } from "./call.ts";
-import { destinationMeant } from "./names.ts";
 
 /** The broker as a whole, and its place among others. */
 export const brokerOperations = {
@@ -33,11 +31,6 @@ export const brokerOperations = {
   stop(_input, { host, context }) {
     context.env.outgoing.once("close", () => host.stop());
     return {};
-  },
-
-  async why({ destination: name }, call) {
-    const destination = destinationMeant(call, name);
-    return { destination: destination.key, findings: await findingsFor(call, destination) };
   },
 
   getNetwork: (_input, call) => servingOf(call).network.map(),
@@ -75,9 +68,4 @@ export function statsOf(services: Services): Stats {
   const { recentDrops, filters, ...statistics } = coreOf(services).statistics();
   const { inRate = 0, outRate = 0 } = services.history.broker.latest ?? {};
   return { ...statistics, inRate, outRate, residentBytes: process.memoryUsage.rss() };
-}
-
-export async function findingsFor(services: Services, destination: Destination): Promise<Finding[]> {
-  const { core, network } = servingOf(services);
-  return [...(await core.operator.why(destination)), ...network.why(destination)];
 }

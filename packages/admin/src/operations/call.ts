@@ -5,6 +5,7 @@ import type { Target } from "../api/inputs.ts";
 import type { Output, ParsedInput, RouteName } from "../api/routes.ts";
 import type { Env } from "../env.ts";
 import { badRequest, found } from "../errors.ts";
+import type { Surveys } from "../findings.ts";
 import type { History } from "../history.ts";
 import type { AdminHost, ManagedCore, Serving } from "../host.ts";
 import type { Jobs } from "../jobs.ts";
@@ -19,6 +20,7 @@ export interface Services {
   readonly jobs: Jobs;
   readonly logins: Logins;
   readonly streams: Streams;
+  readonly surveys: Surveys;
   readonly startedAt: number;
 }
 

@@ -1,7 +1,8 @@
 import os from "node:os";
 import { Destination } from "@ferrymq/commands";
+import { findingsFor } from "../findings.ts";
 import { firstInOrder } from "../paging.ts";
-import { findingsFor, statsOf, statusOf } from "./broker.ts";
+import { statsOf, statusOf } from "./broker.ts";
 import { type Call, type Operations, servingOf } from "./call.ts";
 
 const LARGEST_SHOWN = 100;
@@ -36,7 +37,7 @@ async function contents(call: Call): Promise<object> {
   const queues = await largest(call, core.operator.queues(), ({ waiting }) => waiting);
   const why: object[] = [];
   for (const { destination } of queues.filter(({ waiting }) => waiting > 0).slice(0, DEEPEST_EXPLAINED)) {
-    why.push({ destination, findings: await findingsFor(call, Destination.parse(destination)) });
+    why.push({ destination, findings: await findingsFor(servingOf(call), Destination.parse(destination)) });
     await call.slices.next();
   }
   return {
@@ -46,6 +47,7 @@ async function contents(call: Call): Promise<object> {
     subscriptions: await largest(call, core.operator.subscriptions(), ({ waiting }) => waiting),
     connections: await largest(call, core.operator.connections(), ({ unsettled }) => unsettled),
     why,
+    troubles: await call.surveys.troubles(servingOf(call)),
     recentDrops: core.statistics().recentDrops,
     history: call.history.broker.samples.toArray(),
   };

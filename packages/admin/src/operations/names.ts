@@ -4,15 +4,15 @@ import { type BareKind, isKey, meaningsOf, mqttSpelling, stompSpelling } from ".
 import { type Call, type Operations, operatorOf } from "./call.ts";
 
 export const nameOperations = {
-  getDestination({ destination: text, kind }, call) {
-    const destination = destinationMeant(call, text, kind);
+  async getDestination({ destination: text, kind }, call) {
+    const destination = await destinationMeant(call, text, kind);
     return {
       destination: destination.key,
       stomp: stompSpelling(destination),
       mqtt: mqttSpelling(destination),
       isPattern: destination.isPattern,
       exists: exists(call, destination),
-      hasReader: hasReader(call, destination),
+      hasReader: await operatorOf(call).hasReader(destination),
     };
   },
 } satisfies Partial<Operations>;
@@ -22,21 +22,19 @@ export function exists(call: Call, destination: Destination): boolean {
   return (destination.isQueue ? operator.queue(destination) : operator.topic(destination)) !== undefined;
 }
 
-export function hasReader(call: Call, destination: Destination): boolean {
-  return exists(call, destination);
-}
-
 /** Of a name's two meanings, the one that is in use; or else the likelier. */
-export function destinationMeant(call: Call, text: string, bareKind?: BareKind): Destination {
+export async function destinationMeant(call: Call, text: string, bareKind?: BareKind): Promise<Destination> {
   const meanings = meaningsOf(text, bareKind);
-  if (meanings.length === 1) return meanings[0];
-  return meanings.find((each) => exists(call, each)) ?? meanings.find((each) => hasReader(call, each)) ?? meanings[0];
+  const plain = meanings.length === 1 ? meanings[0] : meanings.find((each) => exists(call, each));
+  if (plain !== undefined) return plain;
+  for (const meaning of meanings) if (await operatorOf(call).hasReader(meaning)) return meaning;
+  return meanings[0];
 }
 
 /** For a message. One that is meant for a new queue must not go to a topic because a subscriber has a wide wildcard. */
-export function recipientMeant(call: Call, text: string, bareKind?: BareKind): Destination {
+export async function recipientMeant(call: Call, text: string, bareKind?: BareKind): Promise<Destination> {
   const [likelier] = meaningsOf(text, bareKind);
-  const meant = destinationMeant(call, text, bareKind);
+  const meant = await destinationMeant(call, text, bareKind);
   if (likelier.isQueue && !meant.isQueue && !exists(call, meant)) throw ambiguity(text, [likelier, meant]);
   return meant;
 }

@@ -1,8 +1,8 @@
-import { ALL_LEVELS, Destination, type TraceEvent } from "@ferrymq/commands";
+import type { TraceEvent } from "@ferrymq/commands";
 import type { Output, ParsedInput, StreamName } from "../api/routes.ts";
 import type { EventStream, Feed } from "../event-stream.ts";
 import { messageJson } from "../message-json.ts";
-import { type Call, done, type Operations, operatorOf, servingOf } from "./call.ts";
+import { type Call, done, type Operations, servingOf } from "./call.ts";
 import { asTopic, destinationMeant } from "./names.ts";
 import { connect, ONLY_CONSUMER } from "./traffic.ts";
 
@@ -45,16 +45,10 @@ async function share<Input extends ParsedInput<"removeFeed">, Event>(
 
 async function tail(input: ParsedInput<"tail">, call: Call, feed: Feed<Output<"tail">>): Promise<void> {
   const { topic, selector, bodyBytes } = input;
-  const wanted = asTopic(destinationMeant(call, topic, "topic"));
-  // Subscribing to a name creates the topic. Subscribing to a wider pattern does not.
-  const isWidened = !wanted.isPattern && !wanted.isTemporary && operatorOf(call).topic(wanted) === undefined;
-  const destination = isWidened ? new Destination("topic", [...wanted.levels, ALL_LEVELS]) : wanted;
-  const filters = [{ destination, selector, convertStrings: true }];
+  const destination = asTopic(await destinationMeant(call, topic, "topic"));
+  const filters = [{ destination, selector, convertStrings: true, passive: true }];
   const client = await connect(call, feed.closed);
-  client.onDelivery = (delivery) => {
-    if (isWidened && !wanted.covers(delivery.message.destination)) return;
-    feed.offer(() => ({ kind: "message", message: messageJson(delivery, bodyBytes) }));
-  };
+  client.onDelivery = (delivery) => feed.offer(() => ({ kind: "message", message: messageJson(delivery, bodyBytes) }));
   // Everything is taken at once, and shown or skipped, so nothing waits in the broker for this reader.
   await client.request({
     kind: "subscribe",
@@ -68,7 +62,7 @@ async function tail(input: ParsedInput<"tail">, call: Call, feed: Feed<Output<"t
 }
 
 async function trace({ destination }: ParsedInput<"trace">, call: Call, feed: Feed<Output<"trace">>): Promise<void> {
-  const pattern = destinationMeant(call, destination);
+  const pattern = await destinationMeant(call, destination);
   const report = (step: TraceEvent): void => feed.offer(() => ({ kind: "step", ...step }));
   const { core, network } = servingOf(call);
   const stops = [core.operator.trace(pattern, report), network.trace(pattern, report)];

@@ -5,8 +5,8 @@ import { badRequest } from "../errors.ts";
 import { whenClosed } from "../event-stream.ts";
 import { messageJson } from "../message-json.ts";
 import { type Addressing, toMessage } from "../new-message.ts";
-import { type Call, coreOf, type Operations, parseQueue } from "./call.ts";
-import { destinationMeant, exists, hasReader, recipientMeant } from "./names.ts";
+import { type Call, coreOf, type Operations, operatorOf, parseQueue } from "./call.ts";
+import { destinationMeant, exists, recipientMeant } from "./names.ts";
 
 /** The core holds a send to a full destination. After this long, the operator gets an error instead. */
 const SEND_DEADLINE_MS = 20_000;
@@ -26,7 +26,7 @@ export async function connect(call: Call, until = whenClosed(call.context.env.ou
 export const trafficOperations = {
   async send(input, call) {
     const { clock } = call.host;
-    const first = toMessage(input, addressing(call, input.destination), clock.now());
+    const first = await toMessage(input, addressing(call, input.destination), clock.now());
     if (first.body.length * input.count > MAX_BODY_BYTES) {
       throw badRequest(`The bodies of one request may have at most ${MAX_BODY_BYTES} bytes in all`);
     }
@@ -47,7 +47,7 @@ export const trafficOperations = {
       ids: messages.map(({ id }) => id),
       destination: first.destination.key,
       scheduled: first.details.schedule !== undefined,
-      warning: warningAbout(call, first, existed),
+      warning: await warningAbout(call, first, existed),
     };
   },
 
@@ -71,8 +71,9 @@ function addressing(call: Call, name: string): Addressing {
 }
 
 /** A mistyped name looks like success, unless the answer says that nobody is there. */
-function warningAbout(call: Call, { destination, retain, details }: Message, existed: boolean): string | undefined {
-  if (details.schedule !== undefined || hasReader(call, destination)) return undefined;
+async function warningAbout(call: Call, message: Message, existed: boolean): Promise<string | undefined> {
+  const { destination, retain, details } = message;
+  if (details.schedule !== undefined || (await operatorOf(call).hasReader(destination))) return undefined;
   if (!destination.isQueue) return retain ? undefined : "Nobody subscribes to this topic";
   return !existed && exists(call, destination) ? "This queue is new, and has no consumer" : undefined;
 }
