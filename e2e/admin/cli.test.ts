@@ -59,6 +59,7 @@ describe.concurrent("with a running broker", () => {
   test("browse shows messages, and why explains them", async () => {
     expect(await output("browse", "orders")).toMatch(/waiting +5 B +first\n.* second\n$/);
     expect(await output("why", "orders")).toMatch(/^2 messages wait in queue:\/\/orders, which has no consumer/);
+    expect(await output("why")).toContain("2 messages wait in queue://orders");
   });
 
   test("control characters in names and bodies are harmless in tables, and whole in JSON", async () => {
@@ -123,6 +124,11 @@ describe.concurrent("with a running broker", () => {
 
     const messages = await stomp.subscribe("/queue/new", INDIVIDUAL);
     await (await messages.next()).nack();
+    expect(await output("dead-letters")).toMatch(/queue:\/\/ActiveMQ.DLQ +1 +queue:\/\/new/);
+    expect(await operate(broker, ["replay", "orders"])).toMatchObject({
+      stdout: "Replayed 0 messages from queue://orders.\n",
+      stderr: "Left where they were: 2 with no origin to go back to.\n",
+    });
     expect(await output("replay", "ActiveMQ.DLQ")).toContain("Replayed 1 message");
     expect((await messages.next()).headers.n).toBe("1");
   });

@@ -84,6 +84,7 @@ const OPERATIONS: Record<string, [role: string, input: () => Promise<object>]> =
     },
   ],
   browse: ["viewer", filledQueue],
+  countMessages: ["viewer", filledQueue],
   getMessage: [
     "viewer",
     async () => {
@@ -108,10 +109,20 @@ const OPERATIONS: Record<string, [role: string, input: () => Promise<object>]> =
   getScheduledMessage: ["viewer", scheduledJob],
   cancelScheduled: ["admin", scheduledJob],
   why: ["viewer", async () => ({ destination: "anything" })],
+  whySubscription: ["viewer", offlineSubscription],
+  getTroubles: ["viewer", nothing],
   getNetwork: ["viewer", nothing],
   forgetBroker: ["admin", async () => ({ id: "nobody" })],
+  handBack: ["admin", async () => ({ clientId: "nobody" })],
   getHa: ["viewer", nothing],
   promote: ["admin", async () => ({ otherIsStopped: true })],
+  listUsers: ["viewer", nothing],
+  addUser: ["admin", async () => ({ name: "newcomer", password: "for the tests" })],
+  changeUser: ["admin", async () => ({ name: "newcomer", groups: ["crew"] })],
+  removeUser: ["admin", async () => ({ name: "newcomer" })],
+  ban: ["admin", async () => ({ kind: "clientId", value: "rogue", durationMs: 60_000 })],
+  listBans: ["viewer", nothing],
+  unban: ["admin", async () => ({ kind: "clientId", value: "rogue" })],
   tail: ["viewer", async () => ({ topic: "news" })],
   trace: ["viewer", async () => ({ destination: "news" })],
   events: ["viewer", nothing],
@@ -183,7 +194,7 @@ describe.each(Object.entries(OPERATIONS))("%s", (name, [needed, makeInput]) => {
           await broker.waitForLog((line) => line.event === "not-authorized" && line.operation === name);
         }
       });
-    } else if (name === "forgetBroker") {
+    } else if (name === "forgetBroker" || name === "handBack") {
       test(`reaches the broker for ${who}, and its failure is audited`, async () => {
         await expect(call()).rejects.toMatchObject({ status: expect.toBeOneOf([400, 404]) });
         await broker.waitForLog((line) => line.operation === name && line.outcome === "failed");

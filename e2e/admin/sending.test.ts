@@ -48,6 +48,21 @@ describe("names", () => {
     }
   });
 
+  test("a bare name with slashes that only a wildcard reads is ambiguous, and a send that nobody reads says so", async () => {
+    const { client, messages } = await connectMqtt(broker.ports.mqtt);
+    await client.subscribeAsync("fleet/#");
+    await expect(admin.call("send", { destination: "fleet/a" })).rejects.toThrow("queue://fleet/a or topic://fleet.a");
+    await admin.call("send", { destination: "topic://fleet/a", body: "go" });
+    expect(await messages.next()).toMatchObject({ topic: "fleet/a", text: "go" });
+
+    const warningFor = async (destination) => (await admin.call("send", { destination })).warning;
+    expect(await warningFor("topic://felet.a")).toBe("Nobody subscribes to this topic");
+    expect([await warningFor("odrers"), await warningFor("odrers")]).toEqual([
+      expect.stringContaining("new"),
+      undefined,
+    ]);
+  });
+
   test("what deletes does not guess between two meanings, nor take the other when one is gone", async () => {
     for (const destination of ["/topic/twin.a", "/topic/twin/a"]) {
       await admin.call("send", { destination, body: "x", retain: true });

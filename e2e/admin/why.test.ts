@@ -53,12 +53,19 @@ test("a session's client is away", async () => {
   expect(await why("topic://alarms.door")).toEqual({ "subscriber-offline": expect.stringContaining("sleeper") });
 });
 
-test("a consumer's prefetch is full, and it has not acknowledged for so long", async () => {
+test("a name with no prefix is the topic's if there is no such queue, and one with a prefix gets a hint", async () => {
+  expect(await why("alarms.>")).toEqual({ "subscriber-offline": expect.stringContaining("sleeper") });
+  expect(await why("/queue/alarms.door")).toMatchObject({
+    "other-kind": expect.stringContaining("topic://alarms.door"),
+  });
+});
+
+test("a consumer's prefetch is full", async () => {
   const held = await holdOne("hoarder", "hoarded");
   await sender.sendAll("/queue/hoarded", ["a", "b"]);
   await held.next();
   expect(await why("hoarded")).toEqual({
-    "prefetch-full": expect.stringMatching(/hoarder \(stomp, 127.0.0.1:\d+\).*holds 1 message.*for \d+ second/),
+    "prefetch-full": expect.stringMatching(/hoarder \(stomp, 127.0.0.1:\d+\) has a full prefetch of 1 message/),
   });
 });
 

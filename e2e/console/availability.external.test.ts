@@ -63,3 +63,17 @@ test("the console carries on after a restart, and drops a question that was aske
   await view.visit("network");
   await view.sees(MARKUP, view.page.getByRole("figure"));
 });
+
+test("a plain subscription's address names no other subscriber after a restart", async () => {
+  const broker = await startBroker({ admin: true });
+  await (await connectStomp(broker.ports.stomp, { "client-id": "before" })).subscribe("/topic/news");
+  const view = await openConsole(broker, "subscriptions");
+  await view.row("news").getByRole("link").click();
+  await view.sees("Plain subscription");
+
+  view.expectFailedRequests(/net::ERR_|503|404/);
+  await broker.crash();
+  await (await connectStomp(broker.ports.stomp, { "client-id": "after" })).subscribe("/topic/news");
+  await view.page.reload();
+  await view.sees("That subscription does not exist");
+});

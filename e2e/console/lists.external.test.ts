@@ -125,13 +125,34 @@ test("scheduled messages are listed by when they are due, shown, and deleted", a
   const view = await openConsole(A, "scheduled");
   const shown = () => expectSoon(() => view.column("scheduled messages", "Destination"));
   await shown().toEqual([`queue://sooner ${MARKUP}`, "queue://later"]);
-  await view.button("Show the message", view.row("sooner")).click();
+  await view.button(MARKUP, view.row("sooner")).click();
   expect(await view.dialog.locator("pre").textContent()).toBe(MARKUP);
   await view.page.keyboard.press("Escape");
 
   await view.button("Delete the message", view.row("sooner")).click();
   await view.confirm("Delete");
   await shown().toEqual(["queue://later"]);
+});
+
+test("a job that recurs shows its schedule, its next times and the start of its body", async () => {
+  await stomp.send("/queue/recurs.cron", "summer", { AMQ_SCHEDULED_CRON: "0 0 1 6 *" });
+  await stomp.send("/queue/recurs.period", "tick", { AMQ_SCHEDULED_PERIOD: 3_600_000, AMQ_SCHEDULED_REPEAT: 4 });
+  await stomp.send("/queue/recurs.never", "once", { AMQ_SCHEDULED_DELAY: 60_000 * 30 });
+  const view = await openConsole(A, "scheduled?search=recurs");
+  await view.sees("Cron 0 0 1 6 *", view.row("summer"));
+  await view.sees(/then \d{4}-06-01 00:00:00, \d{4}-06-01/, view.row("summer"));
+  await view.sees("Every 1 h, 5 times more", view.row("tick"));
+  await view.sees(/^Once$/, view.row("recurs.never"));
+});
+
+test("a topic's producers include those of MQTT and STOMP", async () => {
+  const { client } = await connectMqtt(A.ports.mqtt);
+  await client.publishAsync("produced", "x", { qos: 1 });
+  await stomp.send("/topic/produced", "x");
+  const view = await openConsole(A, "topics?search=produced");
+  await expectSoon(() => view.column("topics", "Producers")).toEqual(["2"]);
+  await client.endAsync();
+  await expectSoon(() => view.column("topics", "Producers")).toEqual(["1"]);
 });
 
 test("connections are listed by protocol, and one is closed", async () => {

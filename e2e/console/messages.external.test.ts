@@ -139,17 +139,17 @@ test("deleting asks first, and takes only the open message, or what a selector m
   }
   const view = await openQueue("delete");
   await view.filter("colour = 'red'");
-  await view.button("Delete").click();
+  await view.button("Delete all that match").click();
   await view.confirm("Cancel");
   expect(await stomp.held("/queue/delete")).toHaveLength(4);
 
-  await view.button("Delete").click();
+  await view.button("Delete all that match").click();
   await view.confirm("Delete");
   await view.sees("Deleted 2 messages");
   await view.filter("");
   await view.button("four").click();
   await view.button("Delete", view.dialog).click();
-  await view.sees("Delete this message?");
+  await view.sees("Delete 1 message (the one that was open)?");
   await view.confirm("Delete");
   expect(await stomp.held("/queue/delete")).toEqual(["two"]);
 });
@@ -162,7 +162,8 @@ test("a purge asks first, and leaves what a consumer holds", async () => {
   expect(await view.row("held").getByRole("checkbox").isDisabled()).toBe(true);
 
   await view.button("Purge").click();
-  await view.sees("now 2 messages", view.dialog);
+  await view.sees("Purge 2 messages in queue://purge?", view.dialog);
+  await view.sees("Consumers hold 1 other", view.dialog);
   await view.confirm("Purge");
   await bodiesShown(view).toEqual(["held"]);
 
@@ -224,7 +225,7 @@ test("a queue is created, and deleted only once it has no consumer", async () =>
 
 test("dead letters are grouped by cause, and one group is replayed to where it came from", async () => {
   const view = await openConsole(A, "dead-letters");
-  await view.sees("No dead letters in ActiveMQ.DLQ");
+  await view.sees("No dead letters in any dead-letter queue");
 
   await stomp.sendAll("/queue/failing", ["a", "b", "c"]);
   const amqp = await connectAmqp(A.ports.amqp);
@@ -236,7 +237,7 @@ test("dead letters are grouped by cause, and one group is replayed to where it c
   await amqp.close();
   await expectSoon(() => stomp.held("/queue/ActiveMQ.DLQ")).toHaveLength(3);
 
-  await view.button("Read the queue").click();
+  await view.button("Read the dead letters").click();
   await expectSoon(() => view.column("causes", "Count")).toEqual(["2", "1"]);
   expect(await view.column("causes", "Came from")).toEqual(["queue://failing", "queue://failing"]);
   await view.button("Replay", view.row(MARKUP)).click();

@@ -1,5 +1,6 @@
 import { beforeAll, expect, test } from "vitest";
 import { expectSoon } from "../../test-support/waiting.ts";
+import { adminClient } from "../support/admin.ts";
 import type { BrokerProcess } from "../support/broker.ts";
 import { connectMqtt } from "../support/mqtt.ts";
 import { untilDemandKnown } from "../support/network.ts";
@@ -71,6 +72,46 @@ test("a trace follows a message across the network to its acknowledgement", asyn
   );
 });
 
+test("a trace to a far consumer that never acknowledges ends at Delivered, and the overview counts what left", async () => {
+  const consumer = await connectStomp(C.ports.stomp);
+  const inbox = await consumer.subscribe("/topic/far.away", INDIVIDUAL);
+  const [view, overview] = [
+    await openConsole(A, addressOf("diagnose", { name: "far/away", kind: "topic" })),
+    await openConsole(A),
+  ];
+  await view.sees(/^Live$/);
+  await untilDemandKnown(A, C);
+  await view.page.reload();
+  await view.sees(/^Live$/);
+  const findings = view.region("Why are messages not arriving?").getByRole("listitem");
+  await view.sees("Broker C has a consumer");
+  expect(await findings.evaluateAll((all) => all.map(({ className }) => className))).toEqual(["tone-good"]);
+
+  // The trace reaches C in order with this.
+  await untilDemandKnown(C, A);
+  const stomp = await connectStomp(A.ports.stomp);
+  await stomp.send("/topic/far.away", "unacknowledged");
+  const journey = view.page.getByRole("article", { name: (await inbox.next()).headers["message-id"], exact: true });
+  await expectSoon(async () => (await adminClient(A).call("getStats", {})).messages.inFlight).toBe(0);
+  // Whatever was to be said of the first message comes before the second one's steps.
+  await stomp.send("/topic/far.away", "marker");
+  const marker = view.page.getByRole("article", { name: (await inbox.next()).headers["message-id"], exact: true });
+  await view.sees("Delivered", marker);
+  const stages = await journey.locator(".badge").allTextContents();
+  expect(stages).toContain("Delivered");
+  expect(stages).not.toContain("Acknowledged");
+  const steps = (await journey.getByRole("listitem").allTextContents()).join();
+  for (const { id } of (await adminClient(A).call("getNetwork", {})).brokers) expect(steps).not.toContain(id);
+
+  await consumer.subscribe("/queue/outbound");
+  await untilDemandKnown(A, C);
+  await expectSoon(async () => {
+    await stomp.sendAll("/queue/outbound", Array(5).fill("x"));
+    return overview.region("Messages a second").getByText(/^Out /).textContent();
+  }).toMatch(/^Out [1-9]\d/);
+  await consumer.disconnect();
+});
+
 test("the map draws each broker and link, shows a lost link with its error, and a lost broker is forgotten", async () => {
   await (await connectStomp(C.ports.stomp)).subscribe("/queue/far");
   await untilDemandKnown(A, C);
@@ -87,6 +128,8 @@ test("the map draws each broker and link, shows a lost link with its error, and 
   await view.sees("nothing listens there", map);
   await view.sees("nothing listens there", view.row("B ↔ C"));
 
+  await view.visit("overview");
+  await view.sees("The link from B to", view.region("Needs attention"));
   await view.visit(addressOf("diagnose", { name: "far" }));
   await view.sees("a link on the way there is down");
 

@@ -67,6 +67,8 @@ async function survey({ core, network }: Serving): Promise<Troubles> {
 function troubleJson({ backlogId, kind, label, finding }: Trouble): Troubles["items"][number] {
   return {
     ...finding,
+    // What is said of a consumer does not name its queue.
+    text: kind === "broker" || finding.text.includes(label) ? finding.text : `In ${label}: ${finding.text}`,
     queue: kind === "queue" ? label : undefined,
     subscription: kind === "subscription" ? backlogId : undefined,
   };

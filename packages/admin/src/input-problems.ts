@@ -39,6 +39,9 @@ function complaintOf(issue: z.core.$ZodIssue): string {
       return `must be ${new Intl.ListFormat("en", { type: "disjunction" }).format(issue.values.map(String))}`;
     case "unrecognized_keys":
       return `takes no ${issue.keys.map((key) => `"${key}"`).join(" or ")}`;
+    // A schema with a pattern or a check of its own brings the words for it.
+    case "invalid_format":
+      return issue.message;
     case "custom":
       return `is not valid: ${issue.message}`;
     default:

@@ -10,11 +10,12 @@ import { History } from "../src/history.ts";
 import { AdminServer } from "../src/index.ts";
 import { Logins } from "../src/logins.ts";
 
-const FIGURES = { enqueued: 0, consumed: 0, waiting: 0, inFlight: 0 };
+const FIGURES = { enqueued: 0, consumed: 0, forwarded: 0, waiting: 0, inFlight: 0 };
 const serving = {
   core: {
     statistics: () => ({ messages: FIGURES }),
     operator: {
+      hasReader: () => true,
       queue: () => FIGURES,
       queues: () => [],
       topics: () => [],

@@ -35,6 +35,7 @@ async function serve(count: number) {
     topic() {},
     policyOf: () => ({}),
     isDeadLetterQueue: () => false,
+    troubles: async () => ({ items: [], counts: [] }),
   };
   const core = { operator, statistics: () => STATISTICS };
   const admin = new AdminServer({

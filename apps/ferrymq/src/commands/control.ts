@@ -20,6 +20,11 @@ export function controlCommands(): Command[] {
     "<id>",
     'its id, from "ferrymq network status"',
   );
+  const handBackCommand = remoteCommand(
+    "hand-back",
+    "give a client's durable subscriptions back to the linked ActiveMQ",
+    handBack,
+  ).argument("<client-id>", "the client's id");
   return [
     remoteCommand("status", "show what the broker is, and exit with 0 only if it serves clients", showStatus),
     remoteCommand("stop", "stop the broker cleanly, and wait until it has", stop).option(
@@ -46,7 +51,8 @@ export function controlCommands(): Command[] {
     new Command("network")
       .description("the network of brokers")
       .addCommand(remoteCommand("status", "show the brokers and links that this one knows of", showNetwork))
-      .addCommand(forgetCommand),
+      .addCommand(forgetCommand)
+      .addCommand(handBackCommand),
   ];
 }
 
@@ -151,6 +157,12 @@ async function forget(client: AdminClient, { json }: RemoteOptions, id: string):
   await client.call("forgetBroker", { id });
   if (json) printJson({ id, forgotten: true });
   else printLine(`Broker ${id} is forgotten.`);
+}
+
+async function handBack(client: AdminClient, { json }: RemoteOptions, clientId: string): Promise<void> {
+  const answer = await client.call("handBack", { clientId });
+  if (json) printJson(answer);
+  else printLine(answer.text);
 }
 
 async function restoreOwner(

@@ -298,6 +298,13 @@ export const ROUTES = {
 
   getNetwork: route("GET /network", "viewer", "The brokers and links that this one knows of", nothing, networkMap),
   forgetBroker: route("DELETE /network/brokers", "admin", "Forget a broker that is gone for good", byId, done),
+  handBack: route(
+    "POST /network/hand-back",
+    "admin",
+    "Give a client's durable subscriptions back to the linked ActiveMQ",
+    z.strictObject({ clientId: name }),
+    z.object({ done: z.boolean(), text: z.string() }),
+  ),
   getHa: route("GET /ha", "viewer", "Whether it is master or standby", nothing, models.haStatus),
   promote: route(
     "POST /ha/promote",

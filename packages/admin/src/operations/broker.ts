@@ -1,4 +1,5 @@
 import type { Session, Stats, Status } from "../api/models.ts";
+import { badRequest } from "../errors.ts";
 import { SAMPLE_INTERVAL_MS } from "../history.ts";
 import type { AdminHost } from "../host.ts";
 import type { Caller } from "../logins.ts";
@@ -38,6 +39,12 @@ export const brokerOperations = {
   forgetBroker({ id }, call) {
     servingOf(call).network.forget(id);
     return {};
+  },
+
+  handBack({ clientId }, call) {
+    const handing = servingOf(call).network.handBack?.(clientId);
+    if (handing === undefined) throw badRequest("This broker has no link to an ActiveMQ");
+    return handing;
   },
 
   getHa: (_input, { host }) => host.haStatus(),
