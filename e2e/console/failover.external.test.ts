@@ -29,7 +29,8 @@ async function watchFailover(group: Group, mode: string, standbyRole: string, pe
   await expectSoon(() => ofMaster.column("peers", "State")).toEqual(Array(peerCount).fill("In-step"));
   for (const view of ofOthers) {
     expect([await view.value("Role"), await view.value("Mode")]).toEqual([standbyRole, mode]);
-    await view.sees("No listener is open");
+    await view.sees("Only a master opens its messaging ports");
+    expect(await view.column("listeners", "Name")).not.toContain("stomp");
     expect(await view.button("Promote to master").count()).toBe(0);
   }
 

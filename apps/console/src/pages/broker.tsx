@@ -1,5 +1,5 @@
 import type { HaStatus, Status } from "@ferrymq/admin/api";
-import { Crown, LifeBuoy, Unplug } from "lucide-preact";
+import { Crown, LifeBuoy } from "lucide-preact";
 import type { VNode } from "preact";
 import { change } from "../api/changes.ts";
 import { call } from "../api/client.ts";
@@ -11,7 +11,6 @@ import { openDialog } from "../components/dialog.tsx";
 import { download } from "../components/download.ts";
 import { Checkbox } from "../components/fields.tsx";
 import { Card, Facts, PageHeader } from "../components/layout.tsx";
-import { Empty } from "../components/states.tsx";
 import { type Column, Table } from "../components/table.tsx";
 import { attempt } from "../components/toasts.tsx";
 import { capitalise, formatDateTime } from "../format.ts";
@@ -80,14 +79,11 @@ export function BrokerPage({ status }: { status: Status }): VNode {
           <Facts of={{ Name: brokerName, Version: version, Started: formatDateTime(startedAt), "Process id": pid }} />
         </Card>
       </div>
-      <Card title="Listeners">
-        {listeners.length > 0 ? (
-          <Table label="listeners" columns={LISTENER_COLUMNS} items={listeners} keyOf={({ name }) => name} />
-        ) : (
-          <Empty icon={Unplug} title="No listener is open">
-            Only a master opens its messaging ports.
-          </Empty>
-        )}
+      <Card
+        title="Listeners"
+        aside={!status.ready && <span class="muted">Only a master opens its messaging ports.</span>}
+      >
+        <Table label="listeners" columns={LISTENER_COLUMNS} items={listeners} keyOf={({ name }) => name} />
       </Card>
     </>
   );
