@@ -10,7 +10,12 @@ const FIGURES = { enqueued: 1, consumed: 0, waiting: 1, inFlight: 0, dropped: {}
 const NO_SPREAD = { count: 0, total: 0, min: 0, max: 0 };
 const STATISTICS = {
   ...{ sizes: NO_SPREAD, rateLimitedConnections: 0, rateLimitedSends: 0 },
-  ...{ messages: { ...FIGURES, deadLettered: 0 }, connectionsByProtocol: {}, offlineSessions: 0, subscriptions: 0 },
+  ...{
+    messages: { ...FIGURES, deadLettered: 0, forwarded: 0, moved: 0 },
+    connectionsByProtocol: {},
+    offlineSessions: 0,
+    subscriptions: 0,
+  },
   ...{ retainedMessages: 0, scheduledMessages: 0, received: 0, receivedBytes: 0, delivered: 0, deliveredBytes: 0 },
 };
 
