@@ -30,17 +30,23 @@ export function configFromObject(input: unknown = {}): Config {
   return completeConfig(input, IN_CODE, new Sources(process.env));
 }
 
-/** The first half of `loadConfig`; `completeConfig` is the second. The name may be ActiveMQ's `xbean:file:…`, or the folder that holds the XML. */
+/** The first half of `loadConfig`; `completeConfig` is the second. */
 export function readConfigFile(name: string, sources: Sources): Reading {
+  const { file, isXml } = findConfigFile(name, sources.env);
+  return isXml ? readActiveMqXml(file, sources) : readYaml(file, sources);
+}
+
+/** The name may be ActiveMQ's `xbean:file:…`, or the folder that holds the XML. */
+export function findConfigFile(name: string, env: Environment = process.env): { file: string; isXml: boolean } {
   let file = resolve(name.replace(/^(xbean:)?(file:(\/\/)?)?/, ""));
   // ActiveMQ looks for `xbean:activemq.xml` on its class path, which has the conf folder.
   if (name.startsWith("xbean:") && !existsSync(file)) {
-    const inConf = resolve(sources.env.ACTIVEMQ_CONF ?? "conf", name.slice("xbean:".length));
+    const inConf = resolve(env.ACTIVEMQ_CONF ?? "conf", name.slice("xbean:".length));
     if (existsSync(inConf)) file = inConf;
   }
   if (existsSync(file) && statSync(file).isDirectory()) file = join(file, "activemq.xml");
   const isXml = name.startsWith("xbean:") || /\.xml($|\.)/i.test(file.slice(file.lastIndexOf("/")));
-  return isXml ? readActiveMqXml(file, sources) : readYaml(file, sources);
+  return { file, isXml };
 }
 
 export function refuseIfBlocked(findings: readonly Finding[]): void {

@@ -21,9 +21,15 @@ const TUNING =
 
 const ALWAYS_SYNCS = "a message is always synced to disk before it is confirmed";
 
-export function readPersistence(broker: Element): Draft {
+export function directoriesOf(broker: Element): { dataDirectory: string; brokerDirectory: string } {
   // Java resolves relative directories against the working directory.
   const dataDirectory = resolve(broker.text("dataDirectory") ?? broker.text("dataDirectoryFile") ?? "activemq-data");
+  const brokerDirectory = join(dataDirectory, (broker.text("brokerName") ?? "localhost").replace(/[^\w.:-]/g, "_"));
+  return { dataDirectory, brokerDirectory };
+}
+
+export function readPersistence(broker: Element): Draft {
+  const { dataDirectory, brokerDirectory } = directoriesOf(broker);
   broker.skip("tmpDataDirectory", "storeOpenWireVersion", "persistenceThreadPriority", "ioExceptionHandler");
   broker.remark("deleteAllMessagesOnStartup", "differs", "stored messages are never deleted at start", "false");
 
@@ -39,7 +45,6 @@ export function readPersistence(broker: Element): Draft {
     }
     return { dataDirectory, persistent: false };
   }
-  const brokerDirectory = join(dataDirectory, (broker.text("brokerName") ?? "localhost").replace(/[^\w.:-]/g, "_"));
   const stores = [
     ...broker.readEach("persistenceAdapter", {
       kahaDB: (adapter) => readJournal(adapter, "journalMaxFileLength", "KahaDB"),
