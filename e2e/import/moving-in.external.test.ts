@@ -9,7 +9,7 @@ import type { ActiveMqProcess } from "../support/activemq.ts";
 import { adminClient, operate } from "../support/admin.ts";
 import { FERRYMQ_BIN, launchFerrymq, runFerrymq, startBroker } from "../support/broker.ts";
 import { connectMqtt } from "../support/mqtt.ts";
-import { type Exit, runProgram } from "../support/programs.ts";
+import { type Exit, requireProgram, runProgram } from "../support/programs.ts";
 import { connectStomp, INDIVIDUAL, PERSISTENT } from "../support/stomp.ts";
 import { copyOf, dataOf, newActiveMq } from "./company.ts";
 
@@ -43,7 +43,8 @@ async function publish(port: number, messages: [topic: string, text: string, qos
 }
 
 beforeAll(async () => {
-  const adapter = '<kahaDB directory="DATA/kahadb" journalMaxFileLength="1mb" enableJournalDiskSyncs="false"/>';
+  const adapter =
+    '<kahaDB directory="DATA/kahadb" journalMaxFileLength="1mb" checkpointInterval="300" enableJournalDiskSyncs="false"/>';
   activeMq = await newActiveMq({ adapter });
   await activeMq.start();
   const { stomp, mqtt, virtual } = activeMq.ports;
@@ -95,6 +96,12 @@ test("a dry run prints the counts of each destination, and writes nothing", asyn
   expect(stdout).toMatch(/^queue:\/\/later +0 +0 +0 +1 +0$/m);
   expect(stdout).toMatch(/^topic:\/\/prices +0 +0 +1 +0 +0$/m);
   expect(stdout).toMatch(/Would import 4,007 messages, 5 subscriptions and 2 scheduled messages. Nothing was written/);
+});
+
+test("on a terminal it shows its progress", async () => {
+  const command = `'${process.execPath}' '${FERRYMQ_BIN}' store import --from-activemq '${activeMq.configFile}' --dry-run`;
+  const { stdout } = await runProgram(requireProgram("script", "bsdutils"), ["-qc", command, "/dev/null"]);
+  expect(stdout).toMatch(/Checked \[[#.]+\] \d+%.*Read \[[#.]+\] \d+%/s);
 });
 
 test("start prints the command to paste, after which the same configuration starts with everything", async () => {
@@ -164,6 +171,33 @@ test("a damaged record is named and stops it, unless it is to be skipped", async
   const held = await (await connectStomp(broker.ports.stomp)).held("/queue/bulk");
   expect(held).toEqual(BULK.filter((text) => !inBatch.includes(text.slice(0, 11))));
   expect(held.length).toBeLessThan(BULK.length);
+});
+
+test("a file that is missing is named", async () => {
+  const configFile = copyOf(activeMq);
+  const file = path.join(kahaDbOf(configFile), "db-3.log");
+  fs.rmSync(file);
+
+  const { code, stderr } = await importFrom(configFile, "--dry-run");
+
+  expect([code, stderr]).toEqual([1, expect.stringContaining(`${file}: the file is missing, and held messages`)]);
+});
+
+test("pages of the index that a crash kept from being written are taken from the redo file", async () => {
+  const configFile = copyOf(activeMq);
+  const [index, redo] = ["db.data", "db.redo"].map((name) => path.join(kahaDbOf(configFile), name));
+  const [pages, lastWrite] = [fs.readFileSync(index), fs.readFileSync(redo)];
+  for (let number = 0; number < lastWrite.readInt32BE(16); number++) {
+    const offset = 4096 * (1 + Number(lastWrite.readBigInt64BE(4096 + number * 4104)));
+    pages.fill(0, offset, offset + 4096);
+  }
+  fs.writeFileSync(index, pages);
+
+  expect((await importFrom(configFile, "--dry-run")).stdout).toContain("Would import 4,007 messages");
+  fs.rmSync(redo);
+  expect((await importFrom(configFile, "--dry-run")).stderr).toMatch(
+    /db\.data, offset \d+: a page of the index is damaged/,
+  );
 });
 
 test("an import that is killed keeps the broker from starting, and running it again doubles nothing", async () => {

@@ -111,11 +111,14 @@ describe.each(DATABASES)("from JDBC on $name", ({ start }) => {
   test("FerryMQ delivers what ActiveMQ does, from tables of its own beside ActiveMQ's", async () => {
     const server = await start();
     onTestFinished(() => server.crash());
-    const { url } = server.config(await server.newDatabase());
+    const name = await server.newDatabase();
+    const { url } = server.config(name);
     const isPostgres = server.kind === "postgresql";
-    // Each database gets one of the two kinds of lock.
+    // One database has a renamed table and the default lock, and the other a lease.
+    const table = isPostgres ? "SHOP_MSGS" : "ACTIVEMQ_MSGS";
     const settings = isPostgres
-      ? '<adapter><postgresql-jdbc-adapter acksPkName="pk_activemq_acks"/></adapter>'
+      ? `<adapter><postgresql-jdbc-adapter acksPkName="pk_activemq_acks"/></adapter>
+        <statements><statements messageTableName="${table}"/></statements>`
       : '<adapter><mysql-jdbc-adapter/></adapter><locker><lease-database-locker lockAcquireSleepInterval="2000"/></locker>';
     const activeMq = await newActiveMq({
       adapter: `<jdbcPersistenceAdapter dataSource="#ds" lockKeepAlivePeriod="500">${settings}</jdbcPersistenceAdapter>`,
@@ -127,7 +130,10 @@ describe.each(DATABASES)("from JDBC on $name", ({ start }) => {
     });
     const { configFile } = activeMq;
     const promised = await runWorkload(activeMq, SEED, () => true);
-    expect(await importInPlace(activeMq)).toMatchObject({ code: 1, stderr: expect.stringContaining("Stop") });
+    expect(await importInPlace(activeMq)).toMatchObject({
+      code: 1,
+      stderr: expect.stringContaining("holds ACTIVEMQ_LOCK"),
+    });
     await company.workUntil(() => activeMq.kill());
     const copy = copyOf(activeMq);
     const refused = await runFerrymq(["start", "--config", configFile], { cwd: temporaryDirectory() });
@@ -142,5 +148,10 @@ describe.each(DATABASES)("from JDBC on $name", ({ start }) => {
       for (const number of [0, 1, 2, 3]) deliveries[`ledger${number} on topic://ledger.${number}`].shift();
       return deliveries;
     });
+    await server.query(`DELETE FROM ${table}`, name);
+    await server.query(`INSERT INTO ${table} (ID, CONTAINER) VALUES (1, 'queue://new')`, name);
+    await expect(startBroker({ configFile })).rejects.toThrow("since it was imported");
+    const dryRun = await runFerrymq(["store", "import", "--from-activemq", configFile, "--dry-run"]);
+    expect(dryRun.stderr).toContain(`${table}, ID 1: its bytes have the wrong length or type`);
   });
 });

@@ -1,3 +1,4 @@
+import { findConfigFile } from "@ferrymq/config";
 import { ActiveMqMessagesError } from "@ferrymq/store-sql";
 import { StartError } from "./start-error.ts";
 
@@ -14,7 +15,7 @@ export class KahaDbFilesError extends StartError {
 /** If ActiveMQ's data is what stopped the start, adds the command that imports it into the store that was asked for. */
 export function withImportCommand(failure: Error, { config, data }: { config?: string; data?: string }): Error {
   // Only ActiveMQ's own configuration says where its scheduler's store is.
-  const xml = config !== undefined && !/\.(ya?ml|json)$/i.test(config) ? config : undefined;
+  const xml = config !== undefined && findConfigFile(config).isXml ? config : undefined;
   let source: string | undefined;
   if (failure instanceof KahaDbFilesError) source = (data === undefined ? xml : undefined) ?? failure.directory;
   else if (failure instanceof ActiveMqMessagesError) source = xml;

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { type DatabaseConfig, type KahaDbFolder, readActiveMqStores } from "@ferrymq/config";
+import { type ActiveMqTables, findConfigFile, type KahaDbFolder, readActiveMqStores } from "@ferrymq/config";
 import { journalFilesIn } from "./kahadb/journal.ts";
 import { SCHEDULER_INDEX } from "./kahadb/scheduler-store.ts";
 import { ImportError, type Problems } from "./problems.ts";
@@ -18,25 +18,25 @@ export interface Locations {
   /** The directory of the mKahaDB that they belong to. */
   readonly multiDirectory?: string;
   readonly transactionDirectory?: string;
-  readonly database?: DatabaseConfig;
-  /** Has the lock, if it is not a file's. */
-  readonly lockDatabase?: DatabaseConfig;
+  readonly tables?: ActiveMqTables;
+  /** Where the lock is, if not in the store's own directory. */
+  readonly lockTables?: ActiveMqTables;
+  readonly lockDirectory?: string;
   readonly schedulerDirectory?: string;
 }
 
 /** From an `activemq.xml`, the folder that holds one, or a data directory. */
 export function locateStores(given: string, problems: Problems): Locations {
-  const path = resolve(given.replace(/^(xbean:)?(file:(\/\/)?)?/, ""));
-  if (!existsSync(path)) throw new ImportError(`There is no ${path}. Name an activemq.xml or a data directory`);
-  if (!statSync(path).isDirectory()) return fromConfiguration(path);
-  const file = join(path, "activemq.xml");
-  return existsSync(file) ? fromConfiguration(file) : fromDirectory(path, problems);
+  const { file } = findConfigFile(given);
+  if (existsSync(file)) return fromConfiguration(file);
+  if (existsSync(given)) return fromDirectory(resolve(given), problems);
+  throw new ImportError(`There is no ${given}. Name an activemq.xml or a data directory`);
 }
 
 function fromConfiguration(file: string): Locations {
-  const { messages, lockDatabase, schedulerDirectory } = readActiveMqStores(file);
-  const common = { lockDatabase, schedulerDirectory: ifJournal(schedulerDirectory) };
-  if (messages.kind === "jdbc") return { ...common, kahaDbs: [], database: messages.database };
+  const { messages, schedulerDirectory, ...locks } = readActiveMqStores(file);
+  const common = { ...locks, schedulerDirectory: ifJournal(schedulerDirectory) };
+  if (messages.kind === "jdbc") return { ...common, kahaDbs: [], tables: messages.tables };
 
   const locations =
     messages.kind === "kahaDB"

@@ -24,15 +24,13 @@ export interface Source {
 
 /** Refuses while ActiveMQ runs, and reports the damage that can be found without decoding messages. It only reads. */
 export async function openSource(locations: Locations, problems: Problems, show: ShowProgress): Promise<Source> {
-  const { kahaDbs, multiDirectory, transactionDirectory, schedulerDirectory, database, lockDatabase } = locations;
+  const { kahaDbs, multiDirectory, transactionDirectory, schedulerDirectory, tables, lockTables } = locations;
   const folders = [...kahaDbs.map(({ directory }) => directory), transactionDirectory, schedulerDirectory];
   const journals = folders.filter((folder) => folder !== undefined);
-  for (const folder of multiDirectory === undefined ? journals : [multiDirectory, ...journals]) {
-    const lock = join(folder, "lock");
-    if (await isLockedByAnother(lock))
-      throw new ImportError(`A broker holds ${lock}. Stop ActiveMQ, and any standby, first`);
+  if (lockTables !== undefined) await refuseIfDatabaseLocked(lockTables);
+  for (const folder of [locations.lockDirectory, multiDirectory, ...journals]) {
+    if (folder !== undefined) await refuseIfLocked(join(folder, "lock"));
   }
-  if (lockDatabase !== undefined) await refuseIfDatabaseLocked(lockDatabase);
 
   const files = surveyFiles(journals);
   const totalBytes = files.reduce((sum, { size }) => sum + size, 0);
@@ -48,9 +46,9 @@ export async function openSource(locations: Locations, problems: Problems, show:
   const stores = kahaDbs.map((folder) => openKahaDb(folder, reading, outcomeOf));
   const scheduler = schedulerDirectory === undefined ? undefined : openScheduler(schedulerDirectory, reading);
 
-  const session = database && (await connect(database));
+  const session = tables && (await connect(tables));
   try {
-    if (session && database) stores.push(await JdbcStore.open(session, database, problems));
+    if (session && tables) stores.push(await JdbcStore.open(session, tables, problems));
   } catch (error) {
     session?.close();
     throw error;
@@ -60,12 +58,17 @@ export async function openSource(locations: Locations, problems: Problems, show:
     scheduler,
     // The lock files say nothing now: the import's own journal may have taken one of them.
     async checkUndisturbed() {
-      if (lockDatabase !== undefined) await refuseIfDatabaseLocked(lockDatabase);
+      if (lockTables !== undefined) await refuseIfDatabaseLocked(lockTables);
       if (JSON.stringify(surveyFiles(journals)) === JSON.stringify(files)) return;
       throw new ImportError("ActiveMQ's files changed while they were read. Stop it, and run the import again");
     },
     close: () => session?.close(),
   };
+}
+
+async function refuseIfLocked(file: string): Promise<void> {
+  if (await isLockedByAnother(file))
+    throw new ImportError(`A broker holds ${file}. Stop ActiveMQ, and any standby, first`);
 }
 
 function surveyFiles(folders: readonly string[]): { path: string; size: number; mtimeMs: number }[] {

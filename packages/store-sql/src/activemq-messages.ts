@@ -1,20 +1,47 @@
 import type { Session } from "./drivers/session.ts";
 import { ActiveMqMessagesError, UnusableDatabaseError } from "./errors.ts";
-import type { Tables } from "./schema.ts";
 
 /** Holds the fingerprint of ActiveMQ's table, as it was when it was imported into the store beside it. */
 export const IMPORTED_TABLE = "import/activemq-table";
 
-/** Undefined if ActiveMQ has no messages here. It changes when ActiveMQ stores or removes one. */
-export async function activeMqFingerprint(session: Session, tables: Tables): Promise<string | undefined> {
-  const table = tables.activeMqMessages;
-  if (!(await session.hasTable(table))) return undefined;
-  const [{ messages, last }] = await session.query(`SELECT COUNT(*) AS messages, MAX(ID) AS last FROM ${table}`);
-  return Number(messages) === 0 ? undefined : `${messages}:${last}`;
+export interface ActiveMqMessages {
+  readonly table: string;
+  /** It changes when ActiveMQ stores or removes a message. */
+  readonly fingerprint: string;
 }
 
-export function activeMqMessagesError(database: string, tables: Tables, wasImported = false): UnusableDatabaseError {
-  const table = tables.activeMqMessages;
+/** What ActiveMQ's table of messages may be called. An `activemq.xml` that renames it makes that name our prefix. */
+export function activeMqTablesBeside(tablePrefix = ""): string[] {
+  const renamed = /\w_$/.test(tablePrefix) ? [tablePrefix.slice(0, -1)] : [];
+  return [`${tablePrefix}ACTIVEMQ_MSGS`, ...renamed];
+}
+
+/** Undefined if ActiveMQ has no messages beside the store with this prefix. */
+export async function findActiveMqMessages(
+  session: Session,
+  tablePrefix?: string,
+): Promise<ActiveMqMessages | undefined> {
+  const [usual, ...renamed] = activeMqTablesBeside(tablePrefix);
+  for (const table of [usual, ...renamed]) {
+    if (!(await session.hasTable(table)) || (table !== usual && !(await hasActiveMqColumns(session, table)))) continue;
+    const [{ messages, last }] = await session.query(`SELECT COUNT(*) AS messages, MAX(ID) AS last FROM ${table}`);
+    if (Number(messages) > 0) return { table, fingerprint: `${messages}:${last}` };
+  }
+  return undefined;
+}
+
+async function hasActiveMqColumns(session: Session, table: string): Promise<boolean> {
+  const rows = await session.query(`
+    SELECT 1 FROM information_schema.columns
+    WHERE LOWER(table_name) = LOWER('${table.split(".").at(-1)}') AND LOWER(column_name) = 'msgid_prod'`);
+  return rows.length > 0;
+}
+
+export function activeMqMessagesError(
+  database: string,
+  { table }: ActiveMqMessages,
+  wasImported = false,
+): UnusableDatabaseError {
   if (wasImported) {
     return new UnusableDatabaseError(
       `ActiveMQ has changed ${table} in ${database} since it was imported. To go on with FerryMQ's store, ` +

@@ -1,3 +1,4 @@
+export { activeMqTablesBeside } from "./activemq-messages.ts";
 export { connectOnce } from "./connect.ts";
 export type { Row, Session } from "./drivers/session.ts";
 export { ActiveMqMessagesError, InterruptedError, UnusableDatabaseError } from "./errors.ts";

@@ -1,7 +1,7 @@
 import { randomInt } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { FencedError } from "@ferrymq/store";
-import { activeMqFingerprint, activeMqMessagesError } from "./activemq-messages.ts";
+import { activeMqMessagesError, findActiveMqMessages } from "./activemq-messages.ts";
 import type { Fence, Session } from "./drivers/session.ts";
 import { type InterruptedError, UnusableDatabaseError } from "./errors.ts";
 import { LeaseObserver, RELEASED } from "./lease-observer.ts";
@@ -75,9 +75,9 @@ export class Lease {
       this.#session.run(task, () => STANDBY_TIMEOUT_MS);
     await run(async (session) => {
       if (await hasSchema(session, this.tables)) return;
-      if (!this.#options.importsActiveMq && (await activeMqFingerprint(session, this.tables)) !== undefined) {
-        throw activeMqMessagesError(this.database, this.tables);
-      }
+      const { importsActiveMq, tablePrefix } = this.#options;
+      const found = importsActiveMq ? undefined : await findActiveMqMessages(session, tablePrefix);
+      if (found !== undefined) throw activeMqMessagesError(this.database, found);
       await refuseStoreOutsideOptions(session, this.tables, this.database);
       if (this.#options.mustExist) {
         throw new UnusableDatabaseError(`There is no ${this.tables.store} in ${this.database}`);

@@ -10,7 +10,6 @@ export interface Tables {
   readonly messages: string;
   readonly placements: string;
   readonly records: string;
-  readonly activeMqMessages: string;
 }
 
 /** The one row of the `store` table, and what the server says of itself. */
@@ -33,7 +32,6 @@ export function tablesOf(prefix = ""): Tables {
     messages: `${prefix}ferrymq_messages`,
     placements: `${prefix}ferrymq_placements`,
     records: `${prefix}ferrymq_records`,
-    activeMqMessages: `${prefix}ACTIVEMQ_MSGS`,
   };
 }
 

@@ -7,7 +7,12 @@ import {
   type StoredEntry,
   StoredMessageCodec,
 } from "@ferrymq/store";
-import { activeMqFingerprint, activeMqMessagesError, IMPORTED_TABLE } from "./activemq-messages.ts";
+import {
+  type ActiveMqMessages,
+  activeMqMessagesError,
+  findActiveMqMessages,
+  IMPORTED_TABLE,
+} from "./activemq-messages.ts";
 import type { Session } from "./drivers/session.ts";
 import { UnusableDatabaseError } from "./errors.ts";
 import { Lease } from "./lease.ts";
@@ -116,7 +121,8 @@ export class SqlStore implements Store {
 
   /** From now on `open` accepts ActiveMQ's messages in this database, for as long as they stay as they are. */
   async noteActiveMqImported(): Promise<void> {
-    await this.commit([{ kind: "record", key: IMPORTED_TABLE, value: await this.#activeMqFingerprint() }]);
+    const found = await this.#findActiveMqMessages();
+    await this.commit([{ kind: "record", key: IMPORTED_TABLE, value: found?.fingerprint }]);
   }
 
   async close(): Promise<void> {
@@ -126,14 +132,14 @@ export class SqlStore implements Store {
     await this.#lease.close();
   }
 
-  #activeMqFingerprint(): Promise<string | undefined> {
-    return this.#reader.run((session) => activeMqFingerprint(session, this.#lease.tables));
+  #findActiveMqMessages(): Promise<ActiveMqMessages | undefined> {
+    return this.#reader.run((session) => findActiveMqMessages(session, this.#options.tablePrefix));
   }
 
   async #refuseActiveMqMessages(imported: string | undefined): Promise<void> {
-    const found = await this.#activeMqFingerprint();
-    if (found === undefined || found === imported) return;
-    throw activeMqMessagesError(this.#lease.database, this.#lease.tables, imported !== undefined);
+    const found = await this.#findActiveMqMessages();
+    if (found === undefined || found.fingerprint === imported) return;
+    throw activeMqMessagesError(this.#lease.database, found, imported !== undefined);
   }
 
   /** Fetches the messages that the caller does not have, and leaves out those that were removed meanwhile. */

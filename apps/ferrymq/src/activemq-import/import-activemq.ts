@@ -9,8 +9,8 @@ import {
   Problems,
 } from "@ferrymq/activemq-import";
 import type { Log } from "@ferrymq/commands";
-import { type Config, foreignStores } from "@ferrymq/config";
-import { describeAddress, InterruptedError } from "@ferrymq/store-sql";
+import { type ActiveMqTables, type Config, foreignStores } from "@ferrymq/config";
+import { activeMqTablesBeside, type DatabaseAddress, describeAddress, InterruptedError } from "@ferrymq/store-sql";
 import { CommandError } from "../command-error.ts";
 import { printJson, printLine, printTable, withProgress } from "../terminal/output.ts";
 import { formatCount } from "../terminal/text.ts";
@@ -69,16 +69,19 @@ async function importAll(
   }
 }
 
-function neighboursOf(config: Config, { kahaDbs, transactionDirectory, database }: Locations): Neighbours {
+function neighboursOf(config: Config, { kahaDbs, transactionDirectory, tables }: Locations): Neighbours {
   const folders = [...kahaDbs.map(({ directory }) => directory), transactionDirectory ?? []].flat();
   const imported = new Set(folders.map((folder) => realpathSync(folder)));
-  const own = config.persistenceAdapter.database;
-  const tablesOf = ({ url, tablePrefix = "" }: NonNullable<typeof own>): string =>
-    [describeAddress(url), url.schema, tablePrefix].join();
   return {
     files: foreignStores(config).every(({ folder }) => imported.has(realpathSync(folder))),
-    tables: own !== undefined && database !== undefined && tablesOf(own) === tablesOf(database),
+    tables: tables !== undefined && isBeside(config, tables),
   };
+}
+
+function isBeside({ persistenceAdapter: { database: own } }: Config, { database, messages }: ActiveMqTables): boolean {
+  const schemaAt = (url: DatabaseAddress): string => `${describeAddress(url)} ${url.schema}`;
+  if (own === undefined || schemaAt(own.url) !== schemaAt(database.url)) return false;
+  return activeMqTablesBeside(own.tablePrefix).includes(messages);
 }
 
 function printSummary(rows: readonly DestinationCounts[], problems: Problems, isDryRun: boolean): void {

@@ -1,6 +1,7 @@
-import type { DatabaseConfig } from "@ferrymq/config";
+import type { ActiveMqTables } from "@ferrymq/config";
 import { connectOnce, type Session } from "@ferrymq/store-sql";
 
-export function connect({ url, user = url.user, password = url.password }: DatabaseConfig): Promise<Session> {
+export function connect({ database }: ActiveMqTables): Promise<Session> {
+  const { url, user = url.user, password = url.password } = database;
   return connectOnce({ ...url, user, password });
 }

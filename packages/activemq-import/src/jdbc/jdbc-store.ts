@@ -1,4 +1,4 @@
-import type { DatabaseConfig } from "@ferrymq/config";
+import type { ActiveMqTables } from "@ferrymq/config";
 import { WireError } from "@ferrymq/openwire/stored-form";
 import { describeAddress, type Row, type Session } from "@ferrymq/store-sql";
 import { ImportError, type Problems } from "../problems.ts";
@@ -43,10 +43,10 @@ export class JdbcStore implements MessageStore {
   /** By container, which is a destination such as `topic://prices`, and then by client id and name. */
   readonly #subscribers = new Map<string, Map<string, Subscriber>>();
 
-  static async open(session: Session, database: DatabaseConfig, problems: Problems): Promise<JdbcStore> {
-    const store = new JdbcStore(session, database.tablePrefix ?? "", problems);
+  static async open(session: Session, tables: ActiveMqTables, problems: Problems): Promise<JdbcStore> {
+    const store = new JdbcStore(session, tables, problems);
     if (!(await session.hasTable(store.#messageTable))) {
-      throw new ImportError(`There is no ${store.#messageTable} in ${describeAddress(database.url)}`);
+      throw new ImportError(`There is no ${store.#messageTable} in ${describeAddress(tables.database.url)}`);
     }
     await session.beginSnapshot();
     await store.#readSubscriptions();
@@ -54,11 +54,11 @@ export class JdbcStore implements MessageStore {
     return store;
   }
 
-  private constructor(session: Session, tablePrefix: string, problems: Problems) {
+  private constructor(session: Session, tables: ActiveMqTables, problems: Problems) {
     this.#session = session;
     this.#problems = problems;
-    this.#messageTable = `${tablePrefix}ACTIVEMQ_MSGS`;
-    this.#subscriptionTable = `${tablePrefix}ACTIVEMQ_ACKS`;
+    this.#messageTable = tables.messages;
+    this.#subscriptionTable = tables.subscriptions;
   }
 
   get subscriptions(): StoredSubscription[] {
@@ -116,9 +116,8 @@ export class JdbcStore implements MessageStore {
 
   async #surveyMessages(): Promise<void> {
     const table = this.#messageTable;
-    // MySQL would take names that differ only in case for one.
     const counts = await this.#session.query(
-      `SELECT MIN(CONTAINER) AS container, COUNT(*) AS messages FROM ${table} GROUP BY MD5(CONTAINER)`,
+      `SELECT CONTAINER AS container, COUNT(*) AS messages FROM ${table} GROUP BY CONTAINER`,
     );
     for (const { container, messages } of counts) {
       this.#noteDestination(String(container));

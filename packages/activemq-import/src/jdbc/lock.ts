@@ -1,16 +1,16 @@
-import type { DatabaseConfig } from "@ferrymq/config";
-import { describeAddress, InterruptedError, type Row, type Session } from "@ferrymq/store-sql";
+import type { ActiveMqTables } from "@ferrymq/config";
+import { type DatabaseAddress, describeAddress, InterruptedError, type Row, type Session } from "@ferrymq/store-sql";
 import { ImportError } from "../problems.ts";
 import { connect } from "./connect.ts";
 
 /** ActiveMQ's default locker keeps a transaction open on the lock table. Its lease locker writes a time there. */
-export async function refuseIfDatabaseLocked(database: DatabaseConfig): Promise<void> {
-  const table = `${database.tablePrefix ?? ""}ACTIVEMQ_LOCK`;
+export async function refuseIfDatabaseLocked(tables: ActiveMqTables): Promise<void> {
+  const { database, lock: table } = tables;
   const refusal = (detail: string): ImportError =>
     new ImportError(
       `ActiveMQ holds ${table} in ${describeAddress(database.url)} (${detail}). Stop it, and any standby, first`,
     );
-  const session = await connect(database);
+  const session = await connect(tables);
   try {
     if (!(await session.hasTable(table))) return;
     const rows = await lockRows(session, table, database.url.kind).catch((error) => {
@@ -25,7 +25,7 @@ export async function refuseIfDatabaseLocked(database: DatabaseConfig): Promise<
 }
 
 /** The lock ends with the statement, and nothing is changed. */
-async function lockRows(session: Session, table: string, kind: DatabaseConfig["url"]["kind"]): Promise<Row[]> {
+async function lockRows(session: Session, table: string, kind: DatabaseAddress["kind"]): Promise<Row[]> {
   const select = `SELECT BROKER_NAME AS holder, TIME - ${session.dialect.now} AS left_ms FROM ${table} FOR UPDATE`;
   if (kind === "postgresql") return session.query(`${select} NOWAIT`);
   // MySQL 5.7 has no NOWAIT.

@@ -1,4 +1,5 @@
-import mysql from "mysql2/promise";
+import driver from "mysql2";
+import type mysql from "mysql2/promise";
 import { InterruptedError, isPermanentSqlState } from "../errors.ts";
 import { SliceTimer } from "../slices.ts";
 import { type Dialect, type Fence, type Insert, type Row, Session, type Step } from "./session.ts";
@@ -108,7 +109,7 @@ export class MysqlSession extends Session {
 
   async #loginWith(tls: TlsOptions | undefined): Promise<void> {
     const { database, user, password } = this.address;
-    const connection = await mysql.createConnection({
+    const connecting = driver.createConnection({
       ...this.server,
       database,
       user,
@@ -120,8 +121,10 @@ export class MysqlSession extends Session {
       // The driver tells TLS no name if the host is an IP address. Node then takes the socket's, or else "localhost".
       stream: () => Object.assign(this.newSocket().connect(this.server), { _host: this.server.host }),
     });
-    // The next call on this session reports the failure.
-    connection.on("error", () => {});
+    // The next call on this session reports a failure. One can follow even a login that was refused.
+    connecting.on("error", () => {});
+    const connection = connecting.promise();
+    await connection.connect();
     this.#connection = connection;
     await connection.query(SESSION_SETTINGS);
 
