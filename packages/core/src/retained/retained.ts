@@ -138,6 +138,10 @@ export class Retained {
   }
 
   #check(message: Message): undefined {
+    // It needs no permission, so it must be no place to keep anything else.
+    if (isSystemTopic(message.destination) && message.head.length + message.body.length > 1) {
+      throw new RefusalError("invalid-message", "A bridge's state is 0 or 1, with no headers");
+    }
     const isNew = this.#slots.get(message.destination.key) === undefined && message.body.length > 0;
     if (isNew) this.#parts.heap.checkRoomFor("retained message");
     if (this.#hasRoomFor(message)) return;
@@ -151,6 +155,12 @@ export class Retained {
 
   /** The message has just been published here, so it replaces whatever its topic has. */
   #keep(message: Message): void {
+    if (isSystemTopic(message.destination)) {
+      message.unpin();
+      if (isEmpty(message)) this.#forget(message.destination);
+      else this.set(message);
+      return;
+    }
     const current = this.#slots.get(message.destination.key)?.message;
     const needsVersion = this.changed.isWatched && current !== undefined && compareVersions(message, current) <= 0;
     const retainedVersion = needsVersion ? versionOf(current) + 1 : undefined;

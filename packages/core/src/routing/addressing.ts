@@ -2,7 +2,7 @@ import { type Destination, type Filter, RefusalError } from "@ferrymq/commands";
 import { type Access, type Actor, THE_BROKER } from "./access.ts";
 import type { Route } from "./destination.ts";
 import type { Destinations } from "./destinations.ts";
-import { checkSendable, isReserved } from "./reserved-names.ts";
+import { checkSendable, isReserved, isStateTopicOf } from "./reserved-names.ts";
 import type { Router } from "./router.ts";
 
 const MAY_REFUSE = { mayRefuse: true };
@@ -21,6 +21,7 @@ export class Addressing {
   }
 
   checkWritable(actor: Actor, name: Destination): void {
+    if (isStateTopicOf(name, actor !== BROKER_AS_SENDER && actor.principal.isBroker === true, actor.clientId)) return;
     checkSendable(name);
     this.#access.require(actor, "write", name);
     this.#checkUsable(actor, name);

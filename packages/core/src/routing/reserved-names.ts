@@ -9,6 +9,14 @@ export function isReserved(destination: Destination): boolean {
   return isAdvisoryTopic(destination) || isSystemTopic(destination);
 }
 
+/** Where a bridge says whether it is connected: one of this broker's, or a client that reports on itself as Mosquitto's do. */
+export function isStateTopicOf(destination: Destination, isBroker: boolean, clientId: string | undefined): boolean {
+  if (!isSystemTopic(destination) || destination.levels.length !== 5 || destination.isPattern) return false;
+  const [, scope, kind, name, last] = destination.levels;
+  if (scope !== "broker" || last !== "state") return false;
+  return kind === "bridge" ? isBroker : kind === "connection" && name === clientId;
+}
+
 export function checkSendable(destination: Destination): void {
   if (destination.isPattern) {
     throw new RefusalError("invalid-destination", `A message cannot be sent to the wildcard ${destination.key}`);
