@@ -5,6 +5,7 @@ export { checkDialTls, DialError, type DialSettings, type DialTls, dial, dialSoc
 export { ListenError, PortInUseError, TlsSettingsError, toListenError } from "./errors.ts";
 export { type HttpSettings, listenHttp } from "./http-listener.ts";
 export { listen, serveArrival } from "./listen.ts";
+export { LogThrottle } from "./log-throttle.ts";
 export { type MulticastSettings, type MulticastSocket, openMulticast } from "./multicast.ts";
 export type { Output } from "./output.ts";
 export { formatAddress, withoutIpv6Mapping } from "./proxy-header.ts";
