@@ -1,6 +1,6 @@
 import type { Log, LogFields } from "@ferrymq/commands";
+import { LogThrottle } from "@ferrymq/transport";
 
-const WINDOW_MS = 10_000;
 const LINES_PER_WINDOW = 100;
 
 /** Logs what goes wrong in one plugin, but not so often that a device that sends nonsense could fill the disk. */
@@ -8,9 +8,7 @@ export class FailureLog {
   /** The plugin's own log, whose lines all name it. */
   readonly log: Log;
   readonly #subject: string;
-  #windowStartedAt = -Infinity;
-  #linesInWindow = 0;
-  #unlogged = 0;
+  readonly #throttle = new LogThrottle(LINES_PER_WINDOW);
 
   /** The hooks of `createBroker` have no name. */
   constructor(log: Log, plugin: string | undefined) {
@@ -20,17 +18,9 @@ export class FailureLog {
 
   /** `what` is such as "onPublish hook". */
   add(what: string, error: unknown, fields: LogFields = {}): void {
-    const now = performance.now();
-    if (now - this.#windowStartedAt >= WINDOW_MS) {
-      this.#windowStartedAt = now;
-      this.#linesInWindow = 0;
-    }
-    if (++this.#linesInWindow > LINES_PER_WINDOW) {
-      this.#unlogged++;
-      return;
-    }
-    const earlier = this.#unlogged > 0 ? { failuresNotLogged: this.#unlogged } : {};
-    this.#unlogged = 0;
+    const unlogged = this.#throttle.admit();
+    if (unlogged === undefined) return;
+    const earlier = unlogged > 0 ? { failuresNotLogged: unlogged } : {};
     this.log.error({ err: error, ...fields, ...earlier }, `The ${what}${this.#subject} failed`);
   }
 
