@@ -5,7 +5,7 @@ import { parseMulticastUri } from "../network-uri.ts";
 import type { TlsLimits } from "../tls/limits.ts";
 import { type AutoProtocol, readUriOptions } from "../uri-options.ts";
 import { type SslContextConfig, sslContext } from "./ssl-context.ts";
-import { duration, flag, integer, names, oneOf, sizeBetween, splitNames, text, value } from "./values.ts";
+import { duration, flag, integer, names, oneOf, sizeBetween, text, wholeNameExpressions } from "./values.ts";
 
 const MIB = 1024 * 1024;
 
@@ -15,19 +15,6 @@ export const webSocket = z.strictObject({
   allowedOrigins: names
     .prefault([])
     .describe("Sites whose pages may connect without a login, beside loopback, such as `https://app.example.com`."),
-});
-
-const expressions = value<RegExp[], string>({
-  name: "text",
-  expected: "regular expressions with commas between",
-  jsonTypes: ["string"],
-  read(input) {
-    try {
-      return splitNames(input).map((source) => new RegExp(`^(?:${source})$`));
-    } catch {
-      return undefined;
-    }
-  },
 });
 
 const connectorKeys = z.strictObject({
@@ -61,7 +48,7 @@ const connectorKeys = z.strictObject({
   updateClusterClients: flag.prefault(false).describe("Tell Java `failover:` clients of the network's other brokers."),
   updateClusterClientsOnRemove: flag.prefault(false).describe("Tell them also when a broker leaves."),
   rebalanceClusterClients: flag.prefault(false).describe("Ask them to spread over the brokers when those change."),
-  updateClusterFilter: expressions
+  updateClusterFilter: wholeNameExpressions("commas")
     .optional()
     .describe("Tell only of brokers whose names match one of these expressions."),
   sslContext: sslContext.optional().describe("This listener's own certificates, with the keys of `sslContext`."),

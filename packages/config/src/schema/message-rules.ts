@@ -1,7 +1,7 @@
 // What ActiveMQ's stock plugins and interceptors do to messages.
 
 import { z } from "zod";
-import { duration, flag, text, textOrEmpty, value } from "./values.ts";
+import { duration, flag, text, textOrEmpty, wholeNameExpressions } from "./values.ts";
 
 export const timeStamping = z.strictObject({
   zeroExpirationOverride: duration.prefault(0).describe("The time to live of a message that has none; 0 leaves it so."),
@@ -10,22 +10,9 @@ export const timeStamping = z.strictObject({
   processNetworkMessages: flag.prefault(false).describe("Also stamp the messages that an ActiveMQ forwards."),
 });
 
-const wholeNames = value<RegExp[], string>({
-  name: "text",
-  expected: "regular expressions with spaces between",
-  jsonTypes: ["string"],
-  read(input) {
-    try {
-      return (input.match(/\S+/g) ?? []).map((source) => new RegExp(`^(?:${source})$`));
-    } catch {
-      return undefined;
-    }
-  },
-});
-
 const discardDeadLetters = z.strictObject({
   dropAll: flag.optional().describe("Those of every destination. Unset, it is true unless `dropOnly` is given."),
-  dropOnly: wholeNames
+  dropOnly: wholeNameExpressions("spaces")
     .optional()
     .describe("Those of the destinations whose whole name matches one of these expressions, with spaces between."),
   dropTemporaryQueues: flag.prefault(true).describe("Those of temporary queues."),

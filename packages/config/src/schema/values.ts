@@ -171,6 +171,23 @@ export const names: Value<string[], string | readonly string[]> = z
   })
   .meta({ type: ["array", "string"], items: { type: "string" }, "x-kind": "names" });
 
+/** Regular expressions, each of which must match a whole name. */
+export function wholeNameExpressions(between: "commas" | "spaces"): Value<RegExp[], string> {
+  return value({
+    name: "text",
+    expected: `regular expressions with ${between} between`,
+    jsonTypes: ["string"],
+    read(input) {
+      const sources = between === "commas" ? splitNames(input) : (input.match(/\S+/g) ?? []);
+      try {
+        return sources.map((source) => new RegExp(`^(?:${source})$`));
+      } catch {
+        return undefined;
+      }
+    },
+  });
+}
+
 function readDestinations(kind: DestinationKind, input: string): Destination[] | undefined {
   try {
     const destinations = Destination.parseList(input.trim(), kind);
