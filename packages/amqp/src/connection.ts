@@ -49,6 +49,7 @@ export class AmqpConnection implements PipeHandler, ConnectionEvents {
   #phase: Phase = "first-header";
   #sasl: SaslServer | undefined;
   #isThrottled = false;
+  #hasPipeClosed = false;
   #closeDeadline: Timer | undefined;
 
   constructor(pipe: Pipe, context: AdapterContext) {
@@ -84,7 +85,10 @@ export class AmqpConnection implements PipeHandler, ConnectionEvents {
     this.#scope.writer.heartBeat();
   }
 
+  /** What was read before the client left still counts, throttled or not. */
   onClose(): void {
+    this.#hasPipeClosed = true;
+    if (this.#phase === "open") this.#readOn();
     this.#phase = "closed";
     this.#closeDeadline?.cancel();
     this.#scope.core.close();
@@ -92,7 +96,8 @@ export class AmqpConnection implements PipeHandler, ConnectionEvents {
 
   onThrottle(paused: boolean): void {
     this.#isThrottled = paused;
-    this.#updatePause();
+    if (paused) this.#updatePause();
+    else this.#resume(this.#phase);
   }
 
   onClosedByBroker(refusal: Refusal): void {
@@ -113,6 +118,8 @@ export class AmqpConnection implements PipeHandler, ConnectionEvents {
     const phase = this.#phase;
     if (phase === "first-header" || phase === "second-header") return this.#readHeader();
     if (phase !== "open" && phase !== "sasl" && phase !== "expecting-open") return false;
+    // A held send costs many times its frame, so the rest of the chunk waits as bytes.
+    if (this.#isThrottled && !this.#hasPipeClosed) return false;
     const { frameBytes } = this.#scope.limits;
     const frame = this.#reader.nextFrame(phase === "open" ? frameBytes : FRAME_BYTES_BEFORE_OPEN);
     if (frame === undefined) return false;
@@ -176,17 +183,21 @@ export class AmqpConnection implements PipeHandler, ConnectionEvents {
   /** Frames are never read from within an event, where the core would put off the commands that they lead to. */
   #resume(phase: Phase): void {
     if (this.#phase === "closed") return;
-    const { clock } = this.#context;
     this.#phase = phase;
-    clock.defer(() => {
-      try {
-        this.#read(clock.now());
-        this.#updatePause();
-      } catch (error) {
-        this.#context.log.error({ err: error, peer: this.#pipe.peer.address }, "An AMQP connection failed");
-        this.#fail(new AmqpError("amqp:internal-error", "The broker failed to handle a frame"));
-      }
+    this.#context.clock.defer(() => {
+      this.#readOn();
+      this.#updatePause();
     });
+  }
+
+  #readOn(): void {
+    const { clock, log } = this.#context;
+    try {
+      this.#read(clock.now());
+    } catch (error) {
+      log.error({ err: error, peer: this.#pipe.peer.address }, "An AMQP connection failed");
+      this.#fail(new AmqpError("amqp:internal-error", "The broker failed to handle a frame"));
+    }
   }
 
   #onPerformative(channel: number, performative: Performative, now: number): void {

@@ -320,6 +320,18 @@ describe("the connection", () => {
     expect([harness.commands.at(-1), harness.pipe.paused]).toEqual([{ kind: "setCongested", congested: true }, true]);
   });
 
+  test.each(["the throttle ends", "the client leaves"])("leaves frames unread until %s", async (end) => {
+    const harness = await Harness.open();
+    harness.emit({ kind: "throttle", paused: true });
+    await harness.feed(attachReceiver(0));
+    expect(harness.submitted("subscribe")).toEqual([]);
+
+    if (end === "the client leaves") harness.handler.onClose();
+    else harness.emit({ kind: "throttle", paused: false });
+    await Promise.resolve();
+    expect(harness.submitted("subscribe")).toHaveLength(1);
+  });
+
   test("sends heart-beats at half the peer's idle timeout", async () => {
     const { pipe } = await Harness.open({ idle_time_out: 8000 });
     expect(pipe.idleLimits).toEqual({ silenceMs: 30_000, idleMs: 4000 });

@@ -49,6 +49,7 @@ export class MqttConnection implements PipeHandler, Client {
   #job: Job | undefined;
   #isNextSliceDue = false;
   #throttled = false;
+  #hasPipeClosed = false;
   #paused = false;
   #hasLoggedDrop = false;
   #disconnectDeadline: Timer | undefined;
@@ -83,7 +84,10 @@ export class MqttConnection implements PipeHandler, Client {
   /** An MQTT server never pings. */
   onIdle(): void {}
 
+  /** What was read before the client left still counts, throttled or not. */
   onClose(): void {
+    this.#hasPipeClosed = true;
+    if (this.#packet.hasInput) this.#readOn();
     this.#close();
   }
 
@@ -98,7 +102,9 @@ export class MqttConnection implements PipeHandler, Client {
         break;
       case "throttle":
         this.#throttled = event.paused;
-        this.#updatePause();
+        // Within an event the core only queues commands, and so could not throttle what is waiting to be read.
+        if (!event.paused && this.#packet.hasInput) this.#scope.context.clock.defer(() => this.#readOn());
+        else this.#updatePause();
         break;
       // MQTT has no way to tell a client that it has lost one subscription.
       case "consumerClosed":
@@ -135,7 +141,8 @@ export class MqttConnection implements PipeHandler, Client {
     let filtersLeft = FILTERS_PER_SLICE;
     while (this.#state === "open") {
       if (this.#job === undefined) {
-        if (!packet.next(maxFrameBytes)) return;
+        // A held send costs many times its packet, so the rest of the chunk waits as bytes.
+        if ((this.#throttled && !this.#hasPipeClosed) || !packet.next(maxFrameBytes)) return;
         if (packet.type === PacketType.publish) this.#useInbound().onPublish(packet, now);
         else this.#handleControl(packet);
       } else if (this.#job.next().done) {
@@ -148,18 +155,22 @@ export class MqttConnection implements PipeHandler, Client {
   }
 
   #deferNextSlice(): void {
-    const { clock, log } = this.#scope.context;
     this.#isNextSliceDue = true;
-    FilterBudget.of(clock).wait(() => {
+    FilterBudget.of(this.#scope.context.clock).wait(() => {
       this.#isNextSliceDue = false;
-      try {
-        this.#read(clock.now());
-      } catch (error) {
-        // No pipe is there to catch this.
-        log.error({ ...this.#scope.logFields, err: error }, "An MQTT connection failed");
-        this.#close();
-      }
+      this.#readOn();
     });
+  }
+
+  #readOn(): void {
+    const { clock, log } = this.#scope.context;
+    try {
+      this.#read(clock.now());
+    } catch (error) {
+      // No pipe is there to catch this.
+      log.error({ ...this.#scope.logFields, err: error }, "An MQTT connection failed");
+      this.#close();
+    }
   }
 
   /** A paused pipe does not report a hang-up either, so the packets that came before one are not lost. */

@@ -79,6 +79,19 @@ test("the socket is paused while the core throttles it", () => {
   expect(harness.pipe.paused).toBe(false);
 });
 
+test.each(["the throttle ends", "the client leaves"])("what was read while throttled waits until %s", async (end) => {
+  const harness = Harness.connected();
+  harness.emit({ kind: "throttle", paused: true });
+  harness.send(publish(1, 1), publish(1, 2));
+  expect(harness.submitted("send")).toEqual([]);
+
+  if (end === "the client leaves") harness.handler.onClose();
+  else harness.emit({ kind: "throttle", paused: false });
+  await Promise.resolve();
+  expect(harness.submitted("send")).toHaveLength(2);
+  expect(harness.pipe.paused).toBe(end === "the client leaves");
+});
+
 test.each([
   [10, 15_000],
   [0, 0],

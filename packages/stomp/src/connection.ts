@@ -54,6 +54,8 @@ export class StompConnection implements PipeHandler, Client {
   readonly #receipts: Receipts;
   #state: State = { name: "new" };
   #isReading = false;
+  #isThrottled = false;
+  #hasPipeClosed = false;
 
   constructor(pipe: Pipe, context: AdapterContext) {
     this.peer = pipe.peer;
@@ -86,7 +88,10 @@ export class StompConnection implements PipeHandler, Client {
     this.#pipe.write(HEART_BEAT);
   }
 
+  /** What was read before the client left still counts, throttled or not. */
   onClose(): void {
+    this.#hasPipeClosed = true;
+    if (this.#state.name === "open") this.#readOn();
     this.#close();
   }
 
@@ -107,8 +112,9 @@ export class StompConnection implements PipeHandler, Client {
         if (this.#state.name === "open") this.#state.session.consumers.get(event.consumerId)?.endBrowse();
         break;
       case "throttle":
+        this.#isThrottled = event.paused;
         if (event.paused) this.#pipe.pause();
-        else if (this.#state.name === "open") this.#pipe.resume();
+        else this.#readSoon();
         break;
       // STOMP can tell a client that it has lost a subscription only by ERROR.
       case "consumerClosed":
@@ -126,6 +132,8 @@ export class StompConnection implements PipeHandler, Client {
     this.#isReading = true;
     try {
       for (let state = this.#state; state.name === "open" || state.name === "new"; state = this.#state) {
+        // A held send costs many times its frame, so the rest of the chunk waits as bytes.
+        if (this.#isThrottled && !this.#hasPipeClosed) break;
         const frame = this.#decoder.next();
         if (frame === undefined) break;
         if (state.name === "new") this.#logIn(frame);
@@ -167,7 +175,7 @@ export class StompConnection implements PipeHandler, Client {
   }
 
   #open(handshake: Handshake): void {
-    const { listener, clock } = this.#context;
+    const { listener } = this.#context;
     const pipe = this.#pipe;
     const connection = this.#connection;
     const session = new Session({ connection, pipe, handshake, dialect: this.#dialect, receipts: this.#receipts });
@@ -176,18 +184,26 @@ export class StompConnection implements PipeHandler, Client {
     this.#decoder.limits = limitsAfterLogin(listener.maxFrameBytes);
     this.#write(connectedFrame(handshake, connection.id, this.#context));
     pipe.setIdleLimits(silenceLimitMs(handshake, listener), idleLimitMs(handshake));
-    if (this.#isReading) return;
-    // Not from within this event, where the core would queue the commands and a refusal could not stop the rest.
-    clock.defer(() => {
-      pipe.resume();
-      try {
-        this.#readFrames(clock.now());
-      } catch (error) {
-        // No pipe is there to catch this.
-        this.#context.log.error({ err: error, address: this.peer.address }, "A STOMP connection failed");
-        this.#fail({ reason: "internal-error", message: "The broker failed to handle a frame" });
-      }
+    if (!this.#isReading) this.#readSoon();
+  }
+
+  /** Not from within an event, where the core would queue the commands and a refusal could not stop the rest. */
+  #readSoon(): void {
+    this.#context.clock.defer(() => {
+      this.#readOn();
+      if (this.#state.name === "open" && !this.#isThrottled) this.#pipe.resume();
     });
+  }
+
+  #readOn(): void {
+    const { clock, log } = this.#context;
+    try {
+      this.#readFrames(clock.now());
+    } catch (error) {
+      // No pipe is there to catch this.
+      log.error({ err: error, address: this.peer.address }, "A STOMP connection failed");
+      this.#fail({ reason: "internal-error", message: "The broker failed to handle a frame" });
+    }
   }
 
   #disconnect(frame: Frame, { consumers }: Session): void {

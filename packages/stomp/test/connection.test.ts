@@ -170,11 +170,24 @@ test("the core's throttle pauses the socket, and the socket's congestion reaches
   for (const paused of [true, false]) {
     harness.emit({ kind: "throttle", paused });
     harness.handler.onCongestion(paused);
+    await Promise.resolve();
     expect([harness.pipe.paused, harness.commands.at(-1)]).toEqual([
       paused,
       { kind: "setCongested", congested: paused },
     ]);
   }
+});
+
+test.each(["the throttle ends", "the client leaves"])("what was read while throttled waits until %s", async (end) => {
+  const harness = await Harness.connected();
+  harness.emit({ kind: "throttle", paused: true });
+  harness.feed(frame("SEND", SEND).repeat(2));
+  expect(harness.commands).toEqual([]);
+
+  if (end === "the client leaves") harness.handler.onClose();
+  else harness.emit({ kind: "throttle", paused: false });
+  await Promise.resolve();
+  expect(harness.submitted("send")).toHaveLength(2);
 });
 
 test.each([
