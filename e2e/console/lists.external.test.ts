@@ -123,15 +123,16 @@ test("scheduled messages are listed by when they are due, shown, and deleted", a
   await stomp.send("/queue/later", "in two hours", { AMQ_SCHEDULED_DELAY: 7_200_000 });
   await stomp.send(`/queue/sooner ${MARKUP}`, MARKUP, { AMQ_SCHEDULED_DELAY: 3_600_000 });
   const view = await openConsole(A, "scheduled");
-  const shown = () => expectSoon(() => view.column("scheduled messages", "Destination"));
-  await shown().toEqual([`queue://sooner ${MARKUP}`, "queue://later"]);
+  const shown = () => expectSoon(() => view.column("scheduled messages", "Message"));
+  await shown().toEqual([MARKUP, "in two hours"]);
+  await view.sees(`To queue://sooner ${MARKUP}`);
   await view.button(MARKUP, view.row("sooner")).click();
   expect(await view.dialog.locator("pre").textContent()).toBe(MARKUP);
   await view.page.keyboard.press("Escape");
 
   await view.button("Delete the message", view.row("sooner")).click();
   await view.confirm("Delete");
-  await shown().toEqual(["queue://later"]);
+  await shown().toEqual(["in two hours"]);
 });
 
 test("a job that recurs shows its schedule, its next times and the start of its body", async () => {

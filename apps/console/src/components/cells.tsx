@@ -42,7 +42,11 @@ export function DestinationName({ of: key, bare, link }: NameProps & { link?: st
           {text}
         </a>
       )}
-      {other && <small class="name second-line">{shortened(other)}</small>}
+      {other && (
+        <small class="clipped second-line" title={other}>
+          {other}
+        </small>
+      )}
     </>
   );
 }

@@ -69,7 +69,7 @@ function Matches({ target, filter }: { target: Target; filter: Filter }): VNode 
               <ActionButton key={action.verb} action={action} chosen={selected} />
             ))}
             <span>{ticked.size} selected</span>
-            {ticked.size > 0 && <Button icon={X} label="Select none" look="quiet" onClick={untick} />}
+            <Button icon={X} label="Select none" look="quiet" disabled={ticked.size === 0} onClick={untick} />
           </fieldset>
         ) : (
           <span>In the order of delivery</span>

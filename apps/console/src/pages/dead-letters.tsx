@@ -5,12 +5,13 @@ import { revision } from "../api/changes.ts";
 import { ONCE } from "../api/use-query.ts";
 import { Badge } from "../components/badge.tsx";
 import { Button } from "../components/button.tsx";
-import { Clipped, Count, DestinationLink, DestinationName, Time } from "../components/cells.tsx";
+import { Clipped, Count, DestinationName, Time } from "../components/cells.tsx";
 import { onForm, textIn } from "../components/fields.tsx";
 import { PageHeader } from "../components/layout.tsx";
 import { type Columns, PagedList } from "../components/paged-list.tsx";
 import { Empty } from "../components/states.tsx";
 import { Tabs } from "../components/tabs.tsx";
+import { nameOf } from "../destinations.ts";
 import { linkTo, place, setParams } from "../location.ts";
 import { ActionButton, DELETE, REPLAY } from "../messages/message-actions.tsx";
 import { describeFilter } from "../messages/message-browser.tsx";
@@ -23,7 +24,6 @@ const GROUP_COLUMNS: Columns<"listDeadLetters"> = [
     secondary: true,
     cell: ({ origin }) => origin && <DestinationName of={origin} />,
   },
-  { title: "Waits in", sort: "queue", secondary: true, cell: ({ queue }) => <DestinationLink to={queue} bare /> },
   { title: "Count", sort: "count", kind: "number", cell: ({ count }) => <Count of={count} /> },
   { title: "Actions", kind: "controls", cell: (group) => group.cause !== "" && <GroupActions group={group} /> },
 ];
@@ -104,7 +104,10 @@ function Cause({ group: { queue, cause, origin, refusedBy } }: { group: DeadLett
       <a class="wrapped" href={linkTo("queue", { name: queue, cause, origin, refusedBy })}>
         {cause || "No cause is recorded"}
       </a>
-      {refusedBy && <small class="wrapped second-line">Refused by {refusedBy}</small>}
+      <small class="wrapped second-line">
+        In {nameOf(queue)}
+        {refusedBy && `. Refused by ${refusedBy}`}
+      </small>
     </>
   );
 }

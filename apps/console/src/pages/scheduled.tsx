@@ -6,7 +6,6 @@ import { call } from "../api/client.ts";
 import { SLOW_MS } from "../api/use-query.ts";
 import { ActionDialog } from "../components/action-dialog.tsx";
 import { AdminButton } from "../components/button.tsx";
-import { Time } from "../components/cells.tsx";
 import { openDialog } from "../components/dialog.tsx";
 import { PageHeader } from "../components/layout.tsx";
 import { type Columns, PagedList } from "../components/paged-list.tsx";
@@ -16,17 +15,24 @@ import { BodyPreview, PREVIEW_BYTES } from "../messages/body-preview.tsx";
 import { MessageDrawer } from "../messages/message-drawer.tsx";
 
 const COLUMNS: Columns<"listScheduled"> = [
-  { title: "Destination", cell: ({ destinations }) => <span class="name">{shortened(destinations.join(", "))}</span> },
-  { title: "Body", kind: "main", cell: (job) => <BodyPreview body={job.body} onOpen={() => open(job)} /> },
+  {
+    title: "Message",
+    kind: "main",
+    cell: (job) => (
+      <>
+        <BodyPreview body={job.body} onOpen={() => open(job)} />
+        <small class="wrapped second-line">To {shortened(job.destinations.join(", "))}</small>
+      </>
+    ),
+  },
   { title: "Schedule", secondary: true, cell: (job) => <Schedule job={job} /> },
   {
     title: "Next due",
     sort: "dueAt",
-    secondary: true,
     cell: ({ dueAt }) => (
       <>
-        <Time at={dueAt} />
-        <small class="second-line">in {formatDuration(dueAt - Date.now())}</small>
+        <span>in {formatDuration(dueAt - Date.now())}</span>
+        <small class="second-line secondary">{formatDateTime(dueAt)}</small>
       </>
     ),
   },
@@ -59,7 +65,9 @@ function Schedule({ job }: { job: Scheduled }): VNode {
   const later = job.upcoming.slice(1).map(formatDateTime);
   return (
     <>
-      <span class="name">{describeSchedule(job)}</span>
+      <span class="name" title={`Job ${job.id}`}>
+        {describeSchedule(job)}
+      </span>
       {later.length > 0 && <small class="second-line">then {later.join(", ")}</small>}
     </>
   );
