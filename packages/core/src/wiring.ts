@@ -160,7 +160,7 @@ export function wire(options: CoreOptions, storeId: string, onFault: (error: unk
   const turns = new Turns(clock, work, onFault);
   const jobs = new Jobs(turns, clock);
   const coarseClock = new CoarseClock(clock, turns);
-  const memory = new MemoryBudget(config, jobs, heapBytes, options.memoryHeadroomBytes);
+  const memory = new MemoryBudget(options.settings.memoryLimit, jobs, heapBytes, options.memoryHeadroomBytes);
   const heap = new HeapBudget(warnings, heapBytes);
   const store = new GroupCommit(options.store, { clock, memory, turns, work }, options.lingerMs);
   const spill = new GroupCommit(options.spill, { clock, memory, turns });
@@ -547,7 +547,7 @@ export function wire(options: CoreOptions, storeId: string, onFault: (error: unk
     screening.configure(configuration);
     virtual.applySettings();
     generation.invalidate();
-    memory.review();
+    memory.setLimit(settings.memoryLimit);
     owners.noteUsers();
     jobs.start(applySettings.run());
   }

@@ -390,7 +390,7 @@ export class Backlog implements DispatchedBacklog, LaneBacklog, ReplayBacklog {
       work.hold(lane.overflow);
       this.sentMark.stopBefore(message.sequence);
     }
-    this.dispatcher.wakeForArrival(work.isBulk);
+    this.dispatcher.wakeForArrival(work.isBulk, stored);
   }
 
   #admit(lane: Lane, message: Message, state: EntryState, stored: boolean): void {

@@ -156,9 +156,11 @@ export class Dispatcher implements Task, AttachmentHost {
   }
 
   /** A message that goes to thousands of backlogs is delivered over several slices. */
-  wakeForArrival(isBulk: boolean): void {
+  wakeForArrival(isBulk: boolean, isStored: boolean): void {
+    // It cannot go before a batch that dispatch is waiting for already.
+    if (isStored && this.#awaitedBatch > this.backlog.parts.store.durable && this.#positions === undefined) return;
     // Each receiver resumes its own attachment when it has room again.
-    if (this.ring.size > FEW_RECEIVERS && this.isStalled) return;
+    if ((isStored || this.ring.size > FEW_RECEIVERS) && this.isStalled) return;
     if (isBulk) this.#wakeInLaterSlice();
     else this.wake();
   }

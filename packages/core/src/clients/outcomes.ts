@@ -85,6 +85,8 @@ export class Outcomes implements Task {
   #decide(event: Confirmed | Refused | undefined, slot: Slot | undefined): void {
     if (slot === undefined) {
       this.#slots.push({ isDecided: true, event, batch: this.#lastBatch });
+      // The first in line waits for a batch, and this runs again when that is durable.
+      if (this.#awaitedBatch > this.#store.durable) return;
     } else {
       slot.isDecided = true;
       slot.event = event;

@@ -1,6 +1,5 @@
 import { Fifo, type Message } from "@ferrymq/commands";
 import { assert } from "./assert.ts";
-import type { Configuration } from "./configuration.ts";
 import { Hook } from "./hook.ts";
 import type { Jobs } from "./jobs.ts";
 import type { Task } from "./turns.ts";
@@ -42,6 +41,7 @@ export interface ReadRequest {
  */
 export class MemoryBudget {
   readonly headroomBytes: number;
+  limitBytes: number;
   usedBytes = 0;
   /** Of that, what is held in backlogs or by consumers. */
   messageBytes = 0;
@@ -53,7 +53,6 @@ export class MemoryBudget {
   /** The budget is no longer tight. */
   readonly eased = new Hook<[]>();
 
-  readonly #config: Configuration;
   readonly #jobs: Jobs;
   readonly #maxHolds: number;
   /** Messages that were read from disk and may be in other backlogs too, by sequence. */
@@ -72,15 +71,11 @@ export class MemoryBudget {
   #isAwaited = false;
   #isEasingAwaited = false;
 
-  constructor(config: Configuration, jobs: Jobs, heapBytes = Infinity, headroomBytes = HEADROOM_BYTES) {
+  constructor(limitBytes: number, jobs: Jobs, heapBytes = Infinity, headroomBytes = HEADROOM_BYTES) {
     this.headroomBytes = headroomBytes;
-    this.#config = config;
+    this.limitBytes = limitBytes;
     this.#jobs = jobs;
     this.#maxHolds = Math.max(heapBytes / HEAP_BYTES_PER_HOLD, MIN_HOLDS);
-  }
-
-  get limitBytes(): number {
-    return this.#config.settings.memoryLimit;
   }
 
   /** Nothing more is read ahead, or kept for a consumer that is not there. */
@@ -193,7 +188,12 @@ export class MemoryBudget {
     this.wanted.emit();
   }
 
-  /** Serves whoever waits, now that memory has been freed or the limit has changed. */
+  setLimit(limitBytes: number): void {
+    this.limitBytes = limitBytes;
+    this.review();
+  }
+
+  /** Serves whoever waits, now that memory may have been freed. */
   review(): void {
     // A little below tight, so that the waiters are not woken for each message.
     if (this.#isEasingAwaited && !this.#isOver(0.7)) {
