@@ -10,6 +10,7 @@ const BYTES_EACH = {
   sessions: 5000,
   furtherFilters: 1000,
   queues: 3000,
+  topics: 1000,
   nameCharacters: 2,
   retained: 1500,
   connections: 8 * KIB,

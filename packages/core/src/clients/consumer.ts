@@ -337,8 +337,10 @@ export class Consumer extends Receiver implements Drainable {
     const { drains, traffic } = this.#parts;
     if (traffic.delivering.isWatched) traffic.delivering.emit(message, this);
     this.dispatched++;
-    traffic.delivered++;
-    traffic.deliveredBytes += message.body.length;
+    if (this.connection.brokerName === undefined) {
+      traffic.delivered++;
+      traffic.deliveredBytes += message.body.length;
+    }
     if (presettled) {
       this.progress++;
     } else {

@@ -186,9 +186,15 @@ export class Subscription implements BacklogOwner, Actor {
     return message.sequence <= this.refilterUpTo && !this.#stillWants(message) ? "filter-changed" : undefined;
   }
 
+  /** The record is made as the batch is sealed, so a message that reaches thousands does not make them all in its turn. */
   save(): void {
     const { backlog, identity } = this;
     if (!backlog.durable || identity === undefined) return;
+    const value = backlog.isDestroyed ? undefined : () => this.#recordAsJson(identity);
+    this.#parts.store.setRecord(recordKey(SUBSCRIPTION_RECORD, backlog.number), value);
+  }
+
+  #recordAsJson(identity: SubscriptionRequest): string {
     const record: SubscriptionRecord = {
       identity,
       clientId: this.clientId,
@@ -197,12 +203,11 @@ export class Subscription implements BacklogOwner, Actor {
       endedAt: this.endedAt,
       refilterUpTo: this.refilterUpTo,
       filtersChangedAt: this.filtersChangedAt,
-      ...backlog.record,
+      ...this.backlog.record,
       keepers: this.holders,
       journey: this.migration,
     };
-    const value = backlog.isDestroyed ? undefined : JSON.stringify(record);
-    this.#parts.store.setRecord(recordKey(SUBSCRIPTION_RECORD, backlog.number), value);
+    return JSON.stringify(record);
   }
 
   #stillWants(message: Message): boolean {
