@@ -492,6 +492,7 @@ export function wire(options: CoreOptions, storeId: string, onFault: (error: unk
       producers: { backlogs, flow, space },
       readers,
       requests,
+      inDoubt: () => batches.inDoubtByBacklog(),
       transactions: () => transactions.unfinished(),
       scheduledFor: (destination) => scheduledFor(scheduled, destination),
     }),

@@ -73,8 +73,9 @@ export class Replays {
     this.#search = undefined;
   }
 
-  cancelAll(): void {
-    for (const key of this.#byKey.keys()) this.cancel(key);
+  /** Those that had begun by this sequence. */
+  cancelAll(upTo = Infinity): void {
+    for (const { follows, key } of this.#byKey.values()) if (follows <= upTo) this.cancel(key);
   }
 
   /**

@@ -172,7 +172,7 @@ export class Consumer extends Receiver implements Drainable {
 
   /** A subscription's backlog may hold topics that this user cannot read: it is shared, or permissions have changed. */
   get #checksPermission(): boolean {
-    return this.subscription !== undefined && this.#parts.access.isRestricted;
+    return (this.subscription !== undefined || this.queueFilters.length === 0) && this.#parts.access.isRestricted;
   }
 
   wants(message: Message, redeliveries: number): boolean {

@@ -14,6 +14,7 @@ import { Tally } from "../kernel/tally.ts";
 import { isUser } from "../routing/access.ts";
 import type { Addressing } from "../routing/addressing.ts";
 import { compileFilter } from "../routing/filter.ts";
+import { Subscription } from "../routing/subscription.ts";
 import { DEFAULT_POLICY, type DestinationPolicy } from "../settings.ts";
 import type { ClientConnection, EndCause } from "./connection.ts";
 import { Consumer, type ConsumerParts } from "./consumer.ts";
@@ -197,6 +198,17 @@ export class Consumers {
 /** The clients' consumers among a backlog's receivers. */
 export function consumersOf({ dispatcher }: Backlog): Consumer[] {
   return dispatcher.receivers.filter((receiver) => receiver instanceof Consumer);
+}
+
+/** How many messages `pendingMessageLimit` lets wait. It holds only for a plain subscriber. */
+export function pendingLimitOf({ dispatcher, durable, owner }: Backlog): number {
+  const rule = owner.policy.pendingMessageLimit;
+  const consumer = dispatcher.ring.lone;
+  if (rule === undefined || durable || !(consumer instanceof Consumer)) return Infinity;
+  if (!(owner instanceof Subscription) || owner.isShared) return Infinity;
+  const prefetch = consumer.creditMode === "window" ? consumer.credit : owner.policy.topicPrefetch;
+  const limit = "constant" in rule ? rule.constant : Math.floor(rule.prefetchMultiplier * prefetch);
+  return limit < 0 ? Infinity : limit;
 }
 
 function prefetchFor({ subscription, isBrowser }: Consumer, policy: DestinationPolicy): number {

@@ -62,9 +62,10 @@ export class Producers {
     if (producers.size >= limit) {
       throw new RefusalError("limit-exceeded", `A connection may have at most ${limit} producers`);
     }
-    const asksForStatistics = this.#config.settings.statisticsRequests && destinations.some(isStatisticsName);
-    if (!asksForStatistics) this.#addressing.routeForSender(connection, destinations);
-
+    const { statisticsRequests } = this.#config.settings;
+    const real =
+      statisticsRequests === undefined ? destinations : destinations.filter((each) => !isStatisticsName(each));
+    this.#addressing.routeForSender(connection, real);
     const producer = { connection, id: producerId, destinations, name };
     this.#byConnection.set(connection, producers.set(producerId, producer));
     for (const { key } of destinations) this.counts.add(key, 1);

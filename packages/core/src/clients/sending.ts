@@ -3,7 +3,8 @@ import type { Configuration } from "../kernel/configuration.ts";
 import type { Warnings } from "../kernel/warnings.ts";
 import type { Addressing } from "../routing/addressing.ts";
 import type { Route } from "../routing/destination.ts";
-import { namesOf, type Pipeline } from "../routing/pipeline.ts";
+import type { Pipeline } from "../routing/pipeline.ts";
+import { isSystemTopic } from "../routing/reserved-names.ts";
 import type { RouteGeneration } from "../routing/route-generation.ts";
 import { TAKEN, type Unrouted } from "../routing/stages.ts";
 import type { ClientConnection } from "./connection.ts";
@@ -48,8 +49,8 @@ export class Sending {
     const isList = send.alsoTo !== undefined && send.alsoTo.length > 0;
     const last = connection.lastRoute;
     if (!isList && destination === connection.lastDestination && last?.generation === generation.current) return last;
-    if (send.isRedirected) return addressing.routeForRedirected(namesOf(send));
-    if (isList) return addressing.routeForSender(connection, namesOf(send));
+    // What may go there depends on more than the name, so the route is not kept.
+    if (isList || send.isRedirected || isSystemTopic(destination)) return addressing.routeForSent(connection, send);
     connection.lastRoute = addressing.routeForOne(connection, destination);
     connection.lastDestination = destination;
     if (connection.state === "connected") producers.noteSender(connection, connection.lastRoute.named[0]);

@@ -59,7 +59,9 @@ export class Subscribing {
     if (existing !== undefined) rules.checkResumable(connection, existing, request);
     else rules.checkCreatable(request);
 
-    const startsAfresh = existing !== undefined && changesNoLocal(existing, request.filters);
+    // Not all of ActiveMQ's stores record `noLocal`, so an imported subscription's says nothing.
+    const startsAfresh =
+      existing?.isImported === false && !connection.isInternal && changesNoLocal(existing, request.filters);
     if (startsAfresh) subscriptions.delete(existing);
     const subscription = (startsAfresh ? undefined : existing) ?? subscriptions.create(connection, identity);
     const earlier = subscription.principal;
@@ -69,6 +71,7 @@ export class Subscribing {
     }
     subscription.offlineSince = undefined;
     subscription.endedAt = undefined;
+    subscription.isImported = connection.isInternal;
     if (identity?.lifetime === "session") subscriptions.join(subscription, connection.session as Session);
     if (identity?.lifetime === "durable") {
       subscriptions.makeDurable(subscription);

@@ -26,7 +26,7 @@ export class Wills {
   }
 
   check(sender: Actor, { message }: Will): void {
-    this.#parts.addressing.checkWritable(sender, message.destination);
+    this.#parts.addressing.checkMaySend(sender, { message });
     this.#parts.heap.checkRoomForPassing("will");
   }
 

@@ -1,8 +1,7 @@
 import { type Destination, type Details, type Message, NO_DETAILS, type Screen, type Send } from "@ferrymq/commands";
 import { ClientConnection } from "../clients/connection.ts";
 import type { Actor } from "../routing/access.ts";
-import type { Addressing } from "../routing/addressing.ts";
-import { namesOf } from "../routing/pipeline.ts";
+import { type Addressing, namesOf } from "../routing/addressing.ts";
 import type { RouteGeneration } from "../routing/route-generation.ts";
 import type { Rewrite, Stages, Unrouted } from "../routing/stages.ts";
 
@@ -33,8 +32,8 @@ export class Screening {
   #screen(screen: Screen, sent: Unrouted, sender: Actor, send: Send | undefined): Unrouted | undefined {
     if (isInternal(sender)) return undefined;
     const { alsoTo, message } = sent;
-    if (!this.#hasRouteTo(sender, message.destination)) this.#addressing.checkWritable(sender, message.destination);
-    if (alsoTo !== undefined) for (const name of alsoTo) this.#addressing.checkWritable(sender, name);
+    if (alsoTo !== undefined || !this.#hasRouteTo(sender, message.destination))
+      this.#addressing.checkMaySend(sender, sent);
     const replacement = screen(message, sender, alsoTo, send === undefined);
     if (replacement === undefined || String(namesOf(replacement)) === String(namesOf(sent))) return replacement;
     return { message: replacement.message, alsoTo: replacement.alsoTo, isRedirected: true };

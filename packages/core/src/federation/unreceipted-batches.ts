@@ -2,7 +2,7 @@ import type { Federation } from "@ferrymq/commands";
 import type { BacklogId } from "@ferrymq/store/contract";
 import { z } from "zod";
 import type { Backlogs } from "../backlog/backlogs.ts";
-import type { Entry } from "../backlog/entry.ts";
+import type { Entry, EntryBacklog } from "../backlog/entry.ts";
 import { type EntryAddress, takePromisedEntries } from "../backlog/promised-entries.ts";
 import type { GroupCommit } from "../kernel/group-commit.ts";
 import type { Job } from "../kernel/jobs.ts";
@@ -92,6 +92,14 @@ export class UnreceiptedBatches {
       peerId: batches[0].peerId,
       messageCount: batches.reduce((count, { entries }) => count + entries.length, 0),
     }));
+  }
+
+  inDoubtByBacklog(): Map<EntryBacklog, number> {
+    const counts = new Map<EntryBacklog, number>();
+    for (const { entries } of [...this.#inDoubt.values()].flat()) {
+      for (const { backlog } of entries) counts.set(backlog, (counts.get(backlog) ?? 0) + 1);
+    }
+    return counts;
   }
 
   resolve(linkId: string, receivedUpTo: number, peerHasRestarted: boolean): void {

@@ -1,13 +1,21 @@
 import type { Backlog } from "../backlog/backlog.ts";
+import type { Entry, EntryBacklog } from "../backlog/entry.ts";
 import type { Receiver } from "../backlog/receiver.ts";
 import { Consumer } from "../clients/consumer.ts";
 import { consumersOf } from "../clients/consumers.ts";
 import { Subscription } from "../routing/subscription.ts";
-import { explainConsumers, heldBy } from "./consumer-findings.ts";
+import { explainConsumers } from "./consumer-findings.ts";
 import { type Cause, count, nameOfClient, worstFirst } from "./findings.ts";
 import { explainHold, type TransactionHolds } from "./transaction-findings.ts";
 
 const MAX_SELECTORS_SHOWN = 10;
+
+/** What has been taken from backlogs and is with no consumer. */
+export interface Taken {
+  readonly byTransactions: TransactionHolds;
+  /** How many were sent over a link that broke before their receipt. */
+  readonly inDoubt: ReadonlyMap<EntryBacklog, number>;
+}
 
 export function needsExplaining({ counters, owner }: Backlog): boolean {
   const isOrphaned = owner instanceof Subscription && owner.principal.removed === true;
@@ -15,7 +23,7 @@ export function needsExplaining({ counters, owner }: Backlog): boolean {
 }
 
 /** Why this backlog's messages do not move, and what its limits have cost it. The worst comes first. */
-export function explainBacklog(backlog: Backlog, transactions: TransactionHolds): Cause[] {
+export function explainBacklog(backlog: Backlog, taken: Taken): Cause[] {
   const { counters, dispatcher } = backlog;
   const consumers = consumersOf(backlog);
   const exclusive = dispatcher.ring.exclusive?.receiver;
@@ -24,7 +32,7 @@ export function explainBacklog(backlog: Backlog, transactions: TransactionHolds)
   const causes = [
     ...explainPause(backlog),
     ...explainConsumers(backlog, consumers, new Set(offered)),
-    ...explainTaken(backlog, consumers, transactions),
+    ...explainTaken(backlog, taken),
     ...(isOffering ? explainWaiting(backlog, offered) : []),
   ];
   if (causes.length === 0 && counters.waiting + counters.inFlight > 0) causes.push(explainFlowing(backlog));
@@ -65,11 +73,10 @@ function explainPause(backlog: Backlog): Cause[] {
   return [{ code: "awaiting-consumers", severity: "info", describe }];
 }
 
-/** Messages that have been taken from the backlog, and are not with a consumer. */
-function explainTaken(backlog: Backlog, consumers: readonly Consumer[], transactions: TransactionHolds): Cause[] {
-  const { backingOff, counters, dispatcher, owner, parts } = backlog;
+function explainTaken(backlog: Backlog, { byTransactions, inDoubt }: Taken): Cause[] {
+  const { backingOff, owner, parts } = backlog;
   const code = "held-by-transaction-or-retry";
-  const hold = transactions.get(backlog);
+  const hold = byTransactions.get(backlog);
   const causes = hold === undefined ? [] : [explainHold(hold, `taken from ${owner.label}`, parts.clock.monotonic())];
   const retrying = backingOff?.size ?? 0;
   if (retrying > 0) {
@@ -77,12 +84,11 @@ function explainTaken(backlog: Backlog, consumers: readonly Consumer[], transact
       `${count(retrying, "message")} of ${owner.label} must wait out the delay before a retry.`;
     causes.push({ code, severity: "info", describe });
   }
-  const withConsumers = consumers.reduce((sum, consumer) => sum + heldBy(consumer, backlog), 0);
-  const withLinks = counters.inFlight - withConsumers - retrying - (hold?.count ?? 0);
+  const withLinks = inDoubt.get(backlog) ?? 0;
   if (withLinks > 0) {
     const describe = (): string =>
       `${count(withLinks, "message")} of ${owner.label} must wait for another broker's receipt.`;
-    causes.push({ code, severity: dispatcher.receiverCount > consumers.length ? "ok" : "warning", describe });
+    causes.push({ code, severity: "warning", describe });
   }
   return causes;
 }
@@ -156,7 +162,7 @@ function explainUnwanted(backlog: Backlog, receivers: readonly Receiver[]): Caus
     const severity = receivers.some(({ isBehind }) => isBehind) ? "info" : "warning";
     return [{ code: "held-by-group", severity, describe: () => `${waitingIn(backlog)}. ${group()}.` }];
   }
-  if (takesAny) return [];
+  if (takesAny) return explainForbidden(backlog, idle, oldest);
   const selectors = new Set(idle.map(({ view }) => view.selector ?? `those behind the link to ${view.clientId}`));
   const shown = [...selectors].slice(0, MAX_SELECTORS_SHOWN).join("; ");
   return [
@@ -167,6 +173,16 @@ function explainUnwanted(backlog: Backlog, receivers: readonly Receiver[]): Caus
       describe: () => `${waitingIn(backlog)}, and no selector of an idle consumer matches them: ${shown}`,
     },
   ];
+}
+
+/** A consumer with no selector turns down only what its user may not read. */
+function explainForbidden(backlog: Backlog, idle: readonly Receiver[], oldest: Entry | undefined): Cause[] {
+  const refuses = (receiver: Receiver): boolean =>
+    receiver.isFiltered && !(oldest && receiver.wants(oldest.message, 0));
+  if (!idle.every(refuses) || backlog.replays?.current !== undefined) return [];
+  const describe = (): string =>
+    `${waitingIn(backlog)}, on topics that consumer ${nameOf(idle[0])} has no permission to read.`;
+  return [{ code: "not-authorized", severity: "warning", describe }];
 }
 
 function explainSubscription({ counters, owner }: Backlog): Cause[] {

@@ -5,7 +5,7 @@ import { type Cause, count, duration, nameOfClient, STUCK_AFTER_MS } from "./fin
 const MAX_CONSUMERS_EXPLAINED = 10;
 
 /** How many of the backlog's messages the consumer holds. */
-export function heldBy({ sources, unsettled }: Consumer, backlog: Backlog): number {
+function heldBy({ sources, unsettled }: Consumer, backlog: Backlog): number {
   if (backlog.counters.inFlight === 0) return 0;
   if (sources.size === 1) return unsettled.length;
   backlog.parts.jobs.charge(unsettled.length / 16);

@@ -2,7 +2,7 @@ import type { Clock, Destination } from "@ferrymq/commands";
 import type { Backlog } from "../backlog/backlog.ts";
 import type { Job } from "../kernel/jobs.ts";
 import { found, type Requests } from "../kernel/requests.ts";
-import { explainBacklog, needsExplaining } from "./backlog-findings.ts";
+import { explainBacklog, needsExplaining, type Taken } from "./backlog-findings.ts";
 import { type Cause, count, type Finding, toFinding, worstFirst } from "./findings.ts";
 import { findMisspellings, type NameSources } from "./misspellings.ts";
 import { explainProducers, type ProducerSources } from "./producer-findings.ts";
@@ -47,6 +47,7 @@ interface Parts {
   readonly producers: ProducerSources;
   readonly readers: Readers;
   readonly requests: Requests;
+  inDoubt(): Taken["inDoubt"];
   transactions?(): Iterable<Unfinished>;
   scheduledFor?(destination: Destination): Job<{ count: number; nextDueAt: number }>;
 }
@@ -110,13 +111,13 @@ function* explainWorst(
   backlogs: Iterable<Backlog | undefined>,
   see?: (cause: Cause) => void,
 ): Job<Explained[]> {
-  const holds = yield* findSettled(parts.transactions?.() ?? []);
+  const taken = { byTransactions: yield* findSettled(parts.transactions?.() ?? []), inDoubt: parts.inDoubt() };
   const worst: Explained[] = [];
   for (const backlog of backlogs) {
     yield;
     if (backlog === undefined || backlog.isDestroyed || !needsExplaining(backlog)) continue;
     if (worst.some((other) => other.backlog === backlog)) continue;
-    const explained = { backlog, causes: explainBacklog(backlog, holds) };
+    const explained = { backlog, causes: explainBacklog(backlog, taken) };
     backlog.parts.jobs.charge(4 + backlog.dispatcher.receiverCount);
     see?.(explained.causes[0]);
     worst.splice(worst.findLastIndex((other) => compare(other, explained) <= 0) + 1, 0, explained);

@@ -13,6 +13,7 @@ export type FindingCode =
   | "no-credit"
   | "not-reading"
   | "no-selector-matches"
+  | "not-authorized"
   | "held-by-group"
   | "held-by-exclusive-consumer"
   | "held-by-transaction-or-retry"

@@ -86,26 +86,30 @@ export class MessageActions {
   ): Job<ActionResult> {
     const maxCount = Math.min(limit, selection.sequences?.length ?? Infinity);
     const left: ActionResult["left"] = {};
-    let count = 0;
+    let [count, takenCount] = [0, 0];
     const picks = (candidate: Candidate, isHeld = false): boolean => {
       if (count >= maxCount || !isSelected(candidate)) return false;
-      const reason = isHeld ? "held" : this.#reasonToStay(action, candidate.message);
+      const reason = isHeld ? "held" : this.#reasonToStay(action, candidate.message, count - takenCount);
       if (reason === undefined) count++;
       else left[reason] = (left[reason] ?? 0) + 1;
       return reason === undefined;
     };
-    const take = (entry: Entry): void => this.#apply(action, entry, backlog);
-    const takeRetrying = (): void => {
-      for (const [entry, backOff] of [...(backlog.backingOff ?? [])].sort(([a], [b]) => bySequence(a, b))) {
-        if (!picks(entry)) continue;
+    const take = (entry: Entry): void => {
+      takenCount++;
+      this.#apply(action, entry, backlog);
+    };
+
+    if (action.kind === "delete" && isEverything(selection) && limit === Infinity)
+      backlog.replays?.cancelAll(selection.upTo);
+    for (const held of this.#parts.members.of(backlog)) if (picks(held, action.kind !== "delete")) held.purge();
+    for (const entry of [...(backlog.backingOff?.keys() ?? [])].sort(bySequence)) {
+      const backOff = signal?.aborted ? undefined : backlog.backingOff?.get(entry);
+      if (backOff !== undefined && picks(entry)) {
         backOff.end();
         take(entry);
       }
-    };
-
-    if (action.kind === "delete" && isEverything(selection) && limit === Infinity) backlog.replays?.cancelAll();
-    for (const held of this.#parts.members.of(backlog)) if (picks(held, action.kind !== "delete")) held.purge();
-    takeRetrying();
+      yield;
+    }
     yield* walk(backlog, {
       range: rangeOf(selection),
       picks: (entry) => picks(entry),
@@ -126,7 +130,8 @@ export class MessageActions {
     return !name.isTemporary || this.#parts.destinations.find(name) !== undefined;
   }
 
-  #reasonToStay(action: MessageAction, message: Message): StayReason | undefined {
+  /** `ahead` messages have been picked, and have yet to arrive. */
+  #reasonToStay(action: MessageAction, message: Message, ahead: number): StayReason | undefined {
     if (action.kind === "delete") return undefined;
     const to = action.kind === "move" ? action.to : originOf(message);
     if (to === undefined) return "not-dead-letter";
@@ -135,7 +140,7 @@ export class MessageActions {
     if (!this.#exists(to)) return action.kind === "move" ? "no-reader" : "origin-gone";
     const route = this.#parts.addressing.routeForAccepted([to]);
     const isPlainQueue = to.isQueue && route.isDirect;
-    return isPlainQueue || wouldBeTaken(message.with({ destination: to }), route) ? undefined : "no-reader";
+    return isPlainQueue || wouldBeTaken(message.with({ destination: to }), route, ahead) ? undefined : "no-reader";
   }
 
   #subscriptionOf({ details }: Message): Backlog | undefined {

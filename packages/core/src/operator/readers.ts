@@ -1,11 +1,12 @@
 import type { Destination, Message } from "@ferrymq/commands";
 import type { Backlog } from "../backlog/backlog.ts";
+import { pendingLimitOf } from "../clients/consumers.ts";
 import type { Job } from "../kernel/jobs.ts";
 import type { Route } from "../routing/destination.ts";
 import type { Destinations } from "../routing/destinations.ts";
 import type { FilterIndex } from "../routing/filter-index.ts";
 import type { Router } from "../routing/router.ts";
-import type { SubscriptionFilter } from "../routing/subscription.ts";
+import type { Subscription, SubscriptionFilter } from "../routing/subscription.ts";
 import type { VirtualDestinations } from "../routing/virtual-destinations.ts";
 
 interface Parts {
@@ -53,12 +54,22 @@ export class Readers {
   }
 }
 
-/** Whether some backlog would take the message, if it were published now. */
-export function wouldBeTaken(message: Message, { targets }: Route): boolean {
+/** Whether some backlog would take the message, and keep it, if it were published now, behind `ahead` others. */
+export function wouldBeTaken(message: Message, { targets }: Route, ahead: number): boolean {
   const takes = ({ maxQos, request, selector, subscription }: SubscriptionFilter): boolean =>
-    !request.passive && (maxQos > 0 || subscription.hasConsumers) && (selector?.(message, 0) ?? true);
+    !request.passive &&
+    (maxQos > 0 || subscription.hasConsumers) &&
+    hasRoomFor(subscription, ahead + 1, message.size) &&
+    (selector?.(message, 0) ?? true);
   return targets.some(({ destination, filters, outlet, selector }) => {
     if (selector !== undefined && !selector(message, 0)) return false;
     return destination.kind === "queue" || filters.some(takes) || outlet?.wants(message) === true;
   });
+}
+
+/** Without a limit of its policy dropping any. */
+function hasRoomFor({ backlog, hasConsumers, policy }: Subscription, count: number, bytesEach: number): boolean {
+  const maxCount = hasConsumers ? pendingLimitOf(backlog) : (policy.offlineMessageLimit ?? Infinity);
+  const maxBytes = (hasConsumers ? undefined : policy.offlineSizeLimit) ?? Infinity;
+  return backlog.counters.waiting + count <= maxCount && backlog.bytes + count * bytesEach <= maxBytes;
 }

@@ -4,7 +4,15 @@ import type { Replay } from "../backlog/replays.ts";
 import type { Subscribing } from "../clients/subscribing.ts";
 import type { Configuration } from "../kernel/configuration.ts";
 import type { Job } from "../kernel/jobs.ts";
-import { pairName, type Recovered, recordKey, recordType, referredTo } from "../kernel/records.ts";
+import {
+  checkRecord,
+  pairName,
+  type Recovered,
+  recordKey,
+  recordType,
+  referredTo,
+  storedDestination,
+} from "../kernel/records.ts";
 import type { Sequencer } from "../kernel/sequencer.ts";
 import type { Access } from "../routing/access.ts";
 import type { CompiledFilter } from "../routing/filter.ts";
@@ -54,8 +62,11 @@ export class CatchUp {
     for (const [name, position] of records) {
       const [number, key] = recovered.splitPair(REPLAY_RECORD, name);
       const subscription = referredTo(this.#parts.subscriptions.numbered(Number(number)), REPLAY_RECORD, name);
-      const filter = referredTo(subscription.filters.get(key), REPLAY_RECORD, name);
-      this.#start(subscription, filter, position, [], true);
+      const destination = checkRecord(storedDestination, key, recordKey(REPLAY_RECORD, name));
+      const filter = referredTo(subscription.filters.get(destination.key), REPLAY_RECORD, name);
+      // A filter that has been respelt matched nothing when its replay began.
+      if (destination.key === key) this.#start(subscription, filter, position, [], true);
+      else subscription.backlog.parts.store.setRecord(recordKey(REPLAY_RECORD, name), undefined);
       yield;
     }
   }

@@ -23,6 +23,8 @@ import { type Stages, Trait } from "../routing/stages.ts";
 import { type Change, ChangeList } from "./change-list.ts";
 import { compareVersions, hopCount, versionOf } from "./versions.ts";
 
+/** A bridge needs no permission to report its state, so those must not crowd out other retained messages. */
+const MAX_SYSTEM_TOPICS = 100_000;
 const SWEEP_PERIOD_MS = 60_000;
 /** In a network, a topic remembers for this long that it was cleared, so that a broker that was away clears it too. */
 const CLEARING_KEPT_MS = 30 * 24 * 3_600_000;
@@ -64,6 +66,7 @@ export class Retained {
   readonly #bySequence = new ChangeList<Slot>();
   readonly #names = new PatternTrie<Slot>();
   #bytes = 0;
+  #systemCount = 0;
   #isSweepSet = false;
 
   constructor(parts: Parts) {
@@ -123,6 +126,7 @@ export class Retained {
       this.#slots.set(destination.key, slot);
       this.#names.add(destination.levels, slot);
       this.#parts.heap.add(heapBytesOf(destination));
+      if (isSystemTopic(destination)) this.#systemCount++;
     } else {
       this.#discard(slot);
       Object.assign(slot, { message, isCleared, rank });
@@ -138,9 +142,13 @@ export class Retained {
   }
 
   #check(message: Message): undefined {
-    // It needs no permission, so it must be no place to keep anything else.
-    if (isSystemTopic(message.destination) && message.head.length + message.body.length > 1) {
-      throw new RefusalError("invalid-message", "A bridge's state is 0 or 1, with no headers");
+    const { destination } = message;
+    if (
+      isSystemTopic(destination) &&
+      this.#systemCount >= MAX_SYSTEM_TOPICS &&
+      this.#slots.get(destination.key) === undefined
+    ) {
+      throw new RefusalError("limit-exceeded", `The broker keeps the states of at most ${MAX_SYSTEM_TOPICS} bridges`);
     }
     const isNew = this.#slots.get(message.destination.key) === undefined && message.body.length > 0;
     if (isNew) this.#parts.heap.checkRoomFor("retained message");
@@ -187,6 +195,7 @@ export class Retained {
     this.#slots.delete(topic.key);
     this.#names.delete(topic.levels, slot);
     this.#parts.heap.add(-heapBytesOf(topic));
+    if (isSystemTopic(topic)) this.#systemCount--;
     this.#discard(slot);
     // A replay may still have it on its list.
     slot.isCleared = true;

@@ -1,9 +1,10 @@
-import { type Destination, type Filter, RefusalError } from "@ferrymq/commands";
+import { type Addressed, type Destination, type Filter, RefusalError } from "@ferrymq/commands";
 import { type Access, type Actor, THE_BROKER } from "./access.ts";
 import type { Route } from "./destination.ts";
 import type { Destinations } from "./destinations.ts";
-import { checkSendable, isReserved, isStateTopicOf } from "./reserved-names.ts";
+import { checkSendable, isReserved, isStateReport } from "./reserved-names.ts";
 import type { Router } from "./router.ts";
+import type { Unrouted } from "./stages.ts";
 
 const MAY_REFUSE = { mayRefuse: true };
 const BROKER_AS_SENDER: Actor = { principal: THE_BROKER, clientId: undefined, grants: undefined };
@@ -21,10 +22,14 @@ export class Addressing {
   }
 
   checkWritable(actor: Actor, name: Destination): void {
-    if (isStateTopicOf(name, actor !== BROKER_AS_SENDER && actor.principal.isBroker === true, actor.clientId)) return;
     checkSendable(name);
     this.#access.require(actor, "write", name);
     this.#checkUsable(actor, name);
+  }
+
+  checkMaySend(actor: Actor, sent: Addressed): void {
+    if (isStateReport(actor, sent)) return;
+    for (const name of namesOf(sent)) this.checkWritable(actor, name);
   }
 
   /** Checks that the connection may consume from the destination, or from what it can of the pattern. */
@@ -50,13 +55,11 @@ export class Addressing {
     return this.#router.routeToAll(named, MAY_REFUSE);
   }
 
-  /** For names that the broker has put in place of the sender's. They need no permission, and the limits hold. */
-  routeForRedirected(names: readonly Destination[]): Route {
-    for (const name of names) this.checkWritable(BROKER_AS_SENDER, name);
-    return this.#router.routeToAll(
-      names.map((name) => this.#destinations.open(name)),
-      MAY_REFUSE,
-    );
+  /** Names that the broker has put in place of the sender's need no permission, though the limits hold. */
+  routeForSent(sender: Actor, sent: Unrouted): Route {
+    const names = namesOf(sent);
+    if (isStateReport(sender, sent)) return this.routeForAccepted(names);
+    return this.routeForSender(sent.isRedirected ? BROKER_AS_SENDER : sender, names);
   }
 
   /** Leaves out the temporary destinations that have gone. */
@@ -78,4 +81,8 @@ export class Addressing {
     if (name.isQueue) this.#access.require(actor, "admin", name);
     this.#destinations.checkRoomFor(name);
   }
+}
+
+export function namesOf({ alsoTo = [], message }: Addressed): Destination[] {
+  return [message.destination, ...alsoTo];
 }

@@ -1,6 +1,5 @@
 import { isUtf8 } from "node:buffer";
 import {
-  type Addressed,
   codecFor,
   type Destination,
   type Details,
@@ -63,10 +62,7 @@ export class Pipeline {
     const { addressing } = this.#parts;
     try {
       const sent = this.stages.rewrite.run({ message }, sender, undefined);
-      if (sent === TAKEN) return;
-      const names = namesOf(sent);
-      const route = sent.isRedirected ? addressing.routeForRedirected(names) : addressing.routeForSender(sender, names);
-      this.submit(sender, sent.message, route);
+      if (sent !== TAKEN) this.submit(sender, sent.message, addressing.routeForSent(sender, sent));
     } catch (error) {
       if (!(error instanceof RefusalError)) throw error;
       this.countUndeliverable(message);
@@ -113,10 +109,6 @@ export class Pipeline {
       bodyKind: bytesAsText && isPlainUtf8(message) ? "text" : message.bodyKind,
     });
   }
-}
-
-export function namesOf({ alsoTo = [], message }: Addressed): Destination[] {
-  return [message.destination, ...alsoTo];
 }
 
 /** Only a body that its encoding leaves bare can change its kind without being written again. */

@@ -1,4 +1,5 @@
-import { type Destination, isAdvisoryTopic, RefusalError } from "@ferrymq/commands";
+import { type Addressed, type Destination, isAdvisoryTopic, RefusalError } from "@ferrymq/commands";
+import type { Actor } from "./access.ts";
 
 export function isSystemTopic(destination: Destination): boolean {
   return destination.kind === "topic" && destination.levels[0] === "$SYS";
@@ -9,12 +10,17 @@ export function isReserved(destination: Destination): boolean {
   return isAdvisoryTopic(destination) || isSystemTopic(destination);
 }
 
-/** Where a bridge says whether it is connected: one of this broker's, or a client that reports on itself as Mosquitto's do. */
-export function isStateTopicOf(destination: Destination, isBroker: boolean, clientId: string | undefined): boolean {
+/**
+ * Whether a bridge says by this that it is connected, or not: one of this broker's, or a client that reports on itself
+ * as Mosquitto's do. That needs no permission, so it must be no way to send or keep anything else.
+ */
+export function isStateReport({ clientId, principal }: Actor, { alsoTo, message }: Addressed): boolean {
+  const { body, destination, details, head } = message;
   if (!isSystemTopic(destination) || destination.levels.length !== 5 || destination.isPattern) return false;
+  if (alsoTo?.length || details.schedule !== undefined || head.length + body.length > 1) return false;
   const [, scope, kind, name, last] = destination.levels;
   if (scope !== "broker" || last !== "state") return false;
-  return kind === "bridge" ? isBroker : kind === "connection" && name === clientId;
+  return kind === "bridge" ? principal.isBroker === true : kind === "connection" && name === clientId;
 }
 
 export function checkSendable(destination: Destination): void {

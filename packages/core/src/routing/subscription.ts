@@ -38,6 +38,7 @@ export const SUBSCRIPTION_RECORD = recordType(
     owner: STORED_OWNER,
     offlineSince: z.number().optional(),
     endedAt: z.number().optional(),
+    isImported: z.literal(true).optional(),
     refilterUpTo: z.number(),
     filtersChangedAt: z.number(),
     /** `Subscription.holders`. */
@@ -93,6 +94,8 @@ export class Subscription implements BacklogOwner, Actor {
   offlineAt = 0;
   /** When its owner deleted it. */
   endedAt: number | undefined;
+  /** It was made from what an ActiveMQ had stored, and its client has not come back yet. */
+  isImported = false;
   /** Messages up to this sequence came through earlier filters. */
   refilterUpTo = 0;
   filtersChangedAt = 0;
@@ -144,6 +147,7 @@ export class Subscription implements BacklogOwner, Actor {
   restore(record: SubscriptionRecord, recovered: Recovered): void {
     this.goOffline(record.offlineSince);
     this.endedAt = record.endedAt;
+    this.isImported = record.isImported === true;
     this.refilterUpTo = record.refilterUpTo;
     this.filtersChangedAt = record.filtersChangedAt;
     this.holders = record.keepers;
@@ -201,6 +205,7 @@ export class Subscription implements BacklogOwner, Actor {
       owner: storedOwner(this.principal),
       offlineSince: this.offlineSince,
       endedAt: this.endedAt,
+      isImported: this.isImported || undefined,
       refilterUpTo: this.refilterUpTo,
       filtersChangedAt: this.filtersChangedAt,
       ...this.backlog.record,

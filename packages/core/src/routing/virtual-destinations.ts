@@ -1,4 +1,4 @@
-import { Destination, type Message, type QueuePattern } from "@ferrymq/commands";
+import { ALL_LEVELS, Destination, type Message, type QueuePattern } from "@ferrymq/commands";
 import { compileSelector, type Selector } from "@ferrymq/selector";
 import type { Configuration } from "../kernel/configuration.ts";
 import type { CoreSettings, VirtualTopic } from "../settings.ts";
@@ -64,6 +64,15 @@ export class VirtualDestinations {
 
   hasRuleFor(destination: Destination): boolean {
     return [...this.#composites, ...this.#config.settings.virtualTopics].some(({ name }) => name.covers(destination));
+  }
+
+  isSelectorAwareQueue(queue: Destination): boolean {
+    // What follows a closing wildcard cannot be matched, so the postfix is left out.
+    const feeds = (rule: VirtualTopic): boolean =>
+      queuePatternOf(rule.name.levels.at(-1) === ALL_LEVELS ? { ...rule, postfix: "" } : rule, rule.name)?.covers(
+        queue,
+      ) === true;
+    return this.#config.settings.virtualTopics.some((rule) => rule.selectorAware && feeds(rule));
   }
 
   isConsumerQueueOf(topic: Destination, queue: Destination): boolean {

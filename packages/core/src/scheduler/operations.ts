@@ -44,7 +44,7 @@ function upcoming(scheduled: Scheduled, count: number): number[] {
   let next: Occurrence | undefined = scheduled;
   while (next !== undefined && times.length < count) {
     times.push(next.dueAt);
-    next = nextOccurrence(scheduled.schedule ?? {}, next, next.dueAt);
+    next = scheduled.schedule && nextOccurrence(scheduled.schedule, next, next.dueAt);
   }
   return times;
 }

@@ -47,7 +47,7 @@ export class SelectorCache {
     parts.consumers.changed.listen(({ isBrowser, queueFilters }, removed) => {
       if (parts.config.settings.selectorCache === undefined || isBrowser) return;
       for (const { destination } of queueFilters) {
-        if (destination.kind !== "queue" || destination.isPattern) continue;
+        if (destination.isPattern || !parts.virtual.isSelectorAwareQueue(destination)) continue;
         if (removed) this.#onLeft(destination, queueFilters[0]);
         else this.#onSubscribed(destination, queueFilters[0]);
       }
@@ -78,6 +78,7 @@ export class SelectorCache {
     const text = selector?.trim() || undefined;
     const known = this.#byQueue.get(queue.key) ?? [];
     if (known.some((each) => each.text === text) || (ignoreWildcardSelectors && hasWildcard(text))) return;
+    if (this.#parts.heap.isSpent) return;
     const replacesOthers = singleSelectorPerDestination && text !== undefined;
     const kept = replacesOthers ? known.filter((each) => each.text === undefined) : known.slice(1 - MAX_SELECTORS);
     this.#save(queue, [...kept, compiled(queue, { text, convertStrings })]);

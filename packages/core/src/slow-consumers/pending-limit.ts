@@ -1,20 +1,14 @@
 import { valueToText } from "@ferrymq/commands";
 import type { Backlog } from "../backlog/backlog.ts";
 import type { Entry } from "../backlog/entry.ts";
-import { consumersOf } from "../clients/consumers.ts";
+import { pendingLimitOf } from "../clients/consumers.ts";
 import { headersOf } from "../routing/filter.ts";
-import { Subscription } from "../routing/subscription.ts";
 
 /** Applies `pendingMessageLimit`: of what a plain subscriber has no room for, only so many are kept. */
 export function trimPending(backlog: Backlog): void {
-  const { counters, durable, lanes, owner } = backlog;
-  const rule = owner.policy.pendingMessageLimit;
-  if (rule === undefined || durable || !(owner instanceof Subscription) || owner.isShared) return;
-  const [consumer] = consumersOf(backlog);
-  if (!consumer?.isBehind) return;
-  const prefetch = consumer.creditMode === "window" ? consumer.credit : owner.policy.topicPrefetch;
-  const limit = "constant" in rule ? rule.constant : Math.floor(rule.prefetchMultiplier * prefetch);
-  if (limit < 0) return;
+  const { counters, dispatcher, lanes, owner } = backlog;
+  const limit = pendingLimitOf(backlog);
+  if (limit === Infinity || !dispatcher.ring.lone?.isBehind) return;
   const { eviction } = owner.policy;
   for (const lane of lanes.toReversed()) {
     if (eviction !== "oldest" && counters.waiting > limit) {

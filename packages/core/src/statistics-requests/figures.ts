@@ -1,7 +1,9 @@
 // The maps that ActiveMQ's statistics plugin replies with, under its names and with its Java types.
+
 import type { Value } from "@ferrymq/commands";
 import type { Counters } from "../backlog/counters.ts";
 import type { Consumer } from "../clients/consumer.ts";
+import { pendingLimitOf } from "../clients/consumers.ts";
 import { meanOf, type Spread } from "../kernel/spread.ts";
 import type { Statistics } from "../statistics.ts";
 
@@ -81,8 +83,7 @@ export function spaceFigures({ storeBytes, storeLimit, tempBytes, tempLimit }: S
 export function consumerFigures(consumer: Consumer): Figures {
   const { clientId, connectionId, consumed, credit, dispatched, exclusive, selector, unsettled } = consumer.view;
   const { filters, isBehind, subscription } = consumer;
-  const limit = subscription?.policy.pendingMessageLimit;
-  const pendingLimit = limit && ("constant" in limit ? limit.constant : limit.prefetchMultiplier * credit);
+  const pendingLimit = subscription === undefined ? Infinity : pendingLimitOf(subscription.backlog);
   return {
     destinationName: filters.map(({ destination }) => destination.name).join(","),
     clientId: clientId ?? null,
@@ -94,7 +95,7 @@ export function consumerFigures(consumer: Consumer): Figures {
     dispatchedCounter: long(dispatched),
     dispatchedQueueSize: long(unsettled),
     prefetchSize: int(credit),
-    maximumPendingMessageLimit: int(pendingLimit ?? 0),
+    maximumPendingMessageLimit: int(pendingLimit === Infinity ? 0 : pendingLimit),
     exclusive,
     retroactive: filters[0]?.retroactive === true,
     slowConsumer: isBehind,

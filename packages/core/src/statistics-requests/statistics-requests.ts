@@ -6,6 +6,7 @@ import {
   Message,
   NO_HEADERS,
   Persistence,
+  RefusalError,
 } from "@ferrymq/commands";
 import type { Configuration } from "../kernel/configuration.ts";
 import type { Job, Jobs } from "../kernel/jobs.ts";
@@ -13,7 +14,7 @@ import type { Access, Actor } from "../routing/access.ts";
 import type { Addressing } from "../routing/addressing.ts";
 import { headersOf } from "../routing/filter.ts";
 import type { Pipeline } from "../routing/pipeline.ts";
-import type { Pressure } from "../routing/pressure.ts";
+import type { Pressure, Resistance } from "../routing/pressure.ts";
 import { isStatisticsName } from "../routing/reserved-names.ts";
 import { type Rewrite, TAKEN, type Unrouted } from "../routing/stages.ts";
 import type { Figures } from "./figures.ts";
@@ -24,6 +25,8 @@ const ABOUT_BROKER = "ActiveMQ.Statistics.Broker";
 const END_WITH_NULL = `${ABOUT_DESTINATIONS}.List.End.With.Null`;
 const INCLUDE_OLDEST = `${ABOUT_DESTINATIONS}.Include.First.Message.Timestamp`;
 const RESET = `${ABOUT_BROKER}.Reset`;
+/** One about every destination of a large broker takes seconds. */
+const MAX_UNDER_WAY = 1000;
 
 interface Parts {
   readonly access: Access;
@@ -40,6 +43,7 @@ interface Parts {
 /** Answers the requests that ActiveMQ's `statisticsBrokerPlugin` does. A request is kept nowhere, and makes no destination. */
 export class StatisticsRequests {
   readonly #parts: Parts;
+  #underWay = 0;
   readonly #setStep: (step: Rewrite | undefined) => void;
 
   constructor(parts: Parts) {
@@ -59,7 +63,12 @@ export class StatisticsRequests {
     if (headers.replyTo === undefined) return undefined;
     access.require(sender, "write", destination);
     addressing.checkWritable(sender, headers.replyTo);
-    jobs.start(this.#answer(request, headers));
+    if (this.#underWay >= MAX_UNDER_WAY) {
+      throw new RefusalError("limit-exceeded", `At most ${MAX_UNDER_WAY} statistics requests may be under way at once`);
+    }
+    const job = this.#answer(request, headers);
+    this.#underWay++;
+    jobs.start(job, () => this.#underWay--);
     return TAKEN;
   }
 
@@ -98,10 +107,10 @@ export class StatisticsRequests {
       persistence: Persistence.none,
       timestamp: clock.now(),
     });
-    while (pressure.on(message, addressing.routeForAccepted([destination])) === "busy") {
-      yield (resume) => pressure.whenLessBusy(resume);
-    }
-    pipeline.release(message, [destination]);
+    const resistance = (): Resistance | undefined => pressure.on(message, addressing.routeForAccepted([destination]));
+    while (resistance() === "busy") yield (resume) => pressure.whenLessBusy(resume);
+    if (resistance() === undefined) pipeline.release(message, [destination]);
+    else pipeline.countUndeliverable(message);
     jobs.charge(16);
   }
 }
