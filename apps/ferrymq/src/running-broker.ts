@@ -227,8 +227,8 @@ export class RunningBroker {
       await service.start();
       if (this.#setup !== setup) service.reconfigure(this.#setup);
       this.#service = service;
+      this.#security.store = service.loginStore;
       this.plugins.start();
-      this.#security.store = service.serving?.core.operator;
       this.#logReady(service, journal);
       this.#announceReady(true);
       end = await Promise.race([service.ended, this.#stopRequested]);

@@ -1,3 +1,4 @@
+import type { LoginStore } from "@ferrymq/auth";
 import type { NetworkInsight } from "@ferrymq/commands";
 import type { Config } from "@ferrymq/config";
 import { Core } from "@ferrymq/core";
@@ -50,6 +51,19 @@ export class Service {
   get serving(): { core: Core; network: NetworkInsight; backups: Backups } | undefined {
     return (
       this.#core && this.#networking && { core: this.#core, network: this.#networking.insight, backups: this.#backups }
+    );
+  }
+
+  /** Undefined until it has started. Links log in too, and the core does not know of that. */
+  get loginStore(): LoginStore | undefined {
+    const operator = this.#core?.operator;
+    return (
+      operator && {
+        saveLoginRecord: (name, value) => operator.saveLoginRecord(name, value),
+        recheckLogins: async (user) => {
+          await Promise.all([operator.recheckLogins(user), this.#networking?.recheckPeers()]);
+        },
+      }
     );
   }
 

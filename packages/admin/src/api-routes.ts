@@ -39,12 +39,16 @@ const OPERATIONS: Operations = {
   ...trafficOperations,
 };
 
+interface Admitted {
+  readonly call: Call;
+  readonly input: Record<string, unknown>;
+}
+
 /** Serves each route of the table. Here, and only here, roles are checked, input is validated and changes are audited. */
 export function addApiRoutes(app: Hono<Env>, services: Services): void {
   for (const [name, route] of Object.entries<Route>(ROUTES)) {
     app.on(route.method, API_PREFIX + route.path, async (context) => {
-      const call = await admit(context, services, name, route);
-      const input = await readInput(context, route);
+      const { call, input } = await admit(context, services, name, route);
       const run = async (): Promise<object> => OPERATIONS[name as RouteName](input as never, call);
       // `ferrymq receive` polls every second, and a poll that got no message is not logged.
       const isWorthLogging = (output: object): boolean => name !== "receive" || "message" in output;
@@ -55,8 +59,7 @@ export function addApiRoutes(app: Hono<Env>, services: Services): void {
 
   for (const [name, route] of Object.entries<Route>(STREAMS)) {
     app.get(API_PREFIX + route.path, async (context) => {
-      const call = await admit(context, services, name, route);
-      const input = await readInput(context, route);
+      const { call, input } = await admit(context, services, name, route);
       if (context.env.incoming.method === "HEAD") return context.body(null);
       const stream = services.streams.add(context.env.outgoing, call.caller.user);
       const core = services.host.serving()?.core;
@@ -70,16 +73,20 @@ export function addApiRoutes(app: Hono<Env>, services: Services): void {
   }
 
   app.post(API_PREFIX + DOWNLOADS.backup.path, async (context) => {
-    const call = await admit(context, services, "backup", DOWNLOADS.backup);
-    await serveBackup(await readInput(context, DOWNLOADS.backup), call);
+    const { call, input } = await admit(context, services, "backup", DOWNLOADS.backup);
+    await serveBackup(input, call);
     return RESPONSE_ALREADY_SENT;
   });
 }
 
-async function admit(context: Context<Env>, services: Services, name: string, { role }: Route): Promise<Call> {
+async function admit(context: Context<Env>, services: Services, name: string, route: Route): Promise<Admitted> {
   const { logins } = services;
+  const { role } = route;
   const caller = await (role === "anyone" ? logins.identify(context) : logins.require(context, role, name));
-  return newCall(services, context, caller);
+  const input = await readInput(context, route);
+  // A body may take minutes to come, and the caller may have lost its role meanwhile.
+  if (role !== "anyone") logins.check(caller, role, name);
+  return { call: newCall(services, context, caller), input };
 }
 
 async function readInput(context: Context<Env>, route: Route): Promise<Record<string, unknown>> {

@@ -26,6 +26,8 @@ function cleaned(value: unknown): unknown {
 }
 
 function withoutUrlSecrets(text: string): string {
+  // A web service may take its key as the user name, or under any name in the query.
+  if (/^https?:\/\//i.test(text)) return text.replace(/\/\/.*@/s, `//${HIDDEN}@`).replace(/\?.*/s, `?${HIDDEN}`);
   return text
     .replace(/(:\/\/[^:/@]*:).*@/s, `$1${HIDDEN}@`)
     .replace(/([?&;][\w.]*(?:password|pwd|secret|token)\w*=)[^&]*/gi, `$1${HIDDEN}`);

@@ -44,7 +44,7 @@ test("a public key is read from a file as an editor saves it, and no source's se
   const authentication = {
     jwt: { ...JWT, publicKey: "key.pem" },
     ldap: { ...LDAP, bindDn: "cn=broker", bindPassword: "hidden-1" },
-    http: { url: JWT.issuer, bearerToken: "hidden-2" },
+    http: { url: "https://hidden-3@api.example.com/login?code=hidden-4&api_key=hidden-5", bearerToken: "hidden-2" },
   };
   const config = load(yaml({ authentication }, { "key.pem": `\uFEFF${pems.publicKey.replaceAll("\n", "\r\n")}` }));
   expect(config.authentication.jwt?.publicKey).toBe(pems.publicKey);

@@ -85,7 +85,12 @@ export class Networking {
 
   reconfigure(): void {
     this.#connectors.apply(this.#setup().connectors);
-    void this.#network.recheckPeers();
+    void this.recheckPeers();
+  }
+
+  /** Closes the links whose logins no longer hold. */
+  recheckPeers(): Promise<void> {
+    return this.#network.recheckPeers();
   }
 
   /** The links are closed by the time this returns its promise, so the core may stop straight away. */
