@@ -4,7 +4,6 @@ import { Readable } from "node:stream";
 import { isLoopback } from "@ferrymq/auth";
 import type { Gateway, Peer } from "@ferrymq/commands";
 import type { Config, ListenerConfig } from "@ferrymq/config";
-import type { OpenWireOptions } from "@ferrymq/openwire";
 import type { Exchange as TunnelExchange } from "@ferrymq/openwire/http";
 import { type Exchange, isRestPath, RestAdapter } from "@ferrymq/rest";
 import {
@@ -32,7 +31,6 @@ interface HttpListenerHost {
   readonly gateway: Gateway;
   /** As of the last reload. */
   config(): Config;
-  openWireOptionsFor(connector: ListenerConfig): OpenWireOptions;
 }
 
 /** An `http://` or `https://` listener: REST under its path, and the Java client's HTTP transport under any other. */
@@ -56,9 +54,7 @@ export async function listenForHttpClients(
   };
   const serve = withRest(rest, (request, response, peer) => transport.serve(exchangeOf(request, response, peer)));
   const listener = await listenHttp({ ...settings, sites, serve });
-  // The other brokers' addresses are those of their TCP listeners, which would be of no use to these clients.
-  const options = { ...host.openWireOptionsFor(connector), clusterClients: undefined };
-  const transport = new HttpTransport(settings.context(listener.port), options, connector.maximumConnections);
+  const transport = new HttpTransport(settings.context(listener.port), connector.maximumConnections);
   const closeSockets = listener.close;
   return Object.assign(listener, { close: () => closeSockets().finally(() => transport.close()) });
 }

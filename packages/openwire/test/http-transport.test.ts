@@ -15,7 +15,7 @@ const messageOf = (bytes) => textMessage({ kind: "bytesMessage", content: Buffer
 /** The transport, with room for two clients, before the harness's core. */
 class HttpHarness extends Harness {
   constructor() {
-    super({ protocol: { accept: (_pipe, context) => new HttpTransport(context, {}, 2) } });
+    super({ protocol: { accept: (_pipe, context) => new HttpTransport(context, 2) } });
   }
 
   static async loggedIn() {

@@ -49,6 +49,7 @@ describe("reading", () => {
 
   const loop = `<dataStructure class="${CLASS}.ActiveMQMessage" reference=".."/>`;
   const references = `<${CLASS}.BrokerId/>${`<${CLASS}.BrokerId reference="../${CLASS}.BrokerId"/>`.repeat(257)}`;
+  const longWay = `${"<a/>".repeat(30_000)}<producerId reference="${"../a/".repeat(800)}../a"/>`;
 
   test.each([
     ["<java.util.ArrayList/>", "java.util.ArrayList is not a known command"],
@@ -57,6 +58,8 @@ describe("reading", () => {
     [command("ActiveMQMessage", "<destination/>"), "does not name its class"],
     [command("ActiveMQMessage", loop), "too many references"],
     [command("ActiveMQMessage", `<brokerPath>${references}</brokerPath>`), "too many references"],
+    [command("ActiveMQMessage", longWay), "too many references"],
+    [command("KeepAliveInfo", "<?>".repeat(100_000)), "at most 100000 XML elements"],
     [command("ActiveMQMessage", '<producerId reference="../../../a"/>'), "leads nowhere"],
     [command("ActiveMQMessage", sequence("content", "AAEC", 2, 2)), "fewer bytes than its length"],
     [command("ActiveMQTextMessage", "<text>lost</text>"), "has text but no content"],

@@ -1,5 +1,4 @@
 import { type AdapterContext, NO_BYTES, RefusalError } from "@ferrymq/commands";
-import type { OpenWireOptions } from "../options.ts";
 import { type Exchange, type Header, RequestError } from "./exchange.ts";
 import { Tunnel } from "./tunnel.ts";
 
@@ -18,13 +17,11 @@ const PLAIN_TEXT: readonly Header[] = [
 /** The Java client's `http://` and `https://` transport on one listener. Its header `clientID` names its tunnel. */
 export class HttpTransport {
   readonly #context: AdapterContext;
-  readonly #options: OpenWireOptions;
   readonly #maxTunnels: number;
   readonly #tunnels = new Map<string, Tunnel>();
 
-  constructor(context: AdapterContext, options: OpenWireOptions, maxTunnels: number) {
+  constructor(context: AdapterContext, maxTunnels: number) {
     this.#context = context;
-    this.#options = options;
     this.#maxTunnels = maxTunnels;
   }
 
@@ -67,7 +64,7 @@ export class HttpTransport {
     if (this.#tunnels.size >= this.#maxTunnels) {
       throw new RequestError(503, `This listener has its limit of ${this.#maxTunnels} clients`);
     }
-    const tunnel: Tunnel = new Tunnel(exchange.peer, this.#context, this.#options, () => {
+    const tunnel: Tunnel = new Tunnel(exchange.peer, this.#context, () => {
       if (this.#tunnels.get(clientId) === tunnel) this.#tunnels.delete(clientId);
     });
     this.#tunnels.set(clientId, tunnel);

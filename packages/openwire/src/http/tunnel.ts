@@ -10,7 +10,6 @@ import {
 } from "@ferrymq/commands";
 import { OpenWireConnection } from "../connection.ts";
 import { preferredTerms } from "../negotiation.ts";
-import type { OpenWireOptions } from "../options.ts";
 import type { FramePipe } from "../scope.ts";
 import { joinParts, WireError } from "../wire/bytes.ts";
 import { plainEncoder } from "../wire/encoder.ts";
@@ -69,7 +68,7 @@ export class Tunnel implements FramePipe {
   #isClosed = false;
   #hasSaidGoodbye = false;
 
-  constructor(peer: Peer, context: AdapterContext, options: OpenWireOptions, onGone: () => void) {
+  constructor(peer: Peer, context: AdapterContext, onGone: () => void) {
     this.peer = peer;
     this.polls = new Claim(peer.certificate?.fingerprint256);
     this.posts = new Claim(peer.certificate?.fingerprint256);
@@ -77,7 +76,8 @@ export class Tunnel implements FramePipe {
     this.#onGone = onGone;
     // Silence may be the only sign that the client has gone, so watching for it cannot be turned off.
     this.#silenceMs = SILENT_PERIODS * (preferredTerms(context).inactivityMs || DEFAULT_INACTIVITY_MS);
-    this.#connection = new OpenWireConnection(this, context, options);
+    // With none of a listener's options: a link cannot run on a tunnel, and other brokers' addresses are for TCP.
+    this.#connection = new OpenWireConnection(this, context, {});
     this.#deadline = context.clock.after(FIRST_REQUEST_MS, () => this.#connection.onSilence());
     // This transport negotiates nothing. With no options, the connection expects plain frames and sets no idle limits.
     this.#passOn({ kind: "wireFormatInfo", version: PLAIN_FORMAT.version });

@@ -28,13 +28,16 @@ export function parseXml(document: Buffer): XmlElement {
   let open: XmlElement | undefined;
   let count = 0;
   for (const { tag, start, end } of tagsOf(document)) {
+    const isEndTag = tag.startsWith("/");
+    if (!isEndTag && ++count > MAX_ELEMENTS) {
+      throw new WireError(`A command may have at most ${MAX_ELEMENTS} XML elements`);
+    }
     if (tag.startsWith("?")) continue;
     let element = open;
-    if (tag.startsWith("/")) {
+    if (isEndTag) {
       if (element?.name !== tag.slice(1).trimEnd()) throw new WireError("The XML has an end tag with no start tag");
       element.content = document.subarray(element.start, start);
     } else {
-      if (++count > MAX_ELEMENTS) throw new WireError(`A command may have at most ${MAX_ELEMENTS} XML elements`);
       element = startElement(tag, open, end);
       open?.children.push(element);
       open = element;

@@ -6,11 +6,12 @@ import { parseXml, textOf, type XmlElement } from "./xml.ts";
 
 const MAX_STRUCTURE_DEPTH = 16;
 const MAX_REFERENCES = 256;
-/** All that references lead to may be this many times the document's size. */
+/** All that references lead to, and pass on their way, may be this many times the document's size. */
 const MAX_EXPANSION = 8;
 /** Above the longest string of OpenWire, even if each of its characters is escaped. */
 const MAX_TEXT_BYTES = 512 * 1024;
 const MAX_NAME_SHOWN = 200;
+const TOO_MANY_REFERENCES = "A command has too many references";
 
 /** A message's text and properties as Java objects, each with the field that has the same as bytes. */
 const UNMARSHALLED = Object.entries({ text: "content", properties: "marshalledProperties" });
@@ -89,14 +90,21 @@ class CommandReader {
   #resolved(element: XmlElement): XmlElement {
     const path = element.attributes.get("reference");
     if (path === undefined) return element;
-    let target: XmlElement | undefined = element;
-    for (const step of path.split("/")) target &&= follow(target, step);
-    if (target === undefined) throw new WireError(`The reference of a ${element.name} leads nowhere`);
-    this.#referredBytesLeft -= target.content.length;
-    if (--this.#referencesLeft < 0 || this.#referredBytesLeft < 0) {
-      throw new WireError("A command has too many references");
+    if (--this.#referencesLeft < 0) throw new WireError(TOO_MANY_REFERENCES);
+    let target = element;
+    for (const step of path.split("/")) {
+      this.#spend(target.children.length);
+      const next = follow(target, step);
+      if (next === undefined) throw new WireError(`The reference of a ${element.name} leads nowhere`);
+      target = next;
     }
+    this.#spend(target.content.length);
     return target;
+  }
+
+  #spend(bytes: number): void {
+    this.#referredBytesLeft -= bytes;
+    if (this.#referredBytesLeft < 0) throw new WireError(TOO_MANY_REFERENCES);
   }
 }
 
