@@ -129,7 +129,9 @@ export class OperatorAccess implements Operators {
       const own = admin?.users.find(({ username }) => username === credentials.userName);
       if (admin !== undefined && own !== undefined && roleFor(own.groups, admin) === "admin") {
         const operator = await this.authenticate(credentials, peer);
-        return this.#trust({ ...operator }, () => this.roleOf(operator) === "admin");
+        const isAdmin = (): boolean => this.roleOf(operator) === "admin";
+        // A token logs in as its own user, whatever name comes with it.
+        if (isAdmin()) return this.#trust({ ...operator }, isAdmin);
       }
       if (!isLoopback(admin?.host ?? "") && SAMPLE_PASSWORDS.has(credentials.password ?? "")) {
         throw new RefusalError("bad-credentials", "ActiveMQ's sample passwords are refused off loopback");

@@ -95,6 +95,7 @@ export class Security {
 
   /** The configuration is in force from now on. */
   apply(config: Config): void {
+    this.sources.apply();
     this.#directory.follow(withAuthorities(config.authorization?.ldap));
   }
 

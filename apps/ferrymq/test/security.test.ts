@@ -1,7 +1,9 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
 import { Destination } from "@ferrymq/commands";
 import { FakeClock, SILENT_LOG } from "@ferrymq/commands/testing";
 import { configFromObject } from "@ferrymq/config";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
 import { Security, type SecurityHooks } from "../src/security.ts";
 
 const LOCAL = { address: "127.0.0.1", port: 1 };
@@ -62,4 +64,24 @@ test("a promise from the authorize hook is not taken for a yes", () => {
   expect(authorizer?.allows({ name: "a", groups: [], anonymous: false }, "a", "read", Destination.parse("a"))).toBe(
     false,
   );
+});
+
+test("after a reload that was refused, invalidate still reaches the source that is in force", async () => {
+  let status = 200;
+  const service = createServer((_request, response) => response.writeHead(status).end('{ "groups": [] }'));
+  await once(service.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => service.close().closeAllConnections());
+  const url = `http://127.0.0.1:${service.address().port}`;
+  const [inForce, refused] = ["1m", "2m"].map((cacheTime) =>
+    configFromObject({ authentication: { http: { url, cacheTime } } }),
+  );
+  const security = new Security(new FakeClock(), SILENT_LOG);
+  const guards = security.guardsFor(inForce, {});
+  security.apply(inForce);
+  await loginAs(guards);
+
+  security.guardsFor(refused, {});
+  status = 401;
+  await security.invalidate(APP.username);
+  await expect(loginAs(guards)).rejects.toMatchObject({ reason: "bad-credentials" });
 });

@@ -126,7 +126,7 @@ export class UserAuthenticator implements Authenticator {
     if ((principal.expiresAt ?? Infinity) <= this.#memory.clock.now()) return undefined;
     const proof = this.#memory.proofs.get(principal);
     if (proof === undefined) return this.#refreshStoredOwner(principal);
-    if (proof.kind === "hook") return principal;
+    if (proof.kind === "hook") return this.#rules.hook && principal;
     if (proof.kind === "source") return this.#sourceOf(principal)?.trust === proof.trust ? principal : undefined;
     if (proof.kind === "certificate") {
       const renewed = this.#byCertificate(proof.certificate);

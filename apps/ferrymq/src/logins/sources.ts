@@ -18,6 +18,7 @@ type SourceName = (typeof SOURCE_NAMES)[number];
 export class LoginSources {
   readonly #context: SourceContext;
   readonly #latest = new Map<SourceName, { readonly settings: object; readonly source: LoginSource }>();
+  #inForce: readonly LoginSource[] = [];
 
   constructor(context: SourceContext) {
     this.#context = context;
@@ -36,8 +37,13 @@ export class LoginSources {
     };
   }
 
+  /** The configuration that was last asked about has been accepted. */
+  apply(): void {
+    this.#inForce = [...this.#latest.values()].map(({ source }) => source);
+  }
+
   invalidate(user: string | undefined): void {
-    for (const { source } of this.#latest.values()) source.invalidate(user);
+    for (const source of this.#inForce) source.invalidate(user);
   }
 
   #sourceFor<Settings extends object>(
