@@ -40,10 +40,13 @@ export const keptMessageOperations = {
       destinationsOf: ({ destinations }) => destinations,
     });
     const items: Scheduled[] = [];
-    for (const { id, dueAt, repeatsLeft, destinations, schedule, size } of page.items) {
+    for (const { id, dueAt, repeatsLeft, destinations, schedule: listed, size } of page.items) {
       const isPreviewed = input.bodyBytes > 0 && size <= MAX_PREVIEWED_BYTES;
       const message = isPreviewed ? await operator.scheduledMessage(id) : undefined;
       const body = message && messageJson({ message }, input.bodyBytes).body;
+      // A job that the first release stored has its schedule only in its message, until it next falls due.
+      const stored = message?.details.schedule;
+      const schedule = listed ?? (stored?.cron || stored?.repeat ? stored : undefined);
       const upcoming = upcomingOf(operator, id) ?? [dueAt];
       items.push({ id, dueAt, repeatsLeft, destinations, schedule, upcoming, body });
       if (call.slices.step()) await call.slices.next();
