@@ -198,7 +198,7 @@ test("a paused queue delivers nothing, says why, and delivers again when resumed
   await view.button("Resume").waitFor();
   await stomp.send("/queue/pause", "patient");
   await bodiesShown(view).toEqual(["patient"]);
-  await view.sees("paused by an operator");
+  await view.sees("which an operator has paused");
   expect(inbox.all).toEqual([]);
 
   await view.button("Resume").click();

@@ -3,12 +3,17 @@ import type { DeadLetterGroup } from "../api/models.ts";
 import { pageOf } from "../paging.ts";
 import { type Call, coreOf, type Operations, operatorOf, parseQueue, queueNamed } from "./call.ts";
 
+/** Each read waits for the disk, and a policy may give thousands of destinations a queue each. */
+const QUEUES_READ_AT_ONCE = 32;
+
 /** Messages that could not be delivered. */
 export const deadLetterOperations = {
   async listDeadLetters(input, call) {
     const groups: DeadLetterGroup[] = [];
-    for (const queue of await queuesToRead(call, input.queue)) {
-      groups.push(...(await groupsIn(call, queue)));
+    const queues = await queuesToRead(call, input.queue);
+    for (let start = 0; start < queues.length; start += QUEUES_READ_AT_ONCE) {
+      const reading = queues.slice(start, start + QUEUES_READ_AT_ONCE).map((queue) => groupsIn(call, queue));
+      groups.push(...(await Promise.all(reading)).flat());
       await call.slices.next();
     }
     return pageOf(call.slices, input, {
