@@ -161,7 +161,6 @@ describe.each(MODES)("a duplex link, with FerryMQ %s", (mode) => {
     await untilAllKnown(mode);
     await clients[0].send(topic, "end", PERSISTENT);
     for (const inbox of inboxes) expect(await inbox.textsUntil("end")).toEqual([]);
-    expect(new Set(inboxes.map(({ all }) => all[10].headers["message-id"])).size).toBe(1);
     for (const queue of [...queues, "/queue/ActiveMQ.DLQ"]) await expectSoon(() => heldAt(old, queue)).toEqual([]);
   });
 

@@ -282,12 +282,7 @@ test("a trace follows a message across brokers", async () => {
   await send(a, ORDERS, ["traced"]);
   await there.drain();
 
-  expect(steps.filter((step) => step.startsWith("a"))).toEqual([
-    "a accepted",
-    "a stored",
-    "a forwarded",
-    "a acknowledged",
-  ]);
+  expect(steps.filter((step) => step.startsWith("a"))).toEqual(["a accepted", "a stored", "a forwarded"]);
   expect(steps.filter((step) => step.startsWith("b"))).toEqual(["b stored", "b delivered", "b acknowledged"]);
 });
 

@@ -60,6 +60,7 @@ export class ActiveMqLinks {
   /** By edge key. */
   readonly #running = new Map<string, Running>();
   readonly #standIns = new Set<string>();
+  #lastRefusal = "";
 
   constructor(parts: Parts) {
     this.#parts = parts;
@@ -149,18 +150,25 @@ export class ActiveMqLinks {
 
   /** Returns false if no ActiveMQ has durable subscriptions of the client. Else calls `done`, later. */
   claim(claim: SessionClaim, done: (refusal: Refusal | undefined) => void): boolean {
-    const { records, scheduler, state } = this.#parts;
+    const { log, records, scheduler, state } = this.#parts;
     const entry = state.ownEdges.find(
       ({ key, activemq }) => activemq !== undefined && records.get(prefixOf(key) + SUBSCRIBER + claim.clientId),
     );
     if (entry === undefined) return false;
     const link = entry.up ? this.#running.get(entry.key)?.link : undefined;
-    const message = `The durable subscriptions of ${claim.clientId} are on ActiveMQ ${entry.activemq?.name}, which is out of reach`;
-    if (link === undefined) scheduler.later(() => done({ reason: "unavailable", message }));
+    const message = `A client's durable subscriptions are on ActiveMQ ${entry.activemq?.name}, which is out of reach`;
+    const refuse = (refusal: Refusal): void => {
+      // A client may be told no more than that the broker is unavailable, and may try again and again.
+      const isNews = refusal.message !== this.#lastRefusal;
+      if (isNews) log.warn({ clientId: claim.clientId }, refusal.message);
+      this.#lastRefusal = refusal.message;
+      done(refusal);
+    };
+    if (link === undefined) scheduler.later(() => refuse({ reason: "unavailable", message }));
     else
       link.moveIn(claim).then(
         () => done(undefined),
-        (error) => done(refusalFor(error)),
+        (error) => refuse(refusalFor(error)),
       );
     return true;
   }
@@ -229,7 +237,7 @@ export class ActiveMqLinks {
 
 function refusalFor(error: Error): Refusal {
   const reason = error instanceof RefusalError ? error.reason : "unavailable";
-  return { reason, message: `Its durable subscriptions cannot be fetched from ActiveMQ. ${error.message}` };
+  return { reason, message: `A client's durable subscriptions cannot be fetched from ActiveMQ. ${error.message}` };
 }
 
 function prefixOf(edgeKey: string): string {

@@ -31,6 +31,8 @@ export class LinkOpener {
   readonly #federation: Federation;
   readonly #scheduler: Scheduler;
   readonly #handshakes = new Set<FramedConnection>();
+  /** By edge key. A reload that changes a connector replaces its request. */
+  readonly #requests = new Map<string, DialRequest>();
 
   constructor(parts: OpenerParts) {
     this.#parts = parts;
@@ -73,15 +75,16 @@ export class LinkOpener {
   addDial(request: DialRequest): Dial {
     const { name, url, settings } = request;
     const federation = this.#federation;
-    const { activeMqs, edges, join, links, log } = this.#parts;
+    const { activeMqs, edges, join, log } = this.#parts;
     const key = `${federation.brokerId} ${name} ${url}`;
     let connection: FramedConnection | undefined;
-    let isRemoved = false;
+    const isRemoved = (): boolean => this.#requests.get(key) !== request;
+    this.#requests.set(key, request);
     // A master and its slave fail by turns, each with its own message.
     let logged: string[] = [];
     const fail = (message: string): void => {
       // An attempt that a reload gave up may fail after its successor has come up.
-      if (isRemoved || this.#scheduler.isStopped || links.on(key) !== undefined || activeMqs.isRunning(key)) return;
+      if (isRemoved() || this.#scheduler.isStopped) return;
       const isNews = edges.get(key)?.lastError !== message && !logged.includes(message);
       if (isNews) log.warn({ connector: name, url, cause: message }, "A link cannot be made");
       if (isNews) logged = [message, ...logged].slice(0, MAX_REMEMBERED_CAUSES);
@@ -94,7 +97,7 @@ export class LinkOpener {
     const end = (cause: DownCause): void => {
       if (cause.isSelf) edges.delete(key);
       else if (!cause.isWrongProtocol) fail(cause.message);
-      if (!isRemoved && !this.#scheduler.isStopped) request.onDown(cause);
+      if (!isRemoved() && !this.#scheduler.isStopped) request.onDown(cause);
     };
     const entry: EdgeEntry = { kind: "edge", key, name, forwards: true, settings, up: false, url };
     // An ActiveMQ cannot prove that it knows a secret.
@@ -121,7 +124,7 @@ export class LinkOpener {
         );
       },
       remove: () => {
-        isRemoved = true;
+        this.#requests.delete(key);
         connection?.close("The connector was removed");
         activeMqs.close(key, "The connector was removed");
         edges.delete(key);

@@ -43,7 +43,7 @@ export class Intake {
       const path = brokerPathOf(wire);
       const isBack = path.map(withoutMark).some(this.#parts.site.isInNetwork);
       const isEcho = isBack && (!destination.isQueue || path.some((id) => id.endsWith(MARK)));
-      if (isEcho || !this.#parts.lists.carries(destination)) done(undefined);
+      if (isEcho || this.#parts.lists.leavesOut(destination)) done(undefined);
       else this.#publish(wire, this.#toMessage(wire, destination, path), isBack, done);
     } catch (error) {
       if (!(error instanceof RefusalError)) throw error;

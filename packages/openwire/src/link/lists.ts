@@ -25,6 +25,11 @@ export class Lists {
     return destination.isTemporary || (!isBrokersOwn(destination) && this.#site.allows(destination));
   }
 
+  /** Whether it is a topic that only a wildcard has matched. A queue's message has no other copy, and is never dropped. */
+  leavesOut(destination: Destination): boolean {
+    return !destination.isQueue && !this.carries(destination);
+  }
+
   carriesAllOf(pattern: Destination): boolean {
     return this.carries(pattern) && !this.excludesPartOf(pattern);
   }

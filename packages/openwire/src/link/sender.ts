@@ -32,7 +32,7 @@ export interface SenderParts {
 export class Sender {
   readonly consumerId: ConsumerId;
   readonly unanswered = new Outstanding();
-  /** Sees the messages that the link does not carry. */
+  /** Sees the messages of topics that the link leaves out. */
   onSkipped: (delivery: Deliver) => void = () => {};
   readonly #parts: SenderParts;
   #state: "open" | "resting" | "closing" = "open";
@@ -74,7 +74,7 @@ export class Sender {
 
   #onDelivery(delivery: Deliver): void {
     if (this.#state === "closing") return;
-    if (!this.#parts.lists.carries(delivery.message.destination)) {
+    if (this.#parts.lists.leavesOut(delivery.message.destination)) {
       this.#settle(delivery, "accept");
       this.onSkipped(delivery);
       return;

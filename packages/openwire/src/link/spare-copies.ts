@@ -3,7 +3,7 @@
 // and a consumer of the highest priority takes the spare copies out again.
 
 import { MAX_CONSUMER_PRIORITY } from "@ferrymq/commands";
-import { producerName, toWireDestination } from "../names.ts";
+import { toWireDestination } from "../names.ts";
 import type { Wire } from "../wire/structures.ts";
 import type { LinkHost } from "./host.ts";
 import { consumerQueuesOf } from "./lists.ts";
@@ -17,14 +17,10 @@ export function withoutMark(id: string): string {
   return id.endsWith(MARK) ? id.slice(0, -MARK.length) : id;
 }
 
-/** Under the same id ActiveMQ would drop the real copy as a repeat of the spare one. Clients still see the old id. */
+/** Under the same id ActiveMQ would drop the real copy as a repeat of the spare one. */
 export function markedId(id: Wire<"messageId">): Wire<"messageId"> {
   const producerId = id.producerId as Wire<"producerId">;
-  return {
-    ...id,
-    producerId: { ...producerId, connectionId: producerId.connectionId + MARK },
-    textView: id.textView ?? `${producerName(producerId)}:${id.producerSequence}`,
-  };
+  return { ...id, producerId: { ...producerId, connectionId: producerId.connectionId + MARK } };
 }
 
 export function removeSpareCopies(remote: RemoteClient, host: LinkHost): void {
