@@ -26,7 +26,7 @@ const MODES: Mode[] = ["dialling", "dialled"];
 let old: ActiveMqProcess;
 const networks = {} as Record<Mode, { edge: BrokerProcess; inner: BrokerProcess; relay: Relay }>;
 
-const included = (mode: Mode) => [`${mode}.>`, `*.${mode}.>`, `Consumer.*.VirtualTopic.${mode}`, "probe.>"];
+const included = (mode: Mode) => [`${mode}.>`, `*.${mode}.>`, `Consumer.*.VirtualTopic.${mode}`, "probe.>", "*.DLQ"];
 
 beforeAll(async () => {
   const startEdge = (mode: Mode, networkConnectors: unknown[]) =>
@@ -268,6 +268,18 @@ test("a FerryMQ's own consumers take back what they sent, and only what their se
   await leaver.disconnect();
   expect(await (await client.subscribe(queue, { selector: "size > 3" })).texts(2)).toEqual(["5", "9"]);
   await expectSoon(() => heldAt(old, queue)).toEqual(["1"]);
+});
+
+test("a virtual topic's message that a subscriber on ActiveMQ rejects is no spare copy, and can be fetched", async () => {
+  const { edge } = networks.dialling;
+  const [subscriber, client] = [await clientOf(old, { "client-id": "picky" }), await clientOf(edge)];
+  const inbox = await subscriber.subscribe("/topic/VirtualTopic.dialling", { ...DURABLE, ...INDIVIDUAL });
+  await untilAllKnown("dialling");
+  await client.send("/topic/VirtualTopic.dialling", "rejected", PERSISTENT);
+  await (await inbox.next()).nack();
+  const deadLetters = await client.subscribe("/queue/ActiveMQ.DLQ");
+  expect(await deadLetters.texts(1)).toEqual(["rejected"]);
+  await client.disconnect();
 });
 
 test("a destination that is not included does not cross", async () => {

@@ -3,14 +3,16 @@ import { destinationsOf } from "../names.ts";
 import { fromActiveMq } from "../stored-message.ts";
 import type { WireMessage } from "../wire/structures.ts";
 import type { CoreClient } from "./core-client.ts";
+import type { LinkHost } from "./host.ts";
 import type { Lists } from "./lists.ts";
 import { RecentIds } from "./recent-ids.ts";
-import { MARK, withoutMark } from "./spare-copies.ts";
+import { isSpareCopy, withoutMark } from "./spare-copies.ts";
 
 type Done = (refusal: Refusal | undefined) => void;
 
 interface Parts {
   readonly core: CoreClient;
+  readonly host: LinkHost;
   readonly lists: Lists;
   readonly site: LinkSite;
   readonly peerId: string;
@@ -42,7 +44,7 @@ export class Intake {
       const [destination] = destinationsOf(wire.destination);
       const path = brokerPathOf(wire);
       const isBack = path.map(withoutMark).some(this.#parts.site.isInNetwork);
-      const isEcho = isBack && (!destination.isQueue || path.some((id) => id.endsWith(MARK)));
+      const isEcho = isBack && (!destination.isQueue || isSpareCopy(this.#parts.host, destination, path));
       if (isEcho || this.#parts.lists.leavesOut(destination)) done(undefined);
       else this.#publish(wire, this.#toMessage(wire, destination, path), isBack, done);
     } catch (error) {

@@ -69,7 +69,7 @@ export class Link {
     this.#parts = parts;
     this.#core = core;
     this.lists = lists;
-    this.intake = new Intake({ core, lists, site, records, peerId: peer.id, onReplyTo });
+    this.intake = new Intake({ core, host, lists, site, records, peerId: peer.id, onReplyTo });
     const senderParts: SenderParts = {
       ...{ core, host, isDialled, lists, remote, site, terms },
       recentIds: this.intake.recentIds,

@@ -2,7 +2,7 @@
 // plain subscriber, ActiveMQ fills them a second time, and no message can tell it not to. So such a message is marked,
 // and a consumer of the highest priority takes the spare copies out again.
 
-import { MAX_CONSUMER_PRIORITY } from "@ferrymq/commands";
+import { type Destination, MAX_CONSUMER_PRIORITY } from "@ferrymq/commands";
 import { toWireDestination } from "../names.ts";
 import type { Wire } from "../wire/structures.ts";
 import type { LinkHost } from "./host.ts";
@@ -21,6 +21,11 @@ export function withoutMark(id: string): string {
 export function markedId(id: Wire<"messageId">): Wire<"messageId"> {
   const producerId = id.producerId as Wire<"producerId">;
   return { ...id, producerId: { ...producerId, connectionId: producerId.connectionId + MARK } };
+}
+
+/** A marked message that ActiveMQ has put in any other queue, as a dead letter is, has no other copy. */
+export function isSpareCopy(host: LinkHost, queue: Destination, path: readonly string[]): boolean {
+  return path.some((id) => id.endsWith(MARK)) && consumerQueuesOf(host).some((pattern) => pattern.covers(queue));
 }
 
 export function removeSpareCopies(remote: RemoteClient, host: LinkHost): void {

@@ -1,4 +1,5 @@
-import { Destination, Message, NO_BYTES, PatternTrie, Persistence, type Want } from "@ferrymq/commands";
+import { randomUUID } from "node:crypto";
+import { Destination, Message, PatternTrie, Persistence, type Want } from "@ferrymq/commands";
 import { NEVER_ON_ACTIVEMQ } from "./selectors.ts";
 import { Sender, type SenderParts } from "./sender.ts";
 
@@ -21,14 +22,15 @@ export class TopicForwarding {
   readonly #sender: Sender;
   readonly #wanted = new Map<string, Wanted>();
   readonly #patterns = new PatternTrie<Wanted>();
-  readonly #flushes: (() => void)[] = [];
+  /** By the body of their marker. An earlier connection may have left markers behind. */
+  readonly #flushes = new Map<string, () => void>();
   #inherited: readonly Destination[] = [];
 
   constructor(parts: SenderParts) {
     this.#parts = parts;
     this.#sender = new Sender(parts);
     this.#sender.onSkipped = ({ message }) => {
-      const done = message.destination.key === MARKER_TOPIC.key ? this.#flushes.shift() : undefined;
+      const done = message.destination.key === MARKER_TOPIC.key ? this.#flushes.get(String(message.body)) : undefined;
       if (done !== undefined) this.#sender.unanswered.afterAll(done);
     };
   }
@@ -69,12 +71,13 @@ export class TopicForwarding {
   /** Resolves once ActiveMQ has all that was published here so far. */
   async flush(): Promise<void> {
     const { core, host, site } = this.#parts;
-    const fields = { persistence: Persistence.none, priority: 0, timestamp: host.clock.now(), body: NO_BYTES };
+    const id = randomUUID();
+    const fields = { persistence: Persistence.none, priority: 0, timestamp: host.clock.now(), body: Buffer.from(id) };
     const message = new Message({ destination: MARKER_TOPIC, ...fields });
     const subscription = { name: TOPIC_SUBSCRIPTION.name, clientId: site.clientId };
-    const arrival = new Promise<void>((resolve) => this.#flushes.push(resolve));
-    await core.request({ kind: "place", message, holders: [{ subscription }] });
-    await arrival;
+    const arrival = new Promise<void>((resolve) => this.#flushes.set(id, resolve));
+    const placing = core.request({ kind: "place", message, holders: [{ subscription }] });
+    await Promise.all([placing, arrival]).finally(() => this.#flushes.delete(id));
   }
 
   #removeFilter(destination: Destination): void {
