@@ -59,6 +59,7 @@ class Workload {
   void leaveUnfinished() throws Exception {
     hasLeftUnfinished = true;
     Session plain = connection.createSession(false, Session.AUTO_ACKNOWLEDGE);
+    for (int count = 0; count < 30; count++) sendSome(plain);
     for (int count = 0; count < 12; count++) send(plain, new ActiveMQQueue("orders"));
     touchEverything(connection.createSession(true, Session.SESSION_TRANSACTED), false, false);
 

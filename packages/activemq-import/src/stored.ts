@@ -46,7 +46,7 @@ export interface MessageStore {
   readonly transactionIds: readonly string[];
   /** About how many `messages` gives. */
   readonly messageCount: number;
-  /** Each destination's are in order. Only a few are in memory at a time. */
+  /** Each destination's are in order. Only a few are in memory at a time. Call it once. */
   messages(): Iterable<WaitingMessage> | AsyncIterable<WaitingMessage>;
   preparedSends(): Iterable<PreparedSend> | AsyncIterable<PreparedSend>;
 }

@@ -12,6 +12,7 @@ import type { Log } from "@ferrymq/commands";
 import { type ActiveMqTables, type Config, foreignStores } from "@ferrymq/config";
 import { activeMqTablesBeside, type DatabaseAddress, describeAddress, InterruptedError } from "@ferrymq/store-sql";
 import { CommandError } from "../command-error.ts";
+import { tuneEngine } from "../engine-settings.ts";
 import { printJson, printLine, printTable, withProgress } from "../terminal/output.ts";
 import { formatCount } from "../terminal/text.ts";
 import { withImportCore } from "./import-core.ts";
@@ -31,6 +32,7 @@ export async function importActiveMq(
   options: ActiveMqImportOptions,
 ): Promise<void> {
   const { dryRun = false, skipDamaged = false, json } = options;
+  tuneEngine();
   const problems = new Problems({ skips: skipDamaged });
   const destinations = await importAll(from, config, log, dryRun, problems).catch((error) => {
     if (error instanceof InterruptedError) throw new CommandError(`The database did not answer: ${error.message}`);

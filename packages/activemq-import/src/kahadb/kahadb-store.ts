@@ -30,13 +30,15 @@ interface Subscriber extends Pick<Subscription, "pending"> {
 /** A queue or topic, with all that is known once the journal has been replayed. */
 interface Recovered {
   readonly name: StoredName;
-  readonly destination: ReplayedDestination;
   readonly subscribers: readonly Subscriber[];
-  /** The sequences of messages whose records are not there. */
-  readonly unreadable: Set<number>;
+  /** Those whose records are there, in order. It is gone through once. */
+  readonly entries: Iterable<Entry>;
   /** The prepared transactions that have acknowledged a message, by its id and then by subscription. */
-  readonly accepted: Map<string, Map<string | undefined, string>>;
+  accepted?: Map<string, Map<string | undefined, string>>;
 }
+
+/** A fleet has a topic for each device. To keep so few entries takes less memory than to keep a way to read them. */
+const MAX_KEPT_ENTRIES = 16;
 
 export function openKahaDb(
   { directory, indexDirectory = directory }: KahaDbFolder,
@@ -84,9 +86,7 @@ class KahaDbStore implements MessageStore {
   /** Merged by their place in the journal, which reads it forwards and keeps the order among a wildcard's topics. */
   *messages(): Generator<WaitingMessage> {
     function* entriesOf(recovered: Recovered): Generator<{ recovered: Recovered; entry: Entry }> {
-      for (const entry of recovered.destination.entries()) {
-        if (!recovered.unreadable.has(entry.sequence)) yield { recovered, entry };
-      }
+      for (const entry of recovered.entries) yield { recovered, entry };
     }
     const sources = [...this.#recovered.values()].map(entriesOf);
     try {
@@ -122,11 +122,17 @@ class KahaDbStore implements MessageStore {
     if (name === undefined) return;
     const subscribers = [...destination.subscriptions].flatMap((entry) => this.#readSubscriber(name, ...entry) ?? []);
     const unreadable = new Set<number>();
-    for (const { sequence, location } of destination.entries()) {
-      if (this.#journal.holdsMessage(location)) this.messageCount++;
-      else unreadable.add(sequence);
+    const first: Entry[] = [];
+    for (const entry of destination.entries()) {
+      if (!this.#journal.holdsMessage(entry.location)) {
+        unreadable.add(entry.sequence);
+        continue;
+      }
+      this.messageCount++;
+      if (first.length <= MAX_KEPT_ENTRIES) first.push(entry);
     }
-    this.#recovered.set(key, { name, destination, subscribers, unreadable, accepted: new Map() });
+    const entries = first.length <= MAX_KEPT_ENTRIES ? first : entriesExcept(destination, unreadable);
+    this.#recovered.set(key, { name, subscribers, entries });
   }
 
   #readSubscriber(topic: StoredName, key: string, { info, location, pending }: Subscription): Subscriber | undefined {
@@ -152,8 +158,11 @@ class KahaDbStore implements MessageStore {
   #notePreparedAcknowledgements(): void {
     for (const [transactionId, operations] of this.#prepared) {
       for (const { kind, destination, messageId, subscriptionKey } of operations) {
-        const accepted = kind === "remove" ? this.#recovered.get(destination)?.accepted : undefined;
-        accepted?.set(messageId, (accepted.get(messageId) ?? new Map()).set(subscriptionKey, transactionId));
+        const recovered = kind === "remove" ? this.#recovered.get(destination) : undefined;
+        if (recovered === undefined) continue;
+        recovered.accepted ??= new Map();
+        const transactions = recovered.accepted.get(messageId) ?? new Map();
+        recovered.accepted.set(messageId, transactions.set(subscriptionKey, transactionId));
       }
     }
   }
@@ -171,8 +180,12 @@ class KahaDbStore implements MessageStore {
   }
 }
 
+function* entriesExcept(destination: ReplayedDestination, sequences: ReadonlySet<number>): Generator<Entry> {
+  for (const entry of destination.entries()) if (!sequences.has(entry.sequence)) yield entry;
+}
+
 function holdersOf({ name, subscribers, accepted }: Recovered, { sequence, messageId }: Entry): StoredHolder[] {
-  const transactions = accepted.size === 0 ? undefined : accepted.get(messageId);
+  const transactions = accepted?.get(messageId);
   if (name.kind === "queue") return [{ acceptedIn: transactions?.get(undefined) }];
   const waiting = subscribers.filter(({ pending }) => pending.has(sequence));
   return waiting.map(({ key, subscription }) => ({ subscription, acceptedIn: transactions?.get(key) }));
