@@ -51,9 +51,14 @@ export class LinkWire implements PipeHandler {
     this.#isJakarta = terms.isJakarta;
   }
 
-  /** Throws a `WireError`, having written nothing, if ActiveMQ would refuse to read it. */
+  /** What ActiveMQ would refuse to read ends the connection. Many callers are timers and events, which cannot catch. */
   send(structure: Draft<Structure>): void {
-    this.#pipe.write(...this.#encoder.encode(structure, this.#maxFrameBytes));
+    try {
+      this.#write(structure);
+    } catch (error) {
+      if (!(error instanceof WireError)) throw error;
+      this.#clock.defer(() => this.close(`A ${structure.kind} cannot be sent: ${error.message}`));
+    }
   }
 
   /** As the peer's release of Java spells it. */
@@ -61,10 +66,10 @@ export class LinkWire implements PipeHandler {
     return this.#isJakarta ? forJakarta(jmsException(refusal)) : jmsException(refusal);
   }
 
-  /** There is no answer if the connection ends first. */
+  /** There is no answer if the connection ends first. Throws a `WireError` if ActiveMQ would refuse to read it. */
   request(command: Command, onAnswer: OnAnswer): void {
     this.#lastCommandId = (this.#lastCommandId + 1) % COMMAND_IDS;
-    this.send({ ...command, commandId: this.#lastCommandId, responseRequired: true });
+    this.#write({ ...command, commandId: this.#lastCommandId, responseRequired: true });
     this.#awaited.set(this.#lastCommandId, onAnswer);
   }
 
@@ -128,6 +133,10 @@ export class LinkWire implements PipeHandler {
 
   onClose(): void {
     this.close("The connection was closed");
+  }
+
+  #write(structure: Draft<Structure>): void {
+    this.#pipe.write(...this.#encoder.encode(structure, this.#maxFrameBytes));
   }
 
   #read(): void {
