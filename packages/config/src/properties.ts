@@ -33,3 +33,8 @@ function linesOf(file: string, sources: Sources, namedAt: Whereabouts): Property
     throw new ConfigError([{ place: { file }, message: "has a malformed \\u escape; write a backslash as \\\\" }]);
   }
 }
+
+/** As in `guest=`. A line with no separator at all is more likely a mistake. */
+export function hasEmptyValue({ value, separatorChar }: PropertyNode): boolean {
+  return value === "" && separatorChar !== undefined;
+}

@@ -1,7 +1,7 @@
 import { isWellFormedHash, looksHashed, subjectExpression } from "@ferrymq/auth";
 import { reveal } from "./jasypt.ts";
 import { ConfigError, type Whereabouts } from "./problems.ts";
-import { readNamedLines, refuseLine } from "./properties.ts";
+import { hasEmptyValue, readNamedLines, refuseLine } from "./properties.ts";
 import type { Config } from "./schema/config.ts";
 import type { UserConfig } from "./schema/security.ts";
 import { splitNames } from "./schema/values.ts";
@@ -35,7 +35,8 @@ export function allUsers(config: Config, sources: Sources, origin: Origin): User
     const groups = groupsFile === undefined ? undefined : readGroups(groupsFile, lines, sources, locate(groupsKey));
     // A copy of the file of passwords often gets a subject added. As in ActiveMQ, its other lines match no certificate.
     const subjects = proof === "certificate" ? [...lines].filter(([, { value }]) => /=|^\//.test(value)) : [];
-    return (subjects.length > 0 ? subjects : [...lines]).map(([username, line]) => {
+    const kept = [...lines].filter(([, line]) => !(authentication.skipEmptyPasswords && hasEmptyValue(line)));
+    return (subjects.length > 0 ? subjects : kept).map(([username, line]) => {
       // A line with no separator may be a stray password, so the message does not repeat it.
       const where = { place: { file, line: line.startingLineNumber } };
       if (line.value === "") fail(where, `expected user=${proof}`);

@@ -28,6 +28,9 @@ export const authentication = z.strictObject({
   required: flag.prefault(false).describe("Ask for a login even while there are no users, so that nobody gets in."),
   users: z.array(user).prefault([]).describe("Users, beside those in the files below."),
   usersFile: path.optional().describe("A JAAS `users.properties`, with lines of `user=password`."),
+  skipEmptyPasswords: flag
+    .optional()
+    .describe("A line of `usersFile` such as `guest=` is no error. That user cannot log in."),
   groupsFile: path.optional().describe("A JAAS `groups.properties` for `usersFile`, with lines of `group=user,user`."),
   certificateUsersFile: path.optional().describe("A JAAS file with lines of `user=certificate subject`."),
   certificateGroupsFile: path.optional().describe("The groups of the users in `certificateUsersFile`."),

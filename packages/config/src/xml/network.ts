@@ -7,6 +7,8 @@ import { readSslContextElement } from "./ssl-context.ts";
 const SAME_NAME = `name duplex networkTTL messageTTL consumerTTL conduitSubscriptions dynamicOnly prefetchSize
   decreaseNetworkConsumerPriority`.split(/\s+/);
 
+const MULTICAST = "multicastNetworkConnector";
+
 const LISTS = ["excludedDestinations", "dynamicallyIncludedDestinations", "staticallyIncludedDestinations"];
 
 /** Each tunes, or works round a fault of, ActiveMQ's own bridge. */
@@ -22,19 +24,41 @@ const UNFILTERED = /^(ActiveMQ\.Advisory\.Consumer\.)?>$/;
 
 export function readNetwork(broker: Element, beans: Beans): Draft {
   broker.skip("networkConnectorStartAsync", "useVirtualDestSubs", "useVirtualDestSubsOnCreation");
-  const elements = broker.nested("networkConnectors", "networkConnector").filter(isStarted);
+  const elements = connectorsOf(broker).filter(isStarted);
   const connectors = [...elements.map((connector) => readConnector(connector, beans)), ...readUriList(broker)];
   return { networkConnectors: connectors.length > 0 ? connectors : undefined };
 }
 
 /** Whether a connector may dial `ssl://`, and so needs the broker's certificates. */
 export function linksOverTls(broker: Element, announcesTls: boolean): boolean {
-  const connectors = broker.nested("networkConnectors", "networkConnector");
+  const connectors = connectorsOf(broker);
   const uris = [
     ...connectors.map((connector) => connector.text(uriAttributeOf(connector)) ?? ""),
     ...listedUris(broker),
   ];
   return uris.some((uri) => /\bssl(\+nio)?:\/\//.test(uri) || (announcesTls && /^\s*multicast:/.test(uri)));
+}
+
+/**
+ * ActiveMQ's `multicastNetworkConnector` sends the messages themselves to a multicast address. Here the brokers find each
+ * other at that address, and so a listener must be announced there.
+ */
+export function multicastConnectorsOf(broker: Element): { connector: Element; uri: Sourced | undefined }[] {
+  return broker
+    .nested("networkConnectors", MULTICAST)
+    .filter((connector) => connector.flag("autoStart") !== false)
+    .map((connector) => ({ connector, uri: connector.setting("remoteURI", asDiscoveryUri) }));
+}
+
+/** Its options are those of ActiveMQ's datagram transport, of which only one concerns discovery. */
+function asDiscoveryUri(uri: string): string {
+  const [address, query] = uri.split("?");
+  const timeToLive = new URLSearchParams(query).get("timeToLive");
+  return timeToLive === null ? address : `${address}?timeToLive=${timeToLive}`;
+}
+
+function connectorsOf(broker: Element): Element[] {
+  return ["networkConnector", MULTICAST].flatMap((name) => broker.nested("networkConnectors", name));
 }
 
 function isStarted(connector: Element): boolean {
@@ -44,6 +68,7 @@ function isStarted(connector: Element): boolean {
 }
 
 function uriAttributeOf(connector: Element): string {
+  if (connector.name === MULTICAST) return "remoteURI";
   return connector.attributes.has("discoveryURI") ? "discoveryURI" : "uri";
 }
 
@@ -115,7 +140,9 @@ function readConnector(connector: Element, beans: Beans): Sourced {
   const [sslContext] = connector.nested("sslContext");
   return connector.entry({
     ...connector.settings(...SAME_NAME),
-    uri: connector.setting(uriAttribute, (uri) => withoutUnknownOptions(uri, connector, uriAttribute)),
+    uri: connector.setting(uriAttribute, (uri) =>
+      connector.name === MULTICAST ? asDiscoveryUri(uri) : withoutUnknownOptions(uri, connector, uriAttribute),
+    ),
     sslContext: sslContext && readSslContextElement(sslContext, beans),
     userName: connector.setting("remoteUserName") ?? userName,
     password: connector.setting("remotePassword") ?? password,
