@@ -9,6 +9,7 @@ import {
   type ListenerSettings,
   listen,
   listenUdp,
+  servesSha1,
   systemClock,
   type TlsSettings,
 } from "@ferrymq/transport";
@@ -58,6 +59,12 @@ export async function openListener(
     ...servedProtocols(connector, host),
     context: (port) => adapterContext(connector, port, host),
   };
+  if (settings.tls !== undefined && servesSha1(settings.tls)) {
+    host.log.warn(
+      { listener: connector.name },
+      "The certificate is signed with SHA-1, so clients' may be too, and one in the trust store may have expired. Have them issued again",
+    );
+  }
   const { engine, module: uwsModule, allowedOrigins } = connector.webSocket ?? config.webSocket;
   // A browser presents its client certificate for any page that asks, so that proves nothing about the page.
   const requiresLogin = (): boolean => connector.clientAuth === "none" && host.requiresLogin();

@@ -13,6 +13,7 @@ export { RefusalLog } from "./refusal-log.ts";
 export { readRequestBody } from "./request-body.ts";
 export { endInPieces } from "./response-body.ts";
 export * from "./settings.ts";
+export { servesSha1 } from "./sha1-certificates.ts";
 export type { SiteRules } from "./site-check.ts";
 export { SocketPipe } from "./socket-pipe.ts";
 export { asSocket } from "./stream-socket.ts";

@@ -5,6 +5,7 @@ import type { PeerCertificate } from "@ferrymq/commands";
 import { TlsSettingsError } from "./errors.ts";
 import { HandshakeError, PeerLeftError } from "./first-bytes.ts";
 import type { TlsSettings } from "./settings.ts";
+import { optionsForSha1, servesSha1, weaknessOf } from "./sha1-certificates.ts";
 import { Trust } from "./trust.ts";
 
 /** The listener's own deadline ends a slow handshake, so Node's must not come first. */
@@ -31,6 +32,7 @@ export class TlsTerminator {
   readonly #clientCertificate: "none" | "optional" | "required";
   /** Whether OpenSSL may pass a certificate that the trust store and the revocation lists do not. */
   readonly #checksAgain: boolean;
+  readonly #servesSha1: boolean;
   readonly #server: Server;
   readonly #trust: Trust | undefined;
   readonly #handshakes = new Map<string, Handshake>();
@@ -45,11 +47,11 @@ export class TlsTerminator {
     this.#clientCertificate = clientCertificate;
     // Without a list of its own, Node would accept any certificate from a public authority.
     this.#trust = requestCert ? new Trust(settings.ca, settings.crl) : undefined;
-    // Node also trusts whatever authorities come with the broker's own certificate in a PKCS #12 file.
-    this.#checksAgain = pfx !== undefined || this.#trust?.hasPartialChains === true;
     try {
+      this.#servesSha1 = servesSha1(settings);
       this.#server = createServer({
         ...{ key, cert, pfx, passphrase, ciphers, minVersion, maxVersion, requestCert },
+        ...(this.#servesSha1 && optionsForSha1(settings)),
         ...this.#trust?.forOpenSsl(),
         // We refuse by ourselves: Node's refusal does not say why.
         rejectUnauthorized: false,
@@ -60,6 +62,8 @@ export class TlsTerminator {
     } catch (error) {
       throw new TlsSettingsError(`The TLS key or certificate cannot be used: ${reasonOf(error)}`, { cause: error });
     }
+    // Node also trusts whatever authorities come with the broker's own certificate in a PKCS #12 file.
+    this.#checksAgain = pfx !== undefined || this.#servesSha1 || this.#trust?.hasPartialChains === true;
     this.#server.on("secureConnection", (socket) => this.#handshakes.get(endpointsOf(socket))?.resolve(socket));
     this.#server.on("tlsClientError", (error: NodeJS.ErrnoException, socket) => {
       if (error.code === "ECONNRESET") return;
@@ -78,10 +82,10 @@ export class TlsTerminator {
     if (chain.length === 0 && this.#clientCertificate === "required") {
       throw new HandshakeError("it gave no client certificate");
     }
-    if (chain.length > 0 && !socket.authorized && !this.#trust?.pins(chain[0])) {
+    if (chain.length > 0 && !socket.authorized && !this.#isPinned(chain[0])) {
       throw new HandshakeError(`its client certificate does not verify: ${socket.authorizationError}`);
     }
-    const problem = chain.length > 0 && this.#checksAgain ? this.#trust?.problemWith(chain) : undefined;
+    const problem = chain.length > 0 && this.#checksAgain ? this.#problemWith(chain) : undefined;
     if (problem !== undefined) throw new HandshakeError(`its client certificate does not verify: ${problem}`);
     return { socket, chain };
   }
@@ -89,7 +93,16 @@ export class TlsTerminator {
   /** Whether a connection that was accepted under earlier settings may stay. */
   stillAccepts(chain: readonly X509Certificate[]): boolean {
     if (chain.length === 0) return this.#clientCertificate !== "required";
-    return this.#trust !== undefined && this.#trust.problemWith(chain) === undefined;
+    return this.#trust !== undefined && this.#problemWith(chain) === undefined;
+  }
+
+  /** Certificates from the days of SHA-1 have mostly expired. They work in Java where the trust store holds them. */
+  #isPinned(certificate: X509Certificate): boolean {
+    return (this.#servesSha1 ? this.#trust?.holds(certificate) : this.#trust?.pins(certificate)) === true;
+  }
+
+  #problemWith(chain: readonly X509Certificate[]): string | undefined {
+    return this.#trust?.problemWith(chain, this.#servesSha1 ? weaknessOf : undefined);
   }
 
   async #shakeHands(plain: Socket): Promise<TLSSocket> {

@@ -62,12 +62,20 @@ export class Trust {
     return isCurrent && !certificate.ca && !isRoot(certificate) && this.#isAnchor(certificate);
   }
 
+  /** Whether this very certificate is in the trust store, which is all that Java asks of it. */
+  holds({ subject, fingerprint256 }: X509Certificate): boolean {
+    return this.#named(subject).some((each) => each.fingerprint256 === fingerprint256);
+  }
+
   /** The chain starts with the client's own certificate, and goes on with whatever else the client sent. */
-  problemWith(chain: readonly X509Certificate[]): string | undefined {
+  problemWith(
+    chain: readonly X509Certificate[],
+    weaknessOf?: (links: readonly X509Certificate[]) => string | undefined,
+  ): string | undefined {
     const passed = new Set<X509Certificate>();
     for (let link: X509Certificate | undefined = chain[0]; link !== undefined; ) {
       if (this.#revocations.has(link)) return "it is revoked";
-      if (this.#isAnchor(link)) return undefined;
+      if (this.#isAnchor(link)) return weaknessOf?.([...passed, link]);
       if (this.#checksListsItself && !this.#revocations.covers(link))
         return "its issuer has no current revocation list";
       passed.add(link);
@@ -89,7 +97,7 @@ export class Trust {
   }
 }
 
-function isRoot(certificate: X509Certificate): boolean {
+export function isRoot(certificate: X509Certificate): boolean {
   return certificate.issuer === certificate.subject;
 }
 
@@ -102,6 +110,6 @@ export function revocationListsIn(crl: string | Buffer | undefined): string[] {
   return pemBlocks(crl, "X509 CRL");
 }
 
-function pemBlocks(text: string | Buffer | undefined, label: string): string[] {
+export function pemBlocks(text: string | Buffer | undefined, label: string): string[] {
   return text?.toString().match(new RegExp(`-----BEGIN ${label}-----[^-]+-----END ${label}-----`, "g")) ?? [];
 }
