@@ -22,35 +22,25 @@ test("Debian's activemq.xml passes config check and starts", async () => {
   expect((await broker.waitForLog("Listening on")).listener).toBe("openwire");
 });
 
-test.each(["", "-mqtt", "-scalability", "-security", "-specjms", "-static-network-broker1", "-stomp", "-throughput"])(
-  "ActiveMQ's example activemq%s.xml passes config check and starts",
-  async (variant) => {
-    const original = requireFile(`${ACTIVEMQ_EXAMPLES}/activemq${variant}.xml`, "activemq");
-    expect(
-      await runFerrymq(["config", "check", original, "--allow-anonymous", ...scratchStore()], { env }),
-    ).toMatchObject({ code: 0, stderr: "" });
+const VARIANTS = [
+  "",
+  ..."-jdbc -mqtt -scalability -security -specjms -static-network-broker1 -stomp -throughput".split(" "),
+];
 
-    // Tests listen on loopback only, so a scratch copy is started.
-    const conf = temporaryDirectory();
-    fs.cpSync(ACTIVEMQ_EXAMPLES, conf, { recursive: true });
-    const configFile = path.join(conf, path.basename(original));
-    fs.writeFileSync(configFile, fs.readFileSync(original, "utf8").replaceAll("0.0.0.0", "127.0.0.1"));
-    const broker = await startBroker({ configFile, env });
-    expect(broker.log.filter(({ level }) => level === "error")).toEqual([]);
-    await broker.stop();
-  },
-);
+test.each(VARIANTS)("ActiveMQ's example activemq%s.xml passes config check and starts", async (variant) => {
+  const original = requireFile(`${ACTIVEMQ_EXAMPLES}/activemq${variant}.xml`, "activemq");
+  expect(
+    await runFerrymq(["config", "check", original, "--allow-anonymous", ...scratchStore()], { env }),
+  ).toMatchObject({ code: 0, stderr: "" });
 
-test("ActiveMQ's example activemq-jdbc.xml is refused for its Derby data source alone", async () => {
-  const { code, stdout } = await runFerrymq([
-    "config",
-    "check",
-    requireFile(`${ACTIVEMQ_EXAMPLES}/activemq-jdbc.xml`, "activemq"),
-    "--allow-anonymous",
-    ...scratchStore(),
-  ]);
-  expect(code).toBe(1);
-  expect(stdout.split("stops the start:")[1].trim().split("\n")).toEqual([expect.stringContaining("derby")]);
+  // Tests listen on loopback only, so a scratch copy is started.
+  const conf = temporaryDirectory();
+  fs.cpSync(ACTIVEMQ_EXAMPLES, conf, { recursive: true });
+  const configFile = path.join(conf, path.basename(original));
+  fs.writeFileSync(configFile, fs.readFileSync(original, "utf8").replaceAll("0.0.0.0", "127.0.0.1"));
+  const broker = await startBroker({ configFile, env });
+  expect(broker.log.filter(({ level }) => level === "error")).toEqual([]);
+  await broker.stop();
 });
 
 test("the store that a real ActiveMQ has left is recognised, and stays as it was", async () => {

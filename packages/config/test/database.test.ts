@@ -186,7 +186,7 @@ test("a password from Jasypt is opened", () => {
 });
 
 test.each([
-  [JDBC, bean("org.apache.derby.jdbc.EmbeddedDataSource", { databaseName: "derbydb" }), "is not a data source for"],
+  [JDBC, bean("org.apache.derby.jdbc.ClientDataSource", { databaseName: "derbydb" }), "is not a data source for"],
   [JDBC, bean("a.Pool", { url: "jdbc:sqlserver://db;password=hunter2" }), /activemq.xml:1: .* and not in sqlserver$/],
   [JDBC, bean("a.Pool", { url: "jdbc:mysql://db/mq", defaultCatalog: "prod" }), "defaultcatalog is not supported"],
 ])("%s with %s stops the start", (adapter, beans, message) => {

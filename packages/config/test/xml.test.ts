@@ -241,10 +241,6 @@ test.each([
     '<networkConnectors><networkConnector uri="static:(stomp://b:1)"/></networkConnectors>',
     "<networkConnector uri>: brokers link through a tcp:// or ssl:// port",
   ],
-  [
-    "<persistenceAdapter><jdbcPersistenceAdapter/></persistenceAdapter>",
-    "<jdbcPersistenceAdapter>: names no dataSource",
-  ],
   ["<persistenceAdapter><replicatedLevelDB/></persistenceAdapter>", "<replicatedLevelDB>"],
   [
     "<persistenceAdapter><kahaDB><locker><lease-database-locker/></locker></kahaDB></persistenceAdapter>",

@@ -40,7 +40,7 @@ export class Beans implements ElementScope {
       environmentProperty: (name) => placeholders.environmentProperty(name),
       propertiesBean: (id) => {
         const bean = this.bean(id);
-        return bean?.name === "properties" ? this.#readProperties(bean.accept()) : undefined;
+        return bean?.name === "properties" ? this.readProperties(bean.accept()) : undefined;
       },
     };
     try {
@@ -105,14 +105,14 @@ export class Beans implements ElementScope {
     const own = configurer.beansOf("properties");
     const [inline, inFiles] = [[...(referred ? [referred] : []), ...own], [configurer]];
     for (const bean of filesOverride ? [...inFiles, ...inline] : [...inline, ...inFiles]) {
-      for (const [key, value] of this.#readProperties(bean.accept())) placeholders.fromFiles.set(key, value);
+      for (const [key, value] of this.readProperties(bean.accept())) placeholders.fromFiles.set(key, value);
     }
     configurer.skip("ignoreUnresolvablePlaceholders", "ignore-unresolvable", "order", "fileEncoding", "file-encoding");
     configurer.skip("searchSystemEnvironment", "constructor-arg", "encryptor", "environment", "trimValues");
   }
 
   /** Those in the files that a bean names, and in its `<prop>`s. */
-  #readProperties(bean: Element): Map<string, string> {
+  readProperties(bean: Element): Map<string, string> {
     const properties = new Map<string, string>();
     for (const prop of bean.named("prop")) {
       // Placeholders in it are filled in when it is used, as they are for a line of a file.

@@ -2,29 +2,48 @@ import { STANDARD_CONNECTORS } from "../schema/config.ts";
 import type { Beans } from "./beans.ts";
 import { withKnownOptions } from "./connector-options.ts";
 import { type Draft, type Element, Sourced } from "./element.ts";
-import { linksOverTls } from "./network.ts";
+import { linksOverTls, multicastConnectorsOf } from "./network.ts";
 import { readSslContext } from "./ssl-context.ts";
 
+const TAKES_LINKS = /^(tcp|ssl|nio|auto)(\+(nio|ssl))*:/i;
+
 interface Connector {
-  readonly entry: Sourced;
+  readonly entry: Sourced<Draft>;
   readonly uri: string;
-  readonly isAnnounced: boolean;
 }
 
 export function readConnectors(broker: Element, beans: Beans): Draft {
   const elements = broker.nested("transportConnectors", "transportConnector").filter(isOpened);
   const connectors = [...elements.map(readConnector), ...readUriList(broker)];
+  announceForMulticastConnectors(broker, connectors);
   const secure = connectors.filter(({ uri }) => /^(\S*\bssl\b\S*|wss|https):\/\//.test(uri));
-  const dialsTls = linksOverTls(
-    broker,
-    secure.some(({ isAnnounced }) => isAnnounced),
-  );
+  const dialsTls = linksOverTls(broker, secure.some(isAnnounced));
   const sslContext = readSslContext(broker, beans, {
     isUsed: secure.length > 0,
     dialsTls,
     checksClients: secure.some(({ uri }) => /(need|want)ClientAuth=true/i.test(uri)),
   });
   return { transportConnectors: connectors.map(({ entry }) => entry), sslContext };
+}
+
+function isAnnounced({ entry }: Connector): boolean {
+  return entry.value.discoveryUri !== undefined;
+}
+
+function announceForMulticastConnectors(broker: Element, listeners: readonly Connector[]): void {
+  for (const { connector, uri } of multicastConnectorsOf(broker)) {
+    const listener = listeners.find((each) => TAKES_LINKS.test(each.uri) && !isAnnounced(each));
+    if (listener === undefined) {
+      connector.note(
+        "blocks",
+        "needs a tcp://, ssl:// or auto listener with no discoveryUri, for other brokers to dial",
+      );
+      continue;
+    }
+    listener.entry.value.discoveryUri = uri;
+    const address = listener.uri.split("?")[0];
+    connector.note("differs", `multicast only finds the other brokers, which link to ${address}; all must be FerryMQ`);
+  }
 }
 
 function isOpened(connector: Element): boolean {
@@ -53,7 +72,7 @@ function readConnector(connector: Element): Connector {
     ...connector.settings("allowLinkStealing", "discoveryUri", "updateClusterFilter"),
     ...connector.settings("updateClusterClients", "updateClusterClientsOnRemove", "rebalanceClusterClients"),
   });
-  return { entry, uri, isAnnounced: connector.attributes.has("discoveryUri") };
+  return { entry, uri };
 }
 
 /** Amazon MQ's files name a connector and leave its address to the service. */
@@ -71,6 +90,6 @@ function readUriList(broker: Element): Connector[] {
     .filter((given) => given.trim() !== "" && !given.trim().startsWith("vm:"))
     .map((given) => {
       const uri = withKnownOptions(broker, given.trim());
-      return { entry: new Sourced({ uri }, broker.where("transportConnectorURIs")), uri, isAnnounced: false };
+      return { entry: new Sourced({ uri }, broker.where("transportConnectorURIs")), uri };
     });
 }

@@ -1,6 +1,6 @@
 import { type Draft, type Element, Sourced } from "./element.ts";
 
-const ADAPTER_TUNING =
+export const ADAPTER_TUNING =
   `adapter auditRecoveryDepth brokerName changeAutoCommitAllowed cleanupPeriod createTablesOnStartup dataDirectory
   dataDirectoryFile directory enableAudit lockAcquireSleepInterval lockKeepAlivePeriod maxAuditDepth maxProducersToAudit
   maxRows networkTimeout queryTimeout scheduledThreadPoolExecutor transactionIsolation useExternalMessageReferences
@@ -10,7 +10,7 @@ const ADAPTER_TUNING =
   );
 
 /** Of Spring's, DBCP's, HikariCP's, c3p0's and the drivers' own data sources. */
-const URL_PROPERTIES = ["url", "URL", "Url", "jdbcUrl"];
+export const URL_PROPERTIES = ["url", "URL", "Url", "jdbcUrl"];
 const USER_PROPERTIES = ["username", "user"];
 const SERVER_PROPERTIES = ["serverName", "serverNames", "portNumber", "portNumbers", "port", "databaseName"];
 /** These mean what they mean in a URL, whose reader refuses those that it does not know. */
@@ -19,13 +19,11 @@ const OPTION_PROPERTIES =
 /** HikariCP's and DBCP's. PostgreSQL's driver makes it the search path, and the others ignore it. */
 const SCHEMA_PROPERTIES = ["schema", "defaultSchema"];
 
-const NO_DERBY =
-  "names no dataSource, so ActiveMQ would use an embedded Derby. FerryMQ stores in PostgreSQL, MySQL or MariaDB, " +
-  "and never picks another store itself. Name a data source or a kahaDB directory";
+export const LOCKERS = ["lease-database-locker", "leaseDatabaseLocker", "database-locker", "defaultDatabaseLocker"];
 
 /** `jdbcPersistenceAdapter`, and the two elements that put a journal in front of it. */
 export function readJdbcAdapter(adapter: Element): Draft | undefined {
-  const connection = readDataSourceOf(adapter, NO_DERBY);
+  const connection = readDataSourceOf(adapter);
   adapter.note("differs", "FerryMQ makes tables of its own, and reads ActiveMQ's only to import them");
   adapter.skip(...ADAPTER_TUNING);
   for (const name of ["useLock", "useDatabaseLock"]) {
@@ -46,7 +44,7 @@ export function readJdbcAdapter(adapter: Element): Draft | undefined {
 /** A database locker on a store in a directory. */
 export function readDatabaseLocker(adapter: Element): Draft | undefined {
   const readLocker = (locker: Element): Draft | undefined => {
-    const connection = readDataSourceOf(locker, "needs a dataSource");
+    const connection = readDataSourceOf(locker);
     const settings = { ...readLease(locker), ...readStatements(locker), leaseOnly: true };
     return connection && { ...connection, ...settings };
   };
@@ -54,8 +52,7 @@ export function readDatabaseLocker(adapter: Element): Draft | undefined {
 }
 
 function lockerReaders<Reader>(read: Reader): Record<string, Reader> {
-  const names = ["lease-database-locker", "leaseDatabaseLocker", "database-locker", "defaultDatabaseLocker"];
-  return Object.fromEntries(names.map((name) => [name, read]));
+  return Object.fromEntries(LOCKERS.map((name) => [name, read]));
 }
 
 function readLease(locker: Element): Draft {
@@ -96,10 +93,10 @@ function skipDataSource(owner: Element, property: string, why: string): void {
 }
 
 /** Undefined if there is none that can be used, which stops the start. */
-function readDataSourceOf(owner: Element, ifAbsent: string): Draft | undefined {
+function readDataSourceOf(owner: Element): Draft | undefined {
   const source = owner.beansOf("dataSource").at(0)?.accept();
   if (source === undefined) {
-    owner.note("blocks", ifAbsent);
+    owner.note("blocks", "needs a dataSource");
     return undefined;
   }
   const firstOf = (names: string[]): Sourced | undefined =>

@@ -106,7 +106,7 @@ export class Element {
 
   /** The beans of a property: those inside the child of that name, or those that an attribute such as `#id` names. */
   beansOf(property: string): Element[] {
-    const inside = this.named(property).flatMap((wrapper) => wrapper.children.map((child) => child.#dereference()));
+    const inside = this.named(property).flatMap((wrapper) => wrapper.items());
     const isReference = /^#(?!\{)/.test(this.attributes.get(property)?.text ?? "");
     const references = isReference ? this.text(property)?.split(",") : [];
     return [...inside, ...(references ?? []).map((id) => this.#bean(id.trim().slice(1), property))];
@@ -123,6 +123,11 @@ export class Element {
   readEach<Result>(property: string, readers: Readonly<Record<string, (bean: Element) => Result>>): Result[] {
     const known = this.beansOf(property).filter((bean) => Object.hasOwn(readers, bean.name));
     return known.map((bean) => readers[bean.name](bean.accept()));
+  }
+
+  /** The beans that stand directly inside, as they do in an entry of a map. */
+  items(): Element[] {
+    return this.children.map((child) => child.#dereference());
   }
 
   named(name: string): Element[] {

@@ -1,5 +1,6 @@
 import { dirname, join, resolve } from "node:path";
-import { describePlace } from "../problems.ts";
+import { describePlace, type Place } from "../problems.ts";
+import { hasEmptyValue, readNamedLines } from "../properties.ts";
 import type { Beans } from "./beans.ts";
 import { type Draft, type Element, Sourced } from "./element.ts";
 import { ldapLogins } from "./ldap.ts";
@@ -53,6 +54,20 @@ export function addJaasDomain(
   if (usersFile !== undefined) plugin.note("differs", "a name that the users file has is never looked up in LDAP");
 }
 
+/** ActiveMQ lets such a user in by name alone, even where a variable that was left unset is the cause. */
+export function noteEmptyPassword(plugin: Element, place: Place | undefined): void {
+  const user = place === undefined ? "a user" : `the user at ${describePlace(place)}`;
+  plugin.note("unsupported", `${user} has no password, and so cannot log in`);
+}
+
+function skipEmptyPasswords({ authentication }: Logins, usersFile: Sourced, plugin: Element, beans: Beans): void {
+  const file = String(usersFile.value);
+  for (const line of [...readNamedLines(file, beans.sources, usersFile.where).values()].filter(hasEmptyValue)) {
+    noteEmptyPassword(plugin, { file, line: line.startingLineNumber });
+    authentication.skipEmptyPasswords = true;
+  }
+}
+
 function addModule(logins: Logins, module: LoginModule, plugin: Element, beans: Beans): void {
   const where = { place: module.place, key: module.className };
   const asked = new Set(["debug", "decrypt"]);
@@ -67,10 +82,13 @@ function addModule(logins: Logins, module: LoginModule, plugin: Element, beans: 
   const { authentication } = logins;
 
   switch (module.className) {
-    case `${PREFIX}PropertiesLoginModule`:
-      authentication.usersFile = fileOf("properties.user", "user");
+    case `${PREFIX}PropertiesLoginModule`: {
+      const usersFile = fileOf("properties.user", "user");
+      authentication.usersFile = usersFile;
       authentication.groupsFile = fileOf("properties.group", "group");
+      skipEmptyPasswords(logins, usersFile, plugin, beans);
       break;
+    }
     case `${PREFIX}TextFileCertificateLoginModule`:
       authentication.certificateUsersFile = fileOf("textfiledn.user", "user");
       authentication.certificateGroupsFile = fileOf("textfiledn.group", "group");

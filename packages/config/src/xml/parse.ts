@@ -125,7 +125,9 @@ class Converter {
       offset = assignment.exec(this.#text)?.index ?? offset;
       if (SPRING_ATTRIBUTES.test(name) || text === "#null") continue;
       // To ActiveMQ a # at the start names a bean, so a value that starts with one has it twice.
-      const value = text.startsWith("##") ? text.slice(1) : withPlainReference(text);
+      // An entry of a map is Spring's, and has no such rule.
+      const isDoubled = text.startsWith("##") && localName(node.name) !== "entry";
+      const value = isDoubled ? text.slice(1) : withPlainReference(text);
       element.attributes.set(localName(name), { text: value, place: this.#placeAt(offset) });
     }
   }

@@ -1,5 +1,7 @@
 import { join, resolve } from "node:path";
+import type { Beans } from "./beans.ts";
 import { readDatabaseLocker, readJdbcAdapter } from "./database.ts";
+import { readDerbyAdapter } from "./derby.ts";
 import type { Draft, Element } from "./element.ts";
 import { refuseReplicatedLevelDb } from "./replication.ts";
 
@@ -28,7 +30,7 @@ export function directoriesOf(broker: Element): { dataDirectory: string; brokerD
   return { dataDirectory, brokerDirectory };
 }
 
-export function readPersistence(broker: Element): Draft {
+export function readPersistence(broker: Element, beans: Beans): Draft {
   const { dataDirectory, brokerDirectory } = directoriesOf(broker);
   broker.skip("tmpDataDirectory", "storeOpenWireVersion", "persistenceThreadPriority", "ioExceptionHandler");
   broker.remark("deleteAllMessagesOnStartup", "differs", "stored messages are never deleted at start", "false");
@@ -52,15 +54,15 @@ export function readPersistence(broker: Element): Draft {
       mKahaDB: (adapter) => readMultiKahaDb(adapter, join(dataDirectory, "mKahaDB")),
       amqPersistenceAdapter: (adapter) => readJournal(adapter, "maxFileLength", brokerDirectory),
       levelDB: (adapter) => readJournal(adapter, "logSize", "LevelDB"),
-      jdbcPersistenceAdapter: (adapter): Draft => ({ database: readJdbcAdapter(adapter) }),
-      jDBCPersistenceAdapter: (adapter) => ({ database: readJdbcAdapter(adapter) }),
-      journaledJDBC: (adapter) => readJournaledJdbc(adapter, dataDirectory),
+      jdbcPersistenceAdapter: (adapter) => readJdbc(adapter, beans),
+      jDBCPersistenceAdapter: (adapter) => readJdbc(adapter, beans),
+      journaledJDBC: (adapter) => readJournaledJdbc(adapter, beans, dataDirectory),
       replicatedLevelDB: refuseReplicatedLevelDb,
     }),
     ...broker.readEach("persistenceFactory", {
       journalPersistenceAdapterFactory: (factory) =>
-        factory.attributes.has("dataSource")
-          ? readJournaledJdbc(factory, dataDirectory)
+        factory.beansOf("dataSource").length > 0
+          ? readJournaledJdbc(factory, beans, dataDirectory)
           : readJournal(factory, "journalLogFileSize", factory.text("dataDirectory") ?? dataDirectory),
     }),
   ];
@@ -114,8 +116,12 @@ function readMultiKahaDb(adapter: Element, defaultDirectory: string): Draft {
   return readJournal(adapter, "journalMaxFileLength", defaultDirectory);
 }
 
+function readJdbc(adapter: Element, beans: Beans): Draft {
+  return readDerbyAdapter(adapter, beans) ?? { database: readJdbcAdapter(adapter) };
+}
+
 /** ActiveMQ's journal may hold messages that its database does not, so the start checks that directory too. */
-function readJournaledJdbc(adapter: Element, dataDirectory: string): Draft {
+function readJournaledJdbc(adapter: Element, beans: Beans, dataDirectory: string): Draft {
   const directory = resolve(adapter.text("dataDirectory") ?? dataDirectory);
-  return { journal: { directory }, database: readJdbcAdapter(adapter) };
+  return readDerbyAdapter(adapter, beans, directory) ?? { journal: { directory }, database: readJdbcAdapter(adapter) };
 }

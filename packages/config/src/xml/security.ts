@@ -1,13 +1,14 @@
 import type { Beans } from "./beans.ts";
 import type { Draft, Element, Sourced } from "./element.ts";
 import { readEncryption } from "./encryption.ts";
-import { addJaasDomain, type Logins } from "./jaas.ts";
+import { addJaasDomain, type Logins, noteEmptyPassword } from "./jaas.ts";
 import { ldapPermissions } from "./ldap.ts";
+import { readAclMaps, readUserMaps } from "./security-maps.ts";
 import { unlessNegative } from "./unset.ts";
 
 export function readSecurity(broker: Element, beans: Beans): Draft {
   const logins = readLogins(broker, beans);
-  const authorization = readAuthorization(broker);
+  const authorization = readAuthorization(broker, beans);
   const ldap = logins?.authentication.ldap as Sourced<Draft> | undefined;
   if (beans.consoleLdapEntry !== undefined && (ldap === undefined || ldap.value.operators === false)) {
     const message = "an LDAPLoginModule for the console alone is not supported; give the broker the same JAAS entry";
@@ -32,30 +33,38 @@ function readLogins(broker: Element, beans: Beans): Logins | undefined {
     for (const [attribute, name] of Object.entries(domains)) addJaasDomain(logins, plugin, attribute, name, beans);
     return logins;
   };
-  const found = broker.readEach("plugins", {
-    simpleAuthenticationPlugin: readSimplePlugin,
+  const readers: Record<string, (plugin: Element) => Logins> = {
+    simpleAuthenticationPlugin: (plugin) => readSimplePlugin(plugin, beans),
     jaasAuthenticationPlugin: (plugin) => fromJaas(plugin, { configuration: "activemq-domain" }),
     jaasCertificateAuthenticationPlugin: (plugin) => fromJaas(plugin, { configuration: "activemq-domain" }),
     jaasDualAuthenticationPlugin(plugin) {
       plugin.note("differs", "a password is also accepted on a TLS listener, from a client that passes its handshake");
       return fromJaas(plugin, { configuration: "activemq-domain", sslConfiguration: "activemq-ssl-domain" });
     },
-  });
-  if (found.length > 1) broker.note("blocks", "it has several authentication plugins; keep one");
-  return found.at(0);
+  };
+  // ActiveMQ asks the last plugin first, and the others pass whomever that one has let in.
+  const plugins = broker.beansOf("plugins").filter(({ name }) => Object.hasOwn(readers, name));
+  const last = plugins.pop();
+  for (const plugin of plugins) plugin.judge("differs", "as in ActiveMQ, only the last authentication plugin is asked");
+  return last && readers[last.name](last.accept());
 }
 
-function readSimplePlugin(plugin: Element): Logins {
-  const users = plugin
+function readSimplePlugin(plugin: Element, beans: Beans): Logins {
+  const listed = plugin
     .nested("users", "authenticationUser")
     .map((user) => user.entry(user.settings("username", "password", "groups")));
+  const users = [...listed, ...readUserMaps(plugin, beans)].filter(({ value, where }) => {
+    if ((value.password as Sourced | undefined)?.value) return true;
+    noteEmptyPassword(plugin, where.place);
+    return false;
+  });
   return {
     authentication: { required: true, users, ...plugin.settings("anonymousUser", "anonymousGroup") },
     allowAnonymous: plugin.setting("anonymousAccessAllowed"),
   };
 }
 
-function readAuthorization(broker: Element): Draft | undefined {
+function readAuthorization(broker: Element, beans: Beans): Draft | undefined {
   const plugins = broker.nested("plugins", "authorizationPlugin");
   if (plugins.length === 0) return undefined;
   if (plugins.length > 1) broker.note("blocks", "it has several authorization plugins; keep one");
@@ -64,9 +73,10 @@ function readAuthorization(broker: Element): Draft | undefined {
     entry.skip("groupClass");
     return entry.settings("read", "write", "admin");
   };
-  const entries: Sourced[] = [];
+  const simpleMaps = plugins.flatMap((plugin) => plugin.nested("map", "simpleAuthorizationMap"));
+  const entries = simpleMaps.flatMap((map) => readAclMaps(map, beans));
   let tempDestinations: Draft | undefined;
-  for (const map of maps) {
+  for (const map of [...maps, ...simpleMaps]) {
     map.skip("groupClass");
     for (const entry of map.nested("authorizationEntries", "authorizationEntry")) {
       if (entry.attributes.has("tempQueue") || entry.attributes.has("tempTopic")) {
