@@ -1,7 +1,7 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: these are the configuration's own placeholders
 
 import { expect, test } from "vitest";
-import { errorOf, load, xml } from "./folder.ts";
+import { errorOf, findingsOf, load, xml } from "./folder.ts";
 
 const JAAS = "org.apache.activemq.jaas";
 const PROPERTIES_MODULE = `${JAAS}.PropertiesLoginModule required
@@ -154,4 +154,22 @@ test("YAML may hold an encrypted password too", () => {
   expect(load(files, { ACTIVEMQ_ENCRYPTION_PASSWORD: "harbour-key" }).authentication.users[0].password).toBe(
     "tide-table",
   );
+});
+
+const simple = (...users: string[]) =>
+  `<simpleAuthenticationPlugin><users>${users.map((user) => `<authenticationUser ${user}/>`).join("")}</users></simpleAuthenticationPlugin>`;
+const namesIn = (files: Record<string, string>) => load(files).authentication.users.map(({ username }) => username);
+
+test("of several authentication plugins only the last is asked, as in ActiveMQ", () => {
+  const plugins = [simple('username="ada" password="x"'), '<jaasAuthenticationPlugin configuration="activemq"/>'];
+  expect(namesIn(jaas({}, plugins.join("")))).toEqual(["jörg", "billing"]);
+  expect(namesIn(jaas({}, plugins.toReversed().join("")))).toEqual(["ada"]);
+});
+
+test.each([
+  jaas({ "users.properties": "guest=\nbilling=x\n" }),
+  jaas({}, simple('username="guest" password=""', 'username="other"', 'username="billing" password="x"')),
+])("a user with an empty password is left out, and the broker says so: %#", (files) => {
+  expect(namesIn(files)).toEqual(["billing"]);
+  expect(findingsOf(files)).toContainEqual(expect.stringMatching(/^unsupported .*:\d has no password/));
 });
