@@ -90,6 +90,9 @@ importers:
       '@ferrymq/auth':
         specifier: workspace:*
         version: link:../../packages/auth
+      '@ferrymq/bridge':
+        specifier: workspace:*
+        version: link:../../packages/bridge
       '@ferrymq/commands':
         specifier: workspace:*
         version: link:../../packages/commands
@@ -292,6 +295,43 @@ importers:
       zod:
         specifier: 4.6.7
         version: 4.6.7
+
+  packages/bridge:
+    dependencies:
+      '@ferrymq/amqp':
+        specifier: workspace:*
+        version: link:../amqp
+      '@ferrymq/commands':
+        specifier: workspace:*
+        version: link:../commands
+      '@ferrymq/config':
+        specifier: workspace:*
+        version: link:../config
+      '@ferrymq/mqtt':
+        specifier: workspace:*
+        version: link:../mqtt
+      '@ferrymq/openwire':
+        specifier: workspace:*
+        version: link:../openwire
+      '@ferrymq/selector':
+        specifier: workspace:*
+        version: link:../selector
+      '@ferrymq/transport':
+        specifier: workspace:*
+        version: link:../transport
+      mqtt-packet:
+        specifier: 9.0.2
+        version: 9.0.2
+      rhea:
+        specifier: 3.0.5
+        version: 3.0.5
+      ws:
+        specifier: 8.23.4
+        version: 8.23.4
+    devDependencies:
+      '@types/ws':
+        specifier: 8.18.2
+        version: 8.18.2
 
   packages/broker-wire:
     dependencies:

@@ -99,8 +99,14 @@ const EXAMPLES: Record<string, (broker: BrokerProcess) => Promise<void>> = {
   },
 };
 
-/** These need a server from outside npm, so the external tests of their area start them. */
-const STARTED_ELSEWHERE = ["shared-database.yaml", "ha/etcd.yaml", "ha/pair.yaml", "ha/shared-directory.yaml"];
+/** These need another server, so the tests of their area start them. */
+const STARTED_ELSEWHERE = [
+  "edge.yaml",
+  "shared-database.yaml",
+  "ha/etcd.yaml",
+  "ha/pair.yaml",
+  "ha/shared-directory.yaml",
+];
 
 test("every example has a test", () => {
   const files = fs.readdirSync(path.join(REPOSITORY, "configs"), { recursive: true }) as string[];

@@ -11,6 +11,7 @@ import { BENCH_DIRECTORY } from "./paths.ts";
 import { type Result, scenarioTable, targetTable } from "./report.ts";
 import { Run, type Settings } from "./run.ts";
 import { AVAILABILITY_SCENARIOS } from "./scenarios/availability.ts";
+import { BRIDGE_SCENARIOS } from "./scenarios/bridges.ts";
 import { FLEET_SCENARIOS } from "./scenarios/fleet.ts";
 import { PLUGIN_SCENARIOS } from "./scenarios/plugins.ts";
 import { ROUTING_SCENARIOS } from "./scenarios/routing.ts";
@@ -23,6 +24,7 @@ const BROKERS = [ferrymq, mosquitto, activemq, nats, aedes];
 const SCENARIOS = [
   ...SPEED_SCENARIOS,
   ...PLUGIN_SCENARIOS,
+  ...BRIDGE_SCENARIOS,
   ...SCALE_SCENARIOS,
   ...ROUTING_SCENARIOS,
   ...AVAILABILITY_SCENARIOS,

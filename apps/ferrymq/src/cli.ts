@@ -3,6 +3,7 @@ import { CommandError, ExitCode } from "./command-error.ts";
 import { accountCommands } from "./commands/accounts.ts";
 import { backlogCommands } from "./commands/backlog.ts";
 import { backupCommand } from "./commands/backup.ts";
+import { bridgesCommand } from "./commands/bridges.ts";
 import { controlCommands } from "./commands/control.ts";
 import { inspectCommands } from "./commands/inspect.ts";
 import { trafficCommands } from "./commands/traffic.ts";
@@ -14,7 +15,7 @@ const EXIT_DEADLINE_MS = 2000;
 const REMOTE_COMMANDS = {
   "Control a running broker:": [...controlCommands(), backupCommand()],
   "Say who may connect:": accountCommands(),
-  "Look into it:": inspectCommands(),
+  "Look into it:": [...inspectCommands(), bridgesCommand()],
   "Work with messages:": [...trafficCommands(), ...backlogCommands()],
 };
 

@@ -5,6 +5,7 @@ import { type RoleReport, reportOf, type Term } from "@ferrymq/ha";
 import { FencedError } from "@ferrymq/store";
 import { systemClock } from "@ferrymq/transport";
 import { type AdminPort, openAdminPort, readAdminTls } from "./admin-port.ts";
+import { bridgeSettings } from "./bridging.ts";
 import type { Stores } from "./broker-stores.ts";
 import { type ListenerHost, type OpenListener, readTlsSettings } from "./listeners.ts";
 import type { Logs } from "./logs.ts";
@@ -167,7 +168,7 @@ export class RunningBroker {
     checkAdminExposure(config);
     // A bad certificate should show now, and not when a standby has just taken over.
     for (const connector of config.transportConnectors) readTlsSettings(connector, config);
-    return { config, guards, hooks, connectors: connectorSettings(config, this.log) };
+    return { config, guards, hooks, connectors: connectorSettings(config, this.log), bridges: bridgeSettings(config) };
   }
 
   async #run(config: Config): Promise<void> {

@@ -1,4 +1,5 @@
 import type { LoginStore } from "@ferrymq/auth";
+import type { Bridges } from "@ferrymq/bridge";
 import type { NetworkInsight } from "@ferrymq/commands";
 import type { Config } from "@ferrymq/config";
 import { Core } from "@ferrymq/core";
@@ -7,6 +8,7 @@ import { readSessionMessage } from "@ferrymq/mqtt";
 import { systemClock } from "@ferrymq/transport";
 import { Backups } from "./backup/backups.ts";
 import { UNFINISHED_IMPORT } from "./backup/import.ts";
+import { Bridging } from "./bridging.ts";
 import type { Stores } from "./broker-stores.ts";
 import { coreSettings } from "./core-settings.ts";
 import { type ListenerHost, type OpenListener, openListener, readTlsSettings, urlOf } from "./listeners.ts";
@@ -33,6 +35,7 @@ export class Service {
   #setup: Setup;
   #core: Core | undefined;
   #networking: Networking | undefined;
+  #bridging: Bridging | undefined;
   #end: (error: Error) => void = () => {};
 
   constructor(term: Term, stores: Stores, setup: Setup, logs: Logs) {
@@ -48,9 +51,15 @@ export class Service {
   }
 
   /** Undefined until it has started. */
-  get serving(): { core: Core; network: NetworkInsight; backups: Backups } | undefined {
+  get serving(): { core: Core; network: NetworkInsight; backups: Backups; bridges?: Bridges } | undefined {
     return (
-      this.#core && this.#networking && { core: this.#core, network: this.#networking.insight, backups: this.#backups }
+      this.#core &&
+      this.#networking && {
+        core: this.#core,
+        network: this.#networking.insight,
+        backups: this.#backups,
+        bridges: this.#bridging?.bridges,
+      }
     );
   }
 
@@ -96,6 +105,9 @@ export class Service {
     this.#core = core;
     const networking = new Networking(core.federation, () => this.#setup, this.#logs);
     this.#networking = networking;
+    this.#bridging = new Bridging(core, log);
+    // Before the ports open, so that the bridges collect the very first message.
+    await this.#bridging.configure(this.#setup.bridges);
     const host: ListenerHost = {
       extraProtocols: [networking.linkProtocol, ...(this.#stores.replication?.protocols ?? [])],
       openWireOptionsFor: (connector) => networking.openWireOptionsFor(connector),
@@ -121,11 +133,13 @@ export class Service {
       if (tls !== undefined) this.listeners[index].listener.reloadTls(tls);
     }
     this.#networking?.reconfigure();
+    this.#bridging?.configure(setup.bridges).catch(this.#end);
   }
 
   /** Closes the ports, the core and the term. What goes wrong on the way is handed to `onFailure`. */
   async stop(onFailure: (error: Error) => void): Promise<void> {
     for (const { listener } of this.listeners) listener.stopAccepting();
+    this.#bridging?.stop();
     const leaving = this.#networking?.stop().catch(onFailure);
     await this.#backups.stop();
     // The core goes first, so that each client is told why while its socket is still open.

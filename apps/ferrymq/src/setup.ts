@@ -1,3 +1,4 @@
+import type { BridgeSettings } from "@ferrymq/bridge";
 import type { Config } from "@ferrymq/config";
 import type { ConnectorSettings } from "@ferrymq/network";
 import type { Hooks } from "./plugins/plugins.ts";
@@ -10,4 +11,5 @@ export interface Setup {
   readonly guards: Guards;
   readonly hooks: Hooks;
   readonly connectors: readonly ConnectorSettings[];
+  readonly bridges: readonly BridgeSettings[];
 }

@@ -8,6 +8,7 @@ import { COPY_STATE_NAME } from "@ferrymq/ha";
 import { ListenError } from "@ferrymq/transport";
 import { loadUws } from "@ferrymq/websocket";
 import { readAdminTls } from "./admin-port.ts";
+import { bridgeSettings } from "./bridging.ts";
 import { readTlsSettings } from "./listeners.ts";
 import { readDialTls } from "./network/connector-settings.ts";
 import { adminExposureProblem } from "./operator-access.ts";
@@ -62,6 +63,7 @@ export async function startProblems(config: Config): Promise<string[]> {
 function checkCertificates(config: Config): undefined {
   for (const listener of config.transportConnectors) readTlsSettings(listener, config);
   for (const connector of config.networkConnectors) readDialTls(connector, config);
+  bridgeSettings(config);
   if (config.admin !== undefined) readAdminTls(config.admin, config);
 }
 

@@ -11,7 +11,7 @@ const MAX_LINKS_SHOWN = 10;
 const REST_PER_WORK = 10;
 
 /** What the core and the network say of a destination, as one list with the likeliest cause first. */
-export async function findingsFor({ core, network }: Serving, destination: Destination): Promise<Finding[]> {
+export async function findingsFor({ bridges, core, network }: Serving, destination: Destination): Promise<Finding[]> {
   const ofCore = await core.operator.why(destination);
   const ofNetwork = network
     .why(destination)
@@ -21,7 +21,8 @@ export async function findingsFor({ core, network }: Serving, destination: Desti
     networkSays(code) || (networkSays("remote-consumer") && code !== "no-consumer" && NOBODY_HERE.includes(code));
   const local = ofCore.filter((finding) => !isOutdone(finding));
   const isNetworkFirst = NOBODY_HERE.includes(local.at(0)?.code ?? "");
-  return (isNetworkFirst ? [...ofNetwork, ...local] : [...local, ...ofNetwork]).sort(worstFirst);
+  const ofBrokers = isNetworkFirst ? [...ofNetwork, ...local] : [...local, ...ofNetwork];
+  return [...(bridges?.why(destination) ?? []), ...ofBrokers].sort(worstFirst);
 }
 
 function worstFirst(first: Finding, second: Finding): number {

@@ -1,7 +1,8 @@
 import type { BanManagement, UserManagement } from "@ferrymq/auth";
-import type { Clock, Credentials, Gateway, Log, NetworkInsight, Peer, Principal } from "@ferrymq/commands";
+import type { Clock, Credentials, Destination, Gateway, Log, NetworkInsight, Peer, Principal } from "@ferrymq/commands";
 import type { Core } from "@ferrymq/core";
-import type { HaStatus, Role, Status } from "./api/models.ts";
+import type { Bridge } from "./api/bridges.ts";
+import type { Finding, HaStatus, Role, Status } from "./api/models.ts";
 import type { Backup } from "./backup-download.ts";
 
 export type ManagedCore = Pick<Core, "brokerId" | "brokerName" | "operator" | "statistics">;
@@ -24,6 +25,8 @@ export interface Operators {
 export interface Serving {
   readonly core: ManagedCore;
   readonly network: NetworkInsight;
+  /** Undefined if there have been none. */
+  readonly bridges?: Pick<NetworkInsight, "trace"> & { list(): Bridge[]; why(destination: Destination): Finding[] };
   readonly backups: { begin(): Promise<Backup> };
 }
 

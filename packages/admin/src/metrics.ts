@@ -1,4 +1,5 @@
 import type { BacklogStatistics } from "@ferrymq/core";
+import { BRIDGE_METRICS, bridgeErrors } from "./bridge-metrics.ts";
 import { statsOf } from "./operations/broker.ts";
 import { type Call, operatorOf, type Services, servingOf } from "./operations/call.ts";
 import { firstInOrder } from "./paging.ts";
@@ -52,6 +53,7 @@ export async function metricsText(call: Call): Promise<string> {
   if (call.host.serving() !== undefined) {
     addBroker(scrape, call);
     await addTroubles(scrape, call);
+    addBridges(scrape, call);
     await addBacklogs(scrape, call);
   }
   return `${scrape.lines.join("\n")}\n`;
@@ -113,6 +115,16 @@ async function addTroubles(scrape: Scrape, call: Call): Promise<void> {
   const series: Series = counts.map(({ code, severity, count }) => [{ code, severity }, count]);
   scrape.add("ferrymq_warnings", "Queues, subscriptions and links that need somebody to act.", warnings);
   scrape.add("ferrymq_findings", "Queues, subscriptions and links, by the first thing that why says of each.", series);
+}
+
+function addBridges(scrape: Scrape, services: Services): void {
+  const bridges = servingOf(services).bridges?.list();
+  if (bridges === undefined) return;
+  for (const [name, help, figureOf] of BRIDGE_METRICS) {
+    const series: Series = bridges.map((bridge) => [{ bridge: bridge.name }, figureOf(bridge)]);
+    scrape.add(name, help, series);
+  }
+  scrape.add("ferrymq_bridge_error_info", "Why a bridge is down.", bridgeErrors(bridges));
 }
 
 /** Leaves out temporary queues and plain subscribers: they end with their connections, and would leave dead series. */

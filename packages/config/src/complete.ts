@@ -5,6 +5,7 @@ import { reveal } from "./jasypt.ts";
 import { withLoginSources } from "./login-sources.ts";
 import { findPlugins } from "./plugins.ts";
 import { ConfigError, type KeyPath, type Whereabouts } from "./problems.ts";
+import type { BridgeConfig } from "./schema/bridge.ts";
 import type { Config } from "./schema/config.ts";
 import type { DatabaseConfig } from "./schema/database.ts";
 import type { ReplicationConfig } from "./schema/replication.ts";
@@ -39,6 +40,7 @@ export function completeConfig(input: unknown, origin: Origin, sources: Sources)
       ...completer.login(connector, ["networkConnectors", index]),
       sslContext: completer.tls(connector.sslContext, ["networkConnectors", index, "sslContext"]),
     })),
+    bridges: config.bridges.map((bridge, index) => completer.bridge(bridge, ["bridges", index])),
     plugins: findPlugins(config.plugins, origin, sources),
     sslContext: completer.tls(config.sslContext, ["sslContext"]),
     transportConnectors: config.transportConnectors.map((listener, index) => ({
@@ -78,6 +80,15 @@ class Completer {
       trustStorePassword: this.#open(context.trustStorePassword, at("trustStorePassword")),
     };
     return { ...opened, converted: convertCertificateFiles(opened, this.#sources, at) };
+  }
+
+  bridge(keys: BridgeConfig, path: KeyPath): BridgeConfig {
+    return {
+      ...this.login(keys, path),
+      sslContext: this.tls(keys.sslContext, [...path, "sslContext"]),
+      token: this.#open(keys.token, this.#at(...path, "token")),
+      secret: this.#open(keys.secret, this.#at(...path, "secret")),
+    };
   }
 
   brokerSecret(): string | undefined {

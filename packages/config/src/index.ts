@@ -1,3 +1,4 @@
+export type { BridgeRouteConfig } from "./bridge-routes.ts";
 export { completeConfig } from "./complete.ts";
 export { convertToYaml } from "./convert.ts";
 export { foreignStoreProblem, foreignStores, importMark } from "./foreign-store.ts";
@@ -7,6 +8,7 @@ export { configFromObject, findConfigFile, type LoadedConfig, loadConfig, readCo
 export { parsePeerAddress, peerUrl } from "./network-uri.ts";
 export { ConfigError, describeProblem, type Finding, type Problem, type Verdict } from "./problems.ts";
 export { type AdminConfig, DEFAULT_ADMIN } from "./schema/admin.ts";
+export type { BridgeConfig } from "./schema/bridge.ts";
 export type { Config, ConfigInput } from "./schema/config.ts";
 export type { DatabaseConfig } from "./schema/database.ts";
 export type { ListenerConfig } from "./schema/listener.ts";

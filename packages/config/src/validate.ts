@@ -1,6 +1,7 @@
 import { homedir } from "node:os";
 import { resolve } from "node:path";
 import type { z } from "zod";
+import { bridgeProblems } from "./bridge-checks.ts";
 import { mapTexts, schemaAt } from "./json-schema.ts";
 import { networkProblems } from "./network-checks.ts";
 import { ConfigError, describeKeyPath, type KeyPath, type KeyProblem, type Whereabouts } from "./problems.ts";
@@ -28,7 +29,12 @@ export function parseConfig(input: unknown, origin: Origin): Config {
   if (!result.success) throw errorFor(result.error.issues.flatMap(explain), origin);
 
   const config = { ...result.data, dataDirectory: result.data.dataDirectory ?? resolve("data") };
-  const problems = [...listenerProblems(config), ...storeProblems(config), ...networkProblems(config)];
+  const problems = [
+    ...listenerProblems(config),
+    ...storeProblems(config),
+    ...networkProblems(config),
+    ...bridgeProblems(config.bridges),
+  ];
   if (problems.length > 0) throw errorFor(problems, origin);
   return { ...config, transportConnectors: withDistinctNames(config.transportConnectors) };
 }

@@ -8,8 +8,10 @@ const MAX_ITEMS_SHOWN = 1000;
 
 /** Plain data that is safe to hand to someone else. It goes by the names of keys, so that a new secret is caught too. */
 export function withoutSecrets(config: Config): unknown {
+  // A webhook's path is often its password.
+  const bridges = config.bridges.map((bridge) => ({ ...bridge, url: bridge.shownUrl }));
   // Nobody can tell which of a plugin's options are secret.
-  return cleaned({ ...config, plugins: config.plugins.map((plugin) => ({ ...plugin, options: HIDDEN })) });
+  return cleaned({ ...config, bridges, plugins: config.plugins.map((plugin) => ({ ...plugin, options: HIDDEN })) });
 }
 
 function cleaned(value: unknown): unknown {

@@ -5,7 +5,7 @@ import { problemIn } from "./refusals.ts";
 import type { Reply, Scope } from "./scope.ts";
 import { RECEIVE_MAXIMUM, TOPIC_ALIAS_MAXIMUM } from "./terms.ts";
 import { decodeTopic, isSpelledAt, type Topic } from "./topic-cache.ts";
-import { isBridgeStatus } from "./topics.ts";
+import { isIgnoredStatus } from "./topics.ts";
 import { type AckType, MAX_PACKET_ID, PacketType, RETAIN_FLAG, Reason } from "./wire/constants.ts";
 import type { PacketReader } from "./wire/packet-reader.ts";
 import { NO_PROPERTIES, PropertiesOf, readProperties } from "./wire/properties.ts";
@@ -70,7 +70,7 @@ export class InboundPublishes {
     const retain = (packet.flags & RETAIN_FLAG) !== 0;
     const message = createMessage(destination, packet.rest(), qos, retain, properties, now, expiration);
     if (message === undefined) this.#refusePayload(qos, packetId);
-    else if (qos !== 2 && isBridgeStatus(destination)) this.#ignore(qos, packetId);
+    else if (qos !== 2 && isIgnoredStatus(message, this.#scope.clientId)) this.#ignore(qos, packetId);
     else if (qos === 0) this.#scope.submit({ kind: "send", ref: NO_REF, message });
     else if (qos === 1) this.#scope.submit({ kind: "send", ref: this.#owe(PacketType.puback, packetId), message });
     else this.#receiveOnce(message, packetId);

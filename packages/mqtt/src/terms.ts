@@ -1,6 +1,6 @@
 import type { ListenerOptions, SessionRequest } from "@ferrymq/commands";
 import { createMessage, PAYLOAD_IS_NOT_UTF8, timeToLiveMs } from "./incoming-message.ts";
-import { isBridgeStatus, parseTopicName } from "./topics.ts";
+import { isIgnoredStatus, parseTopicName } from "./topics.ts";
 import { MAX_PACKET_BYTES, Reason, type Version } from "./wire/constants.ts";
 import type { ConnectPacket } from "./wire/control-packets.ts";
 import { ProtocolError, violation } from "./wire/protocol-error.ts";
@@ -92,13 +92,13 @@ function keepSessionForMs(connect: ConnectPacket): number {
   return connect.clean ? 0 : Infinity;
 }
 
-function willOf({ will, willProperties }: ConnectPacket, now: number): SessionRequest["will"] {
+function willOf({ clientId, will, willProperties }: ConnectPacket, now: number): SessionRequest["will"] {
   if (will === undefined) return undefined;
   const destination = parseTopicName(will.topic);
-  if (isBridgeStatus(destination)) return undefined;
   const payload = will.payload as Buffer;
   const message = createMessage(destination, payload, will.qos ?? 0, will.retain ?? false, willProperties, now, 0);
   if (message === undefined) throw new ProtocolError(PAYLOAD_IS_NOT_UTF8.reason, PAYLOAD_IS_NOT_UTF8.message);
+  if (isIgnoredStatus(message, clientId)) return undefined;
   message.unpin();
   const { expirySeconds } = willProperties;
   return {

@@ -1,4 +1,4 @@
-import { Destination, type DestinationKind, RefusalError } from "@ferrymq/commands";
+import { Destination, type DestinationKind, type Message, RefusalError } from "@ferrymq/commands";
 import { escapeDisallowed, hasDisallowed } from "./wire/code-points.ts";
 import { Reason } from "./wire/constants.ts";
 import { ProtocolError } from "./wire/protocol-error.ts";
@@ -25,11 +25,13 @@ export function responseTopicOf(replyTo: Destination): string | undefined {
 
 /**
  * By default a Mosquitto bridge reports on itself at `$SYS/broker/connection/ID/state`, in its will and at QoS 1.
- * Refusing that, like any other publish to `$SYS`, would shut every such bridge out, so it is ignored instead.
+ * That is kept if ID is its client id. To refuse anything else there would shut the bridge out, so it is ignored.
  */
-export function isBridgeStatus({ kind, levels }: Destination): boolean {
+export function isIgnoredStatus({ destination, head, body }: Message, clientId: string | undefined): boolean {
+  const { kind, levels } = destination;
   if (levels.length !== 5 || levels[0] !== "$SYS") return false;
-  return kind === "topic" && levels[1] === "broker" && levels[2] === "connection" && levels[4] === "state";
+  const isStatus = kind === "topic" && levels[1] === "broker" && levels[2] === "connection" && levels[4] === "state";
+  return isStatus && (levels[3] !== clientId || head.length + body.length > 1);
 }
 
 export function parseTopicName(name: string): Destination {

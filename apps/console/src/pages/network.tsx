@@ -11,6 +11,7 @@ import { openDialog } from "../components/dialog.tsx";
 import { Card, PageHeader } from "../components/layout.tsx";
 import { Empty, Pending } from "../components/states.tsx";
 import { type Column, Table } from "../components/table.tsx";
+import { BridgeList, withBridges } from "../network/bridges.tsx";
 import { LinkBadge, NetworkDrawing, standingOf } from "../network/network-map.tsx";
 
 const BROKER_COLUMNS: Column<NetworkBroker>[] = [
@@ -33,6 +34,7 @@ export function NetworkPage(): VNode {
 
 function Network({ map }: { map: NetworkMap }): VNode {
   const { brokers, links } = map;
+  const bridges = useQuery("getBridges", {}).data?.bridges ?? [];
   const nameOf = (id: string | undefined): string | undefined => brokers.find((broker) => broker.id === id)?.name;
   const routeOf = ({ from, to, url, duplex }: NetworkLink): string =>
     `${nameOf(from) ?? from} ${duplex ? "↔" : "→"} ${nameOf(to) ?? url}`;
@@ -51,8 +53,9 @@ function Network({ map }: { map: NetworkMap }): VNode {
   return (
     <>
       <div class="card">
-        <NetworkDrawing map={map} />
+        <NetworkDrawing map={withBridges(map, bridges)} />
       </div>
+      {bridges.length > 0 && <BridgeList bridges={bridges} />}
       <Card title="Links">
         {links.length > 0 ? (
           <Table

@@ -1,5 +1,6 @@
 // All that a client needs. Nothing here imports from Node, so a browser can too.
 export type { Ban, User } from "./accounts.ts";
+export type { Bridge } from "./bridges.ts";
 export * from "./client.ts";
 export { MAX_BODY_BYTES, MAX_PAGE_SIZE, type Page } from "./inputs.ts";
 export type * from "./models.ts";

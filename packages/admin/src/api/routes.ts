@@ -1,5 +1,6 @@
 import { z } from "zod";
 import * as accounts from "./accounts.ts";
+import { bridgeList } from "./bridges.ts";
 import * as inputs from "./inputs.ts";
 import { destination, listOf, name, nothing, paging, selector, sortBy, target, topicName, whole } from "./inputs.ts";
 import * as models from "./models.ts";
@@ -305,6 +306,7 @@ export const ROUTES = {
     z.strictObject({ clientId: name }),
     z.object({ done: z.boolean(), text: z.string() }),
   ),
+  getBridges: route("GET /bridges", "viewer", "Each bridge's state, lag and last error", nothing, bridgeList),
   getHa: route("GET /ha", "viewer", "Whether it is master or standby", nothing, models.haStatus),
   promote: route(
     "POST /ha/promote",

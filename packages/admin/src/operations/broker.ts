@@ -34,6 +34,7 @@ export const brokerOperations = {
     return {};
   },
 
+  getBridges: (_input, call) => ({ bridges: servingOf(call).bridges?.list() ?? [] }),
   getNetwork: (_input, call) => servingOf(call).network.map(),
 
   forgetBroker({ id }, call) {

@@ -64,8 +64,9 @@ async function tail(input: ParsedInput<"tail">, call: Call, feed: Feed<Output<"t
 async function trace({ destination }: ParsedInput<"trace">, call: Call, feed: Feed<Output<"trace">>): Promise<void> {
   const pattern = await destinationMeant(call, destination);
   const report = (step: TraceEvent): void => feed.offer(() => ({ kind: "step", ...step }));
-  const { core, network } = servingOf(call);
+  const { bridges, core, network } = servingOf(call);
   const stops = [core.operator.trace(pattern, report), network.trace(pattern, report)];
+  if (bridges !== undefined) stops.push(bridges.trace(pattern, report));
   void feed.closed.then(() => {
     for (const stop of stops) stop();
   });

@@ -1,6 +1,7 @@
 import { DEFAULT_LIMITS, DEFAULT_SETTINGS } from "@ferrymq/core/settings";
 import { z } from "zod";
 import { type AdminConfig, admin, http } from "./admin.ts";
+import { bridge } from "./bridge.ts";
 import { database } from "./database.ts";
 import { transportConnector, webSocket } from "./listener.ts";
 import { messageRules } from "./message-rules.ts";
@@ -121,6 +122,10 @@ export const configSchema = z.strictObject({
     .prefault(STANDARD_CONNECTORS)
     .describe("The listeners. Unset, the five standard ports are opened on loopback."),
   networkConnectors: z.array(networkConnector).prefault([]).describe("Links to other brokers."),
+  bridges: z
+    .array(bridge)
+    .prefault([])
+    .describe("To other makers' brokers and to webhooks: see [Bridges](bridges.md)."),
   sslContext: sslContext.optional().describe("Certificates for the TLS listeners and links."),
   webSocket: webSocket.prefault({}).describe("For the `ws` and `wss` listeners."),
   authentication: authentication.prefault({}).describe("Who gets in. With no users, nobody is asked to log in."),

@@ -2,6 +2,7 @@ import { dirname } from "node:path";
 import { ConfigError, describeKeyPath, type KeyPath, type Whereabouts } from "../problems.ts";
 import type { Reading, Sources } from "../sources.ts";
 import { Beans } from "./beans.ts";
+import { readBridges } from "./bridges.ts";
 import { readBrokerAttributes } from "./broker.ts";
 import { readConnectors } from "./connectors.ts";
 import { readConsole } from "./console/console.ts";
@@ -22,6 +23,7 @@ const READERS: readonly ((broker: Element, beans: Beans) => Draft)[] = [
   readPersistence,
   readSystemUsage,
   readNetwork,
+  readBridges,
   readReplication,
   readConnectors,
   readConsole,

@@ -1,0 +1,144 @@
+import { once } from "node:events";
+import fs from "node:fs";
+import http from "node:http";
+import net from "node:net";
+import path from "node:path";
+import type { Ports } from "../brokers/broker.ts";
+import { mosquitto } from "../brokers/peers.ts";
+import type { Figures } from "../figures.ts";
+import { Flow, type FlowPlan } from "../loads/flow.ts";
+import { measure } from "../loads/load.ts";
+import { residentBytes } from "../machine.ts";
+import type { Run } from "../run.ts";
+import { mqtt } from "../wires/mqtt.ts";
+import type { Wire } from "../wires/wire.ts";
+import { atLeast, atMost, type Scenario } from "./scenario.ts";
+
+const MIB = 1024 * 1024;
+const WEBHOOK_CONCURRENCY = 32;
+
+/** Devices publish at the edge, and a subscriber reads at the far side. */
+function planFor(edge: Ports, far: Ports): FlowPlan {
+  const at = (ports: Ports): Wire => {
+    return (options) => mqtt({ ...options, ports });
+  };
+  return {
+    ...{ wire: at(edge), subscriberWire: at(far) },
+    route: { kind: "topic", levels: ["bench", "*"], reliable: true },
+    ...{ payloadBytes: 256, publishers: 10, subscribers: 0, inFlight: 100, window: 1000 },
+  };
+}
+
+async function startMosquitto(run: Run, settings: string[] = []): Promise<Ports> {
+  const directory = fs.mkdtempSync(path.join(run.directory, "mosquitto-"));
+  const ports = { ...run.ports, mqtt: await run.portClaims.claim() };
+  const command = mosquitto.prepare({
+    ...{ directory, ports, noDelay: false },
+    ...{ probe: undefined, heapMebibytes: undefined, cpuProfileFile: undefined },
+  });
+  fs.appendFileSync(path.join(directory, "mosquitto.conf"), settings.map((line) => `${line}\n`).join(""));
+  await run.startHelper(command, mosquitto.ready);
+  return ports;
+}
+
+/** The run's own broker stays idle, because it was started before the far side had a port. */
+async function startEdge(
+  run: Run,
+  keys: { url: string; concurrency?: number },
+): Promise<{ ports: Ports; pid: number }> {
+  const config = { bridges: [{ name: "bench", routes: [{ topic: "bench.>" }], ...keys }] };
+  const ports = await run.startLinkedBroker({ member: { config, dataName: "data" } });
+  return { ports, pid: run.brokerProcesses.at(-1)?.pid as number };
+}
+
+async function listen(run: Run, server: net.Server, port: number): Promise<void> {
+  run.atEnd(() => void server.close());
+  await once(server.listen(port, "127.0.0.1"), "listening");
+}
+
+async function intoMosquitto(run: Run): Promise<Figures> {
+  const far = await startMosquitto(run);
+  const edge =
+    run.broker.name === "mosquitto"
+      ? await startMosquitto(run, ["connection bench", `address 127.0.0.1:${far.mqtt}`, "topic bench/# out 1"])
+      : (await startEdge(run, { url: `mqtt://127.0.0.1:${far.mqtt}` })).ports;
+  // Mosquitto's bridge collects only once it has connected.
+  await run.sleep(500);
+  const { rate, spread } = await measure(run, await Flow.start(run, { ...planFor(edge, far), subscribers: 1 }));
+  return { rate, spread };
+}
+
+async function webhooks(run: Run): Promise<Figures> {
+  let count = 0;
+  const server = http.createServer((request, response) => {
+    request.resume().on("end", () => {
+      count++;
+      response.writeHead(204).end();
+    });
+  });
+  const port = await run.portClaims.claim();
+  await listen(run, server, port);
+  const { ports, pid } = await startEdge(run, { url: `http://127.0.0.1:${port}/`, concurrency: WEBHOOK_CONCURRENCY });
+  const plan = planFor(ports, ports);
+  const countEach = run.scaled(100_000 / plan.publishers);
+  const startedAt = performance.now();
+  await Flow.start(run, { ...plan, window: undefined, count: countEach });
+  await run.waitUntil(
+    () => count >= countEach * plan.publishers,
+    () => count,
+  );
+  return { count, rate: (count * 1000) / (performance.now() - startedAt), peakMemory: residentBytes(pid, "peak") };
+}
+
+async function drainAfterOutage(run: Run): Promise<Figures> {
+  const far = await startMosquitto(run);
+  const gatePort = await run.portClaims.claim();
+  const edge = await startEdge(run, { url: `mqtt://127.0.0.1:${gatePort}` });
+  const plan = planFor(edge.ports, far);
+  const countEach = run.scaled(1_000_000 / plan.publishers);
+  const count = countEach * plan.publishers;
+  const flow = await Flow.start(run, { ...plan, window: undefined, count: countEach });
+  const confirmed = (): number => flow.confirmed;
+  await run.waitUntil(() => confirmed() === count, confirmed);
+  await flow.addSubscriber();
+
+  // The outage ends only now that the subscriber is there.
+  const gate = net.createServer({ noDelay: true }, (socket) => {
+    const onward = net.connect({ port: far.mqtt, host: "127.0.0.1", noDelay: true });
+    for (const each of [socket, onward]) each.on("error", () => {});
+    socket.pipe(onward).pipe(socket);
+  });
+  await listen(run, gate, gatePort);
+  await once(gate, "connection");
+  const startedAt = performance.now();
+  await flow.finish();
+  const drainRate = (count * 1000) / (performance.now() - startedAt);
+  return { count, drainRate, peakMemory: residentBytes(edge.pid, "peak") };
+}
+
+export const BRIDGE_SCENARIOS: Scenario[] = [
+  {
+    name: "bridge-mqtt",
+    group: "speed",
+    title: "MQTT at QoS 1, 256 bytes, through the broker's own bridge into a Mosquitto",
+    brokers: ["ferrymq", "mosquitto"],
+    targets: [atLeast(1, "rate ÷ mosquitto's", (figure) => figure("rate") / figure("rate", "mosquitto"))],
+    perform: intoMosquitto,
+  },
+  {
+    name: "bridge-webhooks",
+    group: "speed",
+    title: `100,000 persistent messages as webhooks to a local server, ${WEBHOOK_CONCURRENCY} at once`,
+    brokers: ["ferrymq"],
+    targets: [atLeast(5000, "webhooks a second", (figure) => figure("rate"))],
+    perform: webhooks,
+  },
+  {
+    name: "bridge-outage",
+    group: "scale",
+    title: "1,000,000 messages of 256 bytes that a bridge collects in an outage, and then drains into a Mosquitto",
+    brokers: ["ferrymq"],
+    targets: [atMost(256, "peak resident MiB", (figure) => figure("peakMemory") / MIB)],
+    perform: drainAfterOutage,
+  },
+];

@@ -1,0 +1,163 @@
+import { expect, test } from "vitest";
+import { temporaryDirectory, temporaryFile } from "../../test-support/files.ts";
+import { until } from "../../test-support/waiting.ts";
+import { activeMqXml, startActiveMq } from "../support/activemq.ts";
+import { type BrokerProcess, startBroker } from "../support/broker.ts";
+import { connectMqtt } from "../support/mqtt.ts";
+import { Relay } from "../support/relay.ts";
+import { connectStomp } from "../support/stomp.ts";
+import {
+  deadLetters,
+  NumberedTraffic,
+  startEdge,
+  startHttpServer,
+  statusOf,
+  stompSender,
+  untilStatus,
+} from "./bridge.ts";
+import { PersistentMosquitto } from "./mosquitto.ts";
+
+const ROUTES = [
+  { topic: "up.>", direction: "out", remote: "queue://arrived" },
+  { queue: "arrived", direction: "in", remote: "down" },
+];
+
+/** Loses requests, then answers, then kills each side, with traffic across the bridge before and after each. */
+async function disrupt(edge: BrokerProcess, relay: Relay, out: NumberedTraffic, crashFarSide: () => Promise<void>) {
+  const untilFlowing = async () => {
+    const { sent } = await statusOf(edge, "far");
+    await until(async () => (await statusOf(edge, "far")).sent > sent + 30);
+  };
+  for (const cut of [() => relay.cut(), () => relay.loseAnswers()]) {
+    await untilFlowing();
+    cut();
+    await out.untilMore();
+    relay.refuse();
+    await untilStatus(edge, "far", { state: "down" });
+    relay.mend();
+  }
+  await untilFlowing();
+  await edge.crash();
+  await untilFlowing();
+  await crashFarSide();
+  await untilFlowing();
+}
+
+async function contentsOf(port: number, queue: string) {
+  const subscription = await (await connectStomp(port)).subscribe(queue);
+  return () => subscription.all;
+}
+
+async function keepsQueuesFlowing(
+  scheme: string,
+  port: number,
+  far: { ports: { stomp: number }; crash(): Promise<void> },
+) {
+  const relay = await Relay.open(port);
+  const edge = await startEdge({ name: "far", url: `${scheme}://127.0.0.1:${relay.port}`, routes: ROUTES });
+  const out = new NumberedTraffic(() => stompSender(edge.ports.stomp, "/topic/up.a"));
+  const back = new NumberedTraffic(() => stompSender(far.ports.stomp, "/queue/down"));
+  await disrupt(edge, relay, out, () => far.crash());
+  await out.expectAllIn(await contentsOf(far.ports.stomp, "/queue/arrived"));
+  await back.expectAllIn(await contentsOf(edge.ports.stomp, "/queue/arrived"));
+  await edge.stop();
+}
+
+test.concurrent("nothing is lost to or from an AMQP 1.0 broker", async () => {
+  const far = await startBroker();
+  await keepsQueuesFlowing("amqp", far.ports.amqp, far);
+});
+
+test.concurrent("nothing is lost to an HTTP server", async () => {
+  const taken: { text: string }[] = [];
+  const server = await startHttpServer(({ text, response }) => {
+    taken.push({ text });
+    response.end();
+  });
+  const relay = await Relay.open(server.port);
+  const edge = await startEdge({ name: "far", url: `http://127.0.0.1:${relay.port}/`, routes: [{ topic: "up.>" }] });
+  const out = new NumberedTraffic(() => stompSender(edge.ports.stomp, "/topic/up.a"));
+  await disrupt(edge, relay, out, async () => {
+    server.kill();
+    await untilStatus(edge, "far", { state: "down" });
+    await server.start();
+  });
+  await out.expectAllIn(() => taken);
+  await edge.stop();
+});
+
+test.concurrent.each([
+  [5, 1],
+  [4, 2],
+])("nothing is lost to or from Mosquitto, with protocol version %i at QoS %i", async (protocolVersion, qos) => {
+  const far = await PersistentMosquitto.start();
+  const reader = { clientId: "reader", clean: false };
+  const { client } = await connectMqtt(far.port, reader);
+  await client.subscribeAsync("plant/up/#", { qos: 1 });
+  await client.endAsync();
+  const relay = await Relay.open(far.port);
+  const routes = [
+    { topic: "up.>", remotePrefix: "plant/" },
+    { queue: "arrived", direction: "in", remote: "down/#" },
+  ];
+  const edge = await startEdge({ name: "far", url: `mqtt://127.0.0.1:${relay.port}`, protocolVersion, routes });
+  await untilStatus(edge, "far", { state: "up" });
+  const sender = async (port: number, topic: string) => {
+    const { client } = await connectMqtt(port);
+    const closed = new Promise((_, reject) => client.once("close", reject));
+    closed.catch(() => {});
+    return (text: string) => Promise.race([client.publishAsync(topic, text, { qos }), closed]);
+  };
+  const out = new NumberedTraffic(() => sender(edge.ports.mqtt, "up/a"));
+  const back = new NumberedTraffic(() => sender(far.port, "down/a"));
+  await disrupt(edge, relay, out, () => far.restart());
+  const { messages } = await connectMqtt(far.port, reader);
+  await out.expectAllIn(() => messages.all);
+  await back.expectAllIn(await contentsOf(edge.ports.stomp, "/queue/arrived"));
+  await edge.stop();
+});
+
+const READ_ONLY = `<plugins><simpleAuthenticationPlugin anonymousAccessAllowed="true"/>
+  <authorizationPlugin><map><authorizationMap><authorizationEntries>
+    <authorizationEntry topic=">" read="anonymous" write="anonymous" admin="anonymous"/>
+    ${["arrived", "down", "orders", "ActiveMQ.DLQ"].map((queue) => `<authorizationEntry queue="${queue}" read="anonymous" write="anonymous" admin="anonymous"/>`).join("")}
+  </authorizationEntries></authorizationMap></map></authorizationPlugin></plugins>`;
+
+function jmsBridgeXml(port: number): string {
+  const elements = `<jmsBridgeConnectors>
+    <jmsQueueConnector outboundQueueConnectionFactory="#remote">
+      <outboundQueueBridges>
+        <outboundQueueBridge outboundQueueName="forbidden"/>
+        <outboundQueueBridge outboundQueueName="orders" localQueueName="outgoing"/>
+      </outboundQueueBridges>
+    </jmsQueueConnector>
+    <jmsTopicConnector name="news" outboundTopicConnectionFactory="#remote">
+      <outboundTopicBridges><outboundTopicBridge outboundTopicName="news"/></outboundTopicBridges>
+      <inboundTopicBridges><inboundTopicBridge inboundTopicName="news"/></inboundTopicBridges>
+    </jmsTopicConnector>
+  </jmsBridgeConnectors>`;
+  const factory = `<bean id="remote" class="org.apache.activemq.ActiveMQConnectionFactory">
+    <property name="brokerURL" value="failover:(tcp://127.0.0.1:${port})"/></bean></beans>`;
+  return activeMqXml({ stomp: 61613 }, { elements }).replace("</beans>", factory);
+}
+
+test("nothing is lost to or from ActiveMQ, and jmsBridgeConnectors reach it with no echo", async () => {
+  const far = await startActiveMq({ elements: READ_ONLY });
+  await keepsQueuesFlowing("tcp", far.ports.openwire, far);
+
+  const configFile = temporaryFile("activemq.xml", jmsBridgeXml(far.ports.openwire));
+  const edge = await startBroker({ configFile, admin: true, dataDirectory: temporaryDirectory() });
+  await untilStatus(edge, "news", { state: "up" });
+  const [here, there] = [await connectStomp(edge.ports.stomp), await connectStomp(far.ports.stomp)];
+  await here.send("/queue/forbidden", "no");
+  await here.send("/queue/outgoing", "order", { colour: "red", "correlation-id": "c1", "reply-to": "/queue/answers" });
+  const { headers } = await (await there.subscribe("/queue/orders")).next();
+  expect(headers).toMatchObject({ colour: "red", "correlation-id": "c1", "reply-to": "/queue/answers" });
+  expect(await deadLetters(edge, 1)).toEqual([["no", expect.stringContaining("not authorized")]]);
+
+  const [ours, theirs] = [await here.subscribe("/topic/news"), await there.subscribe("/topic/news")];
+  for (const [index, sender] of [here, there, here, there].entries()) {
+    await sender.send("/topic/news", `${index}`, { persistent: true });
+    expect([await ours.texts(1), await theirs.texts(1)]).toEqual([[`${index}`], [`${index}`]]);
+  }
+});

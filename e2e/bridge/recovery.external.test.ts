@@ -1,0 +1,110 @@
+import { once } from "node:events";
+import net from "node:net";
+import mqttPacket from "mqtt-packet";
+import rhea from "rhea";
+import { expect, test } from "vitest";
+import { cleanUpLater } from "../../test-support/cleanup.ts";
+import { reservePort } from "../../test-support/ports.ts";
+import { adminClient } from "../support/admin.ts";
+import { BrokerProcess } from "../support/broker.ts";
+import { Inbox } from "../support/inbox.ts";
+import { connectStomp } from "../support/stomp.ts";
+import { deadLetters, startEdge, startHttpServer, untilStatus } from "./bridge.ts";
+
+test.concurrent("only the master runs a bridge, and its successor sends what it had collected", async () => {
+  const server = await startHttpServer();
+  const bridges = [{ name: "far", url: `http://127.0.0.1:${server.port}/`, routes: [{ topic: "a" }] }];
+  const master = await startEdge(...bridges);
+  const standby = new BrokerProcess({
+    config: { bridges, persistenceAdapter: { journal: { waitForLock: true } } },
+    admin: true,
+    dataDirectory: master.dataDirectory,
+  });
+  await standby.launch();
+  await standby.waitForLog("Listening on");
+  await (await connectStomp(master.ports.stomp)).sendAll("/topic/a", ["1", "2"]);
+  const unanswered = await server.posts.next();
+  expect(standby.timesLogged("A bridge is up")).toBe(0);
+  await master.kill();
+
+  for (const text of ["1", "2"]) {
+    const post = await server.posts.next();
+    expect([post.text, post.headers["webhook-id"] === unanswered.headers["webhook-id"]]).toEqual([text, text === "1"]);
+    post.response.end();
+  }
+});
+
+test.concurrent("a webhook waits as a 429 asks, retries a 408, and comes back after it is kicked", async () => {
+  const server = await startHttpServer();
+  const edge = await startEdge({ name: "far", url: `http://127.0.0.1:${server.port}/`, routes: [{ queue: "a" }] });
+  await (await connectStomp(edge.ports.stomp)).send("/queue/a", "again");
+  const first = await server.posts.next();
+  first.response.writeHead(429, { "retry-after": "3" }).end();
+  const second = await server.posts.next();
+  expect(second.headers["webhook-timestamp"] - first.headers["webhook-timestamp"]).toBeGreaterThanOrEqual(3);
+  second.response.writeHead(408).end();
+  await server.posts.next();
+
+  const { items } = await adminClient(edge).call("listConnections", { search: "bridge:far" });
+  await adminClient(edge).call("closeConnection", { id: items[0].id });
+  (await server.posts.next()).response.end();
+  await untilStatus(edge, "far", { state: "up", sent: 1, waiting: 0, refused: 0 });
+});
+
+test.concurrent("a broker that refuses MQTT 5 is spoken to in 3.1.1", async () => {
+  const published = new Inbox<string>();
+  const server = net.createServer((socket) => {
+    const parser = mqttPacket.parser().on("packet", (packet) => {
+      if (packet.cmd === "publish") published.push(`${packet.payload}`);
+      if (packet.cmd !== "connect") return;
+      socket.write(mqttPacket.generate({ cmd: "connack", returnCode: packet.protocolVersion === 4 ? 0 : 1 }));
+    });
+    socket.on("error", () => {}).on("data", (chunk) => parser.parse(chunk));
+  });
+  const port = await reservePort();
+  await once(server.listen(port, "127.0.0.1"), "listening");
+  cleanUpLater(() => void server.close());
+  const edge = await startEdge({ name: "far", url: `mqtt://127.0.0.1:${port}`, routes: [{ topic: "a" }] });
+  await (await connectStomp(edge.ports.stomp)).send("/topic/a", "old");
+  expect(await published.next()).toBe("old");
+});
+
+test.concurrent("an AMQP peer may reject, release and echo", async () => {
+  const container = rhea.create_container({ autoaccept: false });
+  const taken = new Inbox<string>();
+  let subscriber: rhea.Sender;
+  let hasReleased = false;
+  container.on("disconnected", () => {});
+  container.on("sender_open", ({ sender }) => {
+    sender.set_source({ address: sender.source.address });
+    subscriber = sender;
+  });
+  container.on("receiver_open", ({ receiver }) => receiver.set_target(receiver.target));
+  container.on("message", ({ message, delivery }) => {
+    if (message.body === "bad") return delivery.reject({ condition: "amqp:decode-error", description: "no good" });
+    if (!hasReleased) {
+      hasReleased = true;
+      return delivery.release();
+    }
+    delivery.accept();
+    subscriber.send(message);
+    subscriber.send({ body: "its own" });
+    taken.push(message.body);
+  });
+  const port = await reservePort();
+  const server = container.listen({ port, host: "127.0.0.1" });
+  cleanUpLater(() => void server.close());
+  const edge = await startEdge({
+    name: "far",
+    url: `amqp://127.0.0.1:${port}`,
+    routes: [{ topic: "a", direction: "both" }],
+  });
+  const client = await connectStomp(edge.ports.stomp);
+  await client.send("/topic/a", "bad");
+  expect(await deadLetters(edge, 1)).toEqual([["bad", expect.stringContaining("amqp:decode-error: no good")]]);
+
+  const here = await client.subscribe("/topic/a");
+  await client.send("/topic/a", "good");
+  expect(await taken.next()).toBe("good");
+  expect(await here.texts(2)).toEqual(["good", "its own"]);
+});

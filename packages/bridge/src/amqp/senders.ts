@@ -1,0 +1,156 @@
+import { encodeDelivery } from "@ferrymq/amqp/client-parts";
+import { bodyBytesOf, Fifo } from "@ferrymq/commands";
+import type { Connection, Delivery, EventContext, Sender } from "rhea";
+import { type Echoes, fingerprintOf } from "../echoes.ts";
+import type { Parcel, Remote, Site } from "../remote.ts";
+import { withRetainProperty } from "../retain-property.ts";
+import { describeError, terminusOf } from "./addresses.ts";
+
+/** Past this many, a link that has nothing to do is closed for each new one. */
+const MAX_IDLE_LINKS = 200;
+const STANDARD_FORMAT = 0;
+/** These conditions may pass. A message that is rejected for any other would be rejected again. */
+const PASSING = /resource-limit-exceeded|resource-locked|internal-error|server-busy|timeout|forced/;
+/** A link that ends for any other reason is tried again. */
+const LASTING_FOR_LINK = /unauthorized-access|not-found|invalid-field|not-allowed|not-implemented/;
+
+interface Parts {
+  readonly connection: Connection;
+  readonly echoes: Echoes;
+  readonly site: Site;
+  /** Whether the far side will send the parcel's message back. */
+  willEcho(parcel: Parcel): boolean;
+}
+
+/** The sending half of an AMQP connection: a link for each address. */
+export class Senders implements Remote {
+  readonly window: number;
+  readonly #parts: Parts;
+  /** By address, the oldest first. */
+  readonly #links = new Map<string, SendingLink>();
+
+  constructor(parts: Parts) {
+    this.window = parts.site.settings.maxInFlight;
+    this.#parts = parts;
+    parts.site.signal.addEventListener("abort", () => {
+      for (const link of this.#links.values()) link.expectNoEchoes();
+    });
+  }
+
+  send(parcel: Parcel): void {
+    const target = terminusOf(parcel.delivery.message.destination, parcel.route);
+    let link = this.#links.get(target.address);
+    if (link === undefined || link.isEnded) {
+      this.#makeRoom();
+      link = new SendingLink(this.#parts, target);
+      this.#links.set(target.address, link);
+    }
+    link.send(parcel);
+  }
+
+  #makeRoom(): void {
+    for (const [address, link] of this.#links) {
+      if (this.#links.size < MAX_IDLE_LINKS) return;
+      if (!link.isIdle) continue;
+      link.end();
+      this.#links.delete(address);
+    }
+  }
+}
+
+/** It has a session to itself, because in rhea one link without credit holds up all others of its session. */
+class SendingLink {
+  isEnded = false;
+  readonly #parts: Parts;
+  readonly #sender: Sender;
+  readonly #address: string;
+  readonly #waiting = new Fifo<Parcel>();
+  readonly #unsettled = new Map<Delivery, { readonly parcel: Parcel; readonly echo: string | undefined }>();
+
+  constructor(parts: Parts, target: ReturnType<typeof terminusOf>) {
+    const session = parts.connection.create_session();
+    session.begin();
+    this.#parts = parts;
+    this.#address = target.address;
+    this.#sender = session.open_sender({ target, snd_settle_mode: 0 });
+    this.#sender.on("sendable", () => this.#sendMore());
+    this.#sender.on("sender_error", () => {});
+    this.#sender.on("sender_close", () => this.#onDetach());
+    session.on("session_close", () => this.#onDetach());
+    for (const outcome of ["accepted", "rejected", "released"]) {
+      this.#sender.on(outcome, ({ delivery }: EventContext) => this.#onOutcome(outcome, delivery as Delivery));
+    }
+  }
+
+  get isIdle(): boolean {
+    return this.#waiting.length === 0 && this.#unsettled.size === 0;
+  }
+
+  send(parcel: Parcel): void {
+    this.#waiting.push(parcel);
+    this.#sendMore();
+  }
+
+  end(): void {
+    if (this.isEnded) return;
+    this.isEnded = true;
+    this.#sender.close();
+    this.#sender.session.close();
+  }
+
+  expectNoEchoes(): void {
+    for (const { echo } of this.#unsettled.values()) if (echo !== undefined) this.#parts.echoes.take(echo);
+  }
+
+  /** rhea keeps what is past the link's credit until there is more. */
+  #sendMore(): void {
+    while (this.#waiting.length > 0 && !this.isEnded && this.#sender.sendable()) {
+      const parcel = this.#waiting.shift() as Parcel;
+      try {
+        if (!parcel.dropIfExpired()) this.#transfer(parcel);
+      } catch (error) {
+        parcel.refuse((error as Error).message);
+      }
+    }
+  }
+
+  #transfer(parcel: Parcel): void {
+    const { echoes, site, willEcho } = this.#parts;
+    const message = withRetainProperty(parcel.delivery.message);
+    const bytes = Buffer.concat(encodeDelivery({ ...parcel.delivery, message }, false, site.host.clock));
+    const limit = Number(this.#sender.max_message_size);
+    if (limit > 0 && bytes.length > limit) throw new Error(`It is over the far side's limit of ${limit} bytes`);
+    const echo = willEcho(parcel) ? fingerprintOf(message.destination, bodyBytesOf(message)) : undefined;
+    if (echo !== undefined) echoes.expect(echo);
+    this.#unsettled.set(this.#sender.send(bytes, undefined, STANDARD_FORMAT), { parcel, echo });
+  }
+
+  #onOutcome(outcome: string, delivery: Delivery): void {
+    const { parcel, echo } = this.#unsettled.get(delivery) ?? {};
+    const reason = outcome === "rejected" ? describeError(delivery.remote_state?.error) : "it gave it back";
+    if (outcome === "released" || PASSING.test(delivery.remote_state?.error?.condition ?? "")) {
+      this.#parts.site.fail(`The far side cannot take a message for ${this.#address} now: ${reason}`);
+      return;
+    }
+    this.#unsettled.delete(delivery);
+    if (outcome === "accepted") parcel?.confirm();
+    else parcel?.refuse(`The far side rejected it: ${reason}`);
+    if (outcome === "rejected" && echo !== undefined) this.#parts.echoes.take(echo);
+    // rhea frees the delivery's place in its session only after this call.
+    if (this.#waiting.length > 0) queueMicrotask(() => this.#sendMore());
+  }
+
+  #onDetach(): void {
+    if (this.isEnded) return;
+    const reason = describeError(this.#sender.error ?? this.#sender.session.error);
+    if (!this.isIdle && !LASTING_FOR_LINK.test(reason)) {
+      this.#parts.site.fail(`The far side closed the link to ${this.#address}: ${reason}`);
+      return;
+    }
+    this.end();
+    this.expectNoEchoes();
+    const parcels = [...[...this.#unsettled.values()].map(({ parcel }) => parcel), ...this.#waiting.drain()];
+    this.#unsettled.clear();
+    for (const parcel of parcels) parcel.refuse(`The far side refused a link to ${this.#address}: ${reason}`);
+  }
+}

@@ -1,0 +1,2 @@
+export { Bridges } from "./bridges.ts";
+export type { BridgeHost, BridgeSettings, BridgeStatus } from "./host.ts";

@@ -1,0 +1,179 @@
+import { Fifo, type Message, type Qos } from "@ferrymq/commands";
+import {
+  encodeTopic,
+  isFailure,
+  MAX_PACKET_ID,
+  MAX_STRING_BYTES,
+  PacketType,
+  Publish,
+  payloadOf,
+  propertiesOf,
+  publishBytes,
+  Reason,
+  writeAck,
+  writePublish,
+} from "@ferrymq/mqtt/client-parts";
+import { fingerprintOf } from "../echoes.ts";
+import type { Parcel, Remote } from "../remote.ts";
+import { describeReason, isLasting } from "./reasons.ts";
+import type { Terms } from "./terms.ts";
+
+/**
+ * QoS 2 uses only the packet ids up to this one, and starts again from 1 only when all are free. So a new connection
+ * can release all that the last one left, in the order in which they were sent.
+ */
+const QOS2_IDS = 64;
+/** MQTT 3.1.1 can refuse a message only by hanging up. A broken link looks the same, but not so often in a row. */
+const HANG_UPS_THAT_REFUSE = 3;
+const HANG_UP_WITHIN_MS = 2000;
+
+interface Outgoing {
+  readonly parcel: Parcel;
+  readonly publish: Publish;
+  /** Set if the far side will send it back. */
+  echo?: string;
+  isReleased?: boolean;
+}
+
+/** The sending half of an MQTT connection. */
+export class Publisher implements Remote {
+  readonly window: number;
+  readonly #terms: Terms;
+  readonly #waiting = new Fifo<Outgoing>();
+  readonly #inFlight = new Map<number, Outgoing>();
+  #lastQos2Id = 0;
+  #qos2InFlight = 0;
+  #lastQos1Id = QOS2_IDS;
+  /** It starts at one and grows with each answer, so that a message which makes the far side hang up is found. */
+  #allowed = 1;
+  #sentAloneAt = -Infinity;
+  #mayHaveUnreleased: boolean;
+
+  constructor(terms: Terms) {
+    this.window = terms.site.settings.maxInFlight;
+    this.#terms = terms;
+    this.#mayHaveUnreleased = terms.isResumed;
+    terms.site.signal.addEventListener("abort", () => {
+      // These may not have arrived. An echo that is let in is a repeat, but one awaited in vain could hide a message.
+      for (const outgoing of this.#inFlight.values()) this.#expectNoEcho(outgoing);
+    });
+  }
+
+  send(parcel: Parcel): void {
+    const { maxPacketBytes, maxQos, mayRetain, memory, version } = this.#terms;
+    const { message, qos } = parcel.delivery;
+    if (memory.suspect?.hangUps === HANG_UPS_THAT_REFUSE && memory.suspect.id === identityOf(message)) {
+      memory.suspect = undefined;
+      throw new Error(`The far side hung up each of the ${HANG_UPS_THAT_REFUSE} times that it was sent`);
+    }
+    const publish = new Publish(encodeTopic(message.destination), payloadOf(message), Math.min(qos, maxQos) as Qos);
+    publish.retain = message.retain && mayRetain;
+    if (version === 5) publish.properties = propertiesOf(message);
+    this.#setExpiry(publish, message);
+    if (publish.topic.length > MAX_STRING_BYTES) throw new Error("Its name is too long for an MQTT topic");
+    if (publishBytes(publish, version) > maxPacketBytes) {
+      throw new Error(`It is over the far side's maximum packet size of ${maxPacketBytes} bytes`);
+    }
+    this.#waiting.push({ parcel, publish });
+    this.#sendMore();
+  }
+
+  /** A PUBACK, PUBREC or PUBCOMP. */
+  onAck(type: number, packetId: number, reason: number): void {
+    const outgoing = this.#inFlight.get(packetId);
+    // The answers to the releases of an earlier connection's messages.
+    if (outgoing === undefined || (type === PacketType.pubcomp && !outgoing.isReleased)) return;
+    const isRefused = isFailure(reason) && type !== PacketType.pubcomp;
+    if (isRefused && !isLasting(reason)) {
+      this.#terms.site.fail(`The far side cannot take a message now: ${describeReason(reason)}`);
+    } else if (type === PacketType.pubrec && !isRefused) {
+      outgoing.isReleased = true;
+      writeAck(this.#terms.pipe, PacketType.pubrel, packetId, Reason.success);
+    } else {
+      this.#finish(outgoing, isRefused ? reason : undefined);
+    }
+  }
+
+  /** The far side has closed the connection. */
+  onHangUp(): void {
+    const { memory, site } = this.#terms;
+    const [alone] = this.#inFlight.values();
+    if (alone === undefined || site.host.clock.monotonic() - this.#sentAloneAt > HANG_UP_WITHIN_MS) return;
+    const id = identityOf(alone.parcel.delivery.message);
+    memory.suspect = { id, hangUps: memory.suspect?.id === id ? memory.suspect.hangUps + 1 : 1 };
+  }
+
+  #finish(outgoing: Outgoing, refusal: number | undefined): void {
+    const { parcel, publish } = outgoing;
+    this.#inFlight.delete(publish.packetId);
+    if (publish.qos === 2 && --this.#qos2InFlight === 0) this.#lastQos2Id = 0;
+    if (this.#allowed < this.#terms.receiveMaximum) this.#allowed++;
+    this.#sentAloneAt = -Infinity;
+    if (refusal !== undefined) this.#expectNoEcho(outgoing);
+    this.#sendMore();
+    if (refusal === undefined) parcel.confirm();
+    else parcel.refuse(`The far side refused it: ${describeReason(refusal)}`);
+  }
+
+  #sendMore(): void {
+    while (this.#inFlight.size < this.#allowed) {
+      const next = this.#waiting.at(0);
+      if (next === undefined || (next.publish.qos === 2 && this.#lastQos2Id === QOS2_IDS)) return;
+      this.#waiting.shift();
+      if (!next.parcel.dropIfExpired()) this.#write(next);
+    }
+  }
+
+  #write(outgoing: Outgoing): void {
+    const { pipe, site, version } = this.#terms;
+    const { parcel, publish } = outgoing;
+    this.#setExpiry(publish, parcel.delivery.message);
+    if (version === 4) this.#expectEcho(outgoing);
+    if (publish.qos > 0) {
+      publish.packetId = publish.qos === 2 ? this.#nextQos2Id() : this.#nextQos1Id();
+      this.#inFlight.set(publish.packetId, outgoing);
+      if (this.#allowed === 1) this.#sentAloneAt = site.host.clock.monotonic();
+    }
+    writePublish(pipe, publish, version);
+    if (publish.qos === 0) pipe.afterFlush(parcel.confirm);
+  }
+
+  #nextQos1Id(): number {
+    do this.#lastQos1Id = this.#lastQos1Id === MAX_PACKET_ID ? QOS2_IDS + 1 : this.#lastQos1Id + 1;
+    while (this.#inFlight.has(this.#lastQos1Id));
+    return this.#lastQos1Id;
+  }
+
+  /** A broker that still held an id would take a new message with it for a repeat, and drop it. */
+  #nextQos2Id(): number {
+    if (this.#mayHaveUnreleased) {
+      for (let id = 1; id <= QOS2_IDS; id++) writeAck(this.#terms.pipe, PacketType.pubrel, id, Reason.success);
+      this.#mayHaveUnreleased = false;
+    }
+    this.#qos2InFlight++;
+    return ++this.#lastQos2Id;
+  }
+
+  #setExpiry(publish: Publish, { expiration }: Message): void {
+    if (expiration === 0) return;
+    const seconds = Math.ceil((expiration - this.#terms.site.host.clock.now()) / 1000);
+    publish.expirySeconds = Math.min(Math.max(seconds, 1), 0xffff_ffff);
+  }
+
+  /** MQTT 3.1.1 has no way to ask that a client's own messages be left out. */
+  #expectEcho(outgoing: Outgoing): void {
+    const { memory, site } = this.#terms;
+    const { destination } = outgoing.parcel.delivery.message;
+    if (!site.inboundRoutes.some(({ remote }) => remote.covers(destination))) return;
+    outgoing.echo = fingerprintOf(destination, outgoing.publish.payload);
+    memory.echoes.expect(outgoing.echo);
+  }
+
+  #expectNoEcho({ echo }: Outgoing): void {
+    if (echo !== undefined) this.#terms.memory.echoes.take(echo);
+  }
+}
+
+function identityOf({ origin, originSequence }: Message): string {
+  return `${origin}:${originSequence}`;
+}

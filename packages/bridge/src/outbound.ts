@@ -1,0 +1,113 @@
+import { type Deliver, NO_REF, type Outcome } from "@ferrymq/commands";
+import type { BridgeRouteConfig } from "@ferrymq/config";
+import type { BridgeHost, BridgeSettings } from "./host.ts";
+import type { LocalClient } from "./local-client.ts";
+import { Renamer, subscriptionName } from "./names.ts";
+import type { Parcel, Remote } from "./remote.ts";
+
+interface Parts {
+  readonly host: BridgeHost;
+  readonly local: LocalClient;
+  readonly settings: BridgeSettings;
+  onConfirmed(delivery: Deliver): void;
+  onRefused(cause: string): void;
+}
+
+export function outboundRoutesOf({ routes }: BridgeSettings): BridgeRouteConfig[] {
+  return routes.filter(({ direction }) => direction !== "in");
+}
+
+/** The consumers of a bridge's outbound routes. They have credit only while the far side is connected. */
+export class Outbound {
+  readonly #parts: Parts;
+  /** A consumer's id is its route's place here, from 1. */
+  readonly #routes: readonly BridgeRouteConfig[];
+  readonly #renamer: Renamer;
+  /** The deliveries that the present connection has, oldest first. */
+  readonly #unsettled = new Set<Deliver>();
+  #remote: Remote | undefined;
+
+  constructor(parts: Parts) {
+    this.#parts = parts;
+    this.#routes = outboundRoutesOf(parts.settings);
+    this.#renamer = new Renamer(parts.settings.routes, "out");
+    parts.local.onDelivery = (delivery) => this.#onDelivery(delivery);
+  }
+
+  /** Once this resolves, the routes collect. */
+  async open(): Promise<void> {
+    const opening = this.#routes.map(({ local: destination, selector }, index) => {
+      const name = subscriptionName(destination, selector);
+      return this.#parts.local.request({
+        kind: "subscribe",
+        consumerId: index + 1,
+        // What the bridge itself brings in is not sent back.
+        filters: [{ destination, selector, convertStrings: true, noLocal: !destination.isQueue }],
+        subscription: destination.isQueue ? undefined : { name, lifetime: "durable" },
+        creditMode: "window",
+        credit: 0,
+      });
+    });
+    await Promise.all(opening);
+  }
+
+  start(remote: Remote): void {
+    this.#remote = remote;
+    this.#setCredit(remote.window);
+  }
+
+  /** What is unconfirmed goes back to its place, where it needs no memory and an operator can reach it. */
+  stop(): void {
+    this.#remote = undefined;
+    this.#setCredit(0);
+    for (const delivery of this.#unsettled) this.#settle(delivery, "release");
+  }
+
+  #setCredit(credit: number): void {
+    for (const index of this.#routes.keys()) {
+      this.#parts.local.submit({ kind: "setCredit", consumerId: index + 1, credit });
+    }
+  }
+
+  #onDelivery(delivery: Deliver): void {
+    this.#unsettled.add(delivery);
+    try {
+      if (this.#remote === undefined) this.#settle(delivery, "release");
+      else this.#remote.send(this.#parcelOf(delivery));
+    } catch (error) {
+      this.#refuse(delivery, (error as Error).message);
+    }
+  }
+
+  #parcelOf(delivery: Deliver): Parcel {
+    const route = this.#routes[delivery.consumerId - 1];
+    const message = this.#renamer.rename(delivery.message, route);
+    return {
+      // Failures on this side are no reason for the far side's consumers to give up sooner.
+      delivery: { ...delivery, message, redelivered: false, failures: 0, returns: 0 },
+      route,
+      confirm: () => {
+        if (this.#settle(delivery, "accept")) this.#parts.onConfirmed(delivery);
+      },
+      refuse: (cause) => this.#refuse(delivery, cause),
+      dropIfExpired: () =>
+        message.expiration !== 0 &&
+        message.hasExpired(this.#parts.host.clock.now()) &&
+        this.#settle(delivery, "expired"),
+    };
+  }
+
+  #refuse(delivery: Deliver, reason: string): void {
+    const cause = `The bridge ${this.#parts.settings.name} could not pass it on: ${reason}`;
+    if (!this.#settle(delivery, "dead-letter", cause)) return;
+    this.#parts.onRefused(`A message of ${delivery.message.destination.key} was dead-lettered: ${reason}`);
+  }
+
+  /** Returns false if it was settled before. */
+  #settle(delivery: Deliver, outcome: Outcome, cause?: string): boolean {
+    if (!this.#unsettled.delete(delivery)) return false;
+    const { consumerId, deliveryId } = delivery;
+    this.#parts.local.submit({ kind: "settle", ref: NO_REF, consumerId, deliveryId, outcome, cause });
+    return true;
+  }
+}
