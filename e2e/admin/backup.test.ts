@@ -71,10 +71,12 @@ test("nothing is overwritten, and a mistyped folder gives no empty backup", asyn
     store("import", original.dataDirectory, archive),
     store("export", original.dataDirectory, archive),
     store("export", newData(), `${archive}.2`),
+    store("export", original.dataDirectory, temporaryDirectory(), "--force"),
+    store("export", original.dataDirectory, path.join(newData(), "backup.gz")),
+    store("import", newData(), temporaryDirectory()),
   ]);
-  expect(exits).toMatchObject(
-    ["not empty", "--force", "no journal"].map((text) => ({ code: 1, stderr: expect.stringContaining(text) })),
-  );
+  const causes = ["not empty", "--force", "no journal", "not a regular file", "no directory", "--from-activemq"];
+  expect(exits).toMatchObject(causes.map((text) => ({ code: 1, stderr: expect.stringContaining(text) })));
 });
 
 test("an archive that is cut short or damaged is refused before a store is made", async () => {

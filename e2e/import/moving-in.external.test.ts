@@ -110,6 +110,7 @@ test("start prints the command to paste, after which the same configuration star
   const command = /^ {2}ferrymq (store import .*)$/m.exec(refused.stderr)[1];
   expect(await runProgram("sh", ["-c", `"$0" "$1" ${command}`, process.execPath, FERRYMQ_BIN])).toMatchObject({
     code: 0,
+    stdout: expect.stringMatching(/^Imported .* into \/.*kahadb\.$/m),
   });
 
   const broker = await started({ configFile, dataDirectory: false });

@@ -13,6 +13,7 @@ import { type ActiveMqTables, type Config, foreignStores } from "@ferrymq/config
 import { activeMqTablesBeside, type DatabaseAddress, describeAddress, InterruptedError } from "@ferrymq/store-sql";
 import { CommandError } from "../command-error.ts";
 import { tuneEngine } from "../engine-settings.ts";
+import { journalDirectory } from "../stores.ts";
 import { printJson, printLine, printTable, withProgress } from "../terminal/output.ts";
 import { formatCount } from "../terminal/text.ts";
 import { withImportCore } from "./import-core.ts";
@@ -40,7 +41,7 @@ export async function importActiveMq(
   });
   const { notes, skipped, skippedCount, lostMessages } = problems;
   if (json) printJson({ dryRun, destinations, notes, skipped, skippedCount, lostMessages });
-  else printSummary(destinations, problems, dryRun);
+  else printSummary(destinations, problems, dryRun ? undefined : placeOfStore(config));
 }
 
 async function importAll(
@@ -86,7 +87,13 @@ function isBeside({ persistenceAdapter: { database: own } }: Config, { database,
   return activeMqTablesBeside(own.tablePrefix).includes(messages);
 }
 
-function printSummary(rows: readonly DestinationCounts[], problems: Problems, isDryRun: boolean): void {
+function placeOfStore(config: Config): string {
+  const { database } = config.persistenceAdapter;
+  return database === undefined || database.leaseOnly ? journalDirectory(config) : describeAddress(database.url);
+}
+
+/** A dry run has no `place`. */
+function printSummary(rows: readonly DestinationCounts[], problems: Problems, place: string | undefined): void {
   if (rows.length > 0) {
     printTable(rows, {
       DESTINATION: (row) => row.destination,
@@ -109,5 +116,5 @@ function printSummary(rows: readonly DestinationCounts[], problems: Problems, is
       noun,
     );
   const totals = `${total("messages", "message")}, ${total("subscriptions", "subscription")} and ${total("scheduled", "scheduled message")}`;
-  printLine(isDryRun ? `Would import ${totals}. Nothing was written.` : `Imported ${totals}.`);
+  printLine(place === undefined ? `Would import ${totals}. Nothing was written.` : `Imported ${totals} into ${place}.`);
 }

@@ -1,10 +1,9 @@
 import { once } from "node:events";
-import { existsSync } from "node:fs";
 import { finished, pipeline } from "node:stream/promises";
 import { createGunzip } from "node:zlib";
 import type { AdminClient } from "@ferrymq/admin/api";
 import type { Command } from "commander";
-import { publishFile } from "../backup/publish-file.ts";
+import { checkPlaceOfFile, publishFile } from "../backup/publish-file.ts";
 import { CommandError } from "../command-error.ts";
 import { printJson, printLine, printNote } from "../terminal/output.ts";
 import { formatCount } from "../terminal/text.ts";
@@ -33,7 +32,7 @@ async function backUp(
 ): Promise<void> {
   const isPiped = file === STANDARD_OUTPUT;
   if (isPiped && process.stdout.isTTY) throw new CommandError("An archive is not text: redirect standard output");
-  if (!isPiped && !force && existsSync(file)) throw new CommandError(`${file} exists; --force replaces it`);
+  if (!isPiped) checkPlaceOfFile(file, { force });
 
   const interruption = untilInterrupted();
   const { body, headers } = await client.download("backup", {}, interruption);

@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { statSync } from "node:fs";
 import type { Log } from "@ferrymq/commands";
 import { type Config, configFromObject, loadConfig } from "@ferrymq/config";
 import { type JournalReport, repairJournal, type Store, type StoreContents, verifyJournal } from "@ferrymq/store";
@@ -6,6 +6,7 @@ import { Command } from "commander";
 import type { ActiveMqImportOptions } from "../activemq-import/import-activemq.ts";
 import { exportStore, type Totals } from "../backup/export.ts";
 import { checkArchive, importStore, UNFINISHED_IMPORT } from "../backup/import.ts";
+import { checkPlaceOfFile } from "../backup/publish-file.ts";
 import { CommandError, ExitCode } from "../command-error.ts";
 import { Logs } from "../logs.ts";
 import { withOverrides } from "../overrides.ts";
@@ -90,7 +91,7 @@ function printReport(directory: string, report: JournalReport): void {
 }
 
 async function exportTo(file: string, options: StoreOptions & { force?: boolean }): Promise<void> {
-  if (existsSync(file) && !options.force) throw new CommandError(`${file} exists; --force replaces it`);
+  checkPlaceOfFile(file, options);
   const totals = await withStore(options, "existing", (store, contents) => {
     if (contents.records.has(UNFINISHED_IMPORT)) throw new CommandError("An import into this store was cut off");
     return withProgress("Exported", (show) => exportStore(store, contents, file, show));
@@ -113,6 +114,9 @@ async function importFrom(
 async function importArchive(file: string, options: StoreOptions & ActiveMqImportOptions): Promise<void> {
   if (options.skipDamaged)
     throw new CommandError("--skip-damaged is for --from-activemq: an archive is imported whole");
+  if (file.endsWith(".xml") || statSync(file).isDirectory()) {
+    throw new CommandError(`${file} is not an archive. For ActiveMQ's store, put --from-activemq before it`);
+  }
   const summary = await withProgress("Checked", (show) => checkArchive(file, show));
   if (options.dryRun) return printTotals("Would import", summary, options);
   await withStore(options, "any", (store, contents) =>
