@@ -133,21 +133,23 @@ test("a durable subscription moves with its selector and a long backlog in order
   expect(await inbox.textsUntil("end")).toEqual(numbered(2500));
 });
 
+function resumeSession(broker: Broker, clientId: string): Promise<RawMqtt> {
+  return eventually(async () => {
+    const device = await RawMqtt.connect(broker.ports.mqtt, { clientId, clean: false });
+    expect(device.connack.returnCode).toBe(0);
+    return device;
+  });
+}
+
 test("an MQTT session moves with what waits for it, and back", async () => {
-  const connect = (broker: Broker) =>
-    eventually(async () => {
-      const device = await RawMqtt.connect(broker.ports.mqtt, { clientId: "meter", clean: false });
-      expect(device.connack.returnCode).toBe(0);
-      return device;
-    });
   const sender = await clientOf(old);
-  const first = await connect(old);
+  const first = await resumeSession(old, "meter");
   for (const filter of ["meter/+", "alarms"]) await first.subscribe(filter, { qos: 1 });
   await first.disconnect();
   await untilDemandKnown(ferry, old);
   await sender.sendAll("/topic/meter.set", numbered(5), PERSISTENT);
 
-  const second = await connect(ferry);
+  const second = await resumeSession(ferry, "meter");
   expect(second.connack.sessionPresent).toBe(true);
   await handBack("meter");
   await sender.send("/topic/alarms", "end", PERSISTENT);
@@ -157,9 +159,36 @@ test("an MQTT session moves with what waits for it, and back", async () => {
   await sender.sendAll("/topic/alarms", numbered(3), PERSISTENT);
   expect(await handBack("meter")).toContain("Start the client there");
 
-  const third = await connect(old);
+  const third = await resumeSession(old, "meter");
   await sender.send("/topic/alarms", "last", PERSISTENT);
   expect(texts(await third.receiveUntil("last"))).toEqual(numbered(3));
+});
+
+test("devices on either broker get each other's messages, and a moved backlog, at the QoS that they asked for", async () => {
+  const [onOld, onFerry, mover] = [
+    await resumeSession(old, "a"),
+    await resumeSession(ferry, "b"),
+    await resumeSession(old, "mover"),
+  ];
+  await onOld.subscribe("qos/down", { qos: 2 });
+  await onFerry.subscribe("qos/up", { qos: 2 });
+  await mover.subscribe("qos/up", { qos: 2 });
+  await mover.subscribe("qos/capped", { qos: 1 });
+  await mover.disconnect();
+  await untilDemandKnown(ferry, old);
+  await untilDemandKnown(old, ferry);
+  const nextQos = async (device: RawMqtt) => (await device.receive()).qos;
+
+  for (const qos of [1, 2] as const) {
+    await onFerry.publish("qos/down", "x", { qos });
+    await onOld.publish("qos/up", "x", { qos });
+    expect([await nextQos(onOld), await nextQos(onFerry)]).toEqual([qos, qos]);
+  }
+
+  await onOld.publish("qos/capped", "x", { qos: 2 });
+  const moved = await resumeSession(ferry, "mover");
+  const backlog = [await moved.receive(), await moved.receive(), await moved.receive()];
+  expect(backlog.map(({ qos, topic }) => `${topic} ${qos}`).sort()).toEqual(["qos/capped 1", "qos/up 1", "qos/up 2"]);
 });
 
 test("a hand-back waits until the client has consumed what ActiveMQ's copy lacks", async () => {

@@ -188,7 +188,7 @@ function ownPayload(message: Message, added: AddedProperties, hasBody: boolean):
   };
 }
 
-function withProperties(bytes: Buffer | null, added: AddedProperties): Buffer {
+export function withProperties(bytes: Buffer | null, added: AddedProperties): Buffer {
   return encodeMap(new Map([...(bytes === null ? [] : decodeMap(bytes)), ...added]));
 }
 

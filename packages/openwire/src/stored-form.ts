@@ -5,6 +5,7 @@ import { decodeFields, SIZE_BYTES } from "./wire/decoder.ts";
 import { BOOLEAN, type Layout, layout, nested, type Of, STRING, since } from "./wire/schema.ts";
 import { DESTINATIONS, MESSAGES, type WireMessage } from "./wire/structures.ts";
 
+export { MQTT_SESSION, mqttQosOf } from "./activemq-mqtt.ts";
 export { destinationsOf } from "./names.ts";
 export { fromActiveMq } from "./stored-message.ts";
 export { transactionIdOf } from "./transactions.ts";

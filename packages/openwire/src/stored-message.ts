@@ -1,4 +1,5 @@
 import { type Destination, type Details, type Message, type Value, valueToText } from "@ferrymq/commands";
+import { publishedQosOf } from "./activemq-mqtt.ts";
 import { toMessage } from "./inbound.ts";
 import { WireError } from "./wire/bytes.ts";
 import { decodeMap, encodeMap } from "./wire/primitives.ts";
@@ -17,6 +18,12 @@ const DEAD_LETTER_QUEUE = /(^|\.)DLQ(\.|$)/;
  * becomes the details that this one would have set, so a dead letter can be replayed. Clients see the same properties.
  */
 export function fromActiveMq(wire: WireMessage, destination: Destination): Message {
+  const message = withBrokersDetails(wire, destination);
+  const qos = publishedQosOf(message);
+  return qos === message.qos ? message : message.with({ qos });
+}
+
+function withBrokersDetails(wire: WireMessage, destination: Destination): Message {
   const isDead = isDeadLetter(wire, destination);
   const properties = isDead || wire.properties?.includes(JOB_ID) ? readProperties(wire) : undefined;
   if (properties === undefined) return toMessage(wire, destination, true);

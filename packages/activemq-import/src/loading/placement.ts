@@ -1,7 +1,7 @@
 import type { Holder, Message, Qos } from "@ferrymq/commands";
 import type { Problems } from "../problems.ts";
 import type { WaitingMessage } from "../stored.ts";
-import { publishedQosOf, type SessionQueue, withoutVirtualPrefix } from "./mqtt-names.ts";
+import { type SessionQueue, withoutVirtualPrefix } from "./mqtt-names.ts";
 import type { Membership, Subscriber, Subscribers } from "./subscribers.ts";
 import { inRealQueue, withDetails } from "./translator.ts";
 
@@ -44,11 +44,9 @@ export function placementOf(parts: Parts, stored: WaitingMessage, message: Messa
 
 function inSubscriptions(
   { problems }: Parts,
-  stored: Message,
+  message: Message,
   members: readonly (Membership & Pick<Holder, "acceptedIn">)[],
 ): Placement {
-  const qos = publishedQosOf(stored);
-  const message = qos === stored.qos ? stored : stored.with({ qos });
   // A session gets one copy, at the highest QoS of its filters.
   const holders = new Map<Subscriber, Holder>();
   for (const { subscriber, maxQos, acceptedIn } of members) {
@@ -56,7 +54,7 @@ function inSubscriptions(
     if (!isUsable) problems.lostMessages++;
     // ActiveMQ stores a message for every subscription of its topic, and tries their selectors only later.
     if (!isUsable || selector?.(message, 0) === false) continue;
-    const best = Math.max(Math.min(qos, maxQos), holders.get(subscriber)?.qos ?? 0) as Qos;
+    const best = Math.max(Math.min(message.qos, maxQos), holders.get(subscriber)?.qos ?? 0) as Qos;
     holders.set(subscriber, { subscription: { name: request.name, clientId }, qos: best, acceptedIn });
   }
   return { message, holders: [...holders.values()] };

@@ -8,17 +8,16 @@ import {
   type SubscriptionRequest,
   subscriptionKey,
 } from "@ferrymq/commands";
+import { MQTT_SESSION, mqttQosOf } from "@ferrymq/openwire/stored-form";
 import { compileSelector, type Selector } from "@ferrymq/selector";
 import type { Problems } from "../problems.ts";
 import type { StoredSubscription } from "../stored.ts";
 import { CoreConnection } from "./core-connection.ts";
-import { qosOfSubscription, type SessionQueue } from "./mqtt-names.ts";
+import type { SessionQueue } from "./mqtt-names.ts";
 import { reportUnusable } from "./refusals.ts";
 import type { Tally } from "./tally.ts";
 import { Window } from "./window.ts";
 
-/** The MQTT adapter keeps all of a session's filters in one subscription of this name. */
-const SESSION_SUBSCRIPTION: SubscriptionRequest = { name: "mqtt", lifetime: "session" };
 const CLIENTS_AT_ONCE = 512;
 
 /** A subscription as the core will have it. */
@@ -54,8 +53,8 @@ export class Subscribers {
 
   addStored(stored: StoredSubscription): void {
     const { where, clientId, name, subscribedTo, noLocal } = stored;
-    const maxQos = qosOfSubscription(name);
-    const request = maxQos === undefined ? { name, lifetime: "durable" as const } : SESSION_SUBSCRIPTION;
+    const maxQos = mqttQosOf(name);
+    const request = maxQos === undefined ? { name, lifetime: "durable" as const } : MQTT_SESSION;
     const subscriber = this.#subscriber(where, clientId, request);
     this.#memberships.set(stored, { subscriber, maxQos: maxQos ?? 2 });
     if (!subscriber.isUsable) return;
@@ -71,7 +70,7 @@ export class Subscribers {
   }
 
   addSessionQueue(where: string, queue: SessionQueue): void {
-    const subscriber = this.#subscriber(where, queue.clientId, SESSION_SUBSCRIPTION);
+    const subscriber = this.#subscriber(where, queue.clientId, MQTT_SESSION);
     this.#memberships.set(queue, { subscriber, maxQos: queue.qos });
     addFilter(subscriber, { destination: queue.filter, maxQos: queue.qos });
   }
@@ -115,14 +114,14 @@ export class Subscribers {
 
   #subscriber(where: string, clientId: string, request: SubscriptionRequest): Subscriber {
     const subscribers = this.#clients.get(clientId) ?? new Map<string, Subscriber>();
-    const name = request === SESSION_SUBSCRIPTION ? "" : request.name;
+    const name = request === MQTT_SESSION ? "" : request.name;
     const subscriber = subscribers.get(name) ?? { where, clientId, request, filters: new Map(), isUsable: true };
     this.#clients.set(clientId, subscribers.set(name, subscriber));
     return subscriber;
   }
 
   async #createFor(gateway: Gateway, clientId: string, subscribers: Subscriber[], tally: Tally): Promise<void> {
-    const hasSession = subscribers.some(({ request }) => request === SESSION_SUBSCRIPTION);
+    const hasSession = subscribers.some(({ request }) => request === MQTT_SESSION);
     let current = subscribers[0];
     try {
       const session = hasSession ? { resume: true, keepForMs: Infinity } : undefined;

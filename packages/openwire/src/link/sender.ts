@@ -1,5 +1,6 @@
 import type { ConsumerId, Deliver, Destination, Filter, LinkSite, Outcome, Subscribe } from "@ferrymq/commands";
-import { messageIdOf, toWireMessage } from "../outbound.ts";
+import { qosProperties } from "../activemq-mqtt.ts";
+import { messageIdOf, toWireMessage, withProperties } from "../outbound.ts";
 import type { Draft, Throwable } from "../wire/schema.ts";
 import type { Wire, WireMessage } from "../wire/structures.ts";
 import type { CoreClient } from "./core-client.ts";
@@ -104,8 +105,10 @@ export class Sender {
     if (forgotten !== undefined) core.submit({ kind: "changeRecords", records: [forgotten] });
     const isMarked = this.#leavesSpareCopies(message.destination);
     const path = [...new Set([...brokerPath, host.federation.brokerId + (isMarked ? MARK : "")])];
+    const added = qosProperties(message);
     return {
       ...wire,
+      properties: added.length === 0 ? wire.properties : withProperties(wire.properties ?? null, added),
       messageId: isMarked ? markedId(wire.messageId as Wire<"messageId">) : wire.messageId,
       producerId: remote.producerId,
       brokerPath: path.map((value): Wire<"brokerId"> => ({ kind: "brokerId", value })),

@@ -1,11 +1,8 @@
 import { Destination, type Filter, type SubscriptionPlan, type SubscriptionRequest } from "@ferrymq/commands";
+import { MQTT_SESSION, mqttQosOf, mqttSubscriptionName } from "../../activemq-mqtt.ts";
 import { toWireDestinations } from "../../names.ts";
 import { type RemoteSubscription, topicsOf } from "../remote-subscriptions.ts";
 import { fromWireSelector, toWireSelector } from "../selectors.ts";
-
-/** The one subscription of an MQTT session. ActiveMQ has one for each filter, named by its QoS and the filter. */
-const MQTT_SESSION: SubscriptionRequest = { name: "mqtt", lifetime: "session" };
-const MQTT_PREFIXES = { 1: "AT_LEAST_ONCE:", 2: "EXACTLY_ONCE:" } as const;
 
 /** A subscription as this broker has it, and the same on an ActiveMQ. */
 export interface Counterparts {
@@ -15,7 +12,7 @@ export interface Counterparts {
 }
 
 export function counterpartsOfRemote(subscriptions: readonly RemoteSubscription[]): Counterparts[] {
-  const ofMqtt = subscriptions.filter((subscription) => mqttQosOf(subscription) !== undefined);
+  const ofMqtt = subscriptions.filter(({ name }) => mqttQosOf(name) !== undefined);
   const durables = subscriptions
     .filter((subscription) => !ofMqtt.includes(subscription))
     .map((subscription): Counterparts => {
@@ -32,7 +29,7 @@ export function counterpartsOfPlan({ identity, filters: interests }: Subscriptio
     const remote = filters.flatMap(({ destination, maxQos = 2 }) => {
       if (maxQos === 0) return [];
       return {
-        name: MQTT_PREFIXES[maxQos] + destination.path,
+        name: mqttSubscriptionName(destination, maxQos),
         topics: destination.name,
         selector: null,
         noLocal: false,
@@ -46,12 +43,8 @@ export function counterpartsOfPlan({ identity, filters: interests }: Subscriptio
   return { identity, filters, remote };
 }
 
-function mqttQosOf({ name }: RemoteSubscription): 1 | 2 | undefined {
-  return ([1, 2] as const).find((qos) => name.startsWith(MQTT_PREFIXES[qos]));
-}
-
 function filtersOf(subscription: RemoteSubscription): Filter[] {
   const { noLocal, selector } = subscription;
-  const maxQos = mqttQosOf(subscription);
+  const maxQos = mqttQosOf(subscription.name);
   return topicsOf(subscription).map((destination) => ({ destination, ...fromWireSelector(selector), noLocal, maxQos }));
 }

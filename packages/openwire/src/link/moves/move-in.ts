@@ -1,4 +1,4 @@
-import type { Filter, SessionClaim } from "@ferrymq/commands";
+import type { Filter, Qos, SessionClaim } from "@ferrymq/commands";
 import { destinationsOf } from "../../names.ts";
 import { fromActiveMq } from "../../stored-message.ts";
 import type { WireMessage } from "../../wire/structures.ts";
@@ -113,12 +113,14 @@ class Move {
 
   #copyIfMissing(wire: WireMessage, mayComeAgain: boolean): Promise<unknown> | undefined {
     const { clientId, lists } = this.#parts;
-    const { identity } = this.#counterparts;
+    const { filters, identity } = this.#counterparts;
     const [key, [topic]] = [keyOfMessage(wire), destinationsOf(wire.destination)];
     if (this.#holdings.keys.has(key) || !lists.carries(topic)) return undefined;
     if (mayComeAgain) this.#holdings.keys.add(key);
-    const holders = [{ subscription: { name: identity.name, clientId } }];
     const message = fromActiveMq(wire, topic);
+    const takesQos2 = filters.some(({ destination, maxQos = 2 }) => maxQos === 2 && destination.covers(topic));
+    const qos = Math.min(message.qos, takesQos2 ? 2 : 1) as Qos;
+    const holders = [{ subscription: { name: identity.name, clientId }, qos }];
     return this.#broker.request({ kind: "place", message, holders, redeliveries: wire.redeliveryCounter });
   }
 }
