@@ -159,7 +159,7 @@ test.concurrent("a broker starts without its peer, retries after any kind of fai
   await once(impostor.listen(port, "127.0.0.1"), "listening");
   await expectError(/closed/);
   answer = (socket) => socket.end("HTTP/1.1 400 Bad Request\r\n\r\n");
-  await expectError(/is the peer a FerryMQ/);
+  await expectError(/is the peer a .* listener of FerryMQ/);
   await once(impostor.close(), "close");
 
   const late = new BrokerProcess({});

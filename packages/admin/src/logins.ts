@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { type Credentials, type Peer, type Principal, RefusalError } from "@ferrymq/commands";
+import { type Credentials, type Peer, type Principal, RefusalError, userNameToLog } from "@ferrymq/commands";
 import type { Context } from "hono";
 import { deleteCookie, getCookie, setCookie } from "hono/cookie";
 import { auth as basicCredentials } from "hono/utils/basic-auth";
@@ -122,7 +122,12 @@ export class Logins {
       if (operators.roleOf(principal) !== undefined) return principal;
       throw new RefusalError("not-authorized", `User ${principal.name} has neither the viewer nor the admin role`);
     } catch (error) {
-      const fields = { event: "login-refused", user: credentials.userName, protocol: "admin", address: peer.address };
+      const fields = {
+        event: "login-refused",
+        user: userNameToLog(credentials),
+        protocol: "admin",
+        address: peer.address,
+      };
       audit.warn(fields, (error as Error).message);
       throw error;
     }

@@ -22,6 +22,11 @@ export interface Credentials {
   readonly password?: string;
 }
 
+/** A client may put a token where the name belongs, and a log must not get a whole one. */
+export function userNameToLog({ userName }: Credentials): string | undefined {
+  return userName?.slice(0, 64);
+}
+
 export interface Principal {
   /** Owns the sessions and durable subscriptions that it makes. */
   readonly name: string;

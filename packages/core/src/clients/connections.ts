@@ -5,6 +5,7 @@ import {
   type Refusal,
   RefusalError,
   type SessionClaim,
+  toRefusalError,
 } from "@ferrymq/commands";
 import { Hook } from "../kernel/hook.ts";
 import type { Job } from "../kernel/jobs.ts";
@@ -66,12 +67,12 @@ export class Connections {
 
   connect(connection: ClientConnection, request: Connect): Reply {
     const { clientId, session } = request;
-    if (clientId === undefined) {
-      if (session !== undefined) throw new RefusalError("invalid-command", "A session needs a client id");
-      return this.#admit(connection, request);
-    }
-    this.#checkClientId(connection, clientId);
-    return this.#fetchState(connection, clientId, request) ? DEFERRED : this.#admit(connection, request);
+    if (clientId !== undefined) this.#checkClientId(connection, clientId);
+    else if (session !== undefined) throw new RefusalError("invalid-command", "A session needs a client id");
+    // First, so that a client that is banned does not make another broker give up its session.
+    this.#parts.logins.admit(connection, clientId);
+    if (clientId !== undefined && this.#fetchState(connection, clientId, request)) return DEFERRED;
+    return this.#accept(connection, request);
   }
 
   end(connection: ClientConnection, cause: EndCause): void {
@@ -80,10 +81,10 @@ export class Connections {
     connection.state = "closed";
     connection.expiryTimer?.cancel();
     this.byId.delete(connection.id);
-    if (!wasConnected) return;
-    this.countsByProtocol.add(connection.client.protocol, -1);
     flow.abandon(connection);
     logins.dismiss(connection);
+    if (!wasConnected) return;
+    this.countsByProtocol.add(connection.client.protocol, -1);
     flow.afterLineOf(connection, () => this.ending.emit(connection));
     this.closing.emit(connection, cause);
     sessions.detach(connection);
@@ -120,21 +121,24 @@ export class Connections {
     };
     const isFetching = this.fetcher.fetch(claim, (refusal) => {
       if (connection.state === "closed") return;
-      connection.defer(request.ref)(() => {
-        if (refusal !== undefined) throw new RefusalError(refusal.reason, refusal.message);
-        return this.#admit(connection, request);
-      });
+      connection.defer(request.ref)(() => this.#accept(connection, request, refusal));
       connection.resumeCommands();
     });
     if (isFetching) connection.parkCommands();
     return isFetching;
   }
 
-  #admit(connection: ClientConnection, request: Connect): Connected {
+  /** `refusal` is that of the broker which has the client's state. */
+  #accept(connection: ClientConnection, request: Connect, refusal?: Refusal): Connected {
     const { clock, logins, sessions } = this.#parts;
     const { clientId, session } = request;
-    if (clientId === undefined) logins.admit(connection, undefined);
-    else this.#takeClientId(connection, clientId, request);
+    try {
+      if (refusal !== undefined) throw toRefusalError(refusal);
+      if (clientId !== undefined) this.#takeClientId(connection, clientId, request);
+    } catch (error) {
+      logins.dismiss(connection);
+      throw error;
+    }
     connection.outcomes.isOrdered = request.orderedOutcomes ?? false;
     connection.state = "connected";
     connection.connectedAt = clock.now();
@@ -157,7 +161,7 @@ export class Connections {
   }
 
   #takeClientId(connection: ClientConnection, clientId: string, request: Connect): void {
-    const { access, logins, sessions } = this.#parts;
+    const { access, sessions } = this.#parts;
     const holder = this.#byClientId.get(clientId);
     if (holder !== undefined && !request.takeOver) {
       throw new RefusalError("client-id-in-use", `Client id ${clientId} is already connected`);
@@ -167,7 +171,6 @@ export class Connections {
     }
     sessions.check(connection.principal, clientId, request.session);
 
-    logins.admit(connection, clientId);
     // Nothing can be refused from here on, so a client that is turned away never evicts another.
     if (holder !== undefined) this.#evict(holder, connection);
     connection.clientId = clientId;

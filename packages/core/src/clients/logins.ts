@@ -8,6 +8,7 @@ import {
   type Principal,
   type Refusal,
   RefusalError,
+  userNameToLog,
 } from "@ferrymq/commands";
 import { assert } from "../kernel/assert.ts";
 import type { Jobs } from "../kernel/jobs.ts";
@@ -51,7 +52,7 @@ export class Logins {
     const refuse = (error: unknown): never => {
       connection.state = "new";
       if (error instanceof RefusalError) {
-        audit.warn({ event: "login-refused", user: credentials.userName, ...fields }, error.message);
+        audit.warn({ event: "login-refused", user: userNameToLog(credentials), ...fields }, error.message);
       }
       throw error;
     };
@@ -101,8 +102,10 @@ export class Logins {
     try {
       if (!access.refresh(connection)) throw REVOKED;
       if (clientId !== undefined && !access.allowsClientId(connection, clientId)) throw REVOKED;
+      // One that is still connecting keeps the admission that it has.
+      if (state !== "connected") return undefined;
       this.dismiss(connection);
-      if (state === "connected") this.#admit(connection, clientId);
+      this.#admit(connection, clientId);
       return undefined;
     } catch (error) {
       if (!(error instanceof RefusalError)) throw error;
