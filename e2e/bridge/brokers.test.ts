@@ -1,5 +1,8 @@
+import { once } from "node:events";
+import https from "node:https";
 import { beforeAll, expect, test } from "vitest";
 import { Authority } from "../../test-support/certificates.ts";
+import { cleanUpLater } from "../../test-support/cleanup.ts";
 import { type BrokerProcess, startBroker } from "../support/broker.ts";
 import { connectMqtt } from "../support/mqtt.ts";
 import { connectStomp } from "../support/stomp.ts";
@@ -9,6 +12,7 @@ const SCHEMES = ["mqtt", "mqtts", "ws", "wss", "amqp", "amqps"];
 const V5 = { protocolVersion: 5 } as const;
 const LOGIN = { username: "plant", password: "tide-table" };
 
+const logins: (string | undefined)[] = [];
 let far: BrokerProcess;
 let edge: BrokerProcess;
 
@@ -37,7 +41,16 @@ beforeAll(async () => {
     const remotePrefix = scheme.startsWith("amqp") ? "plant." : "plant/";
     return [{ topic: `${scheme}.>`, direction: "both", remotePrefix }];
   };
+  const web = https.createServer({ ...server, ca: authority.cert, requestCert: true }, (request, response) => {
+    logins.push(request.headers.authorization);
+    response.end();
+  });
+  await once(web.listen(0, "127.0.0.1"), "listening");
+  cleanUpLater(() => web.close().closeAllConnections());
+  const hook = { url: `https://127.0.0.1:${web.address().port}/`, routes: [{ topic: "hook" }] };
   edge = await startEdge(
+    { name: "hook", ...hook, sslContext, userName: "ann", password: "tide" },
+    { name: "doubting-hook", ...hook },
     ...SCHEMES.map((scheme) => ({
       ...bridge(scheme, scheme, both(scheme)),
       ...(/^(mqtts|wss|amqps)$/.test(scheme) && { sslContext }),
@@ -108,4 +121,11 @@ test("an AMQP route reaches more topics than it keeps links for", async () => {
   }
   await untilStatus(edge, "amqp", { state: "up", waiting: 0 });
   expect(edge.log.filter(({ bridge, level }) => bridge === "amqp" && level === "warn")).toEqual([]);
+});
+
+test("an https webhook shows its certificate and login, and checks the server's certificate", async () => {
+  await (await connectStomp(edge.ports.stomp)).send("/topic/hook", "x");
+  await untilStatus(edge, "hook", { sent: 1 });
+  await untilStatus(edge, "doubting-hook", { state: "down", lastError: expect.stringContaining("certificate") });
+  expect(logins).toEqual([`Basic ${btoa("ann:tide")}`]);
 });

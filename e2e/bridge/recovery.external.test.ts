@@ -76,7 +76,8 @@ test.concurrent("an AMQP peer may reject, release and echo", async () => {
   let hasReleased = false;
   container.on("disconnected", () => {});
   container.on("sender_open", ({ sender }) => {
-    sender.set_source({ address: sender.source.address });
+    // As RabbitMQ does, it repeats the no-local filter and takes no notice of it.
+    sender.set_source(sender.source);
     subscriber = sender;
   });
   container.on("receiver_open", ({ receiver }) => receiver.set_target(receiver.target));

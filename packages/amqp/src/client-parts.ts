@@ -1,16 +1,25 @@
 /// <reference path="./wire/rhea-modules.d.ts" />
 // What a bridge needs to convert messages exactly as this adapter does.
-import { BrokerAnnotation } from "./message/names.ts";
+import types from "rhea/lib/types.js";
+import { AnnotationsBuilder } from "./message/annotations.ts";
 import { findSections } from "./message/sections.ts";
 
 export { IncomingMessage } from "./message/incoming.ts";
+export { BrokerAnnotation } from "./message/names.ts";
 export { encodeDelivery } from "./message/outgoing.ts";
 
-/** Where a FerryMQ says that the message was, as it does for a link with a wildcard. */
-export function annotatedDestination(bytes: Buffer): string | undefined {
-  const name = BrokerAnnotation.destination;
-  for (const entries = findSections(bytes).annotations; entries !== undefined && !entries.done; entries.skip()) {
+/** The text of a message annotation. */
+export function annotationIn(message: Buffer, name: string): string | undefined {
+  for (const entries = findSections(message).annotations; entries !== undefined && !entries.done; entries.skip()) {
     if (entries.textStartingWith(name) === name) return entries.text();
   }
   return undefined;
+}
+
+/** Takes and gives the parts of a message, as `encodeDelivery` makes them. */
+export function withAnnotation([header, ...rest]: readonly Buffer[], name: string, text: string): Buffer[] {
+  const annotations = new AnnotationsBuilder();
+  annotations.add(name, types.wrap_string(text));
+  const bareMessage = annotations.takeFrom(Buffer.concat(rest));
+  return [header, annotations.build(), bareMessage];
 }

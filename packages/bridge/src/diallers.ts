@@ -1,5 +1,5 @@
 import { dialActiveMq } from "./activemq.ts";
-import { amqpDialler } from "./amqp/connection.ts";
+import { dialAmqp } from "./amqp/connection.ts";
 import type { BridgeHost, BridgeSettings } from "./host.ts";
 import { mqttDialler } from "./mqtt/connection.ts";
 import type { Dialler } from "./remote.ts";
@@ -10,7 +10,7 @@ export function diallerFor({ protocol }: BridgeSettings, { clock }: BridgeHost):
     case "mqtt":
       return mqttDialler(clock);
     case "amqp":
-      return amqpDialler(clock);
+      return dialAmqp;
     case "openwire":
       return dialActiveMq;
     case "webhook":

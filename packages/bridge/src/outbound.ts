@@ -23,8 +23,9 @@ export class Outbound {
   /** A consumer's id is its route's place here, from 1. */
   readonly #routes: readonly BridgeRouteConfig[];
   readonly #renamer: Renamer;
-  /** The deliveries that the present connection has, oldest first. */
-  readonly #unsettled = new Set<Deliver>();
+  /** The deliveries that the present connection has, in numbered slots. Under such use a `Set` keeps garbage alive. */
+  readonly #unsettled: (Deliver | undefined)[] = [];
+  readonly #freeSlots: number[] = [];
   #remote: Remote | undefined;
 
   constructor(parts: Parts) {
@@ -60,7 +61,9 @@ export class Outbound {
   stop(): void {
     this.#remote = undefined;
     this.#setCredit(0);
-    for (const delivery of this.#unsettled) this.#settle(delivery, "release");
+    for (const [slot, delivery] of this.#unsettled.entries()) {
+      if (delivery !== undefined) this.#settle(slot, delivery, "release");
+    }
   }
 
   #setCredit(credit: number): void {
@@ -70,16 +73,17 @@ export class Outbound {
   }
 
   #onDelivery(delivery: Deliver): void {
-    this.#unsettled.add(delivery);
+    const slot = this.#freeSlots.pop() ?? this.#unsettled.length;
+    this.#unsettled[slot] = delivery;
     try {
-      if (this.#remote === undefined) this.#settle(delivery, "release");
-      else this.#remote.send(this.#parcelOf(delivery));
+      if (this.#remote === undefined) this.#settle(slot, delivery, "release");
+      else this.#remote.send(this.#parcelOf(slot, delivery));
     } catch (error) {
-      this.#refuse(delivery, (error as Error).message);
+      this.#refuse(slot, delivery, (error as Error).message);
     }
   }
 
-  #parcelOf(delivery: Deliver): Parcel {
+  #parcelOf(slot: number, delivery: Deliver): Parcel {
     const route = this.#routes[delivery.consumerId - 1];
     const message = this.#renamer.rename(delivery.message, route);
     return {
@@ -87,25 +91,27 @@ export class Outbound {
       delivery: { ...delivery, message, redelivered: false, failures: 0, returns: 0 },
       route,
       confirm: () => {
-        if (this.#settle(delivery, "accept")) this.#parts.onConfirmed(delivery);
+        if (this.#settle(slot, delivery, "accept")) this.#parts.onConfirmed(delivery);
       },
-      refuse: (cause) => this.#refuse(delivery, cause),
+      refuse: (cause) => this.#refuse(slot, delivery, cause),
       dropIfExpired: () =>
         message.expiration !== 0 &&
         message.hasExpired(this.#parts.host.clock.now()) &&
-        this.#settle(delivery, "expired"),
+        this.#settle(slot, delivery, "expired"),
     };
   }
 
-  #refuse(delivery: Deliver, reason: string): void {
+  #refuse(slot: number, delivery: Deliver, reason: string): void {
     const cause = `The bridge ${this.#parts.settings.name} could not pass it on: ${reason}`;
-    if (!this.#settle(delivery, "dead-letter", cause)) return;
+    if (!this.#settle(slot, delivery, "dead-letter", cause)) return;
     this.#parts.onRefused(`A message of ${delivery.message.destination.key} was dead-lettered: ${reason}`);
   }
 
   /** Returns false if it was settled before. */
-  #settle(delivery: Deliver, outcome: Outcome, cause?: string): boolean {
-    if (!this.#unsettled.delete(delivery)) return false;
+  #settle(slot: number, delivery: Deliver, outcome: Outcome, cause?: string): boolean {
+    if (this.#unsettled[slot] !== delivery) return false;
+    this.#unsettled[slot] = undefined;
+    this.#freeSlots.push(slot);
     const { consumerId, deliveryId } = delivery;
     this.#parts.local.submit({ kind: "settle", ref: NO_REF, consumerId, deliveryId, outcome, cause });
     return true;

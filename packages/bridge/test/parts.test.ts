@@ -1,7 +1,7 @@
 import { Destination } from "@ferrymq/commands";
 import { expect, test } from "vitest";
 import { backOffMs } from "../src/back-off.ts";
-import { Echoes } from "../src/echoes.ts";
+import { Echoes } from "../src/mqtt/echoes.ts";
 import { translate } from "../src/names.ts";
 import { retryAfterMs } from "../src/webhook/webhook.ts";
 

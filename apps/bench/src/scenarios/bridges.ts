@@ -8,7 +8,7 @@ import { mosquitto } from "../brokers/peers.ts";
 import type { Figures } from "../figures.ts";
 import { Flow, type FlowPlan } from "../loads/flow.ts";
 import { measure } from "../loads/load.ts";
-import { residentBytes } from "../machine.ts";
+import { cpuSeconds, residentBytes } from "../machine.ts";
 import type { Run } from "../run.ts";
 import { mqtt } from "../wires/mqtt.ts";
 import type { Wire } from "../wires/wire.ts";
@@ -81,13 +81,15 @@ async function webhooks(run: Run): Promise<Figures> {
   const { ports, pid } = await startEdge(run, { url: `http://127.0.0.1:${port}/`, concurrency: WEBHOOK_CONCURRENCY });
   const plan = planFor(ports, ports);
   const countEach = run.scaled(100_000 / plan.publishers);
-  const startedAt = performance.now();
+  const [startedAt, cpuAtStart] = [performance.now(), cpuSeconds(pid)];
   await Flow.start(run, { ...plan, window: undefined, count: countEach });
   await run.waitUntil(
     () => count >= countEach * plan.publishers,
     () => count,
   );
-  return { count, rate: (count * 1000) / (performance.now() - startedAt), peakMemory: residentBytes(pid, "peak") };
+  const rate = (count * 1000) / (performance.now() - startedAt);
+  const cpuPerMessage = (cpuSeconds(pid) - cpuAtStart) / count;
+  return { count, rate, cpuPerMessage, peakMemory: residentBytes(pid, "peak") };
 }
 
 async function drainAfterOutage(run: Run): Promise<Figures> {

@@ -1,5 +1,6 @@
 import type { Destination } from "@ferrymq/commands";
 import type { BridgeRouteConfig } from "@ferrymq/config";
+import type { Site } from "../remote.ts";
 
 /** The address, with the capability by which brokers tell a topic from a queue. */
 export function terminusOf(
@@ -7,6 +8,11 @@ export function terminusOf(
   { isBare }: BridgeRouteConfig,
 ): { address: string; capabilities: string[] } {
   return { address: isBare || name.isQueue ? name.name : name.key, capabilities: [name.kind] };
+}
+
+/** The annotation by which a bridge knows its own messages. RabbitMQ agrees to `no-local`, and sends them back all the same. */
+export function markOf({ host, settings }: Site): string {
+  return `x-opt-bridge-${host.federation.brokerId}-${settings.name}`;
 }
 
 export function describeError(error: unknown): string {

@@ -1,39 +1,28 @@
 import { once } from "node:events";
 import type { Socket } from "node:net";
-import type { Clock } from "@ferrymq/commands";
 import { dialSocket } from "@ferrymq/transport";
 import rhea, { type Connection, type ConnectionOptions, type EventContext } from "rhea";
-import { Echoes } from "../echoes.ts";
-import type { Dialler, Parcel, Site } from "../remote.ts";
+import type { Remote, Site } from "../remote.ts";
 import { describeError } from "./addresses.ts";
 import { ReceivingLink } from "./receiving-link.ts";
 import { Senders } from "./senders.ts";
 
 const MAX_FRAME_BYTES = 1024 * 1024;
 
-export function amqpDialler(clock: Clock): Dialler {
-  const echoes = new Echoes(clock);
-  return async (site) => {
-    const { host, settings, signal } = site;
-    const { socket } = await dialSocket({ ...settings, log: host.log, signal });
-    const deadline = clock.after(settings.timeout, () => site.fail(`It did not answer within ${settings.timeout} ms`));
-    try {
-      const connection = openConnection(socket, site);
-      await once(connection, "connection_open", { signal });
-      const links: ReceivingLink[] = [];
-      for (const route of site.inboundRoutes) {
-        const link = new ReceivingLink(connection, route, site, echoes);
-        links.push(link);
-        await link.open();
-      }
-      const echoing = links.filter((link) => link.echoes).map(({ route }) => route.remote);
-      const willEcho = ({ delivery }: Parcel): boolean =>
-        echoing.some((each) => each.covers(delivery.message.destination));
-      return new Senders({ connection, echoes, site, willEcho });
-    } finally {
-      deadline.cancel();
-    }
-  };
+export async function dialAmqp(site: Site): Promise<Remote> {
+  const { host, settings, signal } = site;
+  const { socket } = await dialSocket({ ...settings, log: host.log, signal });
+  const deadline = host.clock.after(settings.timeout, () =>
+    site.fail(`It did not answer within ${settings.timeout} ms`),
+  );
+  try {
+    const connection = openConnection(socket, site);
+    await once(connection, "connection_open", { signal });
+    for (const route of site.inboundRoutes) await new ReceivingLink(connection, route, site).open();
+    return new Senders({ connection, site });
+  } finally {
+    deadline.cancel();
+  }
 }
 
 function openConnection(socket: Socket, site: Site): Connection {

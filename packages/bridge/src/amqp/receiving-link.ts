@@ -1,14 +1,12 @@
 import { once } from "node:events";
-import { annotatedDestination, IncomingMessage } from "@ferrymq/amqp/client-parts";
-import { bodyBytesOf, Destination, type Message } from "@ferrymq/commands";
+import { annotationIn, BrokerAnnotation, IncomingMessage } from "@ferrymq/amqp/client-parts";
+import { Destination, type Message } from "@ferrymq/commands";
 import type { BridgeRouteConfig } from "@ferrymq/config";
 import rhea, { type Connection, type Delivery, type EventContext, type Receiver } from "rhea";
-import { type Echoes, fingerprintOf } from "../echoes.ts";
 import { subscriptionName } from "../names.ts";
 import { MAX_INBOUND_BYTES, type Site } from "../remote.ts";
-import { describeError, terminusOf } from "./addresses.ts";
+import { describeError, markOf, terminusOf } from "./addresses.ts";
 
-const NO_LOCAL = "no-local";
 const NO_LOCAL_FILTER = 0x468c_0000_0003;
 const UNSETTLED_STATE = 2;
 /** Half of what a session of rhea's holds. */
@@ -22,24 +20,22 @@ interface SessionInternals {
 
 /** The link of one inbound route, on a session of its own. */
 export class ReceivingLink {
-  readonly route: BridgeRouteConfig;
+  readonly #route: BridgeRouteConfig;
   readonly #site: Site;
-  readonly #echoes: Echoes;
   readonly #session: SessionInternals;
   readonly #receiver: Receiver;
 
-  constructor(connection: Connection, route: BridgeRouteConfig, site: Site, echoes: Echoes) {
+  constructor(connection: Connection, route: BridgeRouteConfig, site: Site) {
     const { remote, selector } = route;
     const session = connection.create_session();
     session.begin();
-    this.route = route;
+    this.#route = route;
     this.#site = site;
-    this.#echoes = echoes;
     this.#session = session as unknown as SessionInternals;
     this.#keepBytes();
     const filter = {
       ...(selector !== undefined && rhea.filter.selector(selector)),
-      ...(!remote.isQueue && { [NO_LOCAL]: rhea.types.wrap_described([], NO_LOCAL_FILTER) }),
+      ...(!remote.isQueue && { "no-local": rhea.types.wrap_described([], NO_LOCAL_FILTER) }),
     };
     const durability = remote.isQueue ? {} : { durable: UNSETTLED_STATE, expiry_policy: "never" };
     const source = { ...terminusOf(remote, route), ...durability, ...(Object.keys(filter).length > 0 && { filter }) };
@@ -57,11 +53,6 @@ export class ReceivingLink {
     this.#receiver.on("receiver_error", onEnd).on("receiver_close", onEnd);
     session.on("session_close", onEnd);
     this.#receiver.on("message", (context: EventContext) => this.#onMessage(context));
-  }
-
-  /** The far side has not promised to leave out what this connection sends. */
-  get echoes(): boolean {
-    return !this.route.remote.isQueue && this.#receiver.source?.filter?.[NO_LOCAL] === undefined;
   }
 
   async open(): Promise<void> {
@@ -84,11 +75,10 @@ export class ReceivingLink {
   #onMessage(context: EventContext): void {
     const settle = (cause?: string): void => this.#settle(context.delivery as Delivery, cause);
     try {
-      const message = this.#read(context.message as unknown as Buffer);
-      const isEcho =
-        !this.#echoes.isEmpty && this.#echoes.take(fingerprintOf(message.destination, bodyBytesOf(message)));
+      const bytes = context.message as unknown as Buffer;
+      const isEcho = !this.#route.remote.isQueue && annotationIn(bytes, markOf(this.#site)) !== undefined;
       if (isEcho) settle();
-      else this.#site.receive(message, this.route, settle);
+      else this.#site.receive(this.#read(bytes), this.#route, settle);
     } catch (error) {
       this.#site.onUnreadable((error as Error).message);
       settle((error as Error).message);
@@ -96,9 +86,9 @@ export class ReceivingLink {
   }
 
   #read(bytes: Buffer): Message {
-    const { local, remote } = this.route;
+    const { local, remote } = this.#route;
     const incoming = new IncomingMessage(bytes);
-    const address = remote.isPattern ? (annotatedDestination(bytes) ?? incoming.to) : undefined;
+    const address = remote.isPattern ? (annotationIn(bytes, BrokerAnnotation.destination) ?? incoming.to) : undefined;
     const named = address ? Destination.parse(address, remote.kind) : undefined;
     const isNamed = named !== undefined && remote.covers(named);
     if (!isNamed && local.isPattern) throw new Error(`It does not say which of ${remote.key} it was sent to`);

@@ -1,10 +1,9 @@
-import { encodeDelivery } from "@ferrymq/amqp/client-parts";
-import { bodyBytesOf, Fifo } from "@ferrymq/commands";
+import { encodeDelivery, withAnnotation } from "@ferrymq/amqp/client-parts";
+import { Fifo } from "@ferrymq/commands";
 import type { Connection, Delivery, EventContext, Sender } from "rhea";
-import { type Echoes, fingerprintOf } from "../echoes.ts";
 import type { Parcel, Remote, Site } from "../remote.ts";
 import { withRetainProperty } from "../retain-property.ts";
-import { describeError, terminusOf } from "./addresses.ts";
+import { describeError, markOf, terminusOf } from "./addresses.ts";
 
 /** Past this many, a link that has nothing to do is closed for each new one. */
 const MAX_IDLE_LINKS = 200;
@@ -16,10 +15,7 @@ const LASTING_FOR_LINK = /unauthorized-access|not-found|invalid-field|not-allowe
 
 interface Parts {
   readonly connection: Connection;
-  readonly echoes: Echoes;
   readonly site: Site;
-  /** Whether the far side will send the parcel's message back. */
-  willEcho(parcel: Parcel): boolean;
 }
 
 /** The sending half of an AMQP connection: a link for each address. */
@@ -32,9 +28,6 @@ export class Senders implements Remote {
   constructor(parts: Parts) {
     this.window = parts.site.settings.maxInFlight;
     this.#parts = parts;
-    parts.site.signal.addEventListener("abort", () => {
-      for (const link of this.#links.values()) link.expectNoEchoes();
-    });
   }
 
   send(parcel: Parcel): void {
@@ -65,7 +58,7 @@ class SendingLink {
   readonly #sender: Sender;
   readonly #address: string;
   readonly #waiting = new Fifo<Parcel>();
-  readonly #unsettled = new Map<Delivery, { readonly parcel: Parcel; readonly echo: string | undefined }>();
+  readonly #unsettled = new Map<Delivery, Parcel>();
 
   constructor(parts: Parts, target: ReturnType<typeof terminusOf>) {
     const session = parts.connection.create_session();
@@ -98,10 +91,6 @@ class SendingLink {
     this.#sender.session.close();
   }
 
-  expectNoEchoes(): void {
-    for (const { echo } of this.#unsettled.values()) if (echo !== undefined) this.#parts.echoes.take(echo);
-  }
-
   /** rhea keeps what is past the link's credit until there is more. */
   #sendMore(): void {
     while (this.#waiting.length > 0 && !this.isEnded && this.#sender.sendable()) {
@@ -115,18 +104,18 @@ class SendingLink {
   }
 
   #transfer(parcel: Parcel): void {
-    const { echoes, site, willEcho } = this.#parts;
+    const { site } = this.#parts;
     const message = withRetainProperty(parcel.delivery.message);
-    const bytes = Buffer.concat(encodeDelivery({ ...parcel.delivery, message }, false, site.host.clock));
+    const parts = encodeDelivery({ ...parcel.delivery, message }, false, site.host.clock);
+    const mayEcho = site.inboundRoutes.some(({ remote }) => !remote.isQueue && remote.covers(message.destination));
+    const bytes = Buffer.concat(mayEcho ? withAnnotation(parts, markOf(site), site.host.federation.brokerName) : parts);
     const limit = Number(this.#sender.max_message_size);
     if (limit > 0 && bytes.length > limit) throw new Error(`It is over the far side's limit of ${limit} bytes`);
-    const echo = willEcho(parcel) ? fingerprintOf(message.destination, bodyBytesOf(message)) : undefined;
-    if (echo !== undefined) echoes.expect(echo);
-    this.#unsettled.set(this.#sender.send(bytes, undefined, STANDARD_FORMAT), { parcel, echo });
+    this.#unsettled.set(this.#sender.send(bytes, undefined, STANDARD_FORMAT), parcel);
   }
 
   #onOutcome(outcome: string, delivery: Delivery): void {
-    const { parcel, echo } = this.#unsettled.get(delivery) ?? {};
+    const parcel = this.#unsettled.get(delivery);
     const reason = outcome === "rejected" ? describeError(delivery.remote_state?.error) : "it gave it back";
     if (outcome === "released" || PASSING.test(delivery.remote_state?.error?.condition ?? "")) {
       this.#parts.site.fail(`The far side cannot take a message for ${this.#address} now: ${reason}`);
@@ -135,7 +124,6 @@ class SendingLink {
     this.#unsettled.delete(delivery);
     if (outcome === "accepted") parcel?.confirm();
     else parcel?.refuse(`The far side rejected it: ${reason}`);
-    if (outcome === "rejected" && echo !== undefined) this.#parts.echoes.take(echo);
     // rhea frees the delivery's place in its session only after this call.
     if (this.#waiting.length > 0) queueMicrotask(() => this.#sendMore());
   }
@@ -148,8 +136,7 @@ class SendingLink {
       return;
     }
     this.end();
-    this.expectNoEchoes();
-    const parcels = [...[...this.#unsettled.values()].map(({ parcel }) => parcel), ...this.#waiting.drain()];
+    const parcels = [...this.#unsettled.values(), ...this.#waiting.drain()];
     this.#unsettled.clear();
     for (const parcel of parcels) parcel.refuse(`The far side refused a link to ${this.#address}: ${reason}`);
   }

@@ -9,8 +9,8 @@ import {
   writeAck,
 } from "@ferrymq/mqtt/client-parts";
 import mqttPacket, { type IConnackPacket, type Packet } from "mqtt-packet";
-import { Echoes } from "../echoes.ts";
 import { type Dialler, MAX_INBOUND_BYTES, type Remote, type Site } from "../remote.ts";
+import { Echoes } from "./echoes.ts";
 import { Publisher } from "./publisher.ts";
 import { connectReason, describeReason } from "./reasons.ts";
 import { openPipe } from "./socket.ts";

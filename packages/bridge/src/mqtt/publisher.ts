@@ -1,4 +1,4 @@
-import { Fifo, type Message, type Qos } from "@ferrymq/commands";
+import { Fifo, IdTable, type Message, type Qos } from "@ferrymq/commands";
 import {
   encodeTopic,
   isFailure,
@@ -13,16 +13,17 @@ import {
   writeAck,
   writePublish,
 } from "@ferrymq/mqtt/client-parts";
-import { fingerprintOf } from "../echoes.ts";
 import type { Parcel, Remote } from "../remote.ts";
+import { fingerprintOf } from "./echoes.ts";
 import { describeReason, isLasting } from "./reasons.ts";
 import type { Terms } from "./terms.ts";
 
 /**
  * QoS 2 uses only the packet ids up to this one, and starts again from 1 only when all are free. So a new connection
- * can release all that the last one left, in the order in which they were sent.
+ * can release all that the last one left, in the order in which they were sent. It is below the 20 that Mosquitto
+ * holds by default, a limit that MQTT 3.1.1 has no way to announce.
  */
-const QOS2_IDS = 64;
+const QOS2_IDS = 16;
 /** MQTT 3.1.1 can refuse a message only by hanging up. A broken link looks the same, but not so often in a row. */
 const HANG_UPS_THAT_REFUSE = 3;
 const HANG_UP_WITHIN_MS = 2000;
@@ -40,13 +41,14 @@ export class Publisher implements Remote {
   readonly window: number;
   readonly #terms: Terms;
   readonly #waiting = new Fifo<Outgoing>();
-  readonly #inFlight = new Map<number, Outgoing>();
+  readonly #inFlight = new IdTable<Outgoing>();
   #lastQos2Id = 0;
   #qos2InFlight = 0;
   #lastQos1Id = QOS2_IDS;
   /** It starts at one and grows with each answer, so that a message which makes the far side hang up is found. */
   #allowed = 1;
-  #sentAloneAt = -Infinity;
+  /** The message that was sent alone, until it is answered. */
+  #alone: { readonly id: string; readonly sentAt: number } | undefined;
   #mayHaveUnreleased: boolean;
 
   constructor(terms: Terms) {
@@ -55,7 +57,7 @@ export class Publisher implements Remote {
     this.#mayHaveUnreleased = terms.isResumed;
     terms.site.signal.addEventListener("abort", () => {
       // These may not have arrived. An echo that is let in is a repeat, but one awaited in vain could hide a message.
-      for (const outgoing of this.#inFlight.values()) this.#expectNoEcho(outgoing);
+      for (let id = 1; id <= MAX_PACKET_ID; id++) this.#expectNoEcho(this.#inFlight.get(id));
     });
   }
 
@@ -97,9 +99,8 @@ export class Publisher implements Remote {
   /** The far side has closed the connection. */
   onHangUp(): void {
     const { memory, site } = this.#terms;
-    const [alone] = this.#inFlight.values();
-    if (alone === undefined || site.host.clock.monotonic() - this.#sentAloneAt > HANG_UP_WITHIN_MS) return;
-    const id = identityOf(alone.parcel.delivery.message);
+    if (this.#alone === undefined || site.host.clock.monotonic() - this.#alone.sentAt > HANG_UP_WITHIN_MS) return;
+    const { id } = this.#alone;
     memory.suspect = { id, hangUps: memory.suspect?.id === id ? memory.suspect.hangUps + 1 : 1 };
   }
 
@@ -108,7 +109,7 @@ export class Publisher implements Remote {
     this.#inFlight.delete(publish.packetId);
     if (publish.qos === 2 && --this.#qos2InFlight === 0) this.#lastQos2Id = 0;
     if (this.#allowed < this.#terms.receiveMaximum) this.#allowed++;
-    this.#sentAloneAt = -Infinity;
+    this.#alone = undefined;
     if (refusal !== undefined) this.#expectNoEcho(outgoing);
     this.#sendMore();
     if (refusal === undefined) parcel.confirm();
@@ -132,7 +133,9 @@ export class Publisher implements Remote {
     if (publish.qos > 0) {
       publish.packetId = publish.qos === 2 ? this.#nextQos2Id() : this.#nextQos1Id();
       this.#inFlight.set(publish.packetId, outgoing);
-      if (this.#allowed === 1) this.#sentAloneAt = site.host.clock.monotonic();
+      if (this.#allowed === 1) {
+        this.#alone = { id: identityOf(parcel.delivery.message), sentAt: site.host.clock.monotonic() };
+      }
     }
     writePublish(pipe, publish, version);
     if (publish.qos === 0) pipe.afterFlush(parcel.confirm);
@@ -169,8 +172,8 @@ export class Publisher implements Remote {
     memory.echoes.expect(outgoing.echo);
   }
 
-  #expectNoEcho({ echo }: Outgoing): void {
-    if (echo !== undefined) this.#terms.memory.echoes.take(echo);
+  #expectNoEcho(outgoing: Outgoing | undefined): void {
+    if (outgoing?.echo !== undefined) this.#terms.memory.echoes.take(outgoing.echo);
   }
 }
 

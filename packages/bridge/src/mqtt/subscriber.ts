@@ -20,7 +20,7 @@ import {
 } from "@ferrymq/mqtt/client-parts";
 import { compileSelector, type Selector } from "@ferrymq/selector";
 import type { ISubackPacket, Packet } from "mqtt-packet";
-import { fingerprintOf } from "../echoes.ts";
+import { fingerprintOf } from "./echoes.ts";
 import { describeReason } from "./reasons.ts";
 import type { Terms } from "./terms.ts";
 

@@ -1,6 +1,6 @@
 import type { Pipe, Qos } from "@ferrymq/commands";
-import type { Echoes } from "../echoes.ts";
 import type { Site } from "../remote.ts";
+import type { Echoes } from "./echoes.ts";
 
 /** What one connection leaves for the next. */
 export interface Memory {

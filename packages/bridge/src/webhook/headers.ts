@@ -1,14 +1,13 @@
 import { createHmac } from "node:crypto";
-import type { OutgoingHttpHeaders } from "node:http";
 import { correlationIdToText, type Message, valueToText } from "@ferrymq/commands";
 
 const SECRET_PREFIX = "whsec_";
 const PRINTABLE = /^[!-~](?:[ -~]*[!-~])?$/;
 
 /** Throws if the sender's headers are malformed. */
-export function headersOf(message: Message): OutgoingHttpHeaders {
+export function headersOf(message: Message): Record<string, string> {
   const { contentEncoding, correlationId, messageId, properties, replyTo, type } = message.headers;
-  const headers: OutgoingHttpHeaders = {
+  const headers: Record<string, string> = {
     "content-type": contentTypeOf(message),
     // The broker's own numbers, so a sender cannot make two messages pass for one.
     "webhook-id": `msg_${message.origin}_${message.originSequence}`,

@@ -1,21 +1,19 @@
-import http from "node:http";
-import https from "node:https";
-import { urlToHttpOptions } from "node:url";
+/// <reference path="./undici-pool.d.ts" />
+import { STATUS_CODES } from "node:http";
 import { bodyBytesOf, Fifo, type Timer } from "@ferrymq/commands";
+import Pool from "undici/lib/dispatcher/pool.js";
 import { backOffMs } from "../back-off.ts";
 import type { Parcel, Remote, Site } from "../remote.ts";
 import { headersOf, signatureOf } from "./headers.ts";
 
 const LONGEST_RETRY_DELAY_MS = 60_000;
 const LONGEST_RETRY_AFTER_MS = 3_600_000;
-/** Below the 5 s after which many servers close an idle connection, which could cross with a request. */
-const IDLE_CONNECTION_MS = 4000;
 /** Servers refuse far less, and some by hanging up, which would be retried for ever. */
 const MAX_HEADER_BYTES = 64 * 1024;
 
 interface Post {
   readonly parcel: Parcel;
-  readonly headers: http.OutgoingHttpHeaders;
+  readonly headers: Record<string, string>;
   readonly body: Buffer;
   failures: number;
 }
@@ -24,35 +22,38 @@ interface Post {
 export class Webhook implements Remote {
   readonly window: number;
   readonly #site: Site;
-  readonly #client: typeof http | typeof https;
-  readonly #options: http.RequestOptions;
-  readonly #ownHeaders: http.OutgoingHttpHeaders;
+  readonly #pool: Pool;
+  readonly #path: string;
+  readonly #ownHeaders: Record<string, string>;
   readonly #waiting = new Fifo<Post>();
   readonly #retries = new Set<Timer>();
   #active = 0;
 
   constructor(site: Site) {
-    const { concurrency, maxInFlight, password = "", tls, token, url, userName } = site.settings;
+    const { concurrency, maxInFlight, password = "", timeout, tls, token, url, userName } = site.settings;
+    const { origin, pathname, search } = new URL(url);
     const hostCheck = tls?.verifyHostName === false ? { checkServerIdentity: () => undefined } : {};
     this.window = Math.min(maxInFlight, 2 * concurrency);
     this.#site = site;
-    this.#client = tls === undefined ? http : https;
-    const agent = new this.#client.Agent({ ...tls, ...hostCheck, keepAlive: true, timeout: IDLE_CONNECTION_MS });
-    const auth = userName === undefined ? undefined : `${userName}:${password}`;
-    const { hostname, port, path } = urlToHttpOptions(new URL(url));
-    this.#options = { hostname, port, path, method: "POST", agent, auth };
+    // Its own timeouts are only exact to a second, so each attempt has a timer instead.
+    const connect = { ...tls, ...hostCheck, timeout };
+    this.#pool = new Pool(origin, { connections: concurrency, connect, headersTimeout: 0, bodyTimeout: 0 });
+    this.#path = pathname + search;
     this.#ownHeaders = { "user-agent": `FerryMQ/${site.host.productVersion}` };
     if (token !== undefined) this.#ownHeaders.authorization = `Bearer ${token}`;
+    if (userName !== undefined) {
+      this.#ownHeaders.authorization = `Basic ${Buffer.from(`${userName}:${password}`).toString("base64")}`;
+    }
     site.signal.addEventListener("abort", () => {
       for (const retry of this.#retries) retry.cancel();
-      agent.destroy();
+      void this.#pool.destroy();
     });
   }
 
   send(parcel: Parcel): void {
     const { message } = parcel.delivery;
     const body = bodyBytesOf(message);
-    const headers = Object.assign(headersOf(message), this.#ownHeaders, { "content-length": body.length });
+    const headers = Object.assign(headersOf(message), this.#ownHeaders);
     const bytes = Object.entries(headers).reduce((sum, [name, value]) => sum + `${name}: ${value}`.length, 0);
     if (bytes > MAX_HEADER_BYTES) throw new Error(`Its headers are over the limit of ${MAX_HEADER_BYTES} bytes`);
     this.#waiting.push({ parcel, headers, body, failures: 0 });
@@ -73,36 +74,46 @@ export class Webhook implements Remote {
     const { host, settings } = this.#site;
     const { headers, body } = post;
     const seconds = Math.floor(host.clock.now() / 1000);
-    headers["webhook-timestamp"] = seconds;
+    headers["webhook-timestamp"] = String(seconds);
     if (settings.secret !== undefined) {
-      headers["webhook-signature"] = signatureOf(settings.secret, String(headers["webhook-id"]), seconds, body);
+      headers["webhook-signature"] = signatureOf(settings.secret, headers["webhook-id"], seconds, body);
     }
-    let answer: http.IncomingMessage | undefined;
-    let problem = "It hung up without an answer";
-    const request = this.#client.request({ ...this.#options, headers }, (response) => {
-      answer = response.on("error", () => {}).resume();
-    });
-    const deadline = setTimeout(
-      () => request.destroy(new Error(`It did not answer within ${settings.timeout} ms`)),
-      settings.timeout,
-    );
-    request.on("error", (error: NodeJS.ErrnoException) => {
-      problem = error.message || (error.code ?? problem);
-    });
-    // By now the connection is free for the next request.
-    request.on("close", () => {
+    let status = 0;
+    let retryAfter: string | undefined;
+    let deadline: NodeJS.Timeout | undefined;
+    const onEnd = (error?: NodeJS.ErrnoException): void => {
       clearTimeout(deadline);
       if (this.#site.signal.aborted) return;
-      if (answer === undefined) this.#retry(post, problem, 0);
-      else this.#onAnswer(post, answer);
-    });
-    request.end(body);
+      // An answer counts even if its body is cut off.
+      if (status >= 200) this.#onAnswer(post, status, retryAfter);
+      else this.#retry(post, error?.message || (error?.code ?? "It gave no answer"), 0);
+    };
+    this.#pool.dispatch(
+      { path: this.#path, method: "POST", headers, body },
+      {
+        onConnect: (abort) => {
+          clearTimeout(deadline);
+          deadline = setTimeout(
+            () => abort(new Error(`It did not answer within ${settings.timeout} ms`)),
+            settings.timeout,
+          );
+        },
+        onHeaders: (code, fields) => {
+          status = code;
+          if (code >= 300) retryAfter = fieldNamed("retry-after", fields);
+          return true;
+        },
+        onData: () => true,
+        onComplete: () => onEnd(),
+        onError: onEnd,
+      },
+    );
   }
 
-  #onAnswer(post: Post, { statusCode: status = 0, headers }: http.IncomingMessage): void {
-    const cause = `It answered ${status} ${http.STATUS_CODES[status] ?? ""}`.trim();
+  #onAnswer(post: Post, status: number, retryAfter: string | undefined): void {
+    const cause = `It answered ${status} ${STATUS_CODES[status] ?? ""}`.trim();
     if (status === 408 || status === 429 || status >= 500) {
-      this.#retry(post, cause, retryAfterMs(headers["retry-after"], this.#site.host.clock.now()));
+      this.#retry(post, cause, retryAfterMs(retryAfter, this.#site.host.clock.now()));
       return;
     }
     if (this.#retries.size === 0) this.#site.report(undefined);
@@ -126,6 +137,12 @@ export class Webhook implements Remote {
     this.#active--;
     this.#startMore();
   }
+}
+
+/** Names and values alternate. */
+function fieldNamed(name: string, fields: readonly Buffer[]): string | undefined {
+  const index = fields.findIndex((field, at) => at % 2 === 0 && field.toString().toLowerCase() === name);
+  return index < 0 ? undefined : fields[index + 1].toString().trim();
 }
 
 /** The header has seconds or a date. */
