@@ -112,6 +112,7 @@ const OPERATIONS: Record<string, [role: string, input: () => Promise<object>]> =
   whySubscription: ["viewer", offlineSubscription],
   getTroubles: ["viewer", nothing],
   getNetwork: ["viewer", nothing],
+  getBridges: ["viewer", nothing],
   forgetBroker: ["admin", async () => ({ id: "nobody" })],
   handBack: ["admin", async () => ({ clientId: "nobody" })],
   getHa: ["viewer", nothing],
