@@ -10,6 +10,7 @@ import { deadLetters, startEdge, startHttpServer, untilStatus } from "./bridge.t
 import { PersistentMosquitto } from "./mosquitto.ts";
 
 const V5 = { protocolVersion: 5 } as const;
+const NO_MATCHING_SUBSCRIBERS = 0x10;
 const bridgeTo = (port: number, keys: object) => ({ name: "far", url: `mqtt://127.0.0.1:${port}`, ...keys });
 
 test("configs/edge.yaml does what it says", async () => {
@@ -110,4 +111,19 @@ test("the state of a Mosquitto that bridges in is kept, and follows its connecti
   const later = await connectMqtt(broker.ports.mqtt);
   await later.client.subscribeAsync(topic);
   expect(await later.messages.next()).toMatchObject({ text: "0", retain: true });
+});
+
+test("a reload that removes an inbound route removes its filter on the far side", async () => {
+  const far = await startMosquitto();
+  const routes = ["old", "kept"].map((topic) => ({ topic, direction: "in" }));
+  const edge = await startEdge(bridgeTo(far.port, { routes }));
+  await untilStatus(edge, "far", { state: "up" });
+  await edge.reload({ bridges: [bridgeTo(far.port, { routes: routes.slice(1) })] });
+  await edge.untilLogged("A bridge is up", 2);
+  const { client } = await connectMqtt(far.port, V5);
+  const reasons: number[] = [];
+  client.on("packetreceive", (packet) => packet.cmd === "puback" && reasons.push(packet.reasonCode ?? 0));
+  for (const topic of ["old", "kept"]) await client.publishAsync(topic, "x", { qos: 1 });
+  expect(reasons).toEqual([NO_MATCHING_SUBSCRIBERS, 0]);
+  await untilStatus(edge, "far", { received: 1 });
 });

@@ -161,3 +161,22 @@ test("nothing is lost to or from ActiveMQ, and jmsBridgeConnectors reach it with
     expect([await ours.texts(1), await theirs.texts(1)]).toEqual([[`${index}`], [`${index}`]]);
   }
 });
+
+test("an AMQP link that falls silent is noticed, and what this broker can never take goes back as rejected", async () => {
+  const far = await startBroker();
+  const relay = await Relay.open(far.ports.amqp);
+  const routes = [
+    { queue: "a", direction: "in" },
+    { topic: "ActiveMQ.Advisory.Queue", remote: "queue://bad", direction: "in" },
+  ];
+  const edge = await startEdge({ name: "far", url: `amqp://127.0.0.1:${relay.port}`, timeout: "2s", routes });
+  await untilStatus(edge, "far", { state: "up" });
+  relay.cut();
+  const there = await connectStomp(far.ports.stomp);
+  await there.send("/queue/a", "late");
+  await untilStatus(edge, "far", { state: "down" });
+  relay.mend();
+  await there.send("/queue/bad", "forged");
+  expect(await deadLetters(far, 1)).toEqual([["forged", expect.stringContaining("Only the broker")]]);
+  expect(await (await (await connectStomp(edge.ports.stomp)).subscribe("/queue/a")).texts(1)).toEqual(["late"]);
+});
