@@ -6,8 +6,9 @@ import { expect, test } from "vitest";
 import { cleanUpLater } from "../../test-support/cleanup.ts";
 import { reservePort } from "../../test-support/ports.ts";
 import { adminClient } from "../support/admin.ts";
-import { BrokerProcess } from "../support/broker.ts";
+import { BrokerProcess, startBroker } from "../support/broker.ts";
 import { Inbox } from "../support/inbox.ts";
+import { untilDemandKnown } from "../support/network.ts";
 import { connectStomp } from "../support/stomp.ts";
 import { deadLetters, startEdge, startHttpServer, untilStatus } from "./bridge.ts";
 
@@ -108,4 +109,29 @@ test.concurrent("an AMQP peer may reject, release and echo", async () => {
   await client.send("/topic/a", "good");
   expect(await taken.next()).toBe("good");
   expect(await here.texts(2)).toEqual(["good", "its own"]);
+});
+
+test.concurrent("linked brokers may have bridges of one name, and each carries the whole network's messages", async () => {
+  const server = await startHttpServer();
+  const bridges = (path: string) => [
+    { name: "far", url: `http://127.0.0.1:${server.port}/${path}`, routes: [{ topic: path }] },
+  ];
+  const first = await startBroker({ config: { brokerName: "A", bridges: bridges("a") }, admin: true });
+  const networkConnectors = [{ uri: `static:(tcp://127.0.0.1:${first.ports.openwire})`, duplex: true }];
+  const second = await startBroker({
+    config: { brokerName: "B", bridges: bridges("b"), networkConnectors },
+    admin: true,
+  });
+  for (const [from, to, topic] of [
+    [first, second, "b"],
+    [second, first, "a"],
+  ] as const) {
+    await untilDemandKnown(from, to);
+    await (await connectStomp(from.ports.stomp)).send(`/topic/${topic}`, "across");
+    const post = await server.posts.next();
+    post.response.end();
+    expect(post).toMatchObject({ path: `/${topic}`, text: "across" });
+    await untilStatus(to, "far", { state: "up", sent: 1, waiting: 0 });
+  }
+  expect([...first.log, ...second.log].filter(({ level }) => level === "warn" || level === "error")).toEqual([]);
 });

@@ -106,7 +106,8 @@ export class DemandFeed {
     if (source instanceof Subscription) return source.backlog.isDestroyed ? [] : subscriptionDemand(source);
     if (source instanceof Session) {
       const isKept = source.isStored && sessions.find(source.clientId) === source;
-      return isKept ? [{ kind: "client", clientId: source.clientId }] : [];
+      // The broker's own clients, such as bridges, never move, and each broker may have one of the same id.
+      return isKept && !source.principal.isBroker ? [{ kind: "client", clientId: source.clientId }] : [];
     }
     if ("demand" in source) return source.demand();
     const isOwn = source.owner !== undefined && destinations.find(source.name) === source;
@@ -138,7 +139,7 @@ function subscriptionDemand(subscription: Subscription): Demand[] {
     ];
   }
   const isOwned = identity?.lifetime === "durable" && clientId !== undefined && migration?.departure === undefined;
-  const demands: Demand[] = isOwned ? [{ kind: "client", clientId }] : [];
+  const demands: Demand[] = isOwned && !subscription.principal.isBroker ? [{ kind: "client", clientId }] : [];
   if (migration?.isArriving || migration?.until !== undefined) return demands;
   for (const { destination, selector, convertStrings, maxQos } of subscription.requestedFilters.filter(isNetworked)) {
     const interest = interestOf({ destination, selector, convertStrings });
