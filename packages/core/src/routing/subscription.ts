@@ -119,7 +119,7 @@ export class Subscription implements BacklogOwner, Actor {
     const filters = [first, second, third].filter((key) => key !== undefined).join(",");
     if (this.identity === undefined) return `a subscriber to ${filters}`;
     const name = this.clientId === undefined ? this.identity.name : `${this.clientId}:${this.identity.name}`;
-    return `subscription ${name} to ${filters}`;
+    return filters === "" ? `subscription ${name}` : `subscription ${name} to ${filters}`;
   }
 
   get isShared(): boolean {
