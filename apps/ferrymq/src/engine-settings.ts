@@ -6,11 +6,11 @@ const HEAP_CHECK_MS = 500;
 /** Fits V8 to a broker's work. Only the command does this: the library leaves its host's settings alone. */
 export function tuneEngine(): void {
   // A message passes through many small functions on its way from socket to socket. With the usual budget for inlining,
-  // the objects that they hand each other are really allocated; with this one most are not.
+  // the objects that they hand each other are really allocated; with this one most are not. A larger one makes the
+  // compiler take tens of MiB more, and seconds longer.
   v8.setFlagsFromString("--max-inlined-bytecode-size=1000");
-  v8.setFlagsFromString("--max-inlined-bytecode-size-small=120");
-  v8.setFlagsFromString("--max-inlined-bytecode-size-cumulative=12000");
-  v8.setFlagsFromString("--max-inlined-bytecode-size-absolute=30000");
+  v8.setFlagsFromString("--max-inlined-bytecode-size-cumulative=5000");
+  v8.setFlagsFromString("--max-inlined-bytecode-size-absolute=12000");
   // What waits for one sync looks long-lived. V8 would go on to allocate all its kind in the old generation, where they
   // keep their messages alive until a full collection.
   v8.setFlagsFromString("--no-allocation-site-pretenuring");

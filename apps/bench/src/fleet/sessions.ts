@@ -140,5 +140,6 @@ export async function linkToPair(run: Run, sessions: number): Promise<Outcome> {
   const publisher = await run.connect(mqtt, { ports });
   await sendBurst(publisher, 0, { route: ROUTE, count: backlogs.messages, payloadBytes: TINY_BYTES, inFlight: 1 });
   const outcome = await readBack(run, backlogs);
-  return { ...outcome, holdings: { ...outcome.holdings, furtherFilters: sessions * ownFilters } };
+  const filters = sessions * ownFilters;
+  return { ...outcome, holdings: { ...outcome.holdings, furtherFilters: filters, topics: filters } };
 }

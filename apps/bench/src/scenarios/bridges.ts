@@ -6,6 +6,7 @@ import path from "node:path";
 import type { Ports } from "../brokers/broker.ts";
 import { mosquitto } from "../brokers/peers.ts";
 import type { Figures } from "../figures.ts";
+import { allowedBytes } from "../fleet/allowance.ts";
 import { Flow, type FlowPlan } from "../loads/flow.ts";
 import { measure } from "../loads/load.ts";
 import { cpuSeconds, residentBytes } from "../machine.ts";
@@ -14,7 +15,6 @@ import { mqtt } from "../wires/mqtt.ts";
 import type { Wire } from "../wires/wire.ts";
 import { atLeast, atMost, type Scenario } from "./scenario.ts";
 
-const MIB = 1024 * 1024;
 const WEBHOOK_CONCURRENCY = 32;
 
 /** Devices publish at the edge, and a subscriber reads at the far side. */
@@ -115,7 +115,8 @@ async function drainAfterOutage(run: Run): Promise<Figures> {
   const startedAt = performance.now();
   await flow.finish();
   const drainRate = (count * 1000) / (performance.now() - startedAt);
-  return { count, drainRate, peakMemory: residentBytes(edge.pid, "peak") };
+  const allowance = allowedBytes({ sessions: 1, storedMessages: count });
+  return { count, drainRate, peakMemory: residentBytes(edge.pid, "peak"), allowance };
 }
 
 export const BRIDGE_SCENARIOS: Scenario[] = [
@@ -140,7 +141,7 @@ export const BRIDGE_SCENARIOS: Scenario[] = [
     group: "scale",
     title: "1,000,000 messages of 256 bytes that a bridge collects in an outage, and then drains into a Mosquitto",
     brokers: ["ferrymq"],
-    targets: [atMost(256, "peak resident MiB", (figure) => figure("peakMemory") / MIB)],
+    targets: [atMost(1, "peak memory ÷ its allowance", (figure) => figure("peakMemory") / figure("allowance"))],
     perform: drainAfterOutage,
   },
 ];
