@@ -23,6 +23,17 @@ const surviveBundlingAsCommonJs = {
   },
 };
 
+// V8 keeps a file's text for as long as it runs, and at two bytes a character if even one needs them.
+const escapeToAscii = {
+  name: "escape-to-ascii",
+  generateBundle(_options, bundle) {
+    const escaped = (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+    for (const chunk of Object.values(bundle)) {
+      if (chunk.fileName.endsWith(".js")) chunk.code = chunk.code.replaceAll(/[\u0080-\uffff]/g, escaped);
+    }
+  },
+};
+
 // Everything is bundled: the installed package has no dependencies.
 export default {
   entry: ["src/index.ts", "src/cli.ts", "src/config-thread.ts", "src/backup-thread.ts"],
@@ -44,5 +55,6 @@ export default {
     thirdPartyNotices({ copiedPackages: [FILE_LOCK_PACKAGE, ...CONSOLE_PACKAGES] }),
     keepTypeDirectivesWorking,
     surviveBundlingAsCommonJs,
+    escapeToAscii,
   ],
 };
