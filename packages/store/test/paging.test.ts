@@ -5,6 +5,8 @@ import { Entry } from "../src/catalog/entry.ts";
 import { IndexPager } from "../src/catalog/index-pager.ts";
 import { visitBacklog } from "../src/catalog/walk.ts";
 import { Directory } from "../src/disk/directory.ts";
+import { loadManifestSlice } from "../src/format/manifest.ts";
+import { ManifestWriter } from "../src/format/manifest-writer.ts";
 import { openJournalSnapshot, Spill } from "../src/index.ts";
 import { SegmentSet } from "../src/segments/segment-set.ts";
 import { SeededRandom, SimulatedDisk } from "../src/testing/index.ts";
@@ -21,7 +23,7 @@ function newIndex(segmentBytes = SEGMENT_BYTES) {
   const segments = new SegmentSet(new Directory(new SimulatedDisk(1).mount(), DIRECTORY), "store");
   const index = new IndexPager(segments, "index", segmentBytes);
   index.beginWriting({ isStopping: () => false, onFull: async () => {}, onFailure: () => {} });
-  return index;
+  return Object.assign(index, { segments });
 }
 
 /** Gives a promise if the caller must wait. */
@@ -67,6 +69,37 @@ describe("the index", () => {
       await index.settle();
       expect([catalog.entryCount, catalog.use.liveBytes]).toEqual([model.size, model.size * 10]);
     }
+  });
+
+  test.each(range(1, 3))("is described in slices as it was at the start, while it changes, seed %i", async (seed) => {
+    const random = new SeededRandom(seed);
+    const index = newIndex();
+    const { catalog } = index;
+    let sequence = 0;
+    const change = async () => {
+      await place(index, ++sequence, [1 + (sequence % 2)]);
+      if (random.oneIn(4)) catalog.remove(1 + random.below(2), random.below(sequence));
+      if (random.oneIn(4)) catalog.update(1 + random.below(2), sequence - random.below(MEMORY_ENTRIES), 7);
+    };
+    while (sequence < 20 * MEMORY_ENTRIES) await change();
+    await index.idle();
+    const before = [await entriesOf(index, 1), await entriesOf(index, 2)];
+
+    const manifest = new ManifestWriter(catalog);
+    const slices = [];
+    for (const slice of manifest.slices(SEGMENT_BYTES)) {
+      slices.push(Buffer.from(slice));
+      for (const _ of range(1, 1000)) await change();
+      if (slices.length === 10) catalog.drop(2);
+      await index.keepUp();
+    }
+    await index.idle();
+    await catalog.files.writeForCheckpoint();
+
+    const restored = new IndexPager(index.segments, "index", SEGMENT_BYTES);
+    for (const slice of slices) loadManifestSlice(restored.catalog, slice);
+    expect(slices.length).toBeGreaterThan(10);
+    expect(isDeepStrictEqual([await entriesOf(restored, 1), await entriesOf(restored, 2)], before)).toBe(true);
   });
 
   test("gives back the largest numbers exactly, from memory and from disk", async () => {

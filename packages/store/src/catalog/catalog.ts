@@ -16,6 +16,14 @@ const ENTRY_BYTES = 24;
 const DESCRIPTION_BYTES = 24;
 const ENCODED_ENTRY_BYTES = 8;
 
+/** A checkpoint that is being written. It must see things as they were at its start. */
+export interface CatalogSaver {
+  /** Called once for each backlog of that time, before its first change. */
+  saveBacklog(backlog: Backlog): void;
+  /** Called before each change to a page, and before a page is replaced. */
+  savePage(page: IndexPage): void;
+}
+
 /**
  * A store's index: its records, and where each backlog's messages are on disk. This part does no I/O, and never waits.
  * A page of entries is either *hot*, in memory, or *cold*, in an index file. `IndexPager` moves them between the two.
@@ -31,18 +39,18 @@ export class Catalog {
   readonly dropped: Backlog[] = [];
   /** With those of dropped backlogs, and those whose removal is deferred. */
   entryCount = 0;
-  readonly #pageEntries: number;
+  readonly pageEntries: number;
   readonly #backlogs = new Map<BacklogId, Backlog>();
   readonly #encoder = new PageEncoder();
   readonly #removed = new Entry();
   #checkpoint = 0;
-  #save: ((backlog: Backlog) => void) | undefined;
+  #saver: CatalogSaver | undefined;
 
   constructor(files: IndexFiles, { pageEntries }: IndexLimits) {
     this.files = files;
     this.holders = new HolderCounts(this.use, files, this.deferred, pageEntries);
     this.arena = new PageArena(pageEntries);
-    this.#pageEntries = pageEntries;
+    this.pageEntries = pageEntries;
   }
 
   /** Each has a page. */
@@ -66,7 +74,7 @@ export class Catalog {
   append(id: BacklogId, entry: Entry): boolean {
     const backlog = this.#backlogs.get(id) ?? this.create(id);
     if (entry.sequence <= backlog.lastSequence) return false;
-    this.beforeChange(backlog);
+    if (backlog.lastPage !== undefined) this.#beforeChange(backlog.lastPage);
     this.#roomAtEnd(backlog).push(entry);
     this.#countAdded(backlog, entry);
     return true;
@@ -75,7 +83,7 @@ export class Catalog {
   /** Puts an entry among those of the first page that reaches it, in the place of any with the same sequence. */
   insert(page: HotPage<Backlog>, entry: Entry): void {
     const backlog = page.owner;
-    this.beforeChange(backlog);
+    this.#beforeChange(page);
     const entries = [entry];
     page.visit(-1, (other) => {
       if (other.sequence === entry.sequence) this.#countRemoved(backlog, other);
@@ -83,7 +91,7 @@ export class Catalog {
       return true;
     });
     entries.sort((one, other) => one.sequence - other.sequence);
-    const parts = entries.length > this.#pageEntries ? [entries.splice(0, entries.length >>> 1), entries] : [entries];
+    const parts = entries.length > this.pageEntries ? [entries.splice(0, entries.length >>> 1), entries] : [entries];
     const pages = parts.map((part) => {
       const filled = this.arena.allocate(backlog, part.length);
       for (const each of part) filled.push(each);
@@ -105,7 +113,7 @@ export class Catalog {
   drop(id: BacklogId): void {
     const backlog = this.#backlogs.get(id);
     if (backlog === undefined) return;
-    this.beforeChange(backlog);
+    this.ensureSaved(backlog);
     this.#backlogs.delete(id);
     backlog.isDropped = true;
     this.dropped.push(backlog);
@@ -123,7 +131,7 @@ export class Catalog {
         released++;
         continue;
       }
-      this.beforeChange(backlog);
+      this.#beforeChange(page);
       released += page.count;
       page.visit(-1, (entry) => {
         this.#countRemoved(backlog, entry);
@@ -153,7 +161,7 @@ export class Catalog {
   /** Makes a page hot, and makes its deferred changes. They may leave nothing of it. */
   load(cold: ColdPage, bytes: Buffer): HotPage<Backlog> | undefined {
     const backlog = cold.owner;
-    this.beforeChange(backlog);
+    this.#beforeChange(cold);
     const page = this.decode(backlog, cold.count, bytes);
     backlog.replace(cold, 1, page);
     this.files.release(cold);
@@ -165,6 +173,7 @@ export class Catalog {
 
   /** Turns neighbouring pages into one cold page. `bytes` has those of the ones that are cold already. */
   evict(run: readonly IndexPage[], bytes?: ReadonlyMap<ColdPage, Buffer>): void {
+    for (const page of run) this.#saver?.savePage(page);
     const encoder = this.#encoder;
     encoder.begin();
     for (const page of run) page.visit(-1, encoder.add, bytes?.get(page as ColdPage) as Buffer);
@@ -178,26 +187,32 @@ export class Catalog {
     }
   }
 
-  /** From now on, each backlog that exists is handed to `save` once, before its first change. */
-  beginCheckpoint(save: (backlog: Backlog) => void): void {
+  beginCheckpoint(saver: CatalogSaver): void {
     this.#checkpoint++;
-    this.#save = save;
+    this.#saver = saver;
   }
 
   endCheckpoint(): void {
-    this.#save = undefined;
+    this.#saver = undefined;
   }
 
-  beforeChange(backlog: Backlog): void {
+  /** Hands the backlog to the checkpoint that is being written, unless that has it or has no need of it. */
+  ensureSaved(backlog: Backlog): void {
     if (backlog.savedIn === this.#checkpoint) return;
     backlog.savedIn = this.#checkpoint;
-    this.#save?.(backlog);
+    this.#saver?.saveBacklog(backlog);
+  }
+
+  #beforeChange(page: IndexPage): void {
+    if (this.#saver === undefined) return;
+    this.ensureSaved(page.owner);
+    this.#saver.savePage(page);
   }
 
   #roomAtEnd(backlog: Backlog): HotPage<Backlog> {
     const last = backlog.lastPage;
     if (last instanceof HotPage && !last.isFull) return last;
-    if (last instanceof HotPage && last.count <= this.#pageEntries / 2) {
+    if (last instanceof HotPage && last.count <= this.pageEntries / 2) {
       const larger = this.arena.allocate(backlog, 2 * last.count);
       larger.pushAll(last);
       backlog.replace(last, 1, larger);
@@ -205,7 +220,7 @@ export class Catalog {
       return larger;
     }
     // A page starts small, unless its backlog has just filled one without any help from the disk.
-    const page = this.arena.allocate(backlog, last instanceof HotPage ? this.#pageEntries : 1);
+    const page = this.arena.allocate(backlog, last instanceof HotPage ? this.pageEntries : 1);
     backlog.append(page);
     return page;
   }
@@ -213,7 +228,7 @@ export class Catalog {
   #change(id: BacklogId, sequence: number, change: number): void {
     const page = this.#backlogs.get(id)?.pageReaching(sequence);
     if (page === undefined) return;
-    this.beforeChange(page.owner);
+    this.#beforeChange(page);
     if (page instanceof HotPage) {
       this.#changeHot(page, sequence, change);
       if (page.count === 0) this.#discard(page);

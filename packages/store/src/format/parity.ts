@@ -7,6 +7,8 @@ import type { DiskFile } from "../disk/disk.ts";
 
 const STRIPE_BYTES = 64 * 1024;
 const LENGTH_BYTES = 6;
+/** The event loop comes round after each write. */
+const BYTES_PER_WRITE = 4 * STRIPE_BYTES;
 
 /** Writes a file from start to end, then its parity. */
 export class ParityWriter {
@@ -25,7 +27,9 @@ export class ParityWriter {
     const waiting = this.#unwritten.length === 0 ? bytes : Buffer.concat([this.#unwritten, bytes]);
     const wholeStripes = waiting.length - (waiting.length % STRIPE_BYTES);
     this.#unwritten = waiting.subarray(wholeStripes);
-    if (wholeStripes > 0) await this.#write(waiting.subarray(0, wholeStripes));
+    for (let start = 0; start < wholeStripes; start += BYTES_PER_WRITE) {
+      await this.#write(waiting.subarray(start, Math.min(start + BYTES_PER_WRITE, wholeStripes)));
+    }
   }
 
   async finish(): Promise<void> {

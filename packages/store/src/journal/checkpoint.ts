@@ -3,7 +3,7 @@ import type { Catalog } from "../catalog/catalog.ts";
 import type { DiskFile } from "../disk/disk.ts";
 import { BatchKind, encodeBareBatch } from "../format/batch-header.ts";
 import { encodeFileHeader, type LogPoint, newSalt } from "../format/file-header.ts";
-import { ManifestWriter } from "../format/manifest.ts";
+import { ManifestWriter } from "../format/manifest-writer.ts";
 import { ParityWriter } from "../format/parity.ts";
 import type { SegmentSet } from "../segments/segment-set.ts";
 
@@ -53,8 +53,10 @@ async function writeManifest(file: DiskFile, manifest: ManifestWriter, source: C
   const { storeId, nextNumber } = segments;
   await output.append(encodeFileHeader({ storeId, number: nextNumber, salt, follows: from }));
   for (const slice of manifest.slices(Math.min(MAX_SLICE_BYTES, segmentBytes / SLICES_PER_SEGMENT))) {
-    position++;
-    await appendBatch(BatchKind.operations, slice);
+    if (slice.length > 0) {
+      position++;
+      await appendBatch(BatchKind.operations, slice);
+    }
     await nextTurn();
     source.proceed();
   }
