@@ -224,7 +224,7 @@ export abstract class BasePipe implements Pipe, Sink, Watched {
     const chargedBytes = wasSlow ? READ_BYTES_PER_TURN : byteCount;
     this.#bytesReadInTurn = chargedBytes + (this.#readTurn === turn.number ? this.#bytesReadInTurn : 0);
     this.#readTurn = turn.number;
-    if (this.#reading && this.#hasHadItsShare) turn.atEnd(() => this.#updateReading());
+    if (this.#reading && this.#hasHadItsShare) this.#readOnLater(wasSlow);
     this.#updateReading();
   }
 
@@ -291,6 +291,12 @@ export abstract class BasePipe implements Pipe, Sink, Watched {
     turn.endRead();
     if (this.#state === "open") this.#updateReading();
     else if (!this.#paused) this.close();
+  }
+
+  /** The rest of a slow read is at hand, and would follow before the event loop had looked at any other socket. */
+  #readOnLater(wasSlow: boolean): void {
+    const readOn = (): void => this.#updateReading();
+    turn.atEnd(wasSlow ? () => turn.atEnd(readOn) : readOn);
   }
 
   #updateReading(): void {

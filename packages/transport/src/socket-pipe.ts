@@ -6,15 +6,17 @@ import { turn } from "./turn.ts";
 
 /** A read of no more than this is neither timed nor split. */
 const MIN_PIECE_BYTES = 8 * 1024;
-/** Well above what a whole read takes that fans out to 50, since each break costs all of those a write. */
-const SLOW_READ_MS = 12;
+const SLOW_READ_MS = 4;
+/** A break costs a write to each connection that the read has made output for, so one that fans out goes on for longer. */
+const EXTRA_MS_PER_OUTPUT = 0.25;
+const MAX_EXTRA_MS = 8;
 
 /** A pipe that writes to a TCP or TLS socket. */
 export class SocketPipe extends BasePipe {
   protected readonly socket: Socket;
   readonly #onWritten = (): void => this.output.onProgress();
   /** How much of the last large read the adapter handled in a millisecond. */
-  #pieceBytes = Infinity;
+  #pieceBytes = MIN_PIECE_BYTES;
 
   constructor(socket: Socket, peer: Peer, settings: PipeSettings) {
     super(peer, settings);
@@ -60,14 +62,16 @@ export class SocketPipe extends BasePipe {
     const startedAt = turn.monotonic;
     let taken = 0;
     let elapsedMs = 0;
-    while (taken < chunk.length && elapsedMs < SLOW_READ_MS) {
+    let isSlow = false;
+    while (taken < chunk.length && !isSlow) {
       const piece = chunk.subarray(taken, taken + this.#pieceBytes);
       this.receive(piece);
       taken += piece.length;
       elapsedMs = performance.now() - startedAt;
+      isSlow = elapsedMs >= SLOW_READ_MS + Math.min(MAX_EXTRA_MS, turn.unflushedCount * EXTRA_MS_PER_OUTPUT);
     }
     this.#pieceBytes = Math.max(MIN_PIECE_BYTES, Math.floor(taken / elapsedMs));
-    this.endRead(taken, elapsedMs >= SLOW_READ_MS);
+    this.endRead(taken, isSlow);
     if (taken < chunk.length) this.socket.unshift(chunk.subarray(taken));
   }
 }

@@ -25,6 +25,11 @@ class Turn {
   #flushAtEnd: Flushable[] = [];
   #actionsAtEnd: (() => void)[] = [];
 
+  /** How many connections have output that waits to be written. */
+  get unflushedCount(): number {
+    return this.#flushSoon.length + this.#flushAtEnd.length;
+  }
+
   beginRead(): void {
     if (this.#isInBatch) return;
     this.now = Date.now();

@@ -36,8 +36,7 @@ describe.each([
     expect(Math.max(...(await bytesInEachTurn(0)))).toBeLessThanOrEqual(320 * KIB);
   });
 
-  test("after a read that was slow to handle, it gets small pieces, and loses nothing", async () => {
-    const [_first, ...later] = await bytesInEachTurn(1);
-    expect(Math.max(...later)).toBeLessThanOrEqual(32 * KIB);
+  test("input that is slow to handle comes in small pieces, and none is lost", async () => {
+    expect(Math.max(...(await bytesInEachTurn(1)))).toBeLessThanOrEqual(16 * KIB);
   });
 });
