@@ -1,4 +1,5 @@
 import v8 from "node:v8";
+import { lowerEngineThreadPriority } from "./engine-threads.ts";
 
 /** 1,000 busy devices stay below this. The extra collections would cost them a sixth of their rate. */
 const LARGE_PROCESS_BYTES = 320 * 1024 * 1024;
@@ -16,6 +17,7 @@ export function tuneEngine(): void {
   // keep their messages alive until a full collection.
   v8.setFlagsFromString("--no-allocation-site-pretenuring");
   limitGarbageWhileLarge();
+  lowerEngineThreadPriority();
 }
 
 /**
