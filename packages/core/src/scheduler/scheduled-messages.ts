@@ -1,13 +1,13 @@
 import { type Message, RefusalError, type Schedule } from "@ferrymq/commands";
-import TinyQueue from "tinyqueue";
 import { z } from "zod";
 import type { Configuration } from "../kernel/configuration.ts";
 import type { GroupCommit } from "../kernel/group-commit.ts";
 import { HEAP_BYTES, type HeapBudget } from "../kernel/heap-budget.ts";
 import { forEach, type Job } from "../kernel/jobs.ts";
 import { SystemBacklog } from "../kernel/layout.ts";
-import { type Lookups, MAX_LOOKUPS_AT_ONCE } from "../kernel/lookups.ts";
+import type { Lookups } from "../kernel/lookups.ts";
 import { type Recovered, recordKey, recordType } from "../kernel/records.ts";
+import { DueQueue } from "./due-queue.ts";
 import { type Scheduled, type ScheduledRow, ScheduleTable } from "./schedule-table.ts";
 import type { Occurrence } from "./timetable.ts";
 
@@ -47,9 +47,9 @@ interface Parts {
 export class ScheduledMessages {
   readonly #parts: Parts;
   readonly #table = new ScheduleTable();
-  /** Rows. One that has been removed stays until it comes to the top, or until most of them are such. */
-  #queue = new TinyQueue<number>([], this.#table.soonestFirst);
-  /** The rows that have been taken from it, and not put back. */
+  /** All but those that have been taken, or put into a line. */
+  readonly queue = new DueQueue(this.#table);
+  /** The rows that are in no queue. */
   readonly #taken = new Set<number>();
 
   constructor(parts: Parts) {
@@ -58,11 +58,6 @@ export class ScheduledMessages {
 
   get size(): number {
     return this.#table.size;
-  }
-
-  get nextDueAt(): number {
-    const row = this.#queue.peek();
-    return row === undefined ? Infinity : this.#table.dueAtOf(row);
   }
 
   restore(recovered: Recovered): Job {
@@ -92,20 +87,24 @@ export class ScheduledMessages {
   add(scheduled: Scheduled, message: Message): void {
     this.#parts.store.place(message, SystemBacklog.scheduled, 0);
     this.#save(scheduled);
-    if (this.#queue.length > this.size * 2 + MAX_LOOKUPS_AT_ONCE) this.#weed();
     this.#enter(scheduled);
   }
 
-  /** The next that is due, unless that has been removed. The caller must put it back, reschedule it or remove it. */
-  takeNext(): ScheduledRow | undefined {
-    const row = this.#queue.pop() as number;
-    if (!this.#table.has(row)) return void this.#table.free(row);
+  /** A queue for messages that are due and cannot go yet. */
+  newLine(): DueQueue {
+    return new DueQueue(this.#table);
+  }
+
+  /** The queue's next, unless that has been removed. The caller must put it into a queue, reschedule it or remove it. */
+  takeNext(queue: DueQueue): ScheduledRow | undefined {
+    const row = queue.take();
+    if (row === undefined) return undefined;
     this.#taken.add(row);
     return this.#table.get(row);
   }
 
-  putBack(scheduled: ScheduledRow): void {
-    if (this.has(scheduled) && this.#taken.delete(scheduled.row)) this.#queue.push(scheduled.row);
+  putInto(queue: DueQueue, scheduled: ScheduledRow): void {
+    if (this.has(scheduled) && this.#taken.delete(scheduled.row)) queue.add(scheduled.row);
   }
 
   reschedule(scheduled: ScheduledRow, next: Occurrence, schedule: Schedule): void {
@@ -113,7 +112,7 @@ export class ScheduledMessages {
     this.#parts.heap.add(heapBytesOf(following) - heapBytesOf(scheduled));
     this.#table.setTimes(scheduled.row, following);
     this.#save(following);
-    this.putBack(following);
+    this.putInto(this.queue, following);
   }
 
   remove(scheduled: ScheduledRow): void {
@@ -139,22 +138,12 @@ export class ScheduledMessages {
 
   #enter(scheduled: Scheduled): void {
     this.#parts.heap.add(heapBytesOf(scheduled));
-    this.#queue.push(this.#table.add(scheduled));
+    this.queue.add(this.#table.add(scheduled));
   }
 
   #save({ destinations, dueAt, id, repeatsLeft, schedule, sequence, size }: Scheduled): void {
     const record = { dueAt, repeatsLeft, id, sequence, size, destinations, schedule };
     this.#parts.store.setRecord(recordKey(SCHEDULED_RECORD, sequence), JSON.stringify(record));
-  }
-
-  #weed(): void {
-    const table = this.#table;
-    const rows = this.#queue.data;
-    for (const row of rows) if (!table.has(row)) table.free(row);
-    this.#queue = new TinyQueue(
-      rows.filter((row) => table.has(row)),
-      table.soonestFirst,
-    );
   }
 }
 

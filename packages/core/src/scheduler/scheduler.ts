@@ -14,6 +14,7 @@ import type { Addressing } from "../routing/addressing.ts";
 import type { Pipeline } from "../routing/pipeline.ts";
 import type { Pressure, Resistance } from "../routing/pressure.ts";
 import { type Publication, TAKEN, Trait } from "../routing/stages.ts";
+import type { DueQueue } from "./due-queue.ts";
 import type { ScheduledRow } from "./schedule-table.ts";
 import type { ScheduledMessages } from "./scheduled-messages.ts";
 import { checkSchedule, firstOccurrence, nextOccurrence, type Occurrence, recurs } from "./timetable.ts";
@@ -34,11 +35,11 @@ interface Parts {
 export class Scheduler {
   readonly #parts: Parts;
   /** Due messages whose destination is full, and those behind them, by the destination's key. */
-  readonly #waitingForRoom = new Map<string, ScheduledRow[]>();
+  readonly #lines = new Map<string, DueQueue>();
+  /** Those of them whose destination has room again. They go first. */
+  readonly #linesWithRoom = new Map<string, DueQueue>();
   #timer: Timer | undefined;
   #isFiring = false;
-  /** Messages that are due before those being read have come back, so those must not go first. */
-  #mustReadAgain = false;
 
   constructor(parts: Parts) {
     const { clock, messages, pipeline } = parts;
@@ -86,45 +87,59 @@ export class Scheduler {
       schedule: recurs(schedule) ? schedule : undefined,
     };
     messages.add(scheduled, message);
-    if (messages.nextDueAt === scheduled.dueAt) this.#setTimer();
+    if (messages.queue.nextDueAt === scheduled.dueAt) this.#setTimer();
   }
 
   #setTimer(): void {
     const { clock, jobs, messages } = this.#parts;
     this.#timer?.cancel();
-    if (messages.nextDueAt === Infinity || this.#isFiring) return;
-    this.#timer = jobs.after(messages.nextDueAt - clock.now(), () => jobs.start(this.#fireAllDue()));
+    const dueAt = this.#linesWithRoom.size > 0 ? clock.now() : messages.queue.nextDueAt;
+    if (dueAt === Infinity || this.#isFiring) return;
+    this.#timer = jobs.after(dueAt - clock.now(), () => jobs.start(this.#fireAllDue()));
   }
 
   *#fireAllDue(): Job {
+    const { clock, messages } = this.#parts;
     this.#isFiring = true;
-    for (let due = yield* this.#takeDue(); due.length > 0; due = yield* this.#takeDue()) {
-      const page = yield* this.#parts.messages.read(due);
-      for (const [scheduled, message] of page.found) {
-        if (this.#mustReadAgain) this.#parts.messages.putBack(scheduled);
-        else yield* this.#fire(scheduled, message);
-      }
-      page.release();
-      for (const scheduled of due.slice(page.count)) this.#parts.messages.putBack(scheduled);
-      this.#mustReadAgain = false;
+    while (this.#linesWithRoom.size > 0 || messages.queue.nextDueAt <= clock.now()) {
+      const [withRoom] = this.#linesWithRoom;
+      if (withRoom === undefined) yield* this.#firePageOf(messages.queue);
+      else yield* this.#firePageOfLine(...withRoom);
     }
     this.#isFiring = false;
     this.#setTimer();
   }
 
-  *#takeDue(): Job<ScheduledRow[]> {
+  *#firePageOfLine(key: string, line: DueQueue): Job {
+    yield* this.#firePageOf(line);
+    if (!line.isEmpty || !this.#linesWithRoom.delete(key)) return;
+    this.#lines.delete(key);
+  }
+
+  *#firePageOf(queue: DueQueue): Job {
+    const { messages } = this.#parts;
+    const due = yield* this.#takeDue(queue);
+    if (due.length === 0) return;
+    const page = yield* messages.read(due);
+    for (const [scheduled, message] of page.found) yield* this.#fire(scheduled, message, queue);
+    page.release();
+    for (const scheduled of due.slice(page.count)) messages.putInto(queue, scheduled);
+  }
+
+  *#takeDue(queue: DueQueue): Job<ScheduledRow[]> {
     const { clock, messages } = this.#parts;
-    const now = clock.now();
+    // All in a line are due, even if the clock has been put back since.
+    const now = queue === messages.queue ? clock.now() : Number.MAX_VALUE;
     const due: ScheduledRow[] = [];
-    while (due.length < MAX_LOOKUPS_AT_ONCE && messages.nextDueAt <= now) {
-      const scheduled = messages.takeNext();
-      if (scheduled !== undefined && !this.#joinsLine(scheduled)) due.push(scheduled);
+    while (due.length < MAX_LOOKUPS_AT_ONCE && queue.nextDueAt <= now) {
+      const scheduled = messages.takeNext(queue);
+      if (scheduled !== undefined && !this.#joinsLine(scheduled, queue)) due.push(scheduled);
       yield;
     }
     return due;
   }
 
-  *#fire(scheduled: ScheduledRow, stored: Message): Job {
+  *#fire(scheduled: ScheduledRow, stored: Message, from: DueQueue): Job {
     const { addressing, clock, jobs, messages, pipeline, pressure } = this.#parts;
     const now = clock.now();
     const schedule = stored.details.schedule as Schedule;
@@ -138,10 +153,9 @@ export class Scheduler {
       return route.named.length > 0 ? pressure.on(message, route, next === undefined) : undefined;
     };
     while (resistance() === "busy") yield (resume) => pressure.whenLessBusy(resume);
-    if (!messages.has(scheduled) || this.#joinsLine(scheduled)) return;
+    if (!messages.has(scheduled) || this.#joinsLine(scheduled, from)) return;
     if (resistance() !== undefined) {
-      this.#waitingForRoom.set(scheduled.destinations[0], [scheduled]);
-      this.#waitForRoom(scheduled.destinations[0], () => typeof resistance() === "object");
+      this.#holdUp(scheduled, () => messages.has(scheduled) && typeof resistance() === "object");
       return;
     }
     if (next === undefined) messages.remove(scheduled);
@@ -151,18 +165,27 @@ export class Scheduler {
     yield;
   }
 
-  #joinsLine(scheduled: ScheduledRow): boolean {
-    return this.#waitingForRoom.get(scheduled.destinations[0])?.push(scheduled) !== undefined;
+  #joinsLine(scheduled: ScheduledRow, from: DueQueue): boolean {
+    const [key] = scheduled.destinations;
+    const line = this.#lines.get(key);
+    if (line === undefined || (line === from && this.#linesWithRoom.has(key))) return false;
+    this.#parts.messages.putInto(line, scheduled);
+    return true;
   }
 
-  #waitForRoom(key: string, isFull: () => boolean): void {
-    this.#parts.jobs.after(ROOM_CHECK_MS, () => {
-      if (isFull()) return this.#waitForRoom(key, isFull);
-      for (const scheduled of this.#waitingForRoom.get(key) ?? []) this.#parts.messages.putBack(scheduled);
-      this.#waitingForRoom.delete(key);
-      this.#mustReadAgain = this.#isFiring;
+  #holdUp(first: ScheduledRow, isFull: () => boolean): void {
+    const { jobs, messages } = this.#parts;
+    const [key] = first.destinations;
+    const line = this.#lines.get(key) ?? messages.newLine();
+    this.#lines.set(key, line);
+    this.#linesWithRoom.delete(key);
+    messages.putInto(line, first);
+    const lookForRoom = (): void => {
+      if (isFull()) return void jobs.after(ROOM_CHECK_MS, lookForRoom);
+      this.#linesWithRoom.set(key, line);
       this.#setTimer();
-    });
+    };
+    jobs.after(ROOM_CHECK_MS, lookForRoom);
   }
 }
 
