@@ -21,6 +21,7 @@ test.each([
   ["topic: a, history: { perTopic: true }", "history: needs at least one of"],
   ["topic: a, history: 7d", "history: expected a map with keys such as maxAge"],
   ["topic: a, history: { maxAge: 0 }", "maxAge: must be more than 0"],
+  ["topic: a, history: { maxAge: 1M }", 'maxAge: "1M" may mean minutes or months'],
   ["topic: a, history: { maxBytes: 0 }", "maxBytes: expected a size"],
   ["topic: a, history: { maxMessages: 0 }", "maxMessages: expected a whole number from 1"],
   ["queue: a, history: { maxAge: 1h }", "history: is only for an entry with the key topic"],

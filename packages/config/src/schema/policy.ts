@@ -8,6 +8,7 @@ import {
   durationText,
   exactlyOneOf,
   flag,
+  historyAge,
   integer,
   oneOf,
   patterns,
@@ -101,13 +102,13 @@ const clientIdFilter = z.strictObject({
 
 const history = z
   .strictObject({
-    maxAge: duration
+    maxAge: historyAge
       .refine((ms) => ms > 0, "must be more than 0; for no limit on age, leave it out")
       .optional()
       .describe("How long a message is kept."),
     maxBytes: size.optional().describe("The most that the messages may take together."),
     maxMessages: integer(1).optional().describe("The most messages that are kept."),
-    perTopic: flag.prefault(false).describe("The limits are for each topic, and not for all of the entry's together."),
+    perTopic: flag.prefault(false).describe("The limits are for each topic, and not for all of a pattern's together."),
   })
   .refine(({ maxAge, maxBytes, maxMessages }) => (maxAge ?? maxBytes ?? maxMessages) !== undefined, {
     error: "needs at least one of maxAge, maxBytes and maxMessages",

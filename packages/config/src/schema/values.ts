@@ -115,11 +115,22 @@ export function sizeBetween(least: string, most?: string): Value<number, number 
 
 export const size = sizeBetween("1b");
 
-export const duration = value<number, number | string>({
+const DURATION: ValueKind<number> = {
   name: "duration",
   expected: "a duration such as 30s, or a number of milliseconds",
   jsonTypes: ["string", "integer"],
   read: readDuration,
+};
+
+export const duration = value<number, number | string>(DURATION);
+
+/** Where a subscriber starts in a history, `1M` is a month. */
+export const historyAge = value<number, number | string>({
+  ...DURATION,
+  mistakeIn: (input) =>
+    /\d\s*M$/.test(input.trim())
+      ? `"${input}" may mean minutes or months; write m for minutes, or days such as 31d`
+      : undefined,
 });
 
 export function integer(least: number, most = Number.MAX_SAFE_INTEGER): Value<number, number | string> {
