@@ -146,6 +146,13 @@ describe.concurrent("the command line", () => {
     expect(await stomp.held("/queue/attic")).toEqual(readings(1, 3));
   });
 
+  test("says how much of a range had gone before it was copied", async () => {
+    await stomp.sendAll("/topic/own.short", ["a", "b", "c", "d", "e"]);
+    const { stdout, stderr } = await operate(broker, ["history", "copy", "own.short", "short", "--from", "1h"]);
+    expect(stdout).toContain("Copied 3 messages");
+    expect(stderr).toContain("Up to 2 messages had already left the history");
+  });
+
   test("rewinds a subscription, and does not guess which", async () => {
     const [comeBack] = [await subscriberThatLeft("billing"), await subscriberThatLeft("billing-2")];
     const unclear = await operate(broker, ["rewind", "durable", "--from", "1h"]);

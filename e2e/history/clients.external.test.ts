@@ -30,6 +30,14 @@ test.each(featuresOf("History"))("Java: %s", async (_words, feature) => {
   expect(await java.run(feature, openwireUrl(), broker)).toBe("passed");
 });
 
+test("Java: a failover client that is connected takes its rewound messages, under the ids that they had", async () => {
+  java.begin("History.beRewound", openwireUrl());
+  const clientId = await java.hear();
+  expect(await operate(broker, ["rewind", clientId, "--from", "first"])).toMatchObject({ code: 0 });
+  java.tell("rewound");
+  expect(await java.hear()).toBe("passed");
+});
+
 /** From `TEXT TOPIC OFFSET`. */
 function seenIn(line: string): Seen {
   const [text, topic, offset] = line.split(" ");

@@ -120,6 +120,11 @@ describe("STOMP", () => {
     await expect(refusal).rejects.toMatchObject({ reason: "invalid-command" });
   });
 
+  test("a name may say where to start, as it does for Java", async () => {
+    const { topic } = await topicWith("kept", "a", "b");
+    expect(await (await stomp.subscribe(`/topic/$replay.first.${topic}`)).texts(2)).toEqual(["a", "b"]);
+  });
+
   test("a retroactive subscriber starts with the whole history", async () => {
     const { topic } = await topicWith("kept", "a", "b");
     const subscription = await stomp.subscribe(`/topic/${topic}`, { "activemq.retroactive": true });

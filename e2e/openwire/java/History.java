@@ -70,6 +70,22 @@ public final class History extends Features {
     }
   }
 
+  /** Tells the test its client id, and waits until that has rewound its subscription. */
+  public static void beRewound(final Jms jms) throws Exception {
+    try (Jms failover = new Jms("failover:(" + jms.url + ")", jms.name)) {
+      Session session = failover.session(Session.AUTO_ACKNOWLEDGE, "jms.clientID=" + jms.name);
+      MessageConsumer consumer = session.createDurableSubscriber(jms.topic, "audit");
+      failover.send(jms.topic, "a");
+      String id = next(consumer).getJMSMessageID();
+      Driver.say(jms.name);
+      Driver.hear();
+      failover.send(jms.topic, "b", MARKER);
+      Message again = next(consumer);
+      same(List.of("a", id), List.of(text(again), again.getJMSMessageID()));
+      texts(untilMarker(consumer), "b");
+    }
+  }
+
   /** Adds a message to the topics that the test names, then tells the test all that they hold. */
   public static void takePart(final Jms jms) throws Exception {
     String base = Driver.hear();

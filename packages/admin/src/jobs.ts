@@ -13,6 +13,11 @@ const STAY_REASONS: Readonly<Record<StayReason, string>> = {
   "no-reader": "that no subscriber there would take",
 };
 
+export interface JobResult extends ActionResult {
+  /** What it could not do, beside the messages that it `left`. */
+  readonly warning?: string;
+}
+
 interface Tracked {
   readonly job: Job;
   readonly canceller: AbortController;
@@ -40,7 +45,7 @@ export class Jobs {
   async start(
     { chosenCount, ...about }: Pick<Job, "operation" | "target" | "user" | "total"> & { chosenCount?: number },
     waitMs: number,
-    work: (options: ActionOptions) => Promise<ActionResult>,
+    work: (options: ActionOptions) => Promise<JobResult>,
   ): Promise<Job> {
     if (this.all.filter(isRunning).length >= MAX_RUNNING_JOBS) {
       throw new RefusalError("limit-exceeded", `At most ${MAX_RUNNING_JOBS} jobs may run at once`);
@@ -73,16 +78,16 @@ export class Jobs {
   async #run(
     job: Job,
     signal: AbortSignal,
-    work: (options: ActionOptions) => Promise<ActionResult>,
+    work: (options: ActionOptions) => Promise<JobResult>,
     chosenCount: number | undefined,
   ): Promise<Error | undefined> {
     const onProgress = (count: number): void => {
       job.count = count;
     };
     try {
-      const { count, left } = await work({ signal, onProgress });
+      const { count, left, warning } = await work({ signal, onProgress });
       job.count = count;
-      job.warning = signal.aborted ? undefined : warningAbout({ count, left }, chosenCount);
+      job.warning = signal.aborted ? undefined : (warning ?? warningAbout({ count, left }, chosenCount));
       job.state = signal.aborted ? "cancelled" : "done";
       return undefined;
     } catch (error) {

@@ -55,6 +55,7 @@ import { remoteDemandOf } from "./federation/remote-routing.ts";
 import { Stubs } from "./federation/stubs.ts";
 import { UnreceiptedBatches } from "./federation/unreceipted-batches.ts";
 import { historyDemand } from "./history/demand.ts";
+import { Gaps } from "./history/gaps.ts";
 import { Histories } from "./history/histories.ts";
 import { Offsets } from "./history/offsets.ts";
 import { type HistoryOperations, historyOperations, historyStatistics } from "./history/operations.ts";
@@ -428,9 +429,10 @@ export function wire(options: CoreOptions, storeId: string, onFault: (error: unk
   const historyPolicies = new HistoryPolicies(config);
   const histories = new Histories({ clock, generation, heap, policies: historyPolicies, space, warnings });
   const trimming = new Trimming({ clock, heapBytes, histories, jobs, space, turns, warnings });
-  const offsets = new Offsets(historyPolicies, traffic, warnings);
-  const forEachScan = { clock, histories, memory, pacer: new Pacer(clock, histories, traffic), pager, store };
-  const forEachReader = { ...forEachScan, generation, router, sequencer };
+  const gaps = new Gaps({ events, store, subscriptions, warnings });
+  const offsets = new Offsets({ gaps, pipeline, policies: historyPolicies, traffic });
+  const forEachScan = { clock, heap, histories, memory, pacer: new Pacer(clock, histories, traffic), pager, store };
+  const forEachReader = { ...forEachScan, gaps, generation, router, sequencer };
   const inPast = new HistoryReaders({ config, filters, forEachReader, offsets, policies: historyPolicies });
   const ranges = new Ranges({ addressing, destinations, forEachScan, pipeline, pressure, sequencer });
   const forHistory = { clock, histories, ranges, readers: inPast, requests, sequencer, subscriptions, trimming };
@@ -463,6 +465,7 @@ export function wire(options: CoreOptions, storeId: string, onFault: (error: unk
   membership.joined.listen((network) => retained.changed.listen((message) => network.onRetained(message)));
   restore.add((recovered) => retained.restore(recovered));
   resume.add((recovered) => catchUp.restore(recovered));
+  resume.add((recovered) => gaps.restore(recovered));
   resume.add((recovered) => inPast.restore(recovered, (number) => subscriptions.numbered(number)));
 
   new SystemTopics({ clock, fanOut, filters, retained, sequencer, statistics, turns, version: options.version ?? "" });
@@ -578,7 +581,7 @@ export function wire(options: CoreOptions, storeId: string, onFault: (error: unk
       recentDrops: recentDrops.drops.toArray(),
       retainedMessages: retained.count,
       scheduledMessages: scheduled.size,
-      history: historyStatistics(histories, inPast, offsets),
+      history: historyStatistics(histories, inPast, gaps),
     };
   }
 

@@ -1,55 +1,25 @@
-import { Persistence, parseStartPoint } from "@ferrymq/commands";
+import { parseStartPoint } from "@ferrymq/commands";
 import { describe, expect, test } from "vitest";
 import { nextTurn, until } from "../../../test-support/waiting.ts";
-import { queue, TestBroker, textOf, topic } from "./harness.ts";
-
-const HOUR = 3_600_000;
-const NO_LIMITS = { maxAgeMs: Infinity, maxBytes: Infinity, maxMessages: Infinity, perTopic: false };
-const FIRST = { kind: "first" };
-const TRANSIENT = { persistence: Persistence.none };
-const DURABLE = { name: "s", lifetime: "durable" };
-const [A, B, ALL] = ["d.a", "d.b", "d.>"].map(topic);
-
-const numbers = (from, to) => Array.from({ length: to - from }, (_, index) => String(from + index));
-const keeping = (pattern, limits = {}) => ({
-  pattern: topic(pattern),
-  policy: { history: { ...NO_LIMITS, ...limits } },
-});
-
-async function start(limits = {}, others = {}) {
-  const broker = await TestBroker.start({ policies: [keeping("d.>", limits)], ...others });
-  return { broker, sender: await broker.connect() };
-}
-
-/** Accepts every delivery as it comes. */
-async function follow(broker, filter, request, connect = {}) {
-  const client = await broker.connect(connect);
-  client.onEvent = ({ kind, consumerId, deliveryId, presettled }) => {
-    if (kind === "deliver" && !presettled) client.tell({ kind: "settle", consumerId, deliveryId, outcome: "accept" });
-  };
-  client.consumerId = await client.subscribe(filter, request);
-  return client;
-}
-
-async function caughtUp(broker) {
-  await until(() => broker.core.statistics().history.readers === 0);
-  await nextTurn();
-}
-
-async function read(broker, filter, from) {
-  const client = await follow(broker, filter, { from });
-  await caughtUp(broker);
-  client.vanish();
-  return client.deliveries;
-}
-
-const readTexts = async (...given) => (await read(...given)).map(textOf);
-
-function reconfigure(broker, policies) {
-  broker.configuration.settings = { ...broker.configuration.settings, policies };
-  broker.core.reconfigure(broker.configuration);
-  return nextTurn();
-}
+import { queue, textOf, topic } from "./harness.ts";
+import {
+  A,
+  ALL,
+  B,
+  caughtUp,
+  DURABLE,
+  FIRST,
+  follow,
+  HOUR,
+  keeping,
+  numbers,
+  read,
+  readTexts,
+  reconfigure,
+  start,
+  TRANSIENT,
+  withGaps,
+} from "./history-support.ts";
 
 describe("a start point", () => {
   test.each([
@@ -242,6 +212,14 @@ describe("history", () => {
     expect(await readTexts(broker, { destination: topic(">"), retained: "always" }, FIRST)).toEqual(["0", "1"]);
   });
 
+  test("gives a retroactive filter a retained message once, also when it is at its limit", async () => {
+    const { broker, sender } = await start({ maxMessages: 3 });
+    await sender.sendAll(A, numbers(0, 5), { retain: true });
+    const reader = await follow(broker, { destination: A, retroactive: true }, {});
+    await caughtUp(broker);
+    expect(await reader.texts()).toEqual(["2", "3", "4"]);
+  });
+
   test("never makes a producer wait for space, and gives way to queues", async () => {
     const { broker, sender } = await start({}, { storeLimit: 2_000_000, sendFailIfNoSpace: true });
     const body = (text) => text.padEnd(1000);
@@ -367,6 +345,81 @@ describe("a durable subscription", () => {
     expect(client.deliveries.length + client.deliveries.at(-7000).missed).toBe(12_000);
   });
 
+  test.each([0, 1])("replays QoS %i messages that are not persistent with no hole at a restart", async (qos) => {
+    const { broker, sender } = await start();
+    await sender.sendAll(A, numbers(0, 1000), { ...TRANSIENT, qos });
+    const request = { subscription: DURABLE, from: FIRST };
+    const before = await broker.connect({ clientId: "c" });
+    await before.subscribe(A, { ...request, creditMode: "count", credit: 10, presettle: "all" });
+    await until(() => before.deliveries.length === 10);
+    await broker.restart();
+    const after = await follow(broker, A, request, { clientId: "c" });
+    await caughtUp(broker);
+    expect(await after.texts()).toEqual(numbers(10, 1000));
+  });
+
+  test("gets once, after a rewind, what its consumer had been sent and had not acknowledged", async () => {
+    const { broker, sender } = await start();
+    const before = await broker.connect({ clientId: "c" });
+    await before.subscribe(A, { subscription: DURABLE });
+    await sender.sendAll(A, numbers(0, 8));
+    for (const delivery of (await before.take()).slice(0, 3)) await before.settle(delivery);
+    before.vanish();
+    await sender.send(A, "expires", { expiration: broker.clock.now() + 1000 });
+    for (const _sweep of numbers(0, 5)) await broker.advance(30_000);
+    await broker.core.operator.rewind(broker.backlog("subscription c:s").id, FIRST);
+    const after = await follow(broker, A, { subscription: DURABLE }, { clientId: "c" });
+    await caughtUp(broker);
+    expect(await after.texts()).toEqual(numbers(0, 8));
+  });
+
+  test("gets twice, from a rewind after a restart, only what it had been sent and had not acknowledged", async () => {
+    const { broker, sender } = await start();
+    const before = await broker.connect({ clientId: "c" });
+    await before.subscribe(A, { subscription: DURABLE });
+    await sender.sendAll(A, numbers(0, 5));
+    for (const delivery of (await before.take()).slice(0, 4)) await before.settle(delivery);
+    before.vanish();
+    await sender.sendAll(A, numbers(5, 600));
+    await broker.restart();
+    await broker.core.operator.rewind(broker.backlog("subscription c:s").id, FIRST);
+    const after = await follow(broker, A, { subscription: DURABLE }, { clientId: "c" });
+    await until(() => after.deliveries.length > 600);
+    expect(await after.texts()).toEqual([...numbers(0, 5), ...numbers(4, 600)]);
+  });
+
+  test.each([
+    ["another topic and a start", ALL, { from: FIRST }],
+    ["another selector, and retroactive", { destination: A, selector: "TRUE", retroactive: true }, {}],
+  ])("that comes back with %s is a new one", async (_name, filter, request) => {
+    const { broker, sender } = await start();
+    await sender.sendAll(A, numbers(0, 3));
+    (await follow(broker, A, { subscription: DURABLE }, { clientId: "c" })).vanish();
+    await sender.sendAll(A, numbers(3, 5));
+    const after = await follow(broker, filter, { ...request, subscription: DURABLE }, { clientId: "c" });
+    await caughtUp(broker);
+    expect(await after.texts()).toEqual(numbers(0, 5));
+  });
+
+  test.each([{ offlineMessageLimit: 2 }, { offlineSizeLimit: 700 }])(
+    "loses none of its replay to %j",
+    async (limit) => {
+      const { pattern, policy } = keeping("d.>");
+      const { broker, sender } = await start({}, { policies: [{ pattern, policy: { ...policy, ...limit } }] });
+      await sender.sendAll(A, numbers(0, 1000));
+      const request = { subscription: DURABLE, from: FIRST };
+      const before = await broker.connect({ clientId: "c" });
+      await before.subscribe(A, { ...request, credit: 20 });
+      await until(() => before.deliveries.length === 20);
+      await broker.restart();
+      await (await broker.connect()).sendAll(A, ["dropped", "a", "b"]);
+      await until(() => broker.backlog("subscription c:s").dropped["offline-limit"] === 1);
+      const after = await follow(broker, A, request, { clientId: "c" });
+      await until(() => after.deliveries.length >= 1002);
+      expect(await after.texts()).toEqual([...numbers(0, 1000), "a", "b"]);
+    },
+  );
+
   test("that is shared gives each past message to one member", async () => {
     const { broker, sender } = await start();
     await sender.sendAll(A, numbers(0, 1000));
@@ -412,7 +465,7 @@ describe("an operator", () => {
     ]);
 
     const range = { pattern: ALL, from: { kind: "offset", offset: page.messages[1].offset }, lastOffset: page.next };
-    expect(await operator.copyHistory(range, queue("q"))).toEqual({ count: 5, next: undefined });
+    expect(await operator.copyHistory(range, queue("q"))).toEqual({ count: 5, next: undefined, missed: 0 });
     await broker.crash();
     const consumer = await broker.connect();
     await consumer.subscribe(queue("q"));
@@ -420,6 +473,17 @@ describe("an operator", () => {
     expect(deliveries.map(textOf)).toEqual(numbers(3, 8));
     expect(deliveries[0].offset).toBeUndefined();
     expect(deliveries[0].message.id).not.toBe(page.messages[1].message.id);
+  });
+
+  test("finds all of a range of time, although senders' clocks differ a little", async () => {
+    const { broker, sender } = await start();
+    const lastTime = broker.clock.now();
+    await sender.send(A, "ahead", { timestamp: lastTime + 200 });
+    await sender.send(A, "within");
+    await broker.advance(1000);
+    await sender.send(A, "later");
+    const { messages } = await broker.core.operator.readHistory({ pattern: A, from: FIRST, lastTime }, 10);
+    expect(messages.map(textOf)).toEqual(["within"]);
   });
 
   test("is told where a copy stopped for want of room", async () => {
@@ -524,6 +588,38 @@ describe("a shared subscription of several users", () => {
     await sender.send(A, "new");
     await nextTurn();
     expect(others.flatMap(({ deliveries }) => deliveries.map(textOf)).sort()).toEqual(["new", "past"]);
+  });
+
+  /** The replay has stopped, because so much of it waits for the one member who may read it. */
+  async function heldUpByBob() {
+    const { broker, sender } = await start({}, { authorizer });
+    await sender.sendAll(B, numbers(0, 6000));
+    await sender.send(A, "past");
+    const bob = await broker.connect({ userName: "bob" });
+    const consumerId = await bob.subscribe(ALL, { ...request, creditMode: "count", credit: 0, presettle: "all" });
+    const ann = await follow(broker, ALL, request, { userName: "ann" });
+    await until(() => broker.backlog("subscription g").waiting >= 4096);
+    await sender.send(A, "new");
+    return { broker, ann, bob, consumerId };
+  }
+
+  test("waits for a slow member, and drops nothing that it may read", async () => {
+    const { broker, bob, consumerId } = await heldUpByBob();
+    bob.tell({ kind: "setCredit", consumerId, credit: Infinity });
+    await caughtUp(broker);
+    expect((await bob.texts()).slice(0, 6000)).toEqual(numbers(0, 6000));
+  });
+
+  test("goes on once that member has left, and says how many it dropped to make room", async () => {
+    const { broker, ann, bob } = await heldUpByBob();
+    bob.vanish();
+    await caughtUp(broker);
+    const { dropped } = broker.backlog("subscription g");
+    expect(withGaps(ann.deliveries)).toEqual([
+      ["past", dropped.undeliverable],
+      ["new", undefined],
+    ]);
+    expect(dropped.undeliverable).toBeGreaterThan(0);
   });
 });
 

@@ -1,7 +1,7 @@
 import { type ConsumerId, type Deliver, NO_REF, type Outcome, type Ref, redeliveryCountOf } from "@ferrymq/commands";
 import { describeThrowable } from "./exceptions.ts";
 import { type Coverage, HeldDeliveries } from "./held-deliveries.ts";
-import { messageIdOf, toWireMessage } from "./outbound.ts";
+import { messageIdOf, messageIdOfCopy, toWireMessage } from "./outbound.ts";
 import type { Scope } from "./scope.ts";
 import type { Transaction } from "./transactions.ts";
 import { WireError } from "./wire/bytes.ts";
@@ -26,6 +26,7 @@ export class Consumer {
   readonly destination: WireDestination;
   readonly #scope: Scope;
   readonly #isBrowser: boolean;
+  readonly #isDurable: boolean;
   /** What becomes of a message that the client has had already. */
   readonly #duplicateOutcome: Outcome;
   readonly #held = new HeldDeliveries();
@@ -45,8 +46,9 @@ export class Consumer {
     this.wireId = wireId;
     this.destination = destination;
     this.#isBrowser = browser;
+    this.#isDurable = destination.kind === "topic" && subscriptionName !== null;
     // After a failover, a plain subscriber that started in the past starts there again, and that is no failure.
-    this.#duplicateOutcome = destination.kind === "topic" && subscriptionName === null ? "accept" : "dead-letter";
+    this.#duplicateOutcome = destination.kind === "topic" && !this.#isDurable ? "accept" : "dead-letter";
     this.#pulls = prefetch <= 0;
   }
 
@@ -71,7 +73,8 @@ export class Consumer {
   }
 
   dispatch(delivery: Deliver): void {
-    const messageId = messageIdOf(delivery);
+    const mayBeRewound = this.#isDurable && delivery.message.details.offset !== undefined;
+    const messageId = mayBeRewound ? messageIdOfCopy(delivery) : messageIdOf(delivery);
     try {
       const message = toWireMessage(delivery, messageId, this.#scope.clock.now());
       this.#scope.writeWithinLimit({

@@ -65,6 +65,20 @@ export function messageIdOf({ message, deliveryId }: Pick<Deliver, "message" | "
   };
 }
 
+/**
+ * A failover client drops what it has had before, which it knows by an id's numbers. So a copy that it must take all the
+ * same has numbers of its own, and the original's id as its text, which is what an application sees.
+ */
+export function messageIdOfCopy({ message, deliveryId }: Deliver): Wire<"messageId"> {
+  return {
+    kind: "messageId",
+    textView: message.id,
+    producerId: producerIdNamed(`ID:${message.origin}:1:1:2`),
+    producerSequence: message.sequence,
+    brokerSequence: deliveryId,
+  };
+}
+
 /** The same object each time, so that the frame cache recognizes it. */
 function producerIdNamed(name: string): Wire<"producerId"> {
   let id = producerIds.get(name);

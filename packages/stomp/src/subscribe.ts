@@ -7,6 +7,7 @@ import {
   parseStartPoint,
   type Subscribe,
   splitAddress,
+  splitReplay,
 } from "@ferrymq/commands";
 import { isTrue, ProtocolError, quoted } from "./syntax.ts";
 
@@ -63,11 +64,8 @@ export function readDurableName(headers: HeaderMap): string | undefined {
 }
 
 /** The command that the headers of a SUBSCRIBE frame ask for. */
-export function readSubscribe(
-  headers: HeaderMap,
-  destinations: readonly Destination[],
-  consumerId: ConsumerId,
-): Subscribe {
+export function readSubscribe(headers: HeaderMap, named: readonly Destination[], consumerId: ConsumerId): Subscribe {
+  const { destinations, from } = splitReplay(named);
   const durableName = readDurableName(headers);
   const browse = isTrue(headers.get("browser") ?? headers.get("activemq.browser"));
   const isAuto = readAckMode(headers) === "auto";
@@ -90,7 +88,7 @@ export function readSubscribe(
     consumerId,
     filters: destinations.map((destination) => ({ ...filter, destination })),
     subscription: durableName === undefined ? undefined : { name: durableName, lifetime: "durable" },
-    from: start === undefined ? undefined : parseStartPoint(start),
+    from: start === undefined ? from : parseStartPoint(start),
     creditMode: "window",
     credit: isAuto && !presettled ? Math.min(window ?? AUTO_ACK_WINDOW, AUTO_ACK_WINDOW) : window,
     presettle: presettled ? "all" : "none",

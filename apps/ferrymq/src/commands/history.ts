@@ -87,6 +87,9 @@ async function subscriptionCalled(client: AdminClient, name: string): Promise<Su
   const { items, total } = await client.call("listSubscriptions", { named: name, limit: NAMESAKES_SHOWN });
   const labelled = items.filter(({ label }) => label === name);
   if (total === 1 || labelled.length === 1) return labelled.at(0) ?? items[0];
+  // A plain subscriber cannot be rewound, and each Java connection has one, for advisories.
+  const named = items.filter((item) => item.name !== undefined);
+  if (named.length === 1 && total === items.length) return named[0];
   if (total === 0 && /^[1-9]\d{0,14}$/.test(name)) return client.call("getSubscription", { id: Number(name) });
   if (total === 0) throw new CommandError(`No subscription is called ${name}. "ferrymq subscriptions" lists them`);
   const choices = items.map(({ id, label }) => `${id} (${label})`).join(", ");

@@ -1,8 +1,9 @@
 import { type Destination, RefusalError } from "@ferrymq/commands";
-import type { ActionOptions, ActionResult, HistoryRange } from "@ferrymq/core";
+import type { ActionOptions, HistoryRange } from "@ferrymq/core";
 import type { ParsedInput } from "../api/routes.ts";
 import { badRequest } from "../errors.ts";
 import { parseBounds, parsePoint } from "../history-points.ts";
+import type { JobResult } from "../jobs.ts";
 import { messageJson } from "../message-json.ts";
 import { pageOf } from "../paging.ts";
 import { meaningsOf } from "../spellings.ts";
@@ -72,10 +73,15 @@ function queueToFill(text: string): Destination {
   return queue;
 }
 
-async function copy(call: Call, range: HistoryRange, to: Destination, options: ActionOptions): Promise<ActionResult> {
-  const { count, next } = await whileServing(call, operatorOf(call).copyHistory({ ...range, ...options }, to));
-  if (next === undefined || options.signal?.aborted) return { count, left: {} };
+async function copy(call: Call, range: HistoryRange, to: Destination, options: ActionOptions): Promise<JobResult> {
+  const { count, missed, next } = await whileServing(call, operatorOf(call).copyHistory({ ...range, ...options }, to));
+  const warning = missed === 0 ? undefined : `Up to ${countOfMessages(missed)} had already left the history`;
+  if (next === undefined || options.signal?.aborted) return { count, left: {}, warning };
   options.onProgress?.(count);
-  const sent = `${count.toLocaleString("en")} ${count === 1 ? "message" : "messages"}`;
-  throw new RefusalError("no-space", `${to.key} had room for only ${sent}. The rest start at offset=${next}`);
+  const problem = `${to.key} had room for only ${countOfMessages(count)}. The rest start at offset=${next}`;
+  throw new RefusalError("no-space", warning === undefined ? problem : `${warning}. ${problem}`);
+}
+
+function countOfMessages(count: number): string {
+  return `${count.toLocaleString("en")} ${count === 1 ? "message" : "messages"}`;
 }

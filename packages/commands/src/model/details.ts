@@ -75,7 +75,7 @@ export interface Details {
   readonly scheduledJobId?: string;
   /** This copy was made for a new filter, from a retained message. Adapters read `Deliver.retained` instead. */
   readonly replayed?: boolean;
-  /** This copy was made for a subscription, from the message with this offset. Adapters read `Deliver.offset` instead. */
+  /** This copy was made for a subscription, from the message with this offset, or 0 if unknown. Adapters show `Deliver.offset`. */
   readonly offset?: number;
   /** On such a copy: how many were trimmed just before it. Adapters read `Deliver.missed` instead. */
   readonly missed?: number;

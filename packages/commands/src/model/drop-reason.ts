@@ -13,5 +13,5 @@ export type DropReason =
   | "filter-changed"
   /** The consumer could not take it, or the dead-letter policy discards. */
   | "discarded"
-  /** It was accepted in a transaction, held or scheduled, and by the time it could go on there was nowhere for it. */
+  /** It was accepted in a transaction, held, scheduled or replayed, and by the time it could go on there was nowhere for it. */
   | "undeliverable";

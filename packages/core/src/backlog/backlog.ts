@@ -30,6 +30,7 @@ import { hasRoomInWindow, neverPages, windowLimitOf } from "./window-limits.ts";
 
 /** Each replay reads its own copy of a message. Above this size, those that hold it at one time share the first. */
 const WORTH_SHARING_BYTES = 2048;
+const ORPHANS_DROPPED_AT_ONCE = 64;
 const NO_LANES: readonly Lane[] = [];
 
 export type BacklogEvents = EventsOf<Backlog>;
@@ -78,6 +79,8 @@ export class Backlog implements DispatchedBacklog, LaneBacklog, ReplayBacklog {
   isDestroyed = false;
   /** It had stored messages at the start, so it does not know what was taken from it before. */
   hasBeenRestored = false;
+  /** No later message has been consumed or dead-lettered since the start, leaving aside replayed ones. */
+  highestConsumed = 0;
   /** It is on the registry's list of backlogs that have lately brought messages into memory. */
   isNoted = false;
   /** No stored message expires before this. It is in the backlog's record, so that a start need not read them all. */
@@ -86,6 +89,7 @@ export class Backlog implements DispatchedBacklog, LaneBacklog, ReplayBacklog {
   /** Of everything waiting or taken. */
   bytes = 0;
   storedBytes = 0;
+  replayedBytes = 0;
   spilledBytes = 0;
   windowBytes = 0;
 
@@ -142,6 +146,7 @@ export class Backlog implements DispatchedBacklog, LaneBacklog, ReplayBacklog {
       this.counters.countArrivals(summary.count);
       this.bytes += summary.bytes;
       this.storedBytes += summary.bytes;
+      if (number === REPLAY_LANE) this.replayedBytes = summary.bytes;
       this.#lastSequence = Math.max(this.#lastSequence, summary.lastSequence);
     }
     this.sentMark.restore(recovered, this.#lastSequence);
@@ -193,6 +198,7 @@ export class Backlog implements DispatchedBacklog, LaneBacklog, ReplayBacklog {
     const receiver = this.dispatcher.directReceiverOf(message, qos);
     if (receiver === undefined) return false;
     this.#lastSequence = message.sequence;
+    this.highestConsumed = message.sequence;
     this.#deliverAtOnce(receiver, message, qos);
     return true;
   }
@@ -222,13 +228,27 @@ export class Backlog implements DispatchedBacklog, LaneBacklog, ReplayBacklog {
     }
     const original = read.size > WORTH_SHARING_BYTES ? this.parts.memory.share(read) : read;
     const message = replay.copyOf(original);
-    const stored = replay.savePosition !== undefined && this.stores(message, qos);
+    const stored = replay.savePosition !== undefined && (replay.storesAll || this.stores(message, qos));
     const lane = this.#lane(REPLAY_LANE);
     const entry = new Entry(this, REPLAY_LANE, original, message, qos, stored);
     entry.replayed = replay.isMarked;
+    this.replayedBytes += message.size;
     this.#admit(lane, message, qos, stored);
     this.#keepInMemory(lane, entry);
     return true;
+  }
+
+  /** Drops a few that only a member who has left could read, and that would hold up all the rest. Returns whether it did. */
+  dropOrphansOf(replay: Replay): boolean {
+    const lane = this.#lane(REPLAY_LANE);
+    let count = 0;
+    for (; count < ORPHANS_DROPPED_AT_ONCE; count++) {
+      const message = lane.window.at(0)?.message;
+      if (message === undefined || !replay.isOrphan?.(message)) break;
+      this.parts.events.replayedOrphan.emit(message, this);
+      this.drop(this.take(lane, lane.removeAt(0)), "undeliverable");
+    }
+    return count > 0;
   }
 
   /** Notes that an entry was removed from its lane's window or overflow. */
@@ -281,6 +301,7 @@ export class Backlog implements DispatchedBacklog, LaneBacklog, ReplayBacklog {
   consume(entry: Entry, by: Taker = "client"): void {
     const { consumed } = this.parts.events;
     this.#finish(entry);
+    this.#noteConsumed(entry);
     this.counters.countConsumed();
     if (by === "link") this.counters.countForwarded();
     if (consumed.isWatched) consumed.emit(entry.message, this, by);
@@ -294,6 +315,7 @@ export class Backlog implements DispatchedBacklog, LaneBacklog, ReplayBacklog {
   }
 
   deadLetter(entry: Entry, cause: string): void {
+    this.#noteConsumed(entry);
     if (this.parts.events.deadLetters?.takeFailed(entry, cause)) this.#finishAsDeadLetter(entry);
     else this.drop(entry, "discarded");
   }
@@ -302,7 +324,7 @@ export class Backlog implements DispatchedBacklog, LaneBacklog, ReplayBacklog {
     const { events } = this.parts;
     if (reason === "expired") {
       this.counters.countExpired();
-      events.expired.emit(entry.message);
+      events.expired.emit(entry.message, this);
     }
     if (reason === "expired" && events.deadLetters?.takeExpired(entry)) {
       this.#finishAsDeadLetter(entry);
@@ -463,6 +485,10 @@ export class Backlog implements DispatchedBacklog, LaneBacklog, ReplayBacklog {
     this.drop(entry, "expired");
   }
 
+  #noteConsumed({ lane, message }: Entry): void {
+    if (lane !== REPLAY_LANE && message.sequence > this.highestConsumed) this.highestConsumed = message.sequence;
+  }
+
   #finishAsDeadLetter(entry: Entry): void {
     this.#finish(entry);
     this.counters.countDeadLettered();
@@ -475,6 +501,7 @@ export class Backlog implements DispatchedBacklog, LaneBacklog, ReplayBacklog {
     entry.status = "finished";
     work.hasChangedState = true;
     this.bytes -= size;
+    if (entry.lane === REPLAY_LANE) this.replayedBytes -= size;
     memory.release(entry.original);
     if (entry.stored && !this.isDestroyed) {
       const lane = this.#lane(entry.lane);

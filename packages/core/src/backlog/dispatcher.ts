@@ -14,7 +14,7 @@ import { leastLoaded, MessageGroups } from "./message-groups.ts";
 import type { Overflow } from "./overflow.ts";
 import { Positions } from "./positions.ts";
 import type { Receiver } from "./receiver.ts";
-import type { Replays } from "./replays.ts";
+import type { Replay, Replays } from "./replays.ts";
 import type { SentMark } from "./sent-mark.ts";
 
 /** With more receivers than this, it is worth finding out whether any of them could be served before asking each. */
@@ -45,6 +45,7 @@ export interface DispatchedBacklog extends EntryBacklog {
   readonly hasWaiting: boolean;
   readonly hasReplayedWaiting: boolean;
   take(lane: Lane, entry: Entry): Entry;
+  dropOrphansOf(replay: Replay): boolean;
   afterDispatch(hasDelivered: boolean): void;
 }
 
@@ -193,12 +194,6 @@ export class Dispatcher implements Task, AttachmentHost {
     return this.backlog.hasWaiting && this.#pauses === 0 && !this.backlog.parts.store.isOutOfService;
   }
 
-  get #mayFeedReplay(): boolean {
-    const { hasReplayedWaiting, lanes, parts } = this.backlog;
-    if (!hasReplayedWaiting) return true;
-    return lanes[0].window.length < MAX_REPLAYED_PASSED_OVER && (this.receiverCount === 1 || !parts.memory.isHalfFull);
-  }
-
   /** Every lane is empty, or waits for a disk, whoever asks. */
   get #isNothingReady(): boolean {
     const { lanes, parts, replays } = this.backlog;
@@ -249,9 +244,18 @@ export class Dispatcher implements Task, AttachmentHost {
     }
     if (replays?.current === undefined) return false;
     // All that goes before the replay has gone. Once it has fed the backlog or ended, there may be more to serve.
-    if (this.#mayFeedReplay && replays.feed()) return true;
+    if (this.#makeRoomFor(replays.current) && replays.feed()) return true;
     attachment.blockedInRound = this.#round;
     return false;
+  }
+
+  /** Returns whether the replay may go on, past any of its messages that are waiting for other receivers. */
+  #makeRoomFor(replay: Replay): boolean {
+    const { backlog } = this;
+    const { hasReplayedWaiting, lanes, parts } = backlog;
+    if (!hasReplayedWaiting) return true;
+    const hasRoom = this.receiverCount === 1 || !parts.memory.isHalfFull;
+    return (hasRoom && lanes[0].window.length < MAX_REPLAYED_PASSED_OVER) || backlog.dropOrphansOf(replay);
   }
 
   #lookIn(lane: Lane, attachment: Attachment, upTo?: number): Look {

@@ -14,10 +14,12 @@ export class EventsOf<Backlog> {
   readonly stored = new Hook<[message: Message, backlog: Backlog, batch: BatchNumber]>();
   readonly consumed = new Hook<[message: Message, backlog: Backlog, by: Taker]>();
   readonly moved = new Hook<[message: Message, to: Destination]>();
-  readonly expired = new Hook<[message: Message]>();
+  readonly expired = new Hook<[message: Message, backlog: Backlog]>();
   readonly deadLettered = new Hook<[message: Message, cause: string, queue: Destination]>();
   readonly dropped = new Hook<[message: Message, reason: DropReason, backlog: Backlog | undefined]>();
 
+  /** A replayed message that nobody may read any more is dropped, to let the replay go on. */
+  readonly replayedOrphan = new Hook<[message: Message, backlog: Backlog]>();
   /** A message that will expire has arrived. */
   readonly expiring = new Hook<[backlog: Backlog]>();
   /** Dispatch has done what it can. */

@@ -22,10 +22,14 @@ export interface Replay {
   readonly maxQos: Qos;
   /** Whether consumers are told that these messages are not new. */
   readonly isMarked: boolean;
+  /** If it survives a restart, so do its copies of messages that are not persistent, since it will not give them again. */
+  readonly storesAll?: boolean;
   /** The message as it enters the backlog, with a new sequence. */
   copyOf(message: Message): Message;
   /** If it survives a restart: stores how far it has got, in the batch of the copies, or that it is over. */
   readonly savePosition?: (isOver: boolean) => void;
+  /** Whether nobody who is left in the subscription may read a message that it gave earlier. */
+  isOrphan?(message: Message): boolean;
   /** It has run out, or been cancelled. */
   onEnded?(): void;
 }

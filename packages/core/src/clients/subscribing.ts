@@ -75,12 +75,14 @@ export class Subscribing {
     else rules.checkCreatable(request);
 
     // Not all of ActiveMQ's stores record `noLocal`, so an imported subscription's says nothing.
-    const startsAfresh =
-      existing?.isImported === false && !connection.isInternal && changesNoLocal(existing, request.filters);
-    const isNew = existing === undefined || startsAfresh;
-    const from = isNew ? request.from : undefined;
+    const mayStartAfresh = existing?.isImported === false && !connection.isInternal;
+    const isNew = existing === undefined || (mayStartAfresh && changesNoLocal(existing, request.filters));
     const hasNewFilters = filters !== undefined && (isNew || !existing.selectsTheSame(request.filters ?? []));
+    // To JMS, a durable subscription with other filters is a new one. What waits would only repeat a part of its past.
+    const isChanged = mayStartAfresh && hasNewFilters && identity?.lifetime === "durable" && !existing.hasConsumers;
+    const from = isNew || isChanged ? request.from : undefined;
     const startInPast = hasNewFilters ? this.past?.prepare(filters, from) : undefined;
+    const startsAfresh = existing !== undefined && (isNew || (isChanged && startInPast !== undefined));
     if (startsAfresh) subscriptions.delete(existing);
     const subscription = (startsAfresh ? undefined : existing) ?? subscriptions.create(connection, identity);
     const earlier = subscription.principal;

@@ -36,6 +36,9 @@ export const DEPARTURE_RECORD = recordType(
 export type DepartureRecord = z.infer<typeof DEPARTURE_RECORD.schema>;
 
 const HANDOVER_TOPIC = Destination.named("topic", "$SYS.handover");
+/** A history may be as large as the store, so its replay enters the outbox only as fast as that empties. */
+const REPLAY_BYTES_IN_OUTBOX = 4 * 1024 * 1024;
+const OUTBOX_CHECK_MS = 50;
 
 export interface DepartureParts {
   readonly clock: Clock;
@@ -56,6 +59,7 @@ export class Departure implements Announcer {
   readonly #parts: DepartureParts;
   readonly #onFlushed: (departure: Departure) => void;
   #isForwarding = false;
+  #bytesSinceWait = 0;
   #isAnnounced: boolean;
   #flush: "unasked" | "asked" | "done" = "unasked";
 
@@ -123,7 +127,7 @@ export class Departure implements Announcer {
     });
   }
 
-  /** In the order in which the client would have had them, with the retained messages that it is still owed. */
+  /** In the order in which the client would have had them, with the replayed messages that it is still owed. */
   *#forwardAll(stubs: readonly Migrated[]): Job {
     const { jobs, sequencer, store } = this.#parts;
     for (const stub of stubs) {
@@ -133,8 +137,22 @@ export class Departure implements Announcer {
         backlog.replays?.feed();
         yield* this.#forwardLanes(stub, lanesOf(backlog, "replay"), sequencer.last);
         yield (resume) => store.afterWrites(() => jobs.later({ run: resume }));
+        if (this.#bytesSinceWait >= REPLAY_BYTES_IN_OUTBOX) yield* this.#waitForOutbox();
       }
       yield* this.#forwardLanes(stub, backlog.lanes, sequencer.last);
+    }
+  }
+
+  /** Until all that is in it now has left. */
+  *#waitForOutbox(): Job {
+    const { jobs, outboxes } = this.#parts;
+    this.#bytesSinceWait = 0;
+    const backlog = outboxes.byBrokerId.get(this.record.to)?.backlog;
+    if (backlog === undefined) return;
+    const { counters } = backlog;
+    const { enqueued } = counters;
+    while (!backlog.isDestroyed && counters.enqueued - counters.waiting - counters.inFlight < enqueued) {
+      yield (resume) => jobs.after(OUTBOX_CHECK_MS, resume);
     }
   }
 
@@ -179,6 +197,7 @@ export class Departure implements Announcer {
       lineage: stub.migration.lineages?.[0],
     };
     const copy = message.with({ details: { ...message.details, hops: undefined, handover } });
+    this.#bytesSinceWait += message.size;
     stub.backlog.consume(entry, "broker");
     this.#parts.outboxes.open(this.record.to).append(copy, qos, historyOf(entry));
   }

@@ -104,7 +104,7 @@ export class Holds {
           picks: () => true,
           take: (entry) => {
             backlog.consume(entry, "broker");
-            pipeline.releaseInto(subscription.backlog, entry.message.with({}), entry.qos);
+            pipeline.releaseHeld(subscription.backlog, entry.message, entry.qos);
           },
           goesOn: () => true,
         });

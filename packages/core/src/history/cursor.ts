@@ -23,7 +23,10 @@ export class Cursor {
   upTo = 0;
   /** What its page takes of the memory budget. */
   pageBytes = 0;
-  readonly #start: Start;
+  readonly #start: Place;
+  /** For a start at the first message: what lay before either of these had gone already, and so is not missed. */
+  readonly #firstOrdinal: number = 0;
+  readonly #firstBytes: number = 0;
   #hasStarted = false;
   #run: Run | undefined;
   #after = 0;
@@ -34,9 +37,14 @@ export class Cursor {
   #index = 0;
   #readAt = 0;
 
-  constructor(history: History, start: Start) {
+  constructor(history: History, start: Start, now: number) {
     this.history = history;
     this.#start = start;
+    if (!start.isFirst) return;
+    const { oldest, policy, total, totalBytes, trimmed } = history;
+    this.#start = { after: trimmed.newest[0], notBefore: Math.max(now - policy.maxAgeMs, 0) };
+    this.#firstOrdinal = Math.max(oldest?.ordinal ?? total, total - policy.maxMessages);
+    this.#firstBytes = Math.max(totalBytes - policy.maxBytes, 0);
   }
 
   /** The sequence that it has got to. */
@@ -83,24 +91,25 @@ export class Cursor {
     const message = this.#page[this.#index++];
     const { sequence, size } = message;
     const time = timeOf(message);
+    const wasGoneAtStart = this.#ordinal < this.#firstOrdinal || this.#bytesBefore < this.#firstBytes;
     const isKept = this.history.keeps(this.#ordinal++, this.#bytesBefore, this.#readAt - time);
     this.#bytesBefore += size;
     this.#after = sequence;
     this.next = this.hasPage ? this.#page[this.#index].sequence : sequence + 1;
     if (!this.#hasStarted) {
-      const { after, isFirst, notBefore = 0 } = this.#start;
-      if (sequence <= after || time < notBefore || (isFirst && !isKept)) return undefined;
+      const { after, notBefore = 0 } = this.#start;
+      if (sequence <= after || time < notBefore) return undefined;
       this.#hasStarted = true;
     }
     if (isKept) return message;
-    this.missed++;
+    if (!wasGoneAtStart) this.missed++;
     return undefined;
   }
 
   #findStart(): Run | undefined {
     const { history } = this;
     const place = { after: Math.max(this.#start.after, this.#after), notBefore: this.#start.notBefore };
-    const trimmed = this.#start.isFirst ? 0 : history.trimmed.countAfter(place);
+    const trimmed = history.trimmed.countAfter(place);
     if (trimmed > 0) {
       this.#hasStarted = true;
       this.#after = place.after;
@@ -127,7 +136,7 @@ export class Cursor {
     if (run !== undefined && run === this.#run) return run;
     const isWithinEnd = run !== undefined && run.first <= this.upTo;
     const ordinal = isWithinEnd ? run.ordinal : Math.min(run?.ordinal ?? Infinity, this.#endOrdinal);
-    this.missed += Math.max(ordinal - this.#ordinal, 0);
+    this.missed += Math.max(ordinal - Math.max(this.#ordinal, this.#firstOrdinal), 0);
     this.#ordinal = Math.max(ordinal, this.#ordinal);
     if (!isWithinEnd) return undefined;
     this.#enter(run);

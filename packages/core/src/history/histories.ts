@@ -13,7 +13,9 @@ import type { HistoryPolicies } from "./policies.ts";
 import { TrimMarks } from "./trim-marks.ts";
 
 /** A message's own timestamp serves as its time in history unless it is further than this from the broker's clock. */
-const CLOCK_TOLERANCE_MS = 250;
+export const CLOCK_TOLERANCE_MS = 250;
+/** A search that has not ended after so many steps is taken to find every history. */
+const STEPS_OF_ESTIMATE = 4096;
 
 interface Parts {
   readonly clock: Clock;
@@ -99,6 +101,19 @@ export class Histories {
     return pattern.kind === "topic" ? this.#names.overlapping(pattern.levels) : [];
   }
 
+  /** At most how many histories the patterns reach. Refuses if the heap has no room for a reader of them. */
+  checkRoomForReader(patterns: readonly Destination[]): number {
+    this.#parts.heap.checkRoomForPassing("reader of history");
+    let [count, steps] = [0, 0];
+    for (const pattern of patterns) {
+      for (const history of this.overlapping(pattern)) {
+        if (++steps > STEPS_OF_ESTIMATE) return this.size;
+        if (history !== undefined) count++;
+      }
+    }
+    return count;
+  }
+
   /** Whether a policy still sends new messages to it. */
   isInUse({ name }: History): boolean {
     const current = this.#parts.policies.of(name);
@@ -106,12 +121,13 @@ export class Histories {
   }
 
   /** Whether a reader who starts at the beginning is sure to find this message. */
-  has({ destination, details, sequence }: Message): boolean {
+  has(message: Message): boolean {
+    const { destination, details } = message;
     const { clock, policies } = this.#parts;
     // Another broker's retained message gets its sequence here without passing through history.
     const current = details.hops === undefined ? policies.of(destination) : undefined;
-    const run = current && this.find(current.name)?.runAfter({ after: sequence - 1 });
-    return run !== undefined && run.first <= sequence && run.history.keepsAllOf(run, clock.now());
+    const history = current && this.find(current.name);
+    return history?.surelyKeeps(message, clock.now()) ?? false;
   }
 
   keeperOf(topic: Destination): Keeper | undefined {

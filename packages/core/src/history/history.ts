@@ -30,9 +30,12 @@ export const RUN_RECORD = recordType(
 
 /** A history is kept in runs of a sixteenth of each limit, within these bounds. */
 const RUNS_PER_LIMIT = 16;
+/** Each run takes heap, and a fleet has one such history for each device. */
+const RUNS_PER_LIMIT_PER_TOPIC = 4;
 const RUN_COUNT = { min: 64, max: 4096 };
 const RUN_BYTES = { min: 64 * 1024, max: 4 * 1024 * 1024 };
 const MIN_RUN_MS = 1000;
+const MAX_RUN_SHARE_OF_STORE = 1 / 64;
 
 /** Consecutive messages of a history. They are one backlog in the store, which is dropped whole, without being read. */
 export interface Run {
@@ -117,18 +120,19 @@ export class History {
 
   /** `roomBytes` is the size of the store, of which one run may take only a small part. */
   startRun(first: number, time: number, roomBytes: number): Run {
-    const { maxAgeMs, maxBytes, maxMessages } = this.policy;
+    const { maxAgeMs, maxBytes, maxMessages, perTopic } = this.policy;
+    const runCount = perTopic ? RUNS_PER_LIMIT_PER_TOPIC : RUNS_PER_LIMIT;
     // Times only rise from run to run, so that runs can be searched by time even if the clock was put back.
     const startedAt = Math.max(time, this.newest?.lastAt ?? 0);
-    const endsBy = startedAt + Math.max(maxAgeMs / RUNS_PER_LIMIT, MIN_RUN_MS);
+    const endsBy = startedAt + Math.max(maxAgeMs / runCount, MIN_RUN_MS);
     const ordinal = this.total;
     if (this.runs.length === 0) this.save();
     const run = this.restore({ first, last: first, ordinal, count: 0, bytes: 0, startedAt, lastAt: startedAt });
     this.#open = {
       run,
       endsBy,
-      maxCount: shareOf(maxMessages, RUN_COUNT),
-      maxBytes: shareOf(Math.min(maxBytes, roomBytes / 4), RUN_BYTES),
+      maxCount: within(maxMessages / runCount, RUN_COUNT),
+      maxBytes: within(Math.min(maxBytes / runCount, roomBytes * MAX_RUN_SHARE_OF_STORE), RUN_BYTES),
     };
     const record = { history: this.name.key, ordinal, startedAt, endsBy };
     this.#store.setRecord(recordKey(RUN_RECORD, first), JSON.stringify(record));
@@ -176,8 +180,14 @@ export class History {
     return this.keeps(ordinal + count - 1, bytesBefore + bytes - 1, now - lastAt);
   }
 
-  keepsAllOf({ bytesBefore, ordinal, startedAt }: Run, now: number): boolean {
-    return this.keeps(ordinal, bytesBefore, now - startedAt);
+  /** For a message that it was given. Where in its run that lies is not known, so it assumes the earliest place. */
+  surelyKeeps(message: Message, now: number): boolean {
+    const { sequence, size } = message;
+    const run = this.runAfter({ after: sequence - 1 });
+    if (run === undefined || run.first > sequence) return false;
+    const countAfter = Math.min(run.last - sequence, run.count - 1);
+    const bytesBefore = run.bytesBefore + (countAfter === 0 ? run.bytes - size : 0);
+    return this.keeps(run.ordinal + run.count - 1 - countAfter, bytesBefore, now - timeOf(message));
   }
 
   has(run: Run): boolean {
@@ -210,6 +220,6 @@ export class History {
   }
 }
 
-function shareOf(limit: number, { min, max }: { readonly min: number; readonly max: number }): number {
-  return Math.min(Math.max(limit / RUNS_PER_LIMIT, min), max);
+function within(value: number, { min, max }: { readonly min: number; readonly max: number }): number {
+  return Math.min(Math.max(value, min), max);
 }

@@ -3,9 +3,9 @@ import { found, type Requests } from "../kernel/requests.ts";
 import type { Sequencer } from "../kernel/sequencer.ts";
 import type { Subscriptions } from "../routing/subscriptions.ts";
 import type { HistoryStatistics, HistoryView } from "../statistics.ts";
+import type { Gaps } from "./gaps.ts";
 import type { Histories } from "./histories.ts";
 import type { History } from "./history.ts";
-import type { Offsets } from "./offsets.ts";
 import type { HistoryCopy, HistoryPage, HistoryRange, Ranges } from "./ranges.ts";
 import type { HistoryReaders } from "./readers.ts";
 import { rewind } from "./rewind.ts";
@@ -64,10 +64,10 @@ export function historyOperations(parts: Parts): HistoryOperations {
   };
 }
 
-export function historyStatistics(histories: Histories, readers: HistoryReaders, offsets: Offsets): HistoryStatistics {
+export function historyStatistics(histories: Histories, readers: HistoryReaders, gaps: Gaps): HistoryStatistics {
   const [oldest] = histories.runs;
   const { bytes, count, size, skipped } = histories;
-  const { missedCount: missed } = offsets;
+  const { missedCount: missed } = gaps;
   return {
     histories: size,
     messages: count,

@@ -7,6 +7,7 @@ import type { Destinations } from "../routing/destinations.ts";
 import type { Pipeline } from "../routing/pipeline.ts";
 import type { Pressure } from "../routing/pressure.ts";
 import { checkSendable } from "../routing/reserved-names.ts";
+import { CLOCK_TOLERANCE_MS } from "./histories.ts";
 import { timeOf } from "./history.ts";
 import { reaches } from "./reader.ts";
 import { Scan, type ScanParts, startOf } from "./scan.ts";
@@ -40,6 +41,8 @@ export interface HistoryCopy {
   readonly count: number;
   /** If the queue had no room for the rest, or the copy was cancelled: the offset to go on from. */
   readonly next: number | undefined;
+  /** See `Deliver.missed`. */
+  readonly missed: number;
 }
 
 interface Parts {
@@ -54,7 +57,6 @@ interface Parts {
 interface OpenRange {
   readonly scan: Scan;
   readonly steps: Iterable<Message | Wait | undefined>;
-  isPastEnd(message: Message): boolean;
   picks(message: Message): boolean;
 }
 
@@ -82,20 +84,27 @@ export class Ranges {
   #open({ from, lastOffset = Infinity, lastTime = Infinity, pattern, selector }: HistoryRange): OpenRange {
     const { forEachScan, sequencer } = this.#parts;
     const matches = selector?.trim() ? compileSelector(selector, { convertStrings: true }) : undefined;
+    const historyCount = forEachScan.histories.checkRoomForReader([pattern]);
     const scan = new Scan(forEachScan, startOf(from, forEachScan.clock.now(), sequencer.last));
-    return {
-      scan,
-      steps: scan.upTo(Math.min(lastOffset, sequencer.last), [pattern]),
-      isPastEnd: (message) => timeOf(message) > lastTime,
-      picks: (message) => reaches(pattern, message.destination) && (matches?.(message, 0) ?? true),
-    };
+    const last = Math.min(lastOffset, sequencer.last);
+    function* steps(): Generator<Message | Wait | undefined> {
+      scan.reserveCursors(historyCount);
+      try {
+        for (const step of scan.upTo(last, [pattern])) {
+          // Senders' clocks differ a little, so a message within the range may follow one that is just past it.
+          if (typeof step === "object" && timeOf(step) > lastTime + 2 * CLOCK_TOLERANCE_MS) return;
+          yield step;
+        }
+      } finally {
+        scan.close();
+      }
+    }
+    const picks = (message: Message): boolean =>
+      timeOf(message) <= lastTime && reaches(pattern, message.destination) && (matches?.(message, 0) ?? true);
+    return { scan, steps: steps(), picks };
   }
 
-  *#copy(
-    { isPastEnd, picks, steps }: OpenRange,
-    to: Destination,
-    { onProgress, signal }: HistoryRange,
-  ): Job<HistoryCopy> {
+  *#copy({ picks, scan, steps }: OpenRange, to: Destination, { onProgress, signal }: HistoryRange): Job<HistoryCopy> {
     const { addressing, pipeline, pressure } = this.#parts;
     let count = 0;
     for (const step of steps) {
@@ -103,20 +112,19 @@ export class Ranges {
         yield step;
         continue;
       }
-      if (isPastEnd(step)) break;
-      if (signal?.aborted) return { count, next: step.sequence };
+      if (signal?.aborted) return { count, next: step.sequence, missed: scan.missed };
       if (picks(step)) {
         const copy = copyFor(to, step);
         const resistance = (): unknown => pressure.on(copy, addressing.routeForAccepted([to]));
         while (resistance() === "busy") yield (resume) => pressure.whenLessBusy(resume);
-        if (resistance() !== undefined) return { count, next: step.sequence };
+        if (resistance() !== undefined) return { count, next: step.sequence, missed: scan.missed };
         pipeline.release(copy, [to]);
         count++;
         onProgress?.(count);
       }
       yield;
     }
-    return { count, next: undefined };
+    return { count, next: undefined, missed: scan.missed };
   }
 }
 
@@ -128,7 +136,6 @@ function* readPage(range: OpenRange, limit: number, signal: AbortSignal | undefi
       yield step;
       continue;
     }
-    if (range.isPastEnd(step)) break;
     const isPicked = range.picks(step);
     const isFull = isPicked && (messages.length >= limit || bytes >= MAX_PAGE_BYTES);
     if (isFull || ++examined > MAX_EXAMINED || signal?.aborted) {

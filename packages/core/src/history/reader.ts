@@ -8,7 +8,7 @@ import { isAddressedTo } from "../routing/client-id-filter.ts";
 import type { RouteGeneration } from "../routing/route-generation.ts";
 import type { Router } from "../routing/router.ts";
 import type { Subscription, SubscriptionFilter } from "../routing/subscription.ts";
-import type { Offsets } from "./offsets.ts";
+import type { Gaps } from "./gaps.ts";
 import { Scan, type ScanParts } from "./scan.ts";
 
 /** By backlog number, and the key of the one filter that it is for, if it is: how far a replay from history has got. */
@@ -19,6 +19,8 @@ export const READER_RECORD = recordType(
     /** The subscription has been given every later message as it was published. */
     upTo: z.number(),
     follows: z.number(),
+    /** What it has missed since the last message that it gave. */
+    missed: z.number().optional(),
   }),
 );
 
@@ -31,7 +33,7 @@ export const ALL_FILTERS = "";
 
 export interface ReaderParts extends ScanParts {
   readonly generation: RouteGeneration;
-  readonly offsets: Offsets;
+  readonly gaps: Gaps;
   readonly router: Router;
   readonly sequencer: Sequencer;
   onEnded(reader: Reader): void;
@@ -46,6 +48,7 @@ export class Reader implements Replay {
   readonly filtersChangedAt: number;
   maxQos: Qos = 0;
   readonly isMarked = false;
+  readonly storesAll = true;
   readonly scan: Scan;
   readonly savePosition: ((isOver: boolean) => void) | undefined;
   readonly #parts: ReaderParts;
@@ -56,7 +59,7 @@ export class Reader implements Replay {
     parts: ReaderParts,
     subscription: Subscription,
     filterKey: string,
-    { follows, start, upTo }: ReaderRecord,
+    { follows, missed = 0, start, upTo }: ReaderRecord,
   ) {
     this.#parts = parts;
     this.#filterKey = filterKey;
@@ -66,6 +69,7 @@ export class Reader implements Replay {
     this.follows = follows;
     this.filtersChangedAt = subscription.filtersChangedAt;
     this.scan = new Scan(parts, start);
+    this.scan.missed = missed;
     this.savePosition = subscription.backlog.durable ? (isOver) => this.#save(isOver) : undefined;
     if (upTo === Infinity) this.#setFarBehind(true);
   }
@@ -95,7 +99,7 @@ export class Reader implements Replay {
       }
       if (this.#upTo === Infinity && scan.countAhead <= NEAR_COUNT) this.joinPresent();
     }
-    if (scan.missed > 0) this.#parts.offsets.reportWithNext(this.subscription, this.#takeMissed());
+    if (scan.missed > 0) this.#parts.gaps.tellAfterReplay(this.subscription, this.#takeMissed());
   }
 
   copyOf(message: Message): Message {
@@ -105,8 +109,13 @@ export class Reader implements Replay {
     return this.#parts.sequencer.stamp(message.with({ details }));
   }
 
+  isOrphan({ destination }: Message): boolean {
+    return !this.#parts.router.mayHave(this.subscription, destination);
+  }
+
   onEnded(): void {
     this.joinPresent();
+    this.scan.close();
     this.#parts.onEnded(this);
   }
 
@@ -135,7 +144,7 @@ export class Reader implements Replay {
   #takeMissed(): number {
     const { missed } = this.scan;
     this.scan.missed = 0;
-    this.#parts.offsets.noteMissed(this.subscription, missed);
+    this.#parts.gaps.note(this.subscription.backlog, missed);
     return missed;
   }
 
@@ -146,7 +155,8 @@ export class Reader implements Replay {
 
   #save(isOver: boolean): void {
     const { backlog } = this.subscription;
-    const record: ReaderRecord = { start: this.scan.position, upTo: this.#upTo, follows: this.follows };
+    const { missed, position } = this.scan;
+    const record: ReaderRecord = { start: position, upTo: this.#upTo, follows: this.follows, missed };
     const key = recordKey(READER_RECORD, pairName(backlog.number, this.#filterKey));
     backlog.parts.store.setRecord(key, isOver ? undefined : JSON.stringify(record));
   }

@@ -19,7 +19,7 @@ const FIRST: StartPoint = { kind: "first" };
 interface Parts {
   readonly config: Configuration;
   readonly filters: FilterIndex;
-  readonly forEachReader: Omit<ReaderParts, "offsets" | "onEnded">;
+  readonly forEachReader: Omit<ReaderParts, "onEnded">;
   readonly offsets: Offsets;
   readonly policies: HistoryPolicies;
 }
@@ -32,11 +32,7 @@ export class HistoryReaders implements Past {
 
   constructor(parts: Parts) {
     this.#parts = parts;
-    this.#forEachReader = {
-      ...parts.forEachReader,
-      offsets: parts.offsets,
-      onEnded: (reader) => this.#forget(reader),
-    };
+    this.#forEachReader = { ...parts.forEachReader, onEnded: (reader) => this.#forget(reader) };
     parts.filters.changed.listen(({ subscription }, removed) => removed && this.#reconsider(subscription));
   }
 
@@ -51,7 +47,7 @@ export class HistoryReaders implements Past {
       const subscription = numbered(Number(number));
       // A shared one may have ended with the restart.
       if (subscription === undefined) this.#forEachReader.store.setRecord(recordKey(READER_RECORD, name), undefined);
-      else this.start(subscription, filterKey, record, true);
+      else this.start(subscription, filterKey, record, { isRestored: true });
       yield;
     }
   }
@@ -69,17 +65,19 @@ export class HistoryReaders implements Past {
   }
 
   prepare(filters: readonly CompiledFilter[], given: StartPoint | undefined): PastStart | undefined {
-    const { clock, sequencer } = this.#forEachReader;
+    const { clock, histories, sequencer } = this.#forEachReader;
     const from = given ?? (filters.some((filter) => this.#isRetroactive(filter)) ? FIRST : undefined);
     if (from === undefined) return undefined;
     const patterns = filters.map(({ destination }) => destination);
     if (given !== undefined) this.requireHistory(patterns);
     if (from.kind === "next" || !this.#hasHistory(patterns)) return undefined;
+    const historyCount = histories.checkRoomForReader(patterns);
     return (subscription, filterKey = ALL_FILTERS) => {
       const start = startOf(from, clock.now(), sequencer.last);
       const isWhole = filterKey === ALL_FILTERS;
       const upTo = isWhole && this.#mayStayBehind(subscription, patterns) ? Infinity : sequencer.last;
-      this.start(subscription, filterKey, { start, upTo, follows: subscription.backlog.isEmpty ? 0 : sequencer.last });
+      const follows = subscription.backlog.isEmpty ? 0 : sequencer.last;
+      this.start(subscription, filterKey, { start, upTo, follows }, { historyCount });
     };
   }
 
@@ -94,8 +92,14 @@ export class HistoryReaders implements Past {
     throw new RefusalError("not-found", `There is no history of ${names.join(", ")}: no destination policy keeps one`);
   }
 
-  start(subscription: Subscription, filterKey: string, record: ReaderRecord, isRestored = false): void {
+  start(
+    subscription: Subscription,
+    filterKey: string,
+    record: ReaderRecord,
+    { historyCount = 0, isRestored = false } = {},
+  ): void {
     const reader = new Reader(this.#forEachReader, subscription, filterKey, record);
+    reader.scan.reserveCursors(historyCount);
     const { backlog } = subscription;
     backlog.replays?.cancel(reader.key);
     this.#bySubscription.set(subscription, (this.#bySubscription.get(subscription) ?? new Set()).add(reader));
@@ -121,7 +125,8 @@ export class HistoryReaders implements Past {
   #mayStayBehind(subscription: Subscription, patterns: readonly Destination[]): boolean {
     if (subscription.backlog.durable || subscription.isShared) return false;
     const count = patterns.reduce((sum, pattern) => sum + this.#countKept(pattern), 0);
-    return count > NEAR_COUNT && this.#findsAllInHistory(subscription);
+    // Among very many histories, some would be trimmed of new messages before it had been through them all.
+    return count > NEAR_COUNT && count !== Infinity && this.#findsAllInHistory(subscription);
   }
 
   /** History does not say which connection sent a message, so it cannot serve `noLocal`. */

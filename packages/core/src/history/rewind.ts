@@ -35,22 +35,23 @@ export function* rewind(readers: HistoryReaders, sequencer: Sequencer, subscript
 /** No later message has been consumed. Where that is uncertain, some that wait are repeated rather than any left out. */
 function* lastGivenTo({ backlog, isShared, policy }: Subscription, last: number): Job<number> {
   const lanes = backlog.lanes.filter(({ number }) => number !== REPLAY_LANE);
+  // Any that waits may have been passed by some that were consumed before the start.
+  if (backlog.hasBeenRestored && (isShared || policy.prioritizedMessages)) return last;
+  // And so may one that was sent and given back.
+  const mayBePassed = ({ redelivered }: Entry): boolean => redelivered && backlog.hasBeenRestored;
   let upTo = last;
-  let isInOrder = !isShared && !policy.prioritizedMessages;
   for (const lane of lanes) {
-    const first = yield* firstWaitingIn(backlog, lane);
+    const first = yield* firstWaitingIn(backlog, lane, (entry) => !mayBePassed(entry));
     upTo = Math.min(upTo, (first?.message.sequence ?? Infinity) - 1);
-    if (first?.redelivered) isInOrder = false;
   }
-  // One that was given back, or has a lower priority, waits behind some that have been consumed.
-  const highestTaken = Math.max(0, ...lanes.map((lane) => lane.highestTaken));
-  return isInOrder || !backlog.hasBeenRestored ? Math.max(upTo, highestTaken) : last;
+  const inFlightUpTo = backlog.counters.inFlight === 0 ? [] : lanes.map(({ highestTaken }) => highestTaken);
+  return Math.max(upTo, backlog.highestConsumed, ...inFlightUpTo);
 }
 
-function* firstWaitingIn(backlog: Backlog, lane: Lane): Job<Entry | undefined> {
+function* firstWaitingIn(backlog: Backlog, lane: Lane, counts: (entry: Entry) => boolean): Job<Entry | undefined> {
   let first: Entry | undefined;
   const note = (entry: Entry): boolean => {
-    first ??= entry;
+    if (counts(entry)) first ??= entry;
     return false;
   };
   yield* walk(backlog, {
@@ -59,7 +60,7 @@ function* firstWaitingIn(backlog: Backlog, lane: Lane): Job<Entry | undefined> {
     picks: note,
     take: () => {},
     goesOn: () => first === undefined,
-    pageLimits: () => ({ maxCount: 16 }),
+    pageLimits: () => ({ maxCount: 256 }),
   });
   return first;
 }

@@ -3,6 +3,7 @@ import TinyQueue from "tinyqueue";
 import type { Pager } from "../backlog/pager.ts";
 import { assert } from "../kernel/assert.ts";
 import type { GroupCommit } from "../kernel/group-commit.ts";
+import { HEAP_BYTES, type HeapBudget } from "../kernel/heap-budget.ts";
 import type { Wait } from "../kernel/jobs.ts";
 import { historyRunId } from "../kernel/layout.ts";
 import type { MemoryBudget } from "../kernel/memory-budget.ts";
@@ -11,15 +12,16 @@ import type { Histories } from "./histories.ts";
 import type { History, Run } from "./history.ts";
 import type { Pacer } from "./pacer.ts";
 
-const MIN_PAGE_BYTES = 4 * 1024;
 /** A read of such a message may wait long for memory, so it takes no turn that others would wait for. */
 const LARGE_MESSAGE_BYTES = 1024 * 1024;
 const PAGE_COUNT = 4096;
 /** A reader of many histories has at most this much of their pages at a time. */
 const MAX_BYTES_OF_PAGES = 16 * 1024 * 1024;
+const MAX_BYTES_OF_PAGES_WHEN_TIGHT = 128 * 1024;
 
 export interface ScanParts {
   readonly clock: Clock;
+  readonly heap: HeapBudget;
   readonly histories: Histories;
   readonly memory: MemoryBudget;
   readonly pacer: Pacer;
@@ -43,7 +45,7 @@ export function startOf(from: StartPoint, now: number, last: number): Start {
   }
 }
 
-/** Reads any number of histories as one, in order of sequence. */
+/** Reads any number of histories as one, in order of sequence. It needs a cursor for each, so it must be closed. */
 export class Scan {
   /** Messages that were trimmed before it got to them. Its reader resets this. */
   missed = 0;
@@ -57,6 +59,7 @@ export class Scan {
   #after = 0;
   /** Rises when it lets go of its pages, so that one which is still being read is not taken. */
   #round = 0;
+  #heapBytes = 0;
 
   constructor(parts: ScanParts, start: Start) {
     this.#parts = parts;
@@ -75,6 +78,18 @@ export class Scan {
     return count;
   }
 
+  /** Counts so many cursors against the heap at once, so that readers who start together cannot all be let in. */
+  reserveCursors(count: number): void {
+    const bytes = count * HEAP_BYTES.historyCursor;
+    this.#parts.heap.add(bytes - this.#heapBytes);
+    this.#heapBytes = bytes;
+  }
+
+  close(): void {
+    this.#cursors.clear();
+    this.reserveCursors(0);
+  }
+
   /**
    * The next messages, up to that sequence, of the histories that the patterns reach: also those of their other topics.
    * Gives undefined for each step that finds none. It may be stopped at any point, and called again.
@@ -87,13 +102,14 @@ export class Scan {
         if (cursor !== undefined && this.#findRun(cursor) !== undefined) cursors.push(cursor);
         yield;
       }
-      const pageBytes = this.#pageBytesAmong(cursors.length);
+      this.reserveCursors(this.#cursors.size);
       for (let cursor = cursors.pop(); cursor !== undefined; cursor = cursors.pop()) {
         const bound = Math.min(cursors.peek()?.next ?? Infinity, last);
         while (cursor.hasPage && cursor.next <= bound) yield this.#take(cursor);
         if (!cursor.hasPage) this.#dropPage(cursor);
         const run = cursor.hasPage ? undefined : this.#findRun(cursor);
-        if (run !== undefined && cursor.next <= bound) yield (resume) => this.#read(cursor, run, pageBytes, resume);
+        const isNext = run !== undefined && cursor.next <= bound;
+        if (isNext) yield (resume) => this.#read(cursor, run, cursors.length + 1, resume);
         if (cursor.hasPage ? cursor.next <= last : run !== undefined) cursors.push(cursor);
       }
       this.#start = { after: Math.max(last, this.#start.after) };
@@ -110,8 +126,7 @@ export class Scan {
       for (const history of this.#parts.histories.overlapping(pattern)) {
         const isNew = history !== undefined && !found.has(history);
         found.add(history);
-        const cursor = isNew ? (this.#cursors.get(history) ?? new Cursor(history, this.position)) : undefined;
-        if (cursor !== undefined) this.#cursors.set(cursor.history, cursor);
+        const cursor = isNew ? this.#cursorIn(history) : undefined;
         cursor?.setEnd(last);
         yield cursor;
       }
@@ -127,9 +142,10 @@ export class Scan {
     }
   }
 
-  #pageBytesAmong(cursorCount: number): number {
-    const share = Math.max(Math.floor(MAX_BYTES_OF_PAGES / 2 / cursorCount), MIN_PAGE_BYTES);
-    return Math.min(share, Math.ceil(this.#parts.memory.limitBytes / 4));
+  #cursorIn(history: History): Cursor {
+    const cursor = this.#cursors.get(history) ?? new Cursor(history, this.position, this.#parts.clock.now());
+    this.#cursors.set(history, cursor);
+    return cursor;
   }
 
   #findRun(cursor: Cursor): Run | undefined {
@@ -146,13 +162,17 @@ export class Scan {
   }
 
   #collectMissed(cursor: Cursor): void {
-    this.missed += cursor.missed;
+    // The first message is the one that it finds first.
+    if (!this.position.isFirst) this.missed += cursor.missed;
     cursor.missed = 0;
   }
 
-  #read(cursor: Cursor, run: Run, maxBytes: number, done: () => void): void {
+  #read(cursor: Cursor, run: Run, cursorCount: number, done: () => void): void {
     const { memory, pacer, pager, store } = this.#parts;
-    if (this.windowBytes >= MAX_BYTES_OF_PAGES || memory.isTight) this.#dropPages();
+    const bytesOfPages = memory.isTight ? MAX_BYTES_OF_PAGES_WHEN_TIGHT : MAX_BYTES_OF_PAGES;
+    if (this.windowBytes >= bytesOfPages) this.#dropPages();
+    // Histories take turns, so the pages of all must fit together, or each would be dropped almost unread.
+    const maxBytes = Math.ceil(Math.min(bytesOfPages / 2, memory.limitBytes / 4) / cursorCount);
     const round = this.#round;
     const { batch, largestBytes, last } = run;
     const readPage = (pageBytes: number, onDone?: () => void): void => {

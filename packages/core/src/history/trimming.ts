@@ -1,5 +1,6 @@
 import type { Clock } from "@ferrymq/commands";
 import type { DiskSpace } from "../kernel/disk-space.ts";
+import { HEAP_BYTES } from "../kernel/heap-budget.ts";
 import type { Job, Jobs } from "../kernel/jobs.ts";
 import type { Turns } from "../kernel/turns.ts";
 import type { Warnings } from "../kernel/warnings.ts";
@@ -122,17 +123,25 @@ export class Trimming {
     let bytes = 0;
     const what = excessBytes > 0 ? "The store is nearly full" : "There are very many histories for the heap";
     warnings.warn("history-trimmed", {}, `${what}, so the oldest history goes before it has reached its limits`);
-    for (const run of histories.runs) {
-      if (bytes >= excessBytes && !this.#isHeapShort) break;
-      const { history } = run;
-      bytes += run.bytes;
-      yield* this.#dropOldestOf(history);
-      const isGone = history.runs.length === 0 && history.policy.perTopic;
-      if (isGone && histories.find(history.name) === history) histories.forget(history);
-      yield;
+    // Where only the heap is short, those that take little of it go last.
+    for (const sparesSmall of [true, false]) {
+      for (const { history, bytes: runBytes } of histories.runs) {
+        if (bytes >= excessBytes && !this.#isHeapShort) break;
+        if (bytes < excessBytes || !(sparesSmall && this.#takesLittleHeap(history))) {
+          bytes += runBytes;
+          yield* this.#dropOldestOf(history);
+          const isEmpty = history.runs.length === 0 && history.policy.perTopic;
+          if (isEmpty && this.#isHeapShort && histories.find(history.name) === history) histories.forget(history);
+        }
+        yield;
+      }
     }
     yield (resume) => space.store.afterWrites(resume);
     this.#lastDropped = { bytes, usedBytesBefore, at: clock.monotonic() };
+  }
+
+  #takesLittleHeap({ policy, runs }: History): boolean {
+    return !policy.perTopic && runs.length * HEAP_BYTES.historyRun < this.#parts.histories.heapBytes / 16;
   }
 
   get #excessBytes(): number {

@@ -16,6 +16,8 @@ export const HEAP_BYTES = {
   scheduled: 400,
   history: 1500,
   historyRun: 600,
+  /** One reader's place in one history. */
+  historyCursor: 300,
 };
 
 /** A name is kept in several spellings and again in the store's records, at up to two bytes a character. */

@@ -13,6 +13,7 @@ import type { EntryState } from "@ferrymq/store/contract";
 import type { Backlog } from "../backlog/backlog.ts";
 import type { Backlogs } from "../backlog/backlogs.ts";
 import type { Configuration } from "../kernel/configuration.ts";
+import { Hook } from "../kernel/hook.ts";
 import type { Sequencer } from "../kernel/sequencer.ts";
 import type { UnitOfWork } from "../kernel/unit-of-work.ts";
 import type { Actor } from "./access.ts";
@@ -34,6 +35,8 @@ interface Parts {
 /** The one way into the backlogs, for a client's send, a commit, the scheduler, a will, a link and an operator. */
 export class Pipeline {
   readonly stages: Stages;
+  /** A message gets a new sequence as it enters one backlog. `publishedAs` is the one that it was routed under here. */
+  readonly renumbering = new Hook<[message: Message, backlog: Backlog, publishedAs: number | undefined]>();
   readonly #parts: Parts;
 
   constructor(parts: Parts) {
@@ -74,7 +77,15 @@ export class Pipeline {
 
   /** For a message whose routing is done: on another broker, or before it became a dead letter. */
   releaseInto(backlog: Backlog, message: Message, qos: Qos, history: EntryState = 0): void {
+    if (this.renumbering.isWatched) this.renumbering.emit(message, backlog, undefined);
     backlog.add(this.#parts.sequencer.stamp(message), qos, history);
+  }
+
+  /** For a message that was published here, and has been held back for this backlog. */
+  releaseHeld(backlog: Backlog, held: Message, qos: Qos): void {
+    const message = held.with({});
+    this.renumbering.emit(message, backlog, held.sequence);
+    backlog.add(this.#parts.sequencer.stamp(message), qos);
   }
 
   countUndeliverable(message: Message): void {

@@ -1,5 +1,6 @@
 import { walk } from "../backlog/walk.ts";
 import { forEach, type Job, type Jobs } from "../kernel/jobs.ts";
+import { REPLAY_LANE } from "../kernel/layout.ts";
 import type { Sequencer } from "../kernel/sequencer.ts";
 import { type FanOut, hasOfflineLimit } from "../routing/fan-out.ts";
 import type { Subscription } from "../routing/subscription.ts";
@@ -52,13 +53,13 @@ export class OfflineLimits {
     }
   }
 
-  /** With priorities, the lowest goes first. */
+  /** With priorities, the lowest goes first. A replay is spared, since only a little of it is in the backlog at a time. */
   #trim(subscription: Subscription): Job {
     const { backlog } = subscription;
     let picked = { count: 0, bytes: 0 };
     return walk(backlog, {
       range: { after: 0, last: this.#parts.sequencer.last },
-      lanes: backlog.lanes.toReversed(),
+      lanes: backlog.lanes.filter(({ number }) => number !== REPLAY_LANE).reverse(),
       goesOn: () => this.#isOverLimit(subscription),
       pageLimits: () => {
         const { count, bytes } = excessOf(subscription);
@@ -89,8 +90,10 @@ export class OfflineLimits {
 }
 
 function excessOf({ backlog, policy }: Subscription): { count: number; bytes: number } {
+  const { bytes, counters, lanes, replayedBytes } = backlog;
+  const replayedCount = backlog.hasReplayedWaiting ? lanes[0].window.length + (lanes[0].paged?.count ?? 0) : 0;
   return {
-    count: backlog.counters.waiting - (policy.offlineMessageLimit ?? Infinity),
-    bytes: backlog.bytes - (policy.offlineSizeLimit ?? Infinity),
+    count: counters.waiting - replayedCount - (policy.offlineMessageLimit ?? Infinity),
+    bytes: bytes - replayedBytes - (policy.offlineSizeLimit ?? Infinity),
   };
 }

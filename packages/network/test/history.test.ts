@@ -1,0 +1,54 @@
+import { expect, test } from "vitest";
+import { until } from "../../../test-support/waiting.ts";
+import { textOf } from "../../core/test/harness.ts";
+import { A, DURABLE, FIRST, follow, keeping, numbers, read } from "../../core/test/history-support.ts";
+import { World } from "./world.ts";
+
+const MIB = 1024 * 1024;
+
+/** Both have a history, and a client has left the first in the middle of a replay of these. */
+async function leftInMidReplay(texts) {
+  const world = new World();
+  const a = await world.addBroker("a", { policies: [keeping("d.>")] });
+  const b = await world.addBroker("b", { policies: [keeping("d.>")] });
+  await world.link(a, b, { duplex: true });
+  const sender = await a.connect();
+  await sender.sendAll(A, texts);
+  const client = await a.connect({ clientId: "app" });
+  await client.subscribe(A, { subscription: DURABLE, from: FIRST, credit: 1 });
+  await until(() => client.deliveries.length === 1);
+  client.vanish();
+  return { world, a, b, sender, move: () => follow(b, A, { subscription: DURABLE }, { clientId: "app" }) };
+}
+
+test("what a subscription brings from another broker has no offset, and what follows has its new broker's", async () => {
+  const { world, b, sender, move } = await leftInMidReplay(["past"]);
+  await sender.send(A, "waiting");
+  const { deliveries } = await move();
+  while (deliveries.length < 2) await world.advance(100);
+  await (await b.connect()).send(A, "new");
+  while (deliveries.length < 3) await world.advance(100);
+
+  const { offset } = (await read(b, A, FIRST)).at(-1);
+  expect(deliveries.map((delivery) => [textOf(delivery), delivery.offset])).toEqual([
+    ["past", undefined],
+    ["waiting", undefined],
+    ["new", offset],
+  ]);
+});
+
+test("a long replay moves only as fast as the link takes it, and whole", async () => {
+  const texts = numbers(0, 400).map((text) => text.padEnd(50_000));
+  const { world, a, b, move } = await leftInMidReplay(texts);
+  while (b.core.statistics().history.messages < texts.length) await world.advance(100);
+  await world.advance(1000);
+  const bytesBefore = a.disk.usedBytes;
+  const { deliveries } = await move();
+  const release = b.disk.hold();
+  for (const _step of numbers(0, 200)) await world.advance(10);
+  expect(a.disk.usedBytes - bytesBefore).toBeLessThan(6 * MIB);
+
+  release();
+  while (deliveries.length < texts.length) await world.advance(50);
+  expect(deliveries.map((delivery) => textOf(delivery).trim())).toEqual(numbers(0, 400));
+});
