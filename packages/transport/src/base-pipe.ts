@@ -224,7 +224,7 @@ export abstract class BasePipe implements Pipe, Sink, Watched {
     const chargedBytes = wasSlow ? READ_BYTES_PER_TURN : byteCount;
     this.#bytesReadInTurn = chargedBytes + (this.#readTurn === turn.number ? this.#bytesReadInTurn : 0);
     this.#readTurn = turn.number;
-    if (this.#reading && this.#hasHadItsShare) this.#readOnLater(wasSlow);
+    if (this.#hasHadItsShare) this.#readOnLater(wasSlow);
     this.#updateReading();
   }
 

@@ -13,12 +13,13 @@ describe.each([
   ["TLS", authority.issueServer(), { ca: authority.cert }],
 ])("over %s", (_name, tls, secure) => {
   /** What each turn takes from a client that sends much and hangs up, by a clock that only its bytes move. */
-  async function bytesInEachTurn(msForEachKib: number): Promise<number[]> {
+  async function bytesInEachTurn(msForEachKib: number, afterRead = (_pipe) => {}): Promise<number[]> {
     let now = performance.now();
     vi.spyOn(performance, "now").mockImplementation(() => now);
     onTestFinished(() => void vi.restoreAllMocks());
     const bytesByTurn = new Map<number, number>();
-    const onData = (_pipe, chunk) => {
+    const onData = (pipe, chunk) => {
+      afterRead(pipe);
       now += (msForEachKib * chunk.length) / KIB;
       bytesByTurn.set(turn.number, (bytesByTurn.get(turn.number) ?? 0) + chunk.length);
     };
@@ -34,6 +35,14 @@ describe.each([
 
   test("a connection gets only its share of bytes in a turn", async () => {
     expect(Math.max(...(await bytesInEachTurn(0)))).toBeLessThanOrEqual(320 * KIB);
+  });
+
+  test("a connection that is paused in a slow read, and resumed in the same turn, reads on", async () => {
+    const pauseBriefly = (pipe) => {
+      pipe.pause();
+      queueMicrotask(() => pipe.resume());
+    };
+    expect((await bytesInEachTurn(1, pauseBriefly)).length).toBeGreaterThan(100);
   });
 
   test("input that is slow to handle comes in small pieces, and none is lost", async () => {
