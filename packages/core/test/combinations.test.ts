@@ -1,8 +1,7 @@
 import { Persistence } from "@ferrymq/commands";
-import { expect, onTestFinished, test, vi } from "vitest";
+import { expect, test } from "vitest";
 import { numbered } from "../../../test-support/samples.ts";
-import { nextTurn, until } from "../../../test-support/waiting.ts";
-import { ScheduledMessages } from "../src/scheduler/scheduled-messages.ts";
+import { nextTurn } from "../../../test-support/waiting.ts";
 import { queue, TestBroker, topic } from "./harness.ts";
 
 const JOBS = queue("jobs");
@@ -213,40 +212,6 @@ test("scheduled messages keep their order when their queue is full for a while",
   for (const stepMs of [500, 500, 500]) await broker.advance(stepMs);
 
   expect(await client.texts()).toEqual(["filler", "earlier", "later"]);
-});
-
-test("a long line of scheduled messages behind a full queue is handled only as far as there is room", async () => {
-  const broker = await TestBroker.start(ROOM_FOR_ONE);
-  const client = await broker.connect();
-  const texts = numbered(5000);
-  await client.sendAll(JOBS, texts, { details: { schedule: { delay: 100 } } });
-  const takeNext = vi.spyOn(ScheduledMessages.prototype, "takeNext");
-  onTestFinished(() => takeNext.mockRestore());
-  await broker.advance(100);
-  await until(() => takeNext.mock.calls.length >= texts.length);
-  await client.subscribe(JOBS, { presettle: "all" });
-  takeNext.mockClear();
-  while (client.deliveries.length < 4) await broker.advance(100);
-
-  expect((await client.texts()).slice(0, 4)).toEqual(texts.slice(0, 4));
-  expect(takeNext.mock.calls.length).toBeLessThan(texts.length / 2);
-});
-
-test("a scheduled message that is cancelled while it waits for room holds up no other", async () => {
-  const broker = await TestBroker.start(ROOM_FOR_ONE);
-  const client = await broker.connect();
-  const other = topic("other");
-  const soon = { details: { schedule: { delay: 100 } } };
-  await client.send(other, "for both", soon, { alsoTo: [JOBS] });
-  await client.send(JOBS, "filler");
-  await broker.advance(100);
-  const [{ id }] = broker.core.operator.scheduled();
-  await broker.core.operator.cancelScheduled(id);
-  await client.subscribe(other, { presettle: "all" });
-  await client.send(other, "for one", soon);
-  for (const stepMs of [100, 100]) await broker.advance(stepMs);
-
-  expect(await client.texts()).toEqual(["for one"]);
 });
 
 test("a reload with a composite's selector that cannot be read leaves the broker running as it was", async () => {

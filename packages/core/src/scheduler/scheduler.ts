@@ -36,8 +36,10 @@ export class Scheduler {
   readonly #parts: Parts;
   /** Due messages whose destination is full, and those behind them, by the destination's key. */
   readonly #lines = new Map<string, DueQueue>();
-  /** Those of them whose destination has room again. They go first. */
+  /** Those of them whose destination has room again. */
   readonly #linesWithRoom = new Map<string, DueQueue>();
+  /** The line whose page is being fired, until one of that page is held up. */
+  #moving: DueQueue | undefined;
   #timer: Timer | undefined;
   #isFiring = false;
 
@@ -102,18 +104,23 @@ export class Scheduler {
     const { clock, messages } = this.#parts;
     this.#isFiring = true;
     while (this.#linesWithRoom.size > 0 || messages.queue.nextDueAt <= clock.now()) {
+      // In turns, so that neither the lines nor the others can be kept waiting for ever.
+      yield* this.#firePageOf(messages.queue);
       const [withRoom] = this.#linesWithRoom;
-      if (withRoom === undefined) yield* this.#firePageOf(messages.queue);
-      else yield* this.#firePageOfLine(...withRoom);
+      if (withRoom !== undefined) yield* this.#firePageOfLine(...withRoom);
     }
     this.#isFiring = false;
     this.#setTimer();
   }
 
   *#firePageOfLine(key: string, line: DueQueue): Job {
+    this.#linesWithRoom.delete(key);
+    this.#moving = line;
     yield* this.#firePageOf(line);
-    if (!line.isEmpty || !this.#linesWithRoom.delete(key)) return;
-    this.#lines.delete(key);
+    if (this.#moving !== line) return;
+    this.#moving = undefined;
+    if (line.isEmpty) this.#lines.delete(key);
+    else this.#linesWithRoom.set(key, line);
   }
 
   *#firePageOf(queue: DueQueue): Job {
@@ -121,7 +128,7 @@ export class Scheduler {
     const due = yield* this.#takeDue(queue);
     if (due.length === 0) return;
     const page = yield* messages.read(due);
-    for (const [scheduled, message] of page.found) yield* this.#fire(scheduled, message, queue);
+    for (const [scheduled, message] of page.found) yield* this.#fire(scheduled, message);
     page.release();
     for (const scheduled of due.slice(page.count)) messages.putInto(queue, scheduled);
   }
@@ -133,13 +140,13 @@ export class Scheduler {
     const due: ScheduledRow[] = [];
     while (due.length < MAX_LOOKUPS_AT_ONCE && queue.nextDueAt <= now) {
       const scheduled = messages.takeNext(queue);
-      if (scheduled !== undefined && !this.#joinsLine(scheduled, queue)) due.push(scheduled);
+      if (scheduled !== undefined && !this.#joinsLine(scheduled)) due.push(scheduled);
       yield;
     }
     return due;
   }
 
-  *#fire(scheduled: ScheduledRow, stored: Message, from: DueQueue): Job {
+  *#fire(scheduled: ScheduledRow, stored: Message): Job {
     const { addressing, clock, jobs, messages, pipeline, pressure } = this.#parts;
     const now = clock.now();
     const schedule = stored.details.schedule as Schedule;
@@ -153,7 +160,7 @@ export class Scheduler {
       return route.named.length > 0 ? pressure.on(message, route, next === undefined) : undefined;
     };
     while (resistance() === "busy") yield (resume) => pressure.whenLessBusy(resume);
-    if (!messages.has(scheduled) || this.#joinsLine(scheduled, from)) return;
+    if (!messages.has(scheduled) || this.#joinsLine(scheduled)) return;
     if (resistance() !== undefined) {
       this.#holdUp(scheduled, () => messages.has(scheduled) && typeof resistance() === "object");
       return;
@@ -165,10 +172,9 @@ export class Scheduler {
     yield;
   }
 
-  #joinsLine(scheduled: ScheduledRow, from: DueQueue): boolean {
-    const [key] = scheduled.destinations;
-    const line = this.#lines.get(key);
-    if (line === undefined || (line === from && this.#linesWithRoom.has(key))) return false;
+  #joinsLine(scheduled: ScheduledRow): boolean {
+    const line = this.#lines.get(scheduled.destinations[0]);
+    if (line === undefined || line === this.#moving) return false;
     this.#parts.messages.putInto(line, scheduled);
     return true;
   }
@@ -178,7 +184,7 @@ export class Scheduler {
     const [key] = first.destinations;
     const line = this.#lines.get(key) ?? messages.newLine();
     this.#lines.set(key, line);
-    this.#linesWithRoom.delete(key);
+    this.#moving = undefined;
     messages.putInto(line, first);
     const lookForRoom = (): void => {
       if (isFull()) return void jobs.after(ROOM_CHECK_MS, lookForRoom);
