@@ -172,6 +172,15 @@ describe("AMQP", () => {
     expect(link.source.filter[START_FILTER]).toMatchObject({ descriptor: { value: START_FILTER }, value: time });
   });
 
+  test("a copy in a queue does not have its sender's expiry time", async () => {
+    const [topic, queue] = [freshName("kept"), freshName("copies")];
+    const amqp = await connectAmqp(broker.ports.amqp);
+    await amqp.send(`topic://${topic}`, { body: "a", absolute_expiry_time: new Date(Date.now() + 3_600_000) });
+    await operate(broker, ["history", "copy", topic, queue, "--from", "first"]);
+    const { message } = await (await amqp.receiver(queue)).next();
+    expect([message.body, Number(message.absolute_expiry_time)]).toEqual(["a", 0]);
+  });
+
   test("a start of the wrong type ends only its link", async () => {
     const client = await connectAmqp(broker.ports.amqp);
     for (const value of [true, -1, 1.5, ["first"]]) {

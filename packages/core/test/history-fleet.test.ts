@@ -75,6 +75,19 @@ test("a wildcard reader of many topics gets every new message, however few each 
   expect(reader.deliveries.slice(5000).map(textOf)).toEqual(numbers(0, 50));
 });
 
+test("a slow wildcard reader of many deep histories takes no space of its own", async () => {
+  const { broker, sender } = await start({ perTopic: true });
+  const send = (texts) => Promise.all(texts.map((text) => sender.send(topic(`d.${text % 100}`), text)));
+  await send(numbers(0, 6000));
+  const reader = await broker.connect();
+  const consumerId = await reader.subscribe(ALL, { from: FIRST, creditMode: "count", credit: 1, presettle: "all" });
+  await send(numbers(6000, 7000));
+  expect(broker.backlog("a subscriber").waiting).toBeLessThanOrEqual(1);
+  reader.tell({ kind: "setCredit", consumerId, credit: Infinity });
+  await caughtUp(broker);
+  expect(await reader.texts()).toEqual(numbers(0, 7000));
+});
+
 describe("with a small heap", () => {
   async function fleetOf(count) {
     const policies = [keeping("d.>", { perTopic: true, maxAgeMs: 16 * HOUR }), keeping("audit", { maxMessages: 100 })];

@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { until } from "../../../test-support/waiting.ts";
+import { nextTurn, until } from "../../../test-support/waiting.ts";
 import { queue } from "./harness.ts";
 import {
   A,
@@ -10,6 +10,7 @@ import {
   FIRST,
   follow,
   HOUR,
+  keeping,
   missedIn,
   numbers,
   read,
@@ -75,8 +76,9 @@ test("a gap is told with the next message if the one that carried it expires", a
 });
 
 describe("a gap at the end of a replay", () => {
-  async function afterGap(request = {}) {
-    const { broker, sender } = await start({ maxAgeMs: HOUR });
+  async function afterGap(request = {}, more = {}) {
+    const { pattern, policy } = keeping("d.>", { maxAgeMs: HOUR });
+    const { broker, sender } = await start({}, { policies: [{ pattern, policy: { ...policy, ...more } }] });
     await sender.sendAll(A, numbers(0, 5));
     await broker.advance(2 * HOUR);
     const client = await broker.connect({ clientId: "c" });
@@ -84,6 +86,7 @@ describe("a gap at the end of a replay", () => {
     await caughtUp(broker);
     const sendAndReconnect = async (text) => {
       await (await broker.connect()).send(A, text);
+      await nextTurn();
       return withGaps(await (await follow(broker, A, REQUEST, { clientId: "c" })).take());
     };
     return { broker, sender, client, sendAndReconnect };
@@ -114,6 +117,37 @@ describe("a gap at the end of a replay", () => {
     expect(withGaps(await client.take())).toEqual([["first", 5]]);
     await broker.restart();
     expect(await sendAndReconnect("second")).toEqual([["second", undefined]]);
+  });
+
+  test("is told with the next message if the one that told of it is dropped", async () => {
+    const { sender, client, sendAndReconnect } = await afterGap({}, { offlineMessageLimit: 1 });
+    await sender.send(A, "dropped");
+    await client.take();
+    client.vanish();
+    expect(await sendAndReconnect("kept")).toEqual([["kept", 5]]);
+  });
+
+  test("is not counted again by a rewind", async () => {
+    const { broker, sender, client } = await afterGap();
+    await broker.core.operator.rewind(broker.backlog("subscription c:s").id, FROM_START);
+    await sender.send(A, "first");
+    await caughtUp(broker);
+    expect(withGaps(await client.take())).toEqual([["first", 5]]);
+  });
+
+  test("is not forgotten when an earlier, replayed message is acknowledged", async () => {
+    const { broker, sender } = await start({ perTopic: true, maxMessages: 1 });
+    await sender.send(A, "old");
+    await sender.send(B, "lost");
+    const before = await broker.connect({ clientId: "c" });
+    const consumerId = await before.subscribe(ALL, { ...REQUEST, creditMode: "count", credit: 0 });
+    await sender.send(B, "new");
+    before.tell({ kind: "setCredit", consumerId, credit: 2 });
+    await until(() => before.deliveries.length === 2);
+    await before.settle(before.deliveries[0]);
+    before.vanish();
+    const after = await follow(broker, ALL, REQUEST, { clientId: "c" });
+    expect(withGaps(await after.take())).toEqual([["new", 1]]);
   });
 
   test("leaves no record once its subscription has gone", async () => {

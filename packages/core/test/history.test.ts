@@ -389,16 +389,35 @@ describe("a durable subscription", () => {
   });
 
   test.each([
-    ["another topic and a start", ALL, { from: FIRST }],
-    ["another selector, and retroactive", { destination: A, selector: "TRUE", retroactive: true }, {}],
-  ])("that comes back with %s is a new one", async (_name, filter, request) => {
+    ["a start", ALL, { from: FIRST }, numbers(3, 5)],
+    ["the start next", ALL, { from: { kind: "next" } }, []],
+    ["no start", ALL, {}, numbers(0, 5)],
+    ["no start, as a retroactive one", { destination: ALL, retroactive: true }, {}, [...numbers(0, 5), "3", "4"]],
+  ])(
+    "is a new one only with a start: it comes back with another topic and %s",
+    async (_name, filter, request, texts) => {
+      const { broker, sender } = await start({ maxMessages: 2 });
+      (await follow(broker, A, { subscription: DURABLE }, { clientId: "c" })).vanish();
+      await sender.sendAll(A, numbers(0, 5));
+      const after = await follow(broker, filter, { ...request, subscription: DURABLE }, { clientId: "c" });
+      await caughtUp(broker);
+      expect(await after.texts()).toEqual(texts);
+    },
+  );
+
+  test("gets from a rewind after a restart also what it consumed behind a message that it gave back unused", async () => {
     const { broker, sender } = await start();
-    await sender.sendAll(A, numbers(0, 3));
-    (await follow(broker, A, { subscription: DURABLE }, { clientId: "c" })).vanish();
-    await sender.sendAll(A, numbers(3, 5));
-    const after = await follow(broker, filter, { ...request, subscription: DURABLE }, { clientId: "c" });
+    const before = await broker.connect({ clientId: "c" });
+    await before.subscribe(A, { subscription: DURABLE, creditMode: "count", credit: 4 });
+    await sender.sendAll(A, numbers(0, 4));
+    const [first, ...others] = await before.take();
+    for (const delivery of others) await before.settle(delivery);
+    await before.settle(first, "release");
+    await broker.restart();
+    await broker.core.operator.rewind(broker.backlog("subscription c:s").id, FIRST);
+    const after = await follow(broker, A, { subscription: DURABLE }, { clientId: "c" });
     await caughtUp(broker);
-    expect(await after.texts()).toEqual(numbers(0, 5));
+    expect(await after.texts()).toEqual([...numbers(0, 4), "0"]);
   });
 
   test.each([{ offlineMessageLimit: 2 }, { offlineSizeLimit: 700 }])(
@@ -454,7 +473,7 @@ describe("a durable subscription", () => {
 describe("an operator", () => {
   test("pages through a range, and sends it to a queue as new messages", async () => {
     const { broker, sender } = await start();
-    for (const text of numbers(0, 10)) await sender.send(text % 2 ? A : B, text);
+    for (const text of numbers(0, 10)) await sender.send(text % 2 ? A : B, text, text % 3 ? {} : TRANSIENT);
     const { operator } = broker.core;
     const page = await operator.readHistory({ pattern: A, from: FIRST }, 3);
     const rest = await operator.readHistory({ pattern: A, from: { kind: "offset", offset: page.next } }, 3);

@@ -73,7 +73,7 @@ export class Consumer {
   }
 
   dispatch(delivery: Deliver): void {
-    const mayBeRewound = this.#isDurable && delivery.message.details.offset !== undefined;
+    const mayBeRewound = this.#isDurable && (delivery.message.details.offset ?? 0) > 0;
     const messageId = mayBeRewound ? messageIdOfCopy(delivery) : messageIdOf(delivery);
     try {
       const message = toWireMessage(delivery, messageId, this.#scope.clock.now());

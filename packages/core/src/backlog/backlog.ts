@@ -131,11 +131,22 @@ export class Backlog implements DispatchedBacklog, LaneBacklog, ReplayBacklog {
       mayExpire,
       expiresFrom: mayExpire ? this.expiresFrom : undefined,
       paused: this.#endOperatorsPause && true,
+      highestConsumed: this.#hasPassedSome ? this.highestConsumed : undefined,
     };
   }
 
+  /** A subscription has consumed a message that is newer than one which waits, as a rewind must know. */
+  get #hasPassedSome(): boolean {
+    const isPassed = ({ number, paged, window }: Lane): boolean => {
+      const first = Math.min(window.at(0)?.message.sequence ?? Infinity, (paged?.frontier ?? Infinity) + 1);
+      return number !== REPLAY_LANE && first < this.highestConsumed;
+    };
+    return this.owner.kind === "subscription" && this.lanes.some(isPassed);
+  }
+
   /** Takes up what the store holds, all of it left on disk. */
-  restore(recovered: Recovered, { mayExpire, expiresFrom = 0, paused }: BacklogRecord): void {
+  restore(recovered: Recovered, { mayExpire, expiresFrom = 0, highestConsumed = 0, paused }: BacklogRecord): void {
+    this.highestConsumed = highestConsumed;
     if (mayExpire) this.expiresFrom = expiresFrom;
     if (paused) this.#endOperatorsPause = this.dispatcher.pause();
     for (let number = 0; number <= REPLAY_LANE; number++) {
@@ -300,7 +311,7 @@ export class Backlog implements DispatchedBacklog, LaneBacklog, ReplayBacklog {
 
   consume(entry: Entry, by: Taker = "client"): void {
     const { consumed } = this.parts.events;
-    this.#finish(entry);
+    this.#finish(entry, true);
     this.#noteConsumed(entry);
     this.counters.countConsumed();
     if (by === "link") this.counters.countForwarded();
@@ -376,6 +387,7 @@ export class Backlog implements DispatchedBacklog, LaneBacklog, ReplayBacklog {
     this.replays?.suspend();
     if (this.counters.inFlight > 0) return;
     this.sentMark.lower();
+    if (this.#hasPassedSome) this.owner.save();
     if (this.parts.memory.isHalfFull) this.evict("what-is-stored");
   }
 
@@ -494,7 +506,7 @@ export class Backlog implements DispatchedBacklog, LaneBacklog, ReplayBacklog {
     this.counters.countDeadLettered();
   }
 
-  #finish(entry: Entry): void {
+  #finish(entry: Entry, isConsumed = false): void {
     const { events, memory, store, work } = this.parts;
     const { sequence, size } = entry.message;
     assert(entry.status === "taken", "only a taken entry is finished, and only once");
@@ -509,6 +521,7 @@ export class Backlog implements DispatchedBacklog, LaneBacklog, ReplayBacklog {
       this.storedBytes -= size;
       lane.paged?.forget(sequence, batch);
     }
+    if (events.finished.isWatched) events.finished.emit(entry.message, this, isConsumed);
     if (events.spaceFreed.isWatched) events.spaceFreed.emit();
   }
 }

@@ -13,6 +13,8 @@ export interface DeadLetterSink {
 export class EventsOf<Backlog> {
   readonly stored = new Hook<[message: Message, backlog: Backlog, batch: BatchNumber]>();
   readonly consumed = new Hook<[message: Message, backlog: Backlog, by: Taker]>();
+  /** It has left its backlog, by whichever way. */
+  readonly finished = new Hook<[message: Message, backlog: Backlog, isConsumed: boolean]>();
   readonly moved = new Hook<[message: Message, to: Destination]>();
   readonly expired = new Hook<[message: Message, backlog: Backlog]>();
   readonly deadLettered = new Hook<[message: Message, cause: string, queue: Destination]>();

@@ -31,6 +31,8 @@ export const BACKLOG_FIELDS = z.object({
   expiresFrom: z.number().optional(),
   /** By an operator. */
   paused: z.literal(true).optional(),
+  /** Only if an older message was waiting. */
+  highestConsumed: z.number().optional(),
 });
 
 export type BacklogRecord = z.infer<typeof BACKLOG_FIELDS>;

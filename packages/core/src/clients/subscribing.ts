@@ -78,11 +78,11 @@ export class Subscribing {
     const mayStartAfresh = existing?.isImported === false && !connection.isInternal;
     const isNew = existing === undefined || (mayStartAfresh && changesNoLocal(existing, request.filters));
     const hasNewFilters = filters !== undefined && (isNew || !existing.selectsTheSame(request.filters ?? []));
-    // To JMS, a durable subscription with other filters is a new one. What waits would only repeat a part of its past.
+    // To JMS, a durable subscription with other filters is a new one. It is taken as such if it names a new start.
     const isChanged = mayStartAfresh && hasNewFilters && identity?.lifetime === "durable" && !existing.hasConsumers;
     const from = isNew || isChanged ? request.from : undefined;
     const startInPast = hasNewFilters ? this.past?.prepare(filters, from) : undefined;
-    const startsAfresh = existing !== undefined && (isNew || (isChanged && startInPast !== undefined));
+    const startsAfresh = existing !== undefined && (isNew || from !== undefined);
     if (startsAfresh) subscriptions.delete(existing);
     const subscription = (startsAfresh ? undefined : existing) ?? subscriptions.create(connection, identity);
     const earlier = subscription.principal;

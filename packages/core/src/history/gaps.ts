@@ -1,4 +1,4 @@
-import type { Message } from "@ferrymq/commands";
+import type { Deliver, Message } from "@ferrymq/commands";
 import { z } from "zod";
 import type { Backlog, BacklogEvents } from "../backlog/backlog.ts";
 import type { GroupCommit } from "../kernel/group-commit.ts";
@@ -43,7 +43,7 @@ export class Gaps {
 
   constructor(parts: Parts) {
     this.#parts = parts;
-    parts.subscriptions.changed.listen(({ backlog }) => backlog.isDestroyed && this.#forget(backlog));
+    parts.subscriptions.changed.listen(({ backlog }) => backlog.isDestroyed && this.forget(backlog));
     parts.events.expired.listen((message, backlog) => this.#onExpired(message, backlog));
     parts.events.replayedOrphan.listen(({ details }, backlog) => {
       if (details.offset === undefined) return;
@@ -71,20 +71,26 @@ export class Gaps {
     this.#add(backlog, { count, followsReplay: true });
   }
 
-  /** What a delivery of this message must say that its subscription has missed. */
-  before({ details, sequence }: Message, { backlog }: Subscription): number | undefined {
+  /** What this delivery must say that its subscription has missed. */
+  before({ message, presettled }: Deliver, { backlog }: Subscription): number | undefined {
+    const { details, sequence } = message;
     const gap = this.#untold.size === 0 ? undefined : this.#untold.get(backlog);
     if (gap === undefined || (gap.followsReplay && details.offset !== undefined)) return details.missed;
     gap.toldWith ??= sequence;
-    const count = gap.toldWith === sequence ? gap.count + (details.missed ?? 0) : details.missed;
-    // Nothing is in flight if the message counts as consumed by being sent.
-    if (backlog.counters.inFlight === 0) this.#forget(backlog);
-    return count;
+    if (gap.toldWith !== sequence) return details.missed;
+    if (presettled) this.forget(backlog);
+    return gap.count + (details.missed ?? 0);
   }
 
-  #onExpired({ details, sequence }: Message, backlog: Backlog): void {
-    const gap = this.#untold.get(backlog);
-    if (gap?.toldWith === sequence) gap.toldWith = undefined;
+  forget(backlog: Backlog): void {
+    if (!this.#untold.delete(backlog)) return;
+    if (backlog.durable) this.#parts.store.setRecord(recordKey(GAP_RECORD, backlog.number), undefined);
+    if (this.#untold.size > 0) return;
+    this.#stopListening?.();
+    this.#stopListening = undefined;
+  }
+
+  #onExpired({ details }: Message, backlog: Backlog): void {
     if (details.missed === undefined || backlog.owner.kind !== "subscription") return;
     this.#add(backlog, { count: details.missed, followsReplay: false });
   }
@@ -103,16 +109,11 @@ export class Gaps {
 
   #keep(backlog: Backlog, gap: Gap): void {
     this.#untold.set(backlog, gap);
-    this.#stopListening ??= this.#parts.events.consumed.listen(({ sequence }, from) => {
-      if (sequence >= (this.#untold.get(from)?.toldWith ?? Infinity)) this.#forget(from);
+    this.#stopListening ??= this.#parts.events.finished.listen(({ sequence }, from, isConsumed) => {
+      const told = this.#untold.get(from);
+      if (told?.toldWith !== sequence) return;
+      if (isConsumed) this.forget(from);
+      else told.toldWith = undefined;
     });
-  }
-
-  #forget(backlog: Backlog): void {
-    if (!this.#untold.delete(backlog)) return;
-    if (backlog.durable) this.#parts.store.setRecord(recordKey(GAP_RECORD, backlog.number), undefined);
-    if (this.#untold.size > 0) return;
-    this.#stopListening?.();
-    this.#stopListening = undefined;
   }
 }

@@ -52,7 +52,7 @@ export class Offsets {
     if (subscription === undefined || destination.isQueue || delivery.retained) return;
     const offset = details.offset ?? (this.#parts.policies.isKept(destination) ? sequence : NO_OFFSET);
     if (offset !== NO_OFFSET) delivery.offset = offset;
-    const missed = this.#parts.gaps.before(delivery.message, subscription);
+    const missed = this.#parts.gaps.before(delivery, subscription);
     if (missed !== undefined) delivery.missed = missed;
   }
 }

@@ -3,6 +3,8 @@ import type { Configuration, PolicyRule } from "../kernel/configuration.ts";
 import { isReserved } from "../routing/reserved-names.ts";
 import type { HistoryPolicy } from "../settings.ts";
 
+const ORDINARY_BYTES = 1024;
+
 /** Which topics have a history, by the settings in force. */
 export class HistoryPolicies {
   readonly #config: Configuration;
@@ -34,6 +36,13 @@ export class HistoryPolicies {
 
   keepsAllOf(filter: Destination): boolean {
     return this.isKept(filter) && this.#rulesFor(filter).every(hasHistory);
+  }
+
+  /** Whether the history of one of the filter's topics may be limited to fewer ordinary messages than this. */
+  keepsFewOf(filter: Destination, count: number): boolean {
+    return this.#rulesFor(filter).some(({ policy: { history } }) => {
+      return history !== undefined && Math.min(history.maxMessages, history.maxBytes / ORDINARY_BYTES) < count;
+    });
   }
 
   /** Those that may apply to one of the filter's topics: none that is less specific than one which covers them all. */

@@ -1,4 +1,4 @@
-import { type Destination, type Message, RefusalError, type StartPoint } from "@ferrymq/commands";
+import { type Destination, type Message, Persistence, RefusalError, type StartPoint } from "@ferrymq/commands";
 import { compileSelector } from "@ferrymq/selector";
 import type { Job, Wait } from "../kernel/jobs.ts";
 import type { Sequencer } from "../kernel/sequencer.ts";
@@ -105,7 +105,7 @@ export class Ranges {
   }
 
   *#copy({ picks, scan, steps }: OpenRange, to: Destination, { onProgress, signal }: HistoryRange): Job<HistoryCopy> {
-    const { addressing, pipeline, pressure } = this.#parts;
+    const { addressing, forEachScan, pipeline, pressure } = this.#parts;
     let count = 0;
     for (const step of steps) {
       if (typeof step !== "object") {
@@ -114,7 +114,7 @@ export class Ranges {
       }
       if (signal?.aborted) return { count, next: step.sequence, missed: scan.missed };
       if (picks(step)) {
-        const copy = copyFor(to, step);
+        const copy = copyFor(to, step, forEachScan.clock.now());
         const resistance = (): unknown => pressure.on(copy, addressing.routeForAccepted([to]));
         while (resistance() === "busy") yield (resume) => pressure.whenLessBusy(resume);
         if (resistance() !== undefined) return { count, next: step.sequence, missed: scan.missed };
@@ -151,11 +151,12 @@ function* readPage(range: OpenRange, limit: number, signal: AbortSignal | undefi
   return { messages, next: undefined, missed: range.scan.missed };
 }
 
-/** It starts afresh: with no expiration, and a new id, or a client that has had it before would drop it as a duplicate. */
-function copyFor(queue: Destination, message: Message): Message {
+/** It starts afresh: stored, with no expiration, and with a new id, or a client that has had it would drop it as a duplicate. */
+function copyFor(queue: Destination, message: Message, arrivedAt: number): Message {
   const { groupId, groupSequence, sender, user } = message.details;
-  const details = { groupId, groupSequence, sender, user, originalDestinations: [message.destination] };
-  const copy = message.with({ destination: queue, retain: false, expiration: 0, details });
+  const details = { arrivedAt, groupId, groupSequence, sender, user, originalDestinations: [message.destination] };
+  const storing = message.persistent ? {} : { persistence: Persistence.requested, qos: 1 as const };
+  const copy = message.with({ ...storing, destination: queue, retain: false, expiration: 0, details });
   copy.originSequence = 0;
   return copy;
 }

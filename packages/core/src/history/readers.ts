@@ -64,6 +64,18 @@ export class HistoryReaders implements Past {
     return [...(this.#bySubscription.get(subscription) ?? [])];
   }
 
+  /** Ends its replays, with any gap that it has not been told of. Returns the last message that those would have given. */
+  cancelAllOf(subscription: Subscription): number {
+    const { backlog } = subscription;
+    let upTo = 0;
+    for (const reader of this.of(subscription)) {
+      upTo = Math.max(upTo, reader.joinPresent());
+      backlog.replays?.cancel(reader.key);
+    }
+    this.#forEachReader.gaps.forget(backlog);
+    return upTo;
+  }
+
   prepare(filters: readonly CompiledFilter[], given: StartPoint | undefined): PastStart | undefined {
     const { clock, histories, sequencer } = this.#forEachReader;
     const from = given ?? (filters.some((filter) => this.#isRetroactive(filter)) ? FIRST : undefined);
@@ -125,8 +137,10 @@ export class HistoryReaders implements Past {
   #mayStayBehind(subscription: Subscription, patterns: readonly Destination[]): boolean {
     if (subscription.backlog.durable || subscription.isShared) return false;
     const count = patterns.reduce((sum, pattern) => sum + this.#countKept(pattern), 0);
-    // Among very many histories, some would be trimmed of new messages before it had been through them all.
-    return count > NEAR_COUNT && count !== Infinity && this.#findsAllInHistory(subscription);
+    const { forEachReader, policies } = this.#parts;
+    // One that keeps only the last few of each topic would lose new messages before the reader came back to it.
+    if (patterns.some((pattern) => policies.keepsFewOf(pattern, NEAR_COUNT))) return false;
+    return Math.min(count, forEachReader.histories.count) > NEAR_COUNT && this.#findsAllInHistory(subscription);
   }
 
   /** History does not say which connection sent a message, so it cannot serve `noLocal`. */

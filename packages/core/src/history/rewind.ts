@@ -14,12 +14,9 @@ import type { HistoryReaders } from "./readers.ts";
 export function* rewind(readers: HistoryReaders, sequencer: Sequencer, subscription: Subscription, start: Start): Job {
   const { backlog } = subscription;
   const resume = backlog.dispatcher.pause();
-  let upTo = yield* lastGivenTo(subscription, sequencer.last);
+  const lastGiven = yield* lastGivenTo(subscription, sequencer.last);
   if (backlog.isDestroyed) return;
-  for (const reader of readers.of(subscription)) {
-    upTo = Math.max(upTo, reader.joinPresent());
-    backlog.replays?.cancel(reader.key);
-  }
+  const upTo = Math.max(lastGiven, readers.cancelAllOf(subscription));
   const last = sequencer.last;
   readers.start(subscription, ALL_FILTERS, { start, upTo, follows: 0 });
   yield* walk(backlog, {
