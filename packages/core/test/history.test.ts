@@ -201,6 +201,11 @@ describe("history", () => {
     expect(broker.core.statistics()).toMatchObject({ subscriptions: 0, queues: 0 });
   });
 
+  test("refuses a send to the name of a start, which nobody could read", async () => {
+    const { sender } = await start();
+    await expect(sender.send(topic("$replay.1h.d.a"), "x")).rejects.toMatchObject({ reason: "invalid-destination" });
+  });
+
   test("starts a retroactive filter from the first message, with a retained message only once", async () => {
     const { broker, sender } = await start();
     await sender.send(topic("other"), "retained", { retain: true });

@@ -45,11 +45,15 @@ export function parseStartPoint(given: string): StartPoint {
   throw new RefusalError("invalid-command", `A start in history is ${starts}, not "${text.slice(0, 100)}"`);
 }
 
+export function isReplayName({ kind, levels }: Destination): boolean {
+  return kind === "topic" && levels[0] === "$replay";
+}
+
 /** Takes the start off `$replay.1h.devices.>`, which is how a JMS client names one. In a list, it is for every name. */
 export function splitReplay(named: readonly Destination[]): { destinations: Destination[]; from?: StartPoint } {
   const starts = new Set<string>();
   const destinations = named.map((destination) => {
-    if (destination.kind !== "topic" || destination.levels[0] !== "$replay") return destination;
+    if (!isReplayName(destination)) return destination;
     const [, start, ...levels] = destination.levels;
     if (typeof start !== "string" || levels.length === 0) {
       throw new RefusalError("invalid-destination", "A replay is written $replay.FROM.topic");

@@ -1,4 +1,4 @@
-import { type Addressed, type Destination, isAdvisoryTopic, RefusalError } from "@ferrymq/commands";
+import { type Addressed, type Destination, isAdvisoryTopic, isReplayName, RefusalError } from "@ferrymq/commands";
 import type { Actor } from "./access.ts";
 
 export function isSystemTopic(destination: Destination): boolean {
@@ -26,6 +26,12 @@ export function isStateReport({ clientId, principal }: Actor, { alsoTo, message 
 export function checkSendable(destination: Destination): void {
   if (destination.isPattern) {
     throw new RefusalError("invalid-destination", `A message cannot be sent to the wildcard ${destination.key}`);
+  }
+  if (isReplayName(destination)) {
+    throw new RefusalError(
+      "invalid-destination",
+      `${destination.key} names a start in history, and is only for subscribers`,
+    );
   }
   if (isReserved(destination)) {
     throw new RefusalError("not-authorized", `Only the broker may publish to ${destination.key}`);
