@@ -286,7 +286,8 @@ export function wire(options: CoreOptions, storeId: string, onFault: (error: unk
   const directory = new BacklogDirectory({ destinations, membership, outboxes, plans, subscriptions });
   const arrivals = new Arrivals({ membership, sequencer, store, subscriptions });
   const stubs = new Stubs(subscriptions);
-  const forEachDeparture = { clock, jobs, membership, outboxes, sequencer, store, turns };
+  const gaps = new Gaps({ events, store, subscriptions, warnings });
+  const forEachDeparture = { clock, gaps, jobs, membership, outboxes, sequencer, store, turns };
   const departures = new Departures({ forEachDeparture, stubs, subscriptions });
   const holds = new Holds({ departures, jobs, outboxes, pipeline, sequencer, subscriptions });
   const migrations = new Migrations({ arrivals, departures, holds, membership, storeId, stubs, subscriptions });
@@ -294,6 +295,7 @@ export function wire(options: CoreOptions, storeId: string, onFault: (error: unk
   const incoming = new IncomingHandovers({
     arrivals,
     departures,
+    gaps,
     holds,
     migrating,
     pipeline,
@@ -423,13 +425,13 @@ export function wire(options: CoreOptions, storeId: string, onFault: (error: unk
   const scheduler = new Scheduler({ addressing, clock, jobs, messages: scheduled, pipeline, pressure, sequencer });
   new SchedulerManagement({ access, addressing, jobs, messages: scheduled, pipeline, sequencer });
   commands.register({ placeJob: (_connection, command) => scheduler.place(command) });
+  flow.retrying.listen(() => scheduler.lookForRoom());
   restore.add((recovered) => scheduled.restore(recovered));
   publishDue.addAction(() => scheduler.start());
 
   const historyPolicies = new HistoryPolicies(config);
   const histories = new Histories({ clock, generation, heap, policies: historyPolicies, space, warnings });
   const trimming = new Trimming({ clock, heapBytes, histories, jobs, space, turns, warnings });
-  const gaps = new Gaps({ events, store, subscriptions, warnings });
   const offsets = new Offsets({ gaps, pipeline, policies: historyPolicies, traffic });
   const forEachScan = { clock, heap, histories, memory, pacer: new Pacer(clock, histories, traffic), pager, store };
   const forEachReader = { ...forEachScan, gaps, generation, router, sequencer };
@@ -439,6 +441,7 @@ export function wire(options: CoreOptions, storeId: string, onFault: (error: unk
   const historyAsSubscriber = { demand: () => historyDemand(historyPolicies) };
   router.keeperOf = (topic) => histories.keeperOf(topic);
   subscribing.past = inPast;
+  arrivals.arrived.listen(() => offsets.start());
   membership.joined.listen(() => membership.announced.emit(historyAsSubscriber));
   restore.add((recovered) => histories.restore(recovered));
   applySettings.addAction(() => offsets.applySettings());

@@ -100,3 +100,31 @@ test("a message that waits for a busy store does not overtake the one that was h
 
   expect(await reader.texts()).toEqual(["filler", "filler", "first", "second"]);
 });
+
+test("a producer that keeps a queue full takes turns with the scheduled messages that wait for it", async () => {
+  const broker = await TestBroker.start(ROOM_FOR_ONE);
+  const [client, reader] = [await broker.connect(), await broker.connect()];
+  await client.sendAll(JOBS, Array(3).fill("scheduled"), after(100));
+  for (const _ of numbered(50)) void client.send(JOBS, "sent");
+  await broker.advance(100);
+  const consumerId = await reader.subscribe(JOBS, { creditMode: "count", credit: 0, presettle: "all" });
+  for (let taken = 1; taken <= 12; taken++) {
+    reader.tell({ kind: "setCredit", consumerId, credit: 1 });
+    while (reader.deliveries.length < taken) await broker.advance(10);
+    await broker.advance(100);
+    expect(broker.core.operator.queue(JOBS).waiting).toBeLessThanOrEqual(2);
+  }
+
+  expect((await reader.texts()).filter((text) => text === "scheduled")).toHaveLength(3);
+});
+
+test("`why` says that a scheduled message is overdue", async () => {
+  const broker = await TestBroker.start(ROOM_FOR_ONE);
+  const client = await broker.connect();
+  await client.send(JOBS, "late", after(100));
+  await client.send(JOBS, "filler");
+  const finding = async () => (await broker.core.operator.why(JOBS)).find(({ code }) => code === "scheduled");
+  expect(await finding()).toMatchObject({ severity: "info", text: expect.stringContaining("is due at") });
+  await broker.advance(20_000);
+  expect(await finding()).toMatchObject({ severity: "warning", text: expect.stringContaining("waits for room") });
+});

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { until } from "../../../test-support/waiting.ts";
 import { textOf } from "../../core/test/harness.ts";
-import { A, DURABLE, FIRST, follow, keeping, numbers, read } from "../../core/test/history-support.ts";
+import { A, B, DURABLE, FIRST, follow, keeping, missedIn, numbers, read } from "../../core/test/history-support.ts";
 import { World } from "./world.ts";
 
 const MIB = 1024 * 1024;
@@ -51,4 +51,35 @@ test("a long replay moves only as fast as the link takes it, and whole", async (
   release();
   while (deliveries.length < texts.length) await world.advance(50);
   expect(deliveries.map((delivery) => textOf(delivery).trim())).toEqual(numbers(0, 400));
+});
+
+test.each([
+  ["a message that waits", ["waiting"], [keeping("d.>")]],
+  ["a message that waits, on a broker with no history", ["waiting"], []],
+  ["the next new message", [], [keeping("d.>")]],
+  ["the next new message, on a broker with no history", [], []],
+])("a subscription that moves is told of its gap by %s", async (_name, waiting, policies) => {
+  const world = new World();
+  const a = await world.addBroker("a", { policies: [keeping("d.>", { maxMessages: 600 })] });
+  const b = await world.addBroker("b", { policies });
+  await world.link(a, b, { duplex: true });
+  const sender = await a.connect();
+  await sender.sendAll(A, numbers(0, 600));
+  const client = await a.connect({ clientId: "app" });
+  await client.subscribe(A, { subscription: DURABLE, from: FIRST, credit: 1 });
+  await until(() => client.deliveries.length === 1);
+  client.vanish();
+  await sender.sendAll(B, numbers(0, 1000));
+  await sender.sendAll(A, waiting);
+  await world.advance(5000);
+
+  const { deliveries } = await follow(b, A, { subscription: DURABLE }, { clientId: "app" });
+  await world.advance(1000);
+  await (await b.connect()).send(A, "new");
+  while (!deliveries.map(textOf).includes("new")) await world.advance(100);
+
+  const past = deliveries.filter((delivery) => /\d/.test(textOf(delivery)));
+  expect(past.length).toBeLessThan(600);
+  expect(past.length + missedIn(deliveries)).toBe(600);
+  if (waiting.length > 0) expect(deliveries.find(({ missed }) => missed)).toBe(deliveries.at(-2));
 });

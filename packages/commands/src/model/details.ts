@@ -34,9 +34,15 @@ export type Moves = Readonly<Record<string, number>>;
 export type Handover =
   /**
    * The body of a `grant` is the session and its subscriptions. `done` follows their backlogs, and comes again, with
-   * `isLast`, after the messages that were on their way to the old broker.
+   * `isLast`, after the messages that were on their way to the old broker. It has the gaps in history that none of those
+   * messages tells of.
    */
-  | { readonly id: string; readonly kind: "grant" | "done"; readonly isLast?: boolean }
+  | {
+      readonly id: string;
+      readonly kind: "grant" | "done";
+      readonly isLast?: boolean;
+      readonly gaps?: readonly (readonly [subscription: string, missed: number])[];
+    }
   /** `lineage` finds the subscription if it has moved again since. */
   | { readonly id: string; readonly kind: "message"; readonly subscription: string; readonly lineage?: string };
 

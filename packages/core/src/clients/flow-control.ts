@@ -58,6 +58,8 @@ export class FlowControl {
   /** A send has been refused, at once or after waiting. */
   readonly refused = new Hook<[connection: ClientConnection, send: Send, error: unknown]>();
   readonly full = new Hook<[report: FullReport]>();
+  /** Held sends are about to take what room there is. */
+  readonly retrying = new Hook<[]>();
   rateLimitedSends = 0;
   readonly #parts: Parts;
   readonly #holding = new Map<ClientConnection, HeldSends>();
@@ -219,6 +221,7 @@ export class FlowControl {
 
   #retryAll(): void {
     const { jobs } = this.#parts;
+    this.retrying.emit();
     const job = forEach([...this.#toRetry], (connection) => this.#retryOne(connection, "waiting"));
     this.#retry = "running";
     jobs.start(job, () => {

@@ -1,6 +1,7 @@
 import type { Demand } from "@ferrymq/commands";
 import { z } from "zod";
 import type { GroupCommit } from "../kernel/group-commit.ts";
+import { Hook } from "../kernel/hook.ts";
 import type { Job } from "../kernel/jobs.ts";
 import { type Recovered, recordKey, recordType } from "../kernel/records.ts";
 import { COUNTER_RECORD, type Sequencer } from "../kernel/sequencer.ts";
@@ -49,6 +50,8 @@ interface Parts {
 /** The moves to this broker: which subscriptions each has brought, and whether it has taken effect. */
 export class Arrivals implements Announcer {
   readonly byId = new Map<string, Arrival>();
+  /** A subscription has come from another broker: now, or before this start. */
+  readonly arrived = new Hook<[]>();
   /** How many moves to this broker have taken effect. */
   moveCount = 0;
   readonly #parts: Parts;
@@ -149,6 +152,7 @@ export class Arrivals implements Announcer {
   #link(id: string, subscription: Migrated): void {
     this.#subscriptions.set(`${id} ${subscription.key}`, subscription);
     this.byId.get(id)?.subscriptions.push(subscription);
+    this.arrived.emit();
   }
 
   #save(arrival: Arrival): void {

@@ -11,8 +11,10 @@ import { recordKey, recordType } from "../kernel/records.ts";
 import type { Sequencer } from "../kernel/sequencer.ts";
 import type { Turns } from "../kernel/turns.ts";
 import type { Subscription } from "../routing/subscription.ts";
+import type { Grant } from "./grant.ts";
 import type { Announcer, Membership } from "./membership.ts";
 import type { Migrated } from "./migration-state.ts";
+import type { MovingGaps } from "./moving-gaps.ts";
 import type { Outboxes } from "./outboxes.ts";
 
 export const DEPARTURE_RECORD = recordType(
@@ -42,6 +44,7 @@ const OUTBOX_CHECK_MS = 50;
 
 export interface DepartureParts {
   readonly clock: Clock;
+  readonly gaps?: MovingGaps;
   readonly jobs: Jobs;
   readonly membership: Membership;
   readonly outboxes: Outboxes;
@@ -99,17 +102,8 @@ export class Departure implements Announcer {
     });
   }
 
-  sendNotice(kind: "grant" | "done", body: Buffer = NO_BYTES, isLast?: true): void {
-    const { clock, outboxes } = this.#parts;
-    const details = { handover: { id: this.record.id, kind, isLast } };
-    const message = new Message({
-      destination: HANDOVER_TOPIC,
-      persistence: Persistence.requested,
-      timestamp: clock.now(),
-      body,
-      details,
-    });
-    outboxes.open(this.record.to).append(message, 1);
+  sendGrant(grant: Grant): void {
+    this.#sendNotice({ id: this.record.id, kind: "grant" }, Buffer.from(JSON.stringify(grant)));
   }
 
   /** Moves all that waits in the stubs to the new owner's outbox. */
@@ -163,7 +157,7 @@ export class Departure implements Announcer {
 
   #announceBacklogsSent(): void {
     if (this.record.stage !== "sending") return;
-    this.sendNotice("done");
+    this.#sendDone();
     this.setStage("sent");
   }
 
@@ -179,9 +173,30 @@ export class Departure implements Announcer {
     }
     const isHeld = this.stubs.some(({ migration }) => migration.heldFor !== undefined);
     if (this.#flush !== "done" || !isEmpty || isHeld) return;
-    this.sendNotice("done", NO_BYTES, true);
+    this.#sendDone(true);
     this.setStage("flushed");
     this.#onFlushed(this);
+  }
+
+  #sendDone(isLast?: true): void {
+    const gaps: [subscription: string, missed: number][] = [];
+    for (const { backlog, key } of this.stubs) {
+      const missed = this.#parts.gaps?.takeRest(backlog);
+      if (missed !== undefined) gaps.push([key as string, missed]);
+    }
+    this.#sendNotice({ id: this.record.id, kind: "done", isLast, gaps: gaps.length > 0 ? gaps : undefined }, NO_BYTES);
+  }
+
+  #sendNotice(handover: Handover, body: Buffer): void {
+    const { clock, outboxes } = this.#parts;
+    const message = new Message({
+      destination: HANDOVER_TOPIC,
+      persistence: Persistence.requested,
+      timestamp: clock.now(),
+      body,
+      details: { handover },
+    });
+    outboxes.open(this.record.to).append(message, 1);
   }
 
   #send(entry: Entry, stub: Migrated): void {
@@ -196,7 +211,8 @@ export class Departure implements Announcer {
       subscription: stub.key as string,
       lineage: stub.migration.lineages?.[0],
     };
-    const copy = message.with({ details: { ...message.details, hops: undefined, handover } });
+    const missed = this.#parts.gaps?.takeBefore(message, stub.backlog);
+    const copy = message.with({ details: { ...message.details, hops: undefined, handover, missed } });
     this.#bytesSinceWait += message.size;
     stub.backlog.consume(entry, "broker");
     this.#parts.outboxes.open(this.record.to).append(copy, qos, historyOf(entry));

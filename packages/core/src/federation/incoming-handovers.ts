@@ -8,13 +8,15 @@ import type { Departures } from "./departures.ts";
 import type { Grant } from "./grant.ts";
 import type { Holds } from "./holds.ts";
 import type { MigratingSessions } from "./migrating-sessions.ts";
-import { asMigrated, UNKNOWN_LINEAGE } from "./migration-state.ts";
+import { asMigrated, type Migrated, UNKNOWN_LINEAGE } from "./migration-state.ts";
+import type { MovingGaps } from "./moving-gaps.ts";
 import type { Plans } from "./plans.ts";
 import { addLineages, type Stubs } from "./stubs.ts";
 
 interface Parts {
   readonly arrivals: Arrivals;
   readonly departures: Departures;
+  readonly gaps?: MovingGaps;
   readonly holds: Holds;
   readonly pipeline: Pipeline;
   readonly plans: Plans;
@@ -32,7 +34,7 @@ export class IncomingHandovers {
   }
 
   receive(forwarded: ForwardedMessage, handover: Handover): void {
-    const { arrivals, holds } = this.#parts;
+    const { arrivals, gaps, holds } = this.#parts;
     if (handover.kind === "message") {
       this.#addMessage(forwarded, handover);
       return;
@@ -40,6 +42,10 @@ export class IncomingHandovers {
     if (handover.kind === "grant") {
       this.#install(handover.id, JSON.parse(forwarded.message.body.toString()));
       return;
+    }
+    for (const [key, missed] of handover.gaps ?? []) {
+      const subscription = this.#find(handover.id, key);
+      if (subscription !== undefined) gaps?.tellNext(subscription.backlog, missed);
     }
     arrivals.activate(handover.id);
     if (handover.isLast) holds.releaseHandover(handover.id);
@@ -88,15 +94,19 @@ export class IncomingHandovers {
   }
 
   #addMessage(forwarded: ForwardedMessage, { id, subscription: key, lineage }: Handover & { kind: "message" }): void {
-    const { arrivals, departures, pipeline, stubs } = this.#parts;
+    const { departures, pipeline } = this.#parts;
     const { handover: _handover, hops: _hops, ...details } = forwarded.message.details;
     const message = forwarded.message.with({ details });
-    const subscription = arrivals.findSubscription(id, key) ?? stubs.latest(key, [lineage ?? id]);
+    const subscription = this.#find(id, key, lineage);
     if (subscription === undefined) {
       pipeline.countUndeliverable(message);
       return;
     }
     pipeline.releaseInto(subscription.backlog, message, forwarded.qos, historyOf(forwarded));
     departures.forwardIfDeparted(subscription);
+  }
+
+  #find(id: string, key: string, lineage = id): Migrated | undefined {
+    return this.#parts.arrivals.findSubscription(id, key) ?? this.#parts.stubs.latest(key, [lineage]);
   }
 }

@@ -64,6 +64,6 @@ export class OutgoingHandovers {
     if (session !== undefined) migrating.end(session, "resumed");
     const lineages = Object.fromEntries(departure.stubs.map(({ key, migration }) => [key, migration.lineages]));
     const grant: Grant = { from: migrations.storeId, ...state, lineages };
-    departure.sendNotice("grant", Buffer.from(JSON.stringify(grant)));
+    departure.sendGrant(grant);
   }
 }

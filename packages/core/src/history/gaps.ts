@@ -1,4 +1,4 @@
-import type { Deliver, Message } from "@ferrymq/commands";
+import type { Message } from "@ferrymq/commands";
 import { z } from "zod";
 import type { Backlog, BacklogEvents } from "../backlog/backlog.ts";
 import type { GroupCommit } from "../kernel/group-commit.ts";
@@ -48,7 +48,7 @@ export class Gaps {
     parts.events.replayedOrphan.listen(({ details }, backlog) => {
       if (details.offset === undefined) return;
       this.note(backlog, 1);
-      this.#add(backlog, { count: 1 + (details.missed ?? 0), followsReplay: false });
+      this.tellNext(backlog, 1 + (details.missed ?? 0));
     });
   }
 
@@ -71,15 +71,30 @@ export class Gaps {
     this.#add(backlog, { count, followsReplay: true });
   }
 
-  /** What this delivery must say that its subscription has missed. */
-  before({ message, presettled }: Deliver, { backlog }: Subscription): number | undefined {
-    const { details, sequence } = message;
+  tellNext(backlog: Backlog, count: number): void {
+    this.#add(backlog, { count, followsReplay: false });
+  }
+
+  /** What a delivery of this message must say that its subscription has missed. */
+  before({ details, sequence }: Message, backlog: Backlog): number | undefined {
     const gap = this.#untold.size === 0 ? undefined : this.#untold.get(backlog);
     if (gap === undefined || (gap.followsReplay && details.offset !== undefined)) return details.missed;
     gap.toldWith ??= sequence;
     if (gap.toldWith !== sequence) return details.missed;
-    if (presettled) this.forget(backlog);
     return gap.count + (details.missed ?? 0);
+  }
+
+  /** The same, for a message that cannot come back. */
+  takeBefore(message: Message, backlog: Backlog): number | undefined {
+    const missed = this.before(message, backlog);
+    if (missed !== message.details.missed) this.forget(backlog);
+    return missed;
+  }
+
+  takeRest(backlog: Backlog): number | undefined {
+    const count = this.#untold.get(backlog)?.count;
+    this.forget(backlog);
+    return count;
   }
 
   forget(backlog: Backlog): void {
@@ -92,7 +107,7 @@ export class Gaps {
 
   #onExpired({ details }: Message, backlog: Backlog): void {
     if (details.missed === undefined || backlog.owner.kind !== "subscription") return;
-    this.#add(backlog, { count: details.missed, followsReplay: false });
+    this.tellNext(backlog, details.missed);
   }
 
   #add(backlog: Backlog, { count, followsReplay }: Gap): void {

@@ -28,7 +28,7 @@ export class Offsets {
     if (this.#parts.policies.patterns.length > 0) this.start();
   }
 
-  /** Until there is a history, this costs a delivery nothing. */
+  /** Until there is a history, or a subscription that may have read another broker's, this costs a delivery nothing. */
   start(): void {
     if (this.#isStarted) return;
     this.#isStarted = true;
@@ -47,12 +47,15 @@ export class Offsets {
   }
 
   #addTo(delivery: { -readonly [Key in keyof Deliver]: Deliver[Key] }, subscription: Subscription | undefined): void {
-    const { destination, details, sequence } = delivery.message;
+    const { gaps, policies } = this.#parts;
+    const { message, presettled } = delivery;
+    const { destination, details, sequence } = message;
     // A retained message is a copy, and out of its order.
     if (subscription === undefined || destination.isQueue || delivery.retained) return;
-    const offset = details.offset ?? (this.#parts.policies.isKept(destination) ? sequence : NO_OFFSET);
+    const offset = details.offset ?? (policies.isKept(destination) ? sequence : NO_OFFSET);
     if (offset !== NO_OFFSET) delivery.offset = offset;
-    const missed = this.#parts.gaps.before(delivery, subscription);
+    const { backlog } = subscription;
+    const missed = presettled ? gaps.takeBefore(message, backlog) : gaps.before(message, backlog);
     if (missed !== undefined) delivery.missed = missed;
   }
 }

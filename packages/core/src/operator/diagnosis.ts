@@ -4,7 +4,7 @@ import type { Job } from "../kernel/jobs.ts";
 import { found, type Requests } from "../kernel/requests.ts";
 import type { HistoryView } from "../statistics.ts";
 import { explainBacklog, needsExplaining, type Taken } from "./backlog-findings.ts";
-import { type Cause, count, type Finding, toFinding, worstFirst } from "./findings.ts";
+import { type Cause, count, type Finding, STUCK_AFTER_MS, toFinding, worstFirst } from "./findings.ts";
 import { explainHistory } from "./history-findings.ts";
 import { findMisspellings, type NameSources } from "./misspellings.ts";
 import { explainProducers, type ProducerSources } from "./producer-findings.ts";
@@ -171,7 +171,11 @@ function* explainUnpublished({ clock, scheduledFor, transactions }: Parts, desti
   const scheduled = scheduledFor && (yield* scheduledFor(destination));
   if (scheduled === undefined || scheduled.count === 0) return causes;
   const next = new Date(scheduled.nextDueAt).toISOString();
+  const isOverdue = clock.now() - scheduled.nextDueAt >= STUCK_AFTER_MS;
+  const state = isOverdue
+    ? `has been due since ${next}, and waits for room or behind other scheduled messages`
+    : `is due at ${next}`;
   const describe = (): string =>
-    `The scheduler holds ${count(scheduled.count, "message")} for ${destination.key}; the next is due at ${next}.`;
-  return [...causes, { code: "scheduled", severity: "info", describe }];
+    `The scheduler holds ${count(scheduled.count, "message")} for ${destination.key}; the next ${state}.`;
+  return [...causes, { code: "scheduled", severity: isOverdue ? "warning" : "info", describe }];
 }

@@ -31,16 +31,29 @@ interface Parts {
   readonly sequencer: Sequencer;
 }
 
+/** The message for which a line waits. */
+interface HeldUp {
+  readonly first: ScheduledRow;
+  readonly line: DueQueue;
+  isFull(): boolean;
+}
+
 /** Takes scheduled messages out of the pipeline, and puts each back in when it is due. */
 export class Scheduler {
   readonly #parts: Parts;
   /** Due messages whose destination is full, and those behind them, by the destination's key. */
   readonly #lines = new Map<string, DueQueue>();
-  /** Those of them whose destination has room again. */
+  /** Those of them that wait for room, longest first. */
+  readonly #fullLines = new Map<string, HeldUp>();
+  /** Those whose destination has had room since. */
   readonly #linesWithRoom = new Map<string, DueQueue>();
   /** The line whose page is being fired, until one of that page is held up. */
   #moving: DueQueue | undefined;
+  /** This message goes even if a producer takes its room while it is being read, as a busy one would every time. */
+  #promised: ScheduledRow | undefined;
   #timer: Timer | undefined;
+  #roomTimer: Timer | undefined;
+  #isLookingForRoom = false;
   #isFiring = false;
 
   constructor(parts: Parts) {
@@ -55,6 +68,12 @@ export class Scheduler {
 
   start(): void {
     this.#setTimer();
+  }
+
+  lookForRoom(): void {
+    if (this.#fullLines.size === 0 || this.#isLookingForRoom) return;
+    this.#isLookingForRoom = true;
+    this.#parts.jobs.start(this.#releaseLinesWithRoom());
   }
 
   /** For an import. */
@@ -117,6 +136,7 @@ export class Scheduler {
     this.#linesWithRoom.delete(key);
     this.#moving = line;
     yield* this.#firePageOf(line);
+    if (this.#promised?.destinations[0] === key) this.#promised = undefined;
     if (this.#moving !== line) return;
     this.#moving = undefined;
     if (line.isEmpty) this.#lines.delete(key);
@@ -161,7 +181,8 @@ export class Scheduler {
     };
     while (resistance() === "busy") yield (resume) => pressure.whenLessBusy(resume);
     if (!messages.has(scheduled) || this.#joinsLine(scheduled)) return;
-    if (resistance() !== undefined) {
+    const isPromised = this.#promised?.sequence === scheduled.sequence;
+    if (!isPromised && resistance() !== undefined) {
       this.#holdUp(scheduled, () => messages.has(scheduled) && typeof resistance() === "object");
       return;
     }
@@ -180,18 +201,39 @@ export class Scheduler {
   }
 
   #holdUp(first: ScheduledRow, isFull: () => boolean): void {
-    const { jobs, messages } = this.#parts;
+    const { messages } = this.#parts;
     const [key] = first.destinations;
     const line = this.#lines.get(key) ?? messages.newLine();
     this.#lines.set(key, line);
     this.#moving = undefined;
     messages.putInto(line, first);
-    const lookForRoom = (): void => {
-      if (isFull()) return void jobs.after(ROOM_CHECK_MS, lookForRoom);
-      this.#linesWithRoom.set(key, line);
-      this.#setTimer();
-    };
-    jobs.after(ROOM_CHECK_MS, lookForRoom);
+    this.#fullLines.set(key, { first, line, isFull });
+    this.#setRoomTimer();
+  }
+
+  *#releaseLinesWithRoom(): Job {
+    for (const [key, heldUp] of [...this.#fullLines]) {
+      if (!heldUp.isFull()) this.#release(key, heldUp);
+      yield;
+    }
+    this.#isLookingForRoom = false;
+  }
+
+  #release(key: string, { first, line }: HeldUp): void {
+    this.#fullLines.delete(key);
+    // One at a time, since many lines may have seen the same room in the store.
+    this.#promised ??= first;
+    this.#linesWithRoom.set(key, line);
+    this.#setTimer();
+  }
+
+  #setRoomTimer(): void {
+    if (this.#fullLines.size === 0) return;
+    this.#roomTimer ??= this.#parts.jobs.after(ROOM_CHECK_MS, () => {
+      this.#roomTimer = undefined;
+      this.lookForRoom();
+      this.#setRoomTimer();
+    });
   }
 }
 

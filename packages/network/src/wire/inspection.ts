@@ -1,14 +1,19 @@
 // What the store's codec leaves unchecked. In the middle of the core's work, a fault in these would stop the broker.
 import { type BacklogKey, Destination, type Message, splitBacklogKey } from "@ferrymq/commands";
 import { z } from "zod";
-import { brokerId, plan, principal, read, texts } from "./fields.ts";
+import { brokerId, count, plan, principal, read, texts } from "./fields.ts";
 
 const routingDetails = z.object({
   hops: z.array(brokerId).optional(),
   rules: texts.optional(),
   handover: z
     .discriminatedUnion("kind", [
-      z.object({ kind: z.enum(["grant", "done"]), id: z.string(), isLast: z.boolean().optional() }),
+      z.object({
+        kind: z.enum(["grant", "done"]),
+        id: z.string(),
+        isLast: z.boolean().optional(),
+        gaps: z.array(z.tuple([z.string(), count])).optional(),
+      }),
       z.object({
         kind: z.literal("message"),
         id: z.string(),
