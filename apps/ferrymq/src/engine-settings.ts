@@ -3,6 +3,8 @@ import { lowerEngineThreadPriority } from "./engine-threads.ts";
 
 /** 1,000 busy devices stay below this. The extra collections would cost them a sixth of their rate. */
 const LARGE_PROCESS_BYTES = 320 * 1024 * 1024;
+/** The limit itself shrinks the process. Lifted at once, it would let a heap that is still large grow fourfold. */
+const SMALL_AGAIN_BYTES = 240 * 1024 * 1024;
 const SIZE_CHECK_MS = 250;
 
 /** Fits V8 to a broker's work. Only the command does this: the library leaves its host's settings alone. */
@@ -27,7 +29,7 @@ export function tuneEngine(): void {
 function limitGarbageWhileLarge(): void {
   let isLimited = false;
   setInterval(() => {
-    const isLarge = process.memoryUsage.rss() >= LARGE_PROCESS_BYTES;
+    const isLarge = process.memoryUsage.rss() >= (isLimited ? SMALL_AGAIN_BYTES : LARGE_PROCESS_BYTES);
     if (isLarge === isLimited) return;
     isLimited = isLarge;
     // 0 leaves it to V8.
