@@ -433,7 +433,8 @@ export function wire(options: CoreOptions, storeId: string, onFault: (error: unk
   const histories = new Histories({ clock, generation, heap, policies: historyPolicies, space, warnings });
   const trimming = new Trimming({ clock, heapBytes, histories, jobs, space, turns, warnings });
   const offsets = new Offsets({ gaps, pipeline, policies: historyPolicies, traffic });
-  const forEachScan = { clock, heap, histories, memory, pacer: new Pacer(clock, histories, traffic), pager, store };
+  const pacer = new Pacer({ clock, histories, traffic, turns });
+  const forEachScan = { clock, heap, histories, memory, pacer, pager, store };
   const forEachReader = { ...forEachScan, gaps, generation, router, sequencer };
   const inPast = new HistoryReaders({ config, filters, forEachReader, offsets, policies: historyPolicies });
   const ranges = new Ranges({ addressing, destinations, forEachScan, pipeline, pressure, sequencer });

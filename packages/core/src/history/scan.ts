@@ -195,7 +195,7 @@ export class Scan {
       });
     };
     if (largestBytes > LARGE_MESSAGE_BYTES) readPage(LARGE_MESSAGE_BYTES);
-    else store.whenDurable(batch, { run: () => pacer.add(readPage) });
+    else store.whenDurable(batch, { run: () => pacer.add(readPage, this.#after === 0) });
   }
 
   #keepPage(cursor: Cursor, messages: readonly Message[]): void {
