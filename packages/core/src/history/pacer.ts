@@ -12,7 +12,7 @@ const ALONE = { readsAtOnce: 4, pageBytes: 1024 * 1024 };
 const ALL_PAGES_BYTES = 32 * 1024 * 1024;
 const MIN_PAGE_BYTES = 16 * 1024;
 /**
- * So many readers hold their pages for long, and collecting those stops the broker for milliseconds. So a read during
+ * So many readers keep the thread busy, and their unacknowledged deliveries make each collection slow. So a read during
  * which a client has sent something is followed by a rest, unless history grows too fast for that.
  */
 const CROWD = 32;

@@ -7,7 +7,7 @@ import {
   type Schedule,
   type Timer,
 } from "@ferrymq/commands";
-import type { Job, Jobs } from "../kernel/jobs.ts";
+import { forEach, type Job, type Jobs } from "../kernel/jobs.ts";
 import { MAX_LOOKUPS_AT_ONCE } from "../kernel/lookups.ts";
 import type { Sequencer } from "../kernel/sequencer.ts";
 import type { Addressing } from "../routing/addressing.ts";
@@ -73,7 +73,10 @@ export class Scheduler {
   lookForRoom(): void {
     if (this.#fullLines.size === 0 || this.#isLookingForRoom) return;
     this.#isLookingForRoom = true;
-    this.#parts.jobs.start(this.#releaseLinesWithRoom());
+    const job = forEach([...this.#fullLines], ([key, heldUp]) => this.#releaseIfRoom(key, heldUp));
+    this.#parts.jobs.start(job, () => {
+      this.#isLookingForRoom = false;
+    });
   }
 
   /** For an import. */
@@ -211,15 +214,8 @@ export class Scheduler {
     this.#setRoomTimer();
   }
 
-  *#releaseLinesWithRoom(): Job {
-    for (const [key, heldUp] of [...this.#fullLines]) {
-      if (!heldUp.isFull()) this.#release(key, heldUp);
-      yield;
-    }
-    this.#isLookingForRoom = false;
-  }
-
-  #release(key: string, { first, line }: HeldUp): void {
+  #releaseIfRoom(key: string, { first, isFull, line }: HeldUp): void {
+    if (isFull()) return;
     this.#fullLines.delete(key);
     // One at a time, since many lines may have seen the same room in the store.
     this.#promised ??= first;
