@@ -168,7 +168,8 @@ export class GroupCommit {
     const batch = this.#open++;
     const bytes = this.pendingBytes;
     this.#operations = [];
-    this.#records.clear();
+    // `clear` would link the map's old table to its new one, and such a chain survives until a full collection.
+    if (this.#records.size > 0) this.#records = new Map();
     this.#lastAdded = undefined;
     this.#waitingForRunning = this.#waitingForOpen;
     this.#waitingForOpen = [];

@@ -1,8 +1,11 @@
+import { RunningCalls } from "../running-calls.ts";
 import type { SegmentSet } from "../segments/segment-set.ts";
 
 /** Small pages that were stored together tend to be wanted together, so their whole block is read. */
 const BLOCK_BYTES = 16 * 1024;
-const MAX_WINDOWS = 64;
+const MAX_BLOCKS = 64;
+/** Many readers each want another page. One that was kept for long would stay in memory until a full collection. */
+const MAX_LARGE_PAGES = 8;
 
 interface Window {
   readonly file: number;
@@ -14,9 +17,10 @@ interface Window {
 /** Reads files that never change, and remembers the last few stretches. */
 export class ReadWindows {
   readonly #segments: SegmentSet;
-  /** Most recently used last. */
-  readonly #windows: Window[] = [];
-  readonly #running = new Set<Promise<Buffer>>();
+  /** Each has the most recently used last. */
+  readonly #blocks: Window[] = [];
+  readonly #largePages: Window[] = [];
+  readonly #running = new RunningCalls();
 
   constructor(segments: SegmentSet) {
     this.#segments = segments;
@@ -24,31 +28,28 @@ export class ReadWindows {
 
   /** Fewer bytes only where the file ends. */
   async read(file: number, offset: number, length: number): Promise<Buffer> {
-    const windows = this.#windows;
+    const isLarge = length >= BLOCK_BYTES;
+    const windows = isLarge ? this.#largePages : this.#blocks;
     const found = windows.findLastIndex((other) => other.file === file && covers(other, offset, length));
     const window = found === -1 ? this.#start(file, offset, length) : windows.splice(found, 1)[0];
-    if (windows.push(window) > MAX_WINDOWS) windows.shift();
+    if (windows.push(window) > (isLarge ? MAX_LARGE_PAGES : MAX_BLOCKS)) windows.shift();
     const start = offset - window.offset;
     return (await window.reading).subarray(start, start + length);
   }
 
   /** Waits for the reads that have started. */
-  async settled(): Promise<void> {
-    await Promise.allSettled(this.#running);
+  settled(): Promise<void> {
+    return this.#running.settled();
   }
 
   #start(file: number, pageOffset: number, length: number): Window {
     const offset = length < BLOCK_BYTES ? pageOffset - (pageOffset % BLOCK_BYTES) : pageOffset;
     const end = Math.max(pageOffset + length, offset + BLOCK_BYTES);
-    const reading = this.#segments.read(file, offset, end - offset);
-    this.#running.add(reading);
-    reading.then(
-      () => this.#running.delete(reading),
-      () => {
-        this.#running.delete(reading);
-        this.#windows.length = 0;
-      },
-    );
+    const reading = this.#running.add(this.#segments.read(file, offset, end - offset));
+    reading.catch(() => {
+      this.#blocks.length = 0;
+      this.#largePages.length = 0;
+    });
     return { file, offset, end, reading };
   }
 }

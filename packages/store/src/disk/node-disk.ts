@@ -2,6 +2,7 @@ import { fdatasync, read, readFileSync, type StatsFs, write, writeSync } from "n
 import { type FileHandle, mkdir, open, readdir, rename, rm, statfs } from "node:fs/promises";
 import { dirname, resolve, toNamespacedPath } from "node:path";
 import { promisify } from "node:util";
+import { RunningCalls } from "../running-calls.ts";
 import type { Disk, DiskFile, DiskSpace, OpenMode } from "./disk.ts";
 import { tryLockFile } from "./file-lock.ts";
 import { syncDirectory, whenNotInUse } from "./file-names.ts";
@@ -21,7 +22,7 @@ const syncData = promisify(fdatasync);
 
 class NodeFile implements DiskFile {
   readonly #handle: FileHandle;
-  readonly #calls = new Set<Promise<unknown>>();
+  readonly #calls = new RunningCalls();
 
   constructor(handle: FileHandle) {
     this.#handle = handle;
@@ -35,7 +36,7 @@ class NodeFile implements DiskFile {
     const bytes = Buffer.allocUnsafe(length);
     for (let done = 0; done < length; ) {
       const wanted = Math.min(length - done, MAX_CALL_BYTES);
-      const { bytesRead } = await this.#track(readAt(this.#handle.fd, bytes, done, wanted, offset + done));
+      const { bytesRead } = await this.#calls.add(readAt(this.#handle.fd, bytes, done, wanted, offset + done));
       if (bytesRead === 0) return bytes.subarray(0, done);
       done += bytesRead;
     }
@@ -46,7 +47,7 @@ class NodeFile implements DiskFile {
     for (let done = 0; done < bytes.length; ) {
       const wanted = Math.min(bytes.length - done, MAX_CALL_BYTES);
       if (isUrgent) done += writeSync(this.#handle.fd, bytes, done, wanted, offset + done);
-      else done += (await this.#track(writeAt(this.#handle.fd, bytes, done, wanted, offset + done))).bytesWritten;
+      else done += (await this.#calls.add(writeAt(this.#handle.fd, bytes, done, wanted, offset + done))).bytesWritten;
     }
   }
 
@@ -55,20 +56,13 @@ class NodeFile implements DiskFile {
   }
 
   sync(): Promise<void> {
-    return this.#track(syncData(this.#handle.fd));
+    return this.#calls.add(syncData(this.#handle.fd));
   }
 
   /** A call that is still queued would otherwise reach whichever file gets this descriptor next. */
   async close(): Promise<void> {
-    while (this.#calls.size > 0) await Promise.allSettled(this.#calls);
+    await this.#calls.drained();
     await this.#handle.close();
-  }
-
-  #track<Result>(call: Promise<Result>): Promise<Result> {
-    const forget = (): void => void this.#calls.delete(call);
-    this.#calls.add(call);
-    call.then(forget, forget);
-    return call;
   }
 }
 

@@ -8,6 +8,7 @@ import type { EntryState, Page, PageRequest } from "../contract.ts";
 import { StoreDamagedError } from "../errors.ts";
 import type { StoredMessageCodec } from "../format/message-codec.ts";
 import { FRAME_HEADER_BYTES } from "../format/message-frame.ts";
+import { RunningCalls } from "../running-calls.ts";
 import { type FrameLocation, frameDamage, readFrames } from "./frame-reader.ts";
 import type { SegmentSet } from "./segment-set.ts";
 
@@ -57,7 +58,7 @@ export class PageReader {
   readonly #segments: SegmentSet;
   readonly #codec: StoredMessageCodec;
   readonly #queue = new Fifo<QueuedRead>();
-  readonly #running = new Set<Promise<Page>>();
+  readonly #running = new RunningCalls();
   #runningWeight = 0;
   /** The frames being read that several backlogs hold, by label. */
   readonly #sharedFrames = new Map<number, WantedFrame>();
@@ -76,24 +77,20 @@ export class PageReader {
   }
 
   /** Waits for the reads that have started. No other read needs a segment that is dead now. */
-  async settled(): Promise<void> {
-    await Promise.allSettled(this.#running);
+  settled(): Promise<void> {
+    return this.#running.settled();
   }
 
   /** Waits for the queued reads too. */
-  async drained(): Promise<void> {
-    while (this.#running.size > 0) await this.settled();
+  drained(): Promise<void> {
+    return this.#running.drained();
   }
 
   #startQueued(): void {
     while (this.#runningWeight < MAX_RUNNING_WEIGHT && this.#queue.length > 0) {
       const { request, resolve } = this.#queue.shift() as QueuedRead;
-      const reading = this.#run(request);
-      const onEnd = (): void => {
-        this.#running.delete(reading);
-        this.#startQueued();
-      };
-      this.#running.add(reading);
+      const reading = this.#running.add(this.#run(request));
+      const onEnd = (): void => this.#startQueued();
       reading.then(onEnd, onEnd);
       resolve(reading);
     }

@@ -25,6 +25,8 @@ export interface OpenSegment {
 interface Reader {
   readonly opening: Promise<DiskFile>;
   users: number;
+  /** The number of the last read that used it. */
+  lastRead: number;
 }
 
 const NAME = /^(\d{10})\.(log|pack|index|spill|spill-index)$/;
@@ -49,8 +51,8 @@ export class SegmentSet {
   readonly storeId: string;
   #nextNumber: number;
   readonly #segments = new Map<number, Segment>();
-  /** Least recently used first. */
   readonly #readers = new Map<number, Reader>();
+  #readCount = 0;
 
   constructor(directory: Directory, storeId: string, segments: readonly Segment[] = [], nextNumber = 1) {
     this.directory = directory;
@@ -105,9 +107,10 @@ export class SegmentSet {
     const reader = this.#readers.get(number) ?? {
       opening: this.directory.open(this.#nameOf(number), "read"),
       users: 0,
+      lastRead: 0,
     };
-    this.#readers.delete(number);
     this.#readers.set(number, reader);
+    reader.lastRead = ++this.#readCount;
     reader.users++;
     try {
       return await (await reader.opening).read(offset, length);
@@ -146,9 +149,14 @@ export class SegmentSet {
   }
 
   async #closeIdlestReader(): Promise<void> {
-    for (const [number, reader] of this.#readers) {
-      if (reader.users === 0) return this.#closeReader(number);
+    let idlest: number | undefined;
+    let oldestRead = Infinity;
+    for (const [number, { users, lastRead }] of this.#readers) {
+      if (users > 0 || lastRead > oldestRead) continue;
+      idlest = number;
+      oldestRead = lastRead;
     }
+    if (idlest !== undefined) await this.#closeReader(idlest);
   }
 
   async #closeReader(number: number): Promise<void> {
