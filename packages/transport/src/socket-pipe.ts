@@ -6,7 +6,8 @@ import { turn } from "./turn.ts";
 
 /** A read of no more than this is neither timed nor split. */
 const MIN_PIECE_BYTES = 8 * 1024;
-const SLOW_READ_MS = 4;
+/** Once a turn is this old, each large read gets one piece, or a few busy connections would make it several times as long. */
+const SLOW_TURN_MS = 4;
 /** A break costs a write to each connection that the read has made output for, so one that fans out goes on for longer. */
 const EXTRA_MS_PER_OUTPUT = 0.25;
 const MAX_EXTRA_MS = 8;
@@ -61,16 +62,16 @@ export class SocketPipe extends BasePipe {
   #readLarge(chunk: Buffer): void {
     const startedAt = turn.monotonic;
     let taken = 0;
-    let elapsedMs = 0;
+    let now = startedAt;
     let isSlow = false;
     while (taken < chunk.length && !isSlow) {
       const piece = chunk.subarray(taken, taken + this.#pieceBytes);
       this.receive(piece);
       taken += piece.length;
-      elapsedMs = performance.now() - startedAt;
-      isSlow = elapsedMs >= SLOW_READ_MS + Math.min(MAX_EXTRA_MS, turn.unflushedCount * EXTRA_MS_PER_OUTPUT);
+      now = performance.now();
+      isSlow = now - turn.startedAt >= SLOW_TURN_MS + Math.min(MAX_EXTRA_MS, turn.unflushedCount * EXTRA_MS_PER_OUTPUT);
     }
-    this.#pieceBytes = Math.max(MIN_PIECE_BYTES, Math.floor(taken / elapsedMs));
+    this.#pieceBytes = Math.max(MIN_PIECE_BYTES, Math.floor(taken / (now - startedAt)));
     this.endRead(taken, isSlow);
     if (taken < chunk.length) this.socket.unshift(chunk.subarray(taken));
   }

@@ -17,6 +17,8 @@ class Turn {
   now = 0;
   /** The monotonic time of the latest read, or else of the start of this turn. */
   monotonic = 0;
+  /** The monotonic time of this turn's first read or output. */
+  startedAt = 0;
   #begun = false;
   #tickRequested = false;
   #reading = false;
@@ -57,10 +59,7 @@ class Turn {
 
   /** The caller asks once, and not again until it has been flushed. */
   requestFlush(output: Flushable): void {
-    if (!this.#begun) {
-      this.monotonic = performance.now();
-      this.#begin();
-    }
+    this.#beginNow();
     if (output.flushedInTurn === this.number) {
       this.#flushAtEnd.push(output);
       return;
@@ -74,12 +73,19 @@ class Turn {
 
   atEnd(action: () => void): void {
     this.#actionsAtEnd.push(action);
+    this.#beginNow();
+  }
+
+  #beginNow(): void {
+    if (this.#begun) return;
+    this.monotonic = performance.now();
     this.#begin();
   }
 
   #begin(): void {
     if (this.#begun) return;
     this.#begun = true;
+    this.startedAt = this.monotonic;
     setImmediate(this.#end);
   }
 

@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { Authority } from "../../../test-support/certificates.ts";
-import { MIB } from "../../../test-support/samples.ts";
+import { MIB, numbered } from "../../../test-support/samples.ts";
 import { turn } from "../src/turn.ts";
 import { connect, startListener } from "./support.ts";
 
@@ -12,8 +12,11 @@ describe.each([
   ["TCP", undefined, undefined],
   ["TLS", authority.issueServer(), { ca: authority.cert }],
 ])("over %s", (_name, tls, secure) => {
-  /** What each turn takes from a client that sends much and hangs up, by a clock that only its bytes move. */
-  async function bytesInEachTurn(msForEachKib: number, afterRead = (_pipe) => {}): Promise<number[]> {
+  /** What each turn takes from clients that send much and hang up, by a clock that only their bytes move. */
+  async function bytesInEachTurn(
+    msForEachKib: number,
+    { afterRead = (_pipe) => {}, clientCount = 1 } = {},
+  ): Promise<number[]> {
     let now = performance.now();
     vi.spyOn(performance, "now").mockImplementation(() => now);
     onTestFinished(() => void vi.restoreAllMocks());
@@ -24,12 +27,12 @@ describe.each([
       bytesByTurn.set(turn.number, (bytesByTurn.get(turn.number) ?? 0) + chunk.length);
     };
     const broker = await startListener({ onData }, { tls });
-    const client = await connect(broker.port, { secure });
-    const server = await broker.session();
+    const clients = await Promise.all(numbered(clientCount).map(() => connect(broker.port, { secure })));
+    await broker.session(clientCount - 1);
     const sent = randomBytes(2 * MIB);
-    client.socket.end(sent);
-    await client.closed;
-    expect(Buffer.concat(server.chunks).equals(sent)).toBe(true);
+    for (const { socket } of clients) socket.end(sent);
+    await Promise.all(clients.map(({ closed }) => closed));
+    for (const { chunks } of broker.sessions) expect(Buffer.concat(chunks).equals(sent)).toBe(true);
     return [...bytesByTurn.values()];
   }
 
@@ -42,10 +45,16 @@ describe.each([
       pipe.pause();
       queueMicrotask(() => pipe.resume());
     };
-    expect((await bytesInEachTurn(1, pauseBriefly)).length).toBeGreaterThan(100);
+    expect((await bytesInEachTurn(1, { afterRead: pauseBriefly })).length).toBeGreaterThan(100);
   });
 
   test("input that is slow to handle comes in small pieces, and none is lost", async () => {
     expect(Math.max(...(await bytesInEachTurn(1)))).toBeLessThanOrEqual(16 * KIB);
+  });
+
+  test("busy connections share the time of one turn, and each gets a piece even when that is over", async () => {
+    // Four pieces of 8 KiB fill a turn. After them each may have the small rest of a read, and one piece of the next.
+    const bytes = await bytesInEachTurn(1 / 8, { clientCount: 4 });
+    expect(Math.max(...bytes)).toBeLessThanOrEqual((4 + 2 * 4) * 8 * KIB);
   });
 });
