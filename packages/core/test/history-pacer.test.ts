@@ -4,19 +4,20 @@ import { Pacer } from "../src/history/pacer.ts";
 
 /** Clients are sending, so there is one read at a time. */
 function besideLiveTraffic(readerCount) {
-  const [started, rests, unfinished] = [[], [], []];
+  const [started, pages, rests, unfinished] = [[], [], [], []];
   const histories = { keptBytes: 0 };
   const received = { count: 1 };
-  const turns = { after: (_delayMs, action) => rests.push(action) };
+  const turns = { after: (delayMs, end) => rests.push({ delayMs, end }) };
   const pacer = new Pacer({ clock: { monotonic: () => 0 }, histories, traffic: { received }, turns });
   pacer.readerCount = readerCount;
   const add = (name, isSeeking = false) => {
-    pacer.add((_pageBytes, onDone) => {
+    pacer.add((pageBytes, onDone) => {
+      pages.push(pageBytes);
       started.push(name);
       unfinished.push(onDone);
     }, isSeeking);
   };
-  return { add, finishRead: () => unfinished.shift()(), histories, received, rests, started };
+  return { add, finishRead: () => unfinished.shift()(), histories, pages, received, rests, started };
 }
 
 test("readers that look for their start take turns with all the others together", () => {
@@ -28,18 +29,44 @@ test("readers that look for their start take turns with all the others together"
 });
 
 test.each([
-  ["a crowd rests after a read during which a client has sent", 1000, 1, 0, true],
-  ["it does not if none has", 1000, 0, 0, false],
-  ["nor if history grows faster than it would then read", 1000, 1, 100_000, false],
-  ["a few readers never rest", 3, 1, 0, false],
-])("%s", (_name, readerCount, sentCount, grownBytes, isResting) => {
+  ["a crowd rests after a read during which a client has sent", { readerCount: 250 }, [2]],
+  ["a larger one rests for longer", { readerCount: 1000 }, [8]],
+  ["up to a limit", { readerCount: 100_000 }, [8]],
+  ["it does not rest if no client has sent", { sentCount: 0 }, []],
+  ["nor if history grows faster than it would then read", { grownBytes: 100_000 }, []],
+  ["nor after a reader has looked for its start", { isSeeking: true }, []],
+  ["a few readers never rest", { readerCount: 100 }, []],
+])("%s", (_name, { readerCount = 1000, sentCount = 1, grownBytes = 0, isSeeking = false }, restsMs) => {
   const { add, finishRead, histories, received, rests, started } = besideLiveTraffic(readerCount);
   histories.keptBytes += grownBytes;
-  add("first");
+  add("first", isSeeking);
   add("second");
   received.count += sentCount;
   finishRead();
-  expect(started).toEqual(isResting ? ["first"] : ["first", "second"]);
-  for (const endRest of rests) endRest();
+  expect(rests.map(({ delayMs }) => delayMs)).toEqual(restsMs);
+  expect(started).toEqual(rests.length > 0 ? ["first"] : ["first", "second"]);
+  for (const { end } of rests) end();
   expect(started).toEqual(["first", "second"]);
+});
+
+test.each([1000, 10_000, 30_000])("a crowd that rests still outruns a history that grows by %i bytes a ms", (rate) => {
+  const READ_MS = 0.5;
+  const { add, finishRead, histories, pages, received, rests } = besideLiveTraffic(1000);
+  const pass = (ms) => {
+    histories.keptBytes += ms * rate;
+    received.count++;
+  };
+  for (const _ of numbered(1001)) add("reading");
+  let restCount = 0;
+  for (const _ of numbered(1000)) {
+    pass(READ_MS);
+    finishRead();
+    for (const { delayMs, end } of rests.splice(0)) {
+      restCount++;
+      pass(delayMs);
+      end();
+    }
+  }
+  expect(restCount).toBeGreaterThan(0);
+  expect(pages.reduce((sum, bytes) => sum + bytes) / histories.keptBytes).toBeGreaterThan(1.4);
 });

@@ -12,11 +12,13 @@ const ALONE = { readsAtOnce: 4, pageBytes: 1024 * 1024 };
 const ALL_PAGES_BYTES = 32 * 1024 * 1024;
 const MIN_PAGE_BYTES = 16 * 1024;
 /**
- * So many readers keep the thread busy, and their unacknowledged deliveries make each collection slow. So a read during
- * which a client has sent something is followed by a rest, unless history grows too fast for that.
+ * The more readers there are, the more of their state each collection must copy, and the longer live messages wait for
+ * it. So a read during which a client has sent something is followed by a rest, which makes collections rarer.
  */
-const CROWD = 32;
-const REST_MS = 2;
+const READERS_PER_MS_OF_REST = 125;
+const MAX_REST_MS = 8;
+/** However fast history grows, its readers together go this much faster, or they would never reach the present. */
+const SPEED_OVER_GROWTH = 1.5;
 
 type Read = (pageBytes: number, onDone: () => void) => void;
 
@@ -33,13 +35,15 @@ export class Pacer {
   readerCount = 0;
   readonly #parts: Parts;
   readonly #waiting = new Fifo<Read>();
-  /** Of readers that still look for their start. They get every other turn, since each may need dozens. */
+  /** Of readers that still look for their start. They get every other turn and no rest, since each may need dozens. */
   readonly #seeking = new Fifo<Read>();
   #isSeekersTurn = false;
   #running = 0;
   #receivedCount = 0;
   #receivedAt = -Infinity;
   #keptBytes = 0;
+  /** What the readers must still read to stay ahead of history's growth. */
+  #owedBytes = 0;
 
   constructor(parts: Parts) {
     this.#parts = parts;
@@ -51,30 +55,43 @@ export class Pacer {
   }
 
   #startReads(): void {
-    const { histories, traffic, turns } = this.#parts;
+    const { traffic, turns } = this.#parts;
     const pace = this.#isLive() ? BESIDE_LIVE : ALONE;
     while (this.#running < pace.readsAtOnce) {
-      const read = this.#takeNext();
+      const line = this.#nextLine();
+      const read = line.shift();
       if (read === undefined) return;
-      // However fast history grows, its readers together go faster.
-      const grownBytes = histories.keptBytes - this.#keptBytes;
-      const shareBytes = Math.max(Math.floor(ALL_PAGES_BYTES / this.readerCount), MIN_PAGE_BYTES);
-      const pageBytes = Math.min(pace.pageBytes + 2 * grownBytes, ALONE.pageBytes, shareBytes);
-      const mayRest = this.readerCount >= CROWD && 2 * grownBytes < pageBytes;
+      const pageBytes = this.#takePageBytes(pace.pageBytes);
+      const restMs = line === this.#seeking || this.#owedBytes > 0 ? 0 : this.#restMs;
       const receivedCount = traffic.received.count;
-      this.#keptBytes += grownBytes;
       this.#running++;
       read(pageBytes, () => {
-        if (mayRest && traffic.received.count !== receivedCount) turns.after(REST_MS, this.#onDone);
+        if (restMs > 0 && traffic.received.count !== receivedCount) turns.after(restMs, this.#onDone);
         else this.#onDone();
       });
     }
   }
 
-  #takeNext(): Read | undefined {
+  get #restMs(): number {
+    return Math.min(Math.floor(this.readerCount / READERS_PER_MS_OF_REST), MAX_REST_MS);
+  }
+
+  #nextLine(): Fifo<Read> {
     this.#isSeekersTurn = !this.#isSeekersTurn;
     const [first, second] = this.#isSeekersTurn ? [this.#seeking, this.#waiting] : [this.#waiting, this.#seeking];
-    return first.shift() ?? second.shift();
+    return first.length > 0 ? first : second;
+  }
+
+  /** The size of the next page, which counts against what is owed. */
+  #takePageBytes(usualBytes: number): number {
+    const { keptBytes } = this.#parts.histories;
+    const grownBytes = keptBytes - this.#keptBytes;
+    const owedBytes = Math.min(this.#owedBytes + Math.ceil(SPEED_OVER_GROWTH * grownBytes), ALONE.pageBytes);
+    const shareBytes = Math.max(Math.floor(ALL_PAGES_BYTES / this.readerCount), MIN_PAGE_BYTES);
+    const pageBytes = Math.min(usualBytes + owedBytes, ALONE.pageBytes, shareBytes);
+    this.#keptBytes = keptBytes;
+    this.#owedBytes = Math.max(owedBytes - pageBytes, 0);
+    return pageBytes;
   }
 
   readonly #onDone = (): void => {
