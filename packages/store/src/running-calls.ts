@@ -5,6 +5,10 @@
 export class RunningCalls {
   readonly #calls: Promise<unknown>[] = [];
 
+  get count(): number {
+    return this.#calls.length;
+  }
+
   add<Result>(call: Promise<Result>): Promise<Result> {
     const forget = (): void => void this.#calls.splice(this.#calls.indexOf(call), 1);
     this.#calls.push(call);

@@ -1,5 +1,5 @@
-import { fdatasync, read, readFileSync, type StatsFs, write, writeSync } from "node:fs";
-import { type FileHandle, mkdir, open, readdir, rename, rm, statfs } from "node:fs/promises";
+import { close, fdatasync, fstat, ftruncate, open, read, readFileSync, type StatsFs, write, writeSync } from "node:fs";
+import { mkdir, readdir, rename, rm, statfs } from "node:fs/promises";
 import { dirname, resolve, toNamespacedPath } from "node:path";
 import { promisify } from "node:util";
 import { RunningCalls } from "../running-calls.ts";
@@ -10,33 +10,39 @@ import { syncDirectory, whenNotInUse } from "./file-names.ts";
 const FLAGS: Record<OpenMode, string> = { read: "r", update: "r+", create: "w+" };
 
 const MAX_CALL_BYTES = 1024 ** 3;
+/** In place of a descriptor, so that a late call fails instead of reaching the next file that gets the number. */
+const CLOSED = -1;
 
 /** Linux's `FUSE_SUPER_MAGIC`, which virtiofs has too. */
 const FUSE_TYPE = 0x65735546;
 const USUAL_BLOCK_BYTES = 4096;
 
-// Each call of a `FileHandle` allocates array buffers, and while V8 is marking, each of those can cost milliseconds.
+// A `FileHandle` is slow to make. Each of its calls allocates array buffers, which can cost milliseconds while V8 is marking.
+const openFile = promisify(open);
+const closeFile = promisify(close);
+const statFile = promisify(fstat);
+const truncateFile = promisify(ftruncate);
 const readAt = promisify(read);
 const writeAt = promisify(write);
 const syncData = promisify(fdatasync);
 
 class NodeFile implements DiskFile {
-  readonly #handle: FileHandle;
+  #descriptor: number;
   readonly #calls = new RunningCalls();
 
-  constructor(handle: FileHandle) {
-    this.#handle = handle;
+  constructor(descriptor: number) {
+    this.#descriptor = descriptor;
   }
 
   async size(): Promise<number> {
-    return (await this.#handle.stat()).size;
+    return (await this.#calls.add(statFile(this.#descriptor))).size;
   }
 
   async read(offset: number, length: number): Promise<Buffer> {
     const bytes = Buffer.allocUnsafe(length);
     for (let done = 0; done < length; ) {
       const wanted = Math.min(length - done, MAX_CALL_BYTES);
-      const { bytesRead } = await this.#calls.add(readAt(this.#handle.fd, bytes, done, wanted, offset + done));
+      const { bytesRead } = await this.#calls.add(readAt(this.#descriptor, bytes, done, wanted, offset + done));
       if (bytesRead === 0) return bytes.subarray(0, done);
       done += bytesRead;
     }
@@ -46,23 +52,25 @@ class NodeFile implements DiskFile {
   async write(bytes: Buffer, offset: number, isUrgent = false): Promise<void> {
     for (let done = 0; done < bytes.length; ) {
       const wanted = Math.min(bytes.length - done, MAX_CALL_BYTES);
-      if (isUrgent) done += writeSync(this.#handle.fd, bytes, done, wanted, offset + done);
-      else done += (await this.#calls.add(writeAt(this.#handle.fd, bytes, done, wanted, offset + done))).bytesWritten;
+      if (isUrgent) done += writeSync(this.#descriptor, bytes, done, wanted, offset + done);
+      else done += (await this.#calls.add(writeAt(this.#descriptor, bytes, done, wanted, offset + done))).bytesWritten;
     }
   }
 
   truncate(length: number): Promise<void> {
-    return this.#handle.truncate(length);
+    return this.#calls.add(truncateFile(this.#descriptor, length));
   }
 
   sync(): Promise<void> {
-    return this.#calls.add(syncData(this.#handle.fd));
+    return this.#calls.add(syncData(this.#descriptor));
   }
 
   /** A call that is still queued would otherwise reach whichever file gets this descriptor next. */
   async close(): Promise<void> {
-    await this.#calls.drained();
-    await this.#handle.close();
+    while (this.#calls.count > 0) await this.#calls.settled();
+    const descriptor = this.#descriptor;
+    this.#descriptor = CLOSED;
+    if (descriptor !== CLOSED) await closeFile(descriptor);
   }
 }
 
@@ -89,7 +97,7 @@ export const nodeDisk: Disk = {
   list: (directory) => readdir(directory),
   syncDirectory,
   space: async (directory) => spaceOf(await statfs(directory)),
-  open: async (path, mode) => new NodeFile(await whenNotInUse(() => open(path, FLAGS[mode], 0o640))),
+  open: async (path, mode) => new NodeFile(await whenNotInUse(() => openFile(path, FLAGS[mode], 0o640))),
   readSmall: async (path) => readFileSync(path),
   rename: (from, to) => whenNotInUse(() => rename(from, to)),
   remove: (path) => whenNotInUse(() => rm(path, { force: true })),
