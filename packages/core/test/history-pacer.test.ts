@@ -29,14 +29,14 @@ test("readers that look for their start take turns with all the others together"
 });
 
 test.each([
-  ["a crowd rests after a read during which a client has sent", { readerCount: 250 }, [2]],
+  ["a crowd rests once clients have sent a few messages", { readerCount: 250 }, [2]],
   ["a larger one rests for longer", { readerCount: 1000 }, [8]],
   ["up to a limit", { readerCount: 100_000 }, [8]],
-  ["it does not rest if no client has sent", { sentCount: 0 }, []],
+  ["it does not rest for just one or two", { sentCount: 2 }, []],
   ["nor if history grows faster than it would then read", { grownBytes: 100_000 }, []],
   ["nor after a reader has looked for its start", { isSeeking: true }, []],
   ["a few readers never rest", { readerCount: 100 }, []],
-])("%s", (_name, { readerCount = 1000, sentCount = 1, grownBytes = 0, isSeeking = false }, restsMs) => {
+])("%s", (_name, { readerCount = 1000, sentCount = 10, grownBytes = 0, isSeeking = false }, restsMs) => {
   const { add, finishRead, histories, received, rests, started } = besideLiveTraffic(readerCount);
   histories.keptBytes += grownBytes;
   add("first", isSeeking);
@@ -49,12 +49,24 @@ test.each([
   expect(started).toEqual(["first", "second"]);
 });
 
+test("the fewer messages clients send, the less a crowd rests", () => {
+  const { add, finishRead, received, rests } = besideLiveTraffic(1000);
+  for (const _ of numbered(101)) add("reading");
+  for (const _ of numbered(100)) {
+    const restCount = rests.length;
+    received.count++;
+    finishRead();
+    rests[restCount]?.end();
+  }
+  expect(rests).toHaveLength(10);
+});
+
 test.each([1000, 10_000, 30_000])("a crowd that rests still outruns a history that grows by %i bytes a ms", (rate) => {
   const READ_MS = 0.5;
   const { add, finishRead, histories, pages, received, rests } = besideLiveTraffic(1000);
   const pass = (ms) => {
     histories.keptBytes += ms * rate;
-    received.count++;
+    received.count += ms * 10;
   };
   for (const _ of numbered(1001)) add("reading");
   let restCount = 0;

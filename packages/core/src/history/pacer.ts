@@ -13,8 +13,9 @@ const ALL_PAGES_BYTES = 32 * 1024 * 1024;
 const MIN_PAGE_BYTES = 16 * 1024;
 /**
  * The more readers there are, the more of their state each collection must copy, and the longer live messages wait for
- * it. So a read during which a client has sent something is followed by a rest, which makes collections rarer.
+ * it. So the readers rest once for every few live messages, which makes collections rarer.
  */
+const SENDS_PER_REST = 10;
 const READERS_PER_MS_OF_REST = 125;
 const MAX_REST_MS = 8;
 /** However fast history grows, its readers together go this much faster, or they would never reach the present. */
@@ -41,6 +42,7 @@ export class Pacer {
   #running = 0;
   #receivedCount = 0;
   #receivedAt = -Infinity;
+  #restsAtCount = SENDS_PER_REST;
   #keptBytes = 0;
   /** What the readers must still read to stay ahead of history's growth. */
   #owedBytes = 0;
@@ -55,25 +57,15 @@ export class Pacer {
   }
 
   #startReads(): void {
-    const { traffic, turns } = this.#parts;
     const pace = this.#isLive() ? BESIDE_LIVE : ALONE;
     while (this.#running < pace.readsAtOnce) {
       const line = this.#nextLine();
       const read = line.shift();
       if (read === undefined) return;
       const pageBytes = this.#takePageBytes(pace.pageBytes);
-      const restMs = line === this.#seeking || this.#owedBytes > 0 ? 0 : this.#restMs;
-      const receivedCount = traffic.received.count;
       this.#running++;
-      read(pageBytes, () => {
-        if (restMs > 0 && traffic.received.count !== receivedCount) turns.after(restMs, this.#onDone);
-        else this.#onDone();
-      });
+      read(pageBytes, line === this.#seeking || this.#owedBytes > 0 ? this.#onDone : this.#restIfDue);
     }
-  }
-
-  get #restMs(): number {
-    return Math.min(Math.floor(this.readerCount / READERS_PER_MS_OF_REST), MAX_REST_MS);
   }
 
   #nextLine(): Fifo<Read> {
@@ -93,6 +85,17 @@ export class Pacer {
     this.#owedBytes = Math.max(owedBytes - pageBytes, 0);
     return pageBytes;
   }
+
+  readonly #restIfDue = (): void => {
+    const { traffic, turns } = this.#parts;
+    const restMs = Math.min(Math.floor(this.readerCount / READERS_PER_MS_OF_REST), MAX_REST_MS);
+    if (restMs > 0 && traffic.received.count >= this.#restsAtCount) {
+      this.#restsAtCount = traffic.received.count + SENDS_PER_REST;
+      turns.after(restMs, this.#onDone);
+    } else {
+      this.#onDone();
+    }
+  };
 
   readonly #onDone = (): void => {
     this.#running--;
