@@ -15,6 +15,8 @@ const WITH_HISTORY = { destinationPolicy: [{ topic: "bench.>", history: { maxByt
 const SEEK_COUNT = 20;
 /** The readers start in this share of the history, so that none comes to its end. */
 const READERS_SHARE = 0.9;
+/** In the usual five seconds, one slow sync or one full collection decides a p99. */
+const LATENCY_TIME_FACTOR = 6;
 
 async function publishOnly(run: Run, kind: "topic" | "queue"): Promise<Figures> {
   const plan = { ...STOMP_QUEUE, wire: historyWire(run, stomp), route: { ...STOMP_QUEUE.route, kind }, subscribers: 0 };
@@ -45,10 +47,16 @@ async function seekTimes(run: Run, past: Past): Promise<Found[]> {
 }
 
 /** Persistent messages on another topic that has history. */
-async function liveLatency(run: Run, lastLevel: string, plan: Partial<FlowPlan> = {}): Promise<number | undefined> {
+async function liveLatency(run: Run, lastLevel: string, plan: Partial<FlowPlan> = {}): Promise<number> {
   const route = { ...MQTT_CONFIRMED.route, levels: ["bench", "live", lastLevel] };
   const live = { ...MQTT_CONFIRMED, ...PACED, route, payloadBytes: 128, inFlight: PACED.window, ...plan };
-  return (await measure(run, await Flow.start(run, live))).p99;
+  const { warmUpSeconds, roundSeconds, rounds } = run.settings;
+  const flow = await Flow.start(run, live);
+  await run.sleep(warmUpSeconds * flow.warmUpFactor * 1000);
+  await flow.startSampling();
+  await run.sleep(rounds * roundSeconds * LATENCY_TIME_FACTOR * 1000);
+  const [, p99] = await flow.finish();
+  return p99;
 }
 
 async function deepHistory(run: Run): Promise<Figures> {
