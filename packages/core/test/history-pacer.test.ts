@@ -29,29 +29,29 @@ test("readers that look for their start take turns with all the others together"
 });
 
 test.each([
-  ["a crowd rests once clients have sent a few messages", { readerCount: 250 }, [2]],
-  ["a larger one rests for longer", { readerCount: 1000 }, [8]],
-  ["up to a limit", { readerCount: 100_000 }, [8]],
+  ["a crowd rests once clients have sent a few messages", { waitingCount: 250 }, [2]],
+  ["a larger one rests for longer", { waitingCount: 1000 }, [8]],
+  ["up to a limit", { waitingCount: 5000 }, [8]],
   ["it does not rest for just one or two", { sentCount: 2 }, []],
   ["nor if history grows faster than it would then read", { grownBytes: 100_000 }, []],
   ["nor after a reader has looked for its start", { isSeeking: true }, []],
-  ["a few readers never rest", { readerCount: 100 }, []],
-])("%s", (_name, { readerCount = 1000, sentCount = 10, grownBytes = 0, isSeeking = false }, restsMs) => {
-  const { add, finishRead, histories, received, rests, started } = besideLiveTraffic(readerCount);
+  ["a few readers never rest, however many others wait for their clients", { waitingCount: 99 }, []],
+])("%s", (_name, { waitingCount = 1000, sentCount = 10, grownBytes = 0, isSeeking = false }, restsMs) => {
+  const { add, finishRead, histories, received, rests, started } = besideLiveTraffic(5001);
   histories.keptBytes += grownBytes;
   add("first", isSeeking);
-  add("second");
+  for (const _ of numbered(waitingCount)) add("other");
   received.count += sentCount;
   finishRead();
   expect(rests.map(({ delayMs }) => delayMs)).toEqual(restsMs);
-  expect(started).toEqual(rests.length > 0 ? ["first"] : ["first", "second"]);
+  expect(started).toEqual(rests.length > 0 ? ["first"] : ["first", "other"]);
   for (const { end } of rests) end();
-  expect(started).toEqual(["first", "second"]);
+  expect(started).toEqual(["first", "other"]);
 });
 
 test("the fewer messages clients send, the less a crowd rests", () => {
   const { add, finishRead, received, rests } = besideLiveTraffic(1000);
-  for (const _ of numbered(101)) add("reading");
+  for (const _ of numbered(1000)) add("reading");
   for (const _ of numbered(100)) {
     const restCount = rests.length;
     received.count++;
@@ -68,7 +68,7 @@ test.each([1000, 10_000, 30_000])("a crowd that rests still outruns a history th
     histories.keptBytes += ms * rate;
     received.count += ms * 10;
   };
-  for (const _ of numbered(1001)) add("reading");
+  for (const _ of numbered(2000)) add("reading");
   let restCount = 0;
   for (const _ of numbered(1000)) {
     pass(READ_MS);

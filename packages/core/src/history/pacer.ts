@@ -12,11 +12,11 @@ const ALONE = { readsAtOnce: 4, pageBytes: 1024 * 1024 };
 const ALL_PAGES_BYTES = 32 * 1024 * 1024;
 const MIN_PAGE_BYTES = 16 * 1024;
 /**
- * The more readers there are, the more of their state each collection must copy, and the longer live messages wait for
+ * The more readers take turns, the more of their state each collection must copy, and the longer live messages wait for
  * it. So the readers rest once for every few live messages, which makes collections rarer.
  */
 const SENDS_PER_REST = 10;
-const READERS_PER_MS_OF_REST = 125;
+const READERS_PER_MS_OF_REST = 100;
 const MAX_REST_MS = 8;
 /** However fast history grows, its readers together go this much faster, or they would never reach the present. */
 const SPEED_OVER_GROWTH = 1.5;
@@ -88,7 +88,7 @@ export class Pacer {
 
   readonly #restIfDue = (): void => {
     const { traffic, turns } = this.#parts;
-    const restMs = Math.min(Math.floor(this.readerCount / READERS_PER_MS_OF_REST), MAX_REST_MS);
+    const restMs = Math.min(Math.floor(this.#waiting.length / READERS_PER_MS_OF_REST), MAX_REST_MS);
     if (restMs > 0 && traffic.received.count >= this.#restsAtCount) {
       this.#restsAtCount = traffic.received.count + SENDS_PER_REST;
       turns.after(restMs, this.#onDone);
