@@ -305,3 +305,19 @@ test.each([
     client.vanish();
   }
 });
+
+test("deliveries that are slow to make give way to other clients after a few hundred, and keep their order", async () => {
+  const broker = await TestBroker.start();
+  const consumer = await broker.connect();
+  const texts = numbered(1000);
+  await consumer.sendAll(ORDERS, texts);
+  const MS_FOR_EACH = 0.05;
+  broker.clock.monotonic = () => consumer.deliveries.length * MS_FOR_EACH;
+  const mostAtOnce = broker.watchSlices(() => consumer.deliveries.length);
+
+  await consumer.subscribe(ORDERS, { credit: texts.length });
+  await nextTurn();
+
+  expect(consumer.deliveries.map(textOf)).toEqual(texts);
+  expect(mostAtOnce()).toBeLessThanOrEqual(256);
+});

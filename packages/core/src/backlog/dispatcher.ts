@@ -21,7 +21,9 @@ import type { SentMark } from "./sent-mark.ts";
 const FEW_RECEIVERS = 8;
 /** About what a delivery to one more connection costs, with its write to the socket. */
 const BULK_DELIVERY_STEPS = 16;
-const DELIVERIES_AT_ONCE = 1024;
+const DELIVERY_STEPS = 2;
+/** Few, since one that is translated, or comes before V8 has compiled its code, takes ten times as long as usual. */
+const DELIVERIES_AT_ONCE = 128;
 /** A replay goes on past so many messages that only some of its receivers may read. */
 const MAX_REPLAYED_PASSED_OVER = 4096;
 
@@ -396,7 +398,7 @@ export class Dispatcher implements Task, AttachmentHost {
   /** A long run of deliveries or drops gives way to other clients, and goes on in a later slice. */
   #mustYield(): boolean {
     const { jobs } = this.backlog.parts;
-    if (!jobs.isSliceOver) jobs.charge(this.#takenCount);
+    if (!jobs.isSliceOver) jobs.charge(this.#takenCount * DELIVERY_STEPS);
     if (jobs.isSliceOver) this.#wakeInLaterSlice();
     else this.#takenCount = 1;
     return jobs.isSliceOver;
