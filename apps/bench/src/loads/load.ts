@@ -32,8 +32,8 @@ export function coreCpuSeconds(run: Run, pid = run.pid): number {
 }
 
 /** Warms up, times some rounds without a break between them, and finishes the load. `pid` is the broker to watch. */
-export async function measure(run: Run, load: Load, pid = run.pid): Promise<Figures> {
-  const { warmUpSeconds, roundSeconds, rounds } = run.settings;
+export async function measure(run: Run, load: Load, pid = run.pid, rounds = run.settings.rounds): Promise<Figures> {
+  const { warmUpSeconds, roundSeconds } = run.settings;
   const sample = async (): Promise<Sample> => ({
     delivered: await load.delivered(),
     seconds: performance.now() / 1000,

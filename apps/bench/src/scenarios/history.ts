@@ -47,16 +47,11 @@ async function seekTimes(run: Run, past: Past): Promise<Found[]> {
 }
 
 /** Persistent messages on another topic that has history. */
-async function liveLatency(run: Run, lastLevel: string, plan: Partial<FlowPlan> = {}): Promise<number> {
+async function liveLatency(run: Run, lastLevel: string, plan: Partial<FlowPlan> = {}): Promise<number | undefined> {
   const route = { ...MQTT_CONFIRMED.route, levels: ["bench", "live", lastLevel] };
   const live = { ...MQTT_CONFIRMED, ...PACED, route, payloadBytes: 128, inFlight: PACED.window, ...plan };
-  const { warmUpSeconds, roundSeconds, rounds } = run.settings;
-  const flow = await Flow.start(run, live);
-  await run.sleep(warmUpSeconds * flow.warmUpFactor * 1000);
-  await flow.startSampling();
-  await run.sleep(rounds * roundSeconds * LATENCY_TIME_FACTOR * 1000);
-  const [, p99] = await flow.finish();
-  return p99;
+  const rounds = run.settings.rounds * LATENCY_TIME_FACTOR;
+  return (await measure(run, await Flow.start(run, live), run.pid, rounds)).p99;
 }
 
 async function deepHistory(run: Run): Promise<Figures> {
