@@ -67,6 +67,7 @@ class NodeFile implements DiskFile {
 
   /** A call that is still queued would otherwise reach whichever file gets this descriptor next. */
   async close(): Promise<void> {
+    // Not `drained`: another call could start between its last look and the next line.
     while (this.#calls.count > 0) await this.#calls.settled();
     const descriptor = this.#descriptor;
     this.#descriptor = CLOSED;
