@@ -1,5 +1,5 @@
 import { encodeContent, Persistence } from "@ferrymq/commands";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { numbered } from "../../../test-support/samples.ts";
 import { nextTurn } from "../../../test-support/waiting.ts";
 import { queue, TestBroker, textOf, topic } from "./harness.ts";
@@ -111,6 +111,22 @@ test("priorities hold across the part of a queue that is on disk, and across a r
   await consumer.subscribe(ORDERS, { credit: 7 });
 
   expect(await consumer.drain()).toEqual([...numbered(100, 100), ...numbered(100)]);
+});
+
+test("after a start the first pages are small, and they grow to their full size", async () => {
+  const broker = await TestBroker.start();
+  const texts = numbered(70_000);
+  await (await broker.connect()).sendAll(ORDERS, texts);
+  await broker.restart();
+  const read = vi.spyOn(broker.disk, "read");
+
+  const consumer = await broker.connect();
+  await consumer.subscribe(ORDERS, { credit: texts.length });
+
+  expect(await consumer.drain()).toEqual(texts);
+  const counts = read.mock.calls.map(([{ maxCount }]) => maxCount);
+  expect([counts[0], counts.at(-1)]).toEqual([64, 1024]);
+  expect(counts).toEqual(counts.toSorted((first, second) => first - second));
 });
 
 test("a full group at the head of a queue does not keep another group from an idle consumer", async () => {

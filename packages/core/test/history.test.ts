@@ -302,7 +302,8 @@ describe("history", () => {
       expect(await readTexts(broker, A, FIRST)).toEqual(numbers(0, 4000));
       return broker.disk.readCount - before;
     };
-    await countReads();
+    // A broker that has just started reads small pages in any case.
+    for (const _ of numbers(0, 64)) await countReads();
     await sender.send(queue("live"), "");
     expect(await countReads()).toBeGreaterThan(20);
     await broker.advance(1000);

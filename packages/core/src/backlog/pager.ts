@@ -8,6 +8,12 @@ import type { BatchNumber } from "../kernel/unit-of-work.ts";
 const NO_PAGE: Page = { entries: [], more: false };
 /** Above the id of every lane. */
 const FIRST_EXTRA_RUN = 2 ** 47;
+/**
+ * Until V8 has compiled the code that reads and delivers, a full page holds up every client for 20 ms. So pages start
+ * small, and grow by a share of all that has been read.
+ */
+const FIRST_PAGE_COUNT = 64;
+const PAGE_GROWTH = 1 / 64;
 
 /** Gets a page of the store, and one of each run that was asked for. */
 type PagesUser = (stored: Page, spilled: readonly Page[]) => void;
@@ -41,6 +47,7 @@ interface Parts {
 export class Pager {
   readonly #parts: Parts;
   #nextRun = FIRST_EXTRA_RUN;
+  #readCount = 0;
 
   constructor(parts: Parts) {
     this.#parts = parts;
@@ -81,7 +88,7 @@ export class Pager {
     const request = {
       backlog: read.lane,
       after: read.after,
-      maxCount: read.maxCount,
+      maxCount: Math.min(read.maxCount, FIRST_PAGE_COUNT + Math.floor(this.#readCount * PAGE_GROWTH)),
       maxBytes: Math.ceil(pageBytes / Math.max(Number(inStore) + spillRuns.length, 1)),
       known: read.isShareable ? memory.findShared : undefined,
     };
@@ -90,7 +97,9 @@ export class Pager {
       ...spillRuns.map((backlog) => spill.medium.read({ ...request, backlog })),
     ]);
     turns.resume(pages, ([stored, ...spilled]) => {
-      jobs.charge(spilled.reduce((steps, { entries }) => steps + entries.length, 16 + stored.entries.length));
+      const count = spilled.reduce((sum, { entries }) => sum + entries.length, stored.entries.length);
+      this.#readCount += count;
+      jobs.charge(16 + count);
       use(stored, spilled);
       release();
     });
