@@ -29,13 +29,13 @@ test("readers that look for their start take turns with all the others together"
 });
 
 test.each([
-  ["a crowd rests once clients have sent a few messages", { waitingCount: 250 }, [2]],
-  ["a larger one rests for longer", { waitingCount: 1000 }, [8]],
+  ["readers that take turns rest once clients have sent a few messages", { waitingCount: 1 }, [1]],
+  ["dozens rest for longer", { waitingCount: 90 }, [3]],
+  ["and a crowd for longer still", { waitingCount: 1000 }, [8]],
   ["up to a limit", { waitingCount: 5000 }, [8]],
   ["it does not rest for just one or two", { sentCount: 2 }, []],
   ["nor if history grows faster than it would then read", { grownBytes: 100_000 }, []],
   ["nor after a reader has looked for its start", { isSeeking: true }, []],
-  ["a few readers never rest, however many others wait for their clients", { waitingCount: 99 }, []],
 ])("%s", (_name, { waitingCount = 1000, sentCount = 10, grownBytes = 0, isSeeking = false }, restsMs) => {
   const { add, finishRead, histories, received, rests, started } = besideLiveTraffic(5001);
   histories.keptBytes += grownBytes;
@@ -47,6 +47,16 @@ test.each([
   expect(started).toEqual(rests.length > 0 ? ["first"] : ["first", "other"]);
   for (const { end } of rests) end();
   expect(started).toEqual(["first", "other"]);
+});
+
+test("a lone reader never rests, however many others wait for their clients", () => {
+  const { add, finishRead, received, rests, started } = besideLiveTraffic(5000);
+  add("first");
+  received.count += 100;
+  finishRead();
+  add("second");
+  expect(rests).toEqual([]);
+  expect(started).toEqual(["first", "second"]);
 });
 
 test("the fewer messages clients send, the less a crowd rests", () => {

@@ -30,8 +30,14 @@ export async function follow(broker, filter, request, connect = {}) {
   return client;
 }
 
+/** Time passes only while readers are left, since those that take turns may rest. */
 export async function caughtUp(broker) {
-  await until(() => broker.core.statistics().history.readers === 0);
+  await until(async () => {
+    await nextTurn();
+    if (broker.core.statistics().history.readers === 0) return true;
+    await broker.advance(1);
+    return false;
+  });
   await nextTurn();
 }
 

@@ -376,7 +376,7 @@ class Run {
     }
     for (const reader of this.readers)
       reader.tell({ kind: "setCredit", consumerId: reader.consumerId, credit: Infinity });
-    while (this.broker.core.statistics().history.readers > 0) await nextTurn();
+    while (this.broker.core.statistics().history.readers > 0) await this.broker.advance(1);
     await nextTurn();
     for (const reader of this.readers) this.checkCaughtUp(reader);
     await this.producer.subscribe(DEAD_LETTERS);

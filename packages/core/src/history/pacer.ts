@@ -12,12 +12,12 @@ const ALONE = { readsAtOnce: 4, pageBytes: 1024 * 1024 };
 const ALL_PAGES_BYTES = 32 * 1024 * 1024;
 const MIN_PAGE_BYTES = 16 * 1024;
 /**
- * The more readers take turns, the more of their state each collection must copy, and the longer live messages wait for
- * it. So the readers rest once for every few live messages, which makes collections rarer.
+ * Reading makes garbage, and live messages wait for each collection. So the readers rest once for every few live
+ * messages. The more of them take turns, the more a collection must copy, and the longer they rest.
  */
 const SENDS_PER_REST = 10;
-const READERS_PER_MS_OF_REST = 100;
-const MAX_REST_MS = 8;
+/** A rest takes a millisecond for each of these numbers that the waiting readers reach. */
+const CROWD_SIZES = [1, 16, 64, 150, 250, 400, 600, 800];
 /** However fast history grows, its readers together go this much faster, or they would never reach the present. */
 const SPEED_OVER_GROWTH = 1.5;
 
@@ -88,7 +88,7 @@ export class Pacer {
 
   readonly #restIfDue = (): void => {
     const { traffic, turns } = this.#parts;
-    const restMs = Math.min(Math.floor(this.#waiting.length / READERS_PER_MS_OF_REST), MAX_REST_MS);
+    const restMs = CROWD_SIZES.findLastIndex((size) => this.#waiting.length >= size) + 1;
     if (restMs > 0 && traffic.received.count >= this.#restsAtCount) {
       this.#restsAtCount = traffic.received.count + SENDS_PER_REST;
       turns.after(restMs, this.#onDone);
