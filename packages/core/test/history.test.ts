@@ -303,7 +303,7 @@ describe("history", () => {
       return broker.disk.readCount - before;
     };
     // A broker that has just started reads small pages in any case.
-    for (const _ of numbers(0, 64)) await countReads();
+    for (const _ of numbers(0, 16)) await countReads();
     await sender.send(queue("live"), "");
     expect(await countReads()).toBeGreaterThan(20);
     await broker.advance(1000);

@@ -10,10 +10,9 @@ const NO_PAGE: Page = { entries: [], more: false };
 const FIRST_EXTRA_RUN = 2 ** 47;
 /**
  * Until V8 has compiled the code that reads and delivers, a full page holds up every client for 20 ms. So pages start
- * small, and grow by a share of all that has been read.
+ * at a share of what is asked for, and reach all of it once so many messages have been read.
  */
-const FIRST_PAGE_COUNT = 64;
-const PAGE_GROWTH = 1 / 64;
+const WARM_UP = { firstShare: 1 / 16, readCount: 60_000, minPageCount: 64 };
 
 /** Gets a page of the store, and one of each run that was asked for. */
 type PagesUser = (stored: Page, spilled: readonly Page[]) => void;
@@ -88,7 +87,7 @@ export class Pager {
     const request = {
       backlog: read.lane,
       after: read.after,
-      maxCount: Math.min(read.maxCount, FIRST_PAGE_COUNT + Math.floor(this.#readCount * PAGE_GROWTH)),
+      maxCount: this.#pageCountFor(read),
       maxBytes: Math.ceil(pageBytes / Math.max(Number(inStore) + spillRuns.length, 1)),
       known: read.isShareable ? memory.findShared : undefined,
     };
@@ -103,5 +102,10 @@ export class Pager {
       use(stored, spilled);
       release();
     });
+  }
+
+  #pageCountFor({ maxCount }: PageRead): number {
+    const share = WARM_UP.firstShare + this.#readCount / WARM_UP.readCount;
+    return Math.min(maxCount, Math.max(WARM_UP.minPageCount, Math.floor(maxCount * share)));
   }
 }
