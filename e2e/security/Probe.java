@@ -1,4 +1,5 @@
 import java.io.BufferedReader;
+import java.io.IOException;
 import java.io.InputStreamReader;
 import javax.jms.*;
 import org.apache.activemq.ActiveMQConnectionFactory;
@@ -32,6 +33,7 @@ public class Probe {
       return refusal;
     } catch (JMSException failure) {
       if (failure.getMessage().contains("cannot check logins")) return "unavailable";
+      if (failure.getCause() instanceof IOException) return "hung-up";
       throw failure;
     } finally {
       connection.close();
