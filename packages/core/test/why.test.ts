@@ -1,3 +1,4 @@
+import { encodeContent } from "@ferrymq/commands";
 import { expect, test } from "vitest";
 import { numbered } from "../../../test-support/samples.ts";
 import { nextTurn } from "../../../test-support/waiting.ts";
@@ -176,4 +177,24 @@ test.each(["restart", "crash"])("a subscription's number names no other after a 
   await (await broker.connect()).subscribe(topic("b"));
 
   expect(broker.core.operator.subscription(id)).toBeUndefined();
+});
+
+test("a message that a selector matches waits for its group, whose owner's selector does not", async () => {
+  const { broker, producer, why } = await start();
+  const [blue, red] = [await broker.connect(), await broker.connect()];
+  await blue.subscribe({ destination: ORDERS, selector: "colour = 'blue'" });
+  await red.subscribe({ destination: ORDERS, selector: "colour = 'red'" });
+  for (const colour of ["blue", "red"]) {
+    const content = encodeContent(
+      { properties: new Map([["colour", colour]]) },
+      { kind: "text", bytes: Buffer.from(colour) },
+    );
+    await producer.send(ORDERS, "", { ...content, details: { groupId: "g" } });
+  }
+  expect(await blue.drain()).toEqual(["blue"]);
+
+  const [first] = await why(ORDERS);
+
+  expect(first).toMatchObject({ code: "held-by-group", severity: "warning" });
+  expect(first.text).toContain('group "g"');
 });

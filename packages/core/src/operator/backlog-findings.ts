@@ -154,7 +154,10 @@ function explainUnwanted(backlog: Backlog, receivers: readonly Receiver[]): Caus
   if (idle.length === 0 || !isOffered) return [];
   const takesAny = idle.some((receiver) => receiver instanceof Consumer && receiver.selector === undefined);
   const groupOwner = oldest && dispatcher.groups?.ownerOf(oldest.message)?.receiver;
-  if (groupOwner?.isBehind || (takesAny && dispatcher.groups !== undefined)) {
+  const wantsOldest = (receiver: Receiver): boolean =>
+    oldest !== undefined && receiver.wants(oldest.message, oldest.redeliveries);
+  const isKeptByOwner = groupOwner !== undefined && (groupOwner.isBehind || idle.some(wantsOldest));
+  if (isKeptByOwner || (takesAny && dispatcher.groups !== undefined)) {
     const group = (): string =>
       groupOwner === undefined
         ? "They are in groups that belong to other consumers"
