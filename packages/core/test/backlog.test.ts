@@ -1,13 +1,11 @@
-import { encodeContent, Persistence } from "@ferrymq/commands";
+import { Persistence } from "@ferrymq/commands";
 import { expect, test, vi } from "vitest";
 import { numbered } from "../../../test-support/samples.ts";
 import { nextTurn } from "../../../test-support/waiting.ts";
-import { queue, TestBroker, textOf, topic } from "./harness.ts";
+import { coloured, queue, TestBroker, textOf, topic } from "./harness.ts";
 
 const ORDERS = queue("orders");
 const TRANSIENT = { persistence: Persistence.none };
-const coloured = (text, colour) =>
-  encodeContent({ properties: new Map([["colour", colour]]) }, { kind: "text", bytes: Buffer.from(text) });
 
 test("a persistent message is neither confirmed nor delivered before it is durable, and later ones wait behind it", async () => {
   const broker = await TestBroker.start();

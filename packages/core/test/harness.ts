@@ -1,4 +1,4 @@
-import { Destination, Message, Persistence } from "@ferrymq/commands";
+import { Destination, encodeContent, Message, Persistence } from "@ferrymq/commands";
 import { FakeClock, SILENT_LOG } from "@ferrymq/commands/testing";
 import { MemoryStore } from "@ferrymq/store";
 import { nextTurn } from "../../../test-support/waiting.ts";
@@ -201,6 +201,8 @@ class TestClient {
   }
 }
 
+export const coloured = (text, colour) =>
+  encodeContent({ properties: new Map([["colour", colour]]) }, { kind: "text", bytes: Buffer.from(text) });
 export const textOf = ({ message }) => message.body.toString();
 
 export function retainedMessages({ core: { operator } }, pattern) {

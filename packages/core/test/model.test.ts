@@ -1,9 +1,9 @@
-import { encodeContent, Persistence } from "@ferrymq/commands";
+import { Persistence } from "@ferrymq/commands";
 import { seedsToRun } from "@ferrymq/store/testing";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { microtasks, nextTurn } from "../../../test-support/waiting.ts";
-import { queue, TestBroker, textOf, topic } from "./harness.ts";
+import { coloured, queue, TestBroker, textOf, topic } from "./harness.ts";
 
 // Random commands drive the real core, with tiny windows and a disk of uneven speed, beside a model that knows only
 // which messages each backlog owes. Backlogs 0 and 1 are queues; 2 and 3 are durable subscriptions to one topic,
@@ -114,10 +114,7 @@ class Run {
     for (let left = count; left > 0; left--) {
       const facts = { text: String(this.sent++), to, persistent, colour, priority, expires, group };
       const message = client.message(destination, "", {
-        ...encodeContent(
-          { properties: new Map([["colour", colour]]) },
-          { kind: "text", bytes: Buffer.from(facts.text) },
-        ),
+        ...coloured(facts.text, colour),
         persistence: persistent ? Persistence.requested : Persistence.none,
         priority,
         expiration: expires ? this.broker.clock.now() + 1000 : 0,

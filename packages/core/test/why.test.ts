@@ -1,8 +1,7 @@
-import { encodeContent } from "@ferrymq/commands";
 import { expect, test } from "vitest";
 import { numbered } from "../../../test-support/samples.ts";
 import { nextTurn } from "../../../test-support/waiting.ts";
-import { queue, TestBroker, topic } from "./harness.ts";
+import { coloured, queue, TestBroker, topic } from "./harness.ts";
 
 const ORDERS = queue("orders");
 const SESSION = { session: { resume: true, keepForMs: Infinity } };
@@ -185,11 +184,7 @@ test("a message that a selector matches waits for its group, whose owner's selec
   await blue.subscribe({ destination: ORDERS, selector: "colour = 'blue'" });
   await red.subscribe({ destination: ORDERS, selector: "colour = 'red'" });
   for (const colour of ["blue", "red"]) {
-    const content = encodeContent(
-      { properties: new Map([["colour", colour]]) },
-      { kind: "text", bytes: Buffer.from(colour) },
-    );
-    await producer.send(ORDERS, "", { ...content, details: { groupId: "g" } });
+    await producer.send(ORDERS, "", { ...coloured(colour, colour), details: { groupId: "g" } });
   }
   expect(await blue.drain()).toEqual(["blue"]);
 
